@@ -1,0 +1,44 @@
+"""A pruned higher-order conditional random field, after MarMoT (Müller et al. 2013)."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from evalkit.adapters.crf import cascade
+from evalkit.adapters.crf.cascade import Cascade
+from evalkit.adapters.linear.model import LinearModel, LinearTagger, Words
+from evalkit.adapters.linear.proposals import Proposals
+from evalkit.contract import Model
+from evalkit.corpora.corpus import Array, Column, Corpus
+
+RATE = 0.1
+MARGIN = 7.0
+LEAST_PAIR = 1e-3
+
+
+@dataclass(frozen=True)
+class CrfModel(LinearModel):
+    order: int
+
+    def decode(self, words: Words, proposals: Proposals, chosen: Array) -> None:
+        cascade.decode(self.state.weights, self.state.tagset, words, Cascade.new(proposals, self.order, LEAST_PAIR), chosen)
+
+
+@dataclass(frozen=True)
+class Crf(LinearTagger):
+    """A pruned second-order conditional random field, after MarMoT."""
+
+    name = "crf"
+    pace = 15.0
+
+    order: Literal[1, 2] = 2
+
+    @classmethod
+    def model_type(cls) -> type[Model]:
+        return CrfModel
+
+    def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
+        state, words = self.prepare(text, tags, RATE, MARGIN)
+        lattices = Cascade.new(state.proposals(text), self.order, LEAST_PAIR)
+        for sentences in self.orders(text, seed):
+            cascade.learn(state.weights, state.tagset, words, sentences, lattices)
+        return CrfModel(replace(state, weights=state.weights.finished()), self.order)

@@ -1,0 +1,65 @@
+"""LAT as the survey has it: a rule is a label, and any tagger learns the labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalkit.adapters.counting import Distributions
+from evalkit.adapters.markov.lexicon import suffix_keys
+from evalkit.contract import Adapter, Model, Trainer
+from evalkit.corpora.corpus import MISSING, Column, Corpus
+from evalkit.corpora.edits import Edit, affix_edit, best_casing, casings, edit_tree
+
+_SUFFIX = 5
+
+
+@dataclass(frozen=True)
+class LabelModel(Model):
+    tagger: str
+    rules: dict[str, str]
+    """Each label's casing and edit. Labels are plain, so that no tagger reads a meaning into them."""
+    by_suffix: Distributions
+    """The rules seen with each suffix, for the words that the tagger's choice does not fit."""
+
+    def predict(self, text: Corpus, trainer: Trainer) -> Column:
+        in_order = list(self.rules.values())
+
+        def lemma(form: str, label: str) -> str:
+            return (label in self.rules and _apply(self.rules[label], form)) or self._best_fit(form, in_order)
+
+        return text.forms.zip(trainer.predict(self.tagger, "pos", text), lemma)
+
+    def parts(self) -> Sequence[str]:
+        return (self.tagger,)
+
+    def _best_fit(self, form: str, rules: list[str]) -> str:
+        offsets = self.by_suffix.offsets
+        for row in self.by_suffix.table.rows(suffix_keys((form,), _SUFFIX)[0])[::-1]:
+            for rule in self.by_suffix.labels[offsets[row] : offsets[row + 1]]:
+                if lemma := _apply(rules[rule], form):
+                    return lemma
+        return form
+
+
+def fit_labels(corpus: Corpus, tagger: Adapter, kind: str, trainer: Trainer) -> LabelModel:
+    def rule(form: str, lemma: str) -> str:
+        if lemma == MISSING:
+            return MISSING
+        casing = best_casing(form, lemma)
+        return str(casing) + (edit_tree if kind == "trees" else affix_edit)(casings(form)[casing], lemma).label
+
+    rules = corpus.forms.zip(corpus["lemma"], rule)
+    labels = {rule: f"R{number}" for number, rule in enumerate(filter(None, rules.vocabulary))}
+    labelled = corpus.only().with_columns(pos=rules.map(lambda rule: labels.get(rule, MISSING)))
+    seen = labelled.without_gaps("pos")
+    forms, codes = zip(*Counter(zip(seen.forms.strings(), seen["pos"].codes.tolist(), strict=True)), strict=True)
+    keys = suffix_keys(forms, _SUFFIX)
+    form_of = (keys != 0).nonzero()[0]
+    by_suffix = Distributions.of(keys[keys != 0], np.array(codes)[form_of])
+    return LabelModel(trainer.fit(tagger, "pos", labelled), {v: k for k, v in labels.items()}, by_suffix)
+
+
+def _apply(rule: str, form: str) -> str | None:
+    return Edit.from_label(rule[1:]).apply(casings(form)[int(rule[0])])

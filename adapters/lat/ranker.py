@@ -1,0 +1,211 @@
+"""A log-linear ranker over the edit trees that fit a word, after Lemming (Müller et al. 2015).
+
+A feature pairs something about the word with something about a candidate. Their keys are hashed
+into one table of weights, which AdaGrad trains.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from evalkit.adapters.stack import jackknife
+from evalkit.candidates import WIDTH, Candidates, Lexicon, gold_places
+from evalkit.contract import Adapter, Model, Task, Trainer
+from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.corpora.shapes import shape
+from evalkit.corpora.tags import parts_of, pos_of
+from evalkit.hashing import Strings, affix_keys, keys_of, leaf_kernel, mix
+
+_RATE = 0.07
+_HIDE = 0.1
+"""How often training hides what is known of the form itself, to learn more about unknown forms."""
+_JACKKNIFE_FOLDS = 5
+_PARTS = 8
+_MOST_FEATURES = 48
+
+
+class _Words(NamedTuple):
+    forms: Array
+    context: Array
+    """For each word, the keys named in `_words`."""
+    tags: Array
+    parts: Array
+    """For each tag, the keys of its features."""
+    edits: Array
+    witnesses: Array
+    """For each of the lexicon's tags, the keys of its POS and of its features."""
+    lemma_endings: Array
+
+
+@dataclass(frozen=True)
+class RankerModel(Model):
+    lexicon: Lexicon
+    tagger: str | None
+    tagger_task: Task
+    weights: Array
+
+    def predict(self, text: Corpus, trainer: Trainer) -> Column:
+        tags = trainer.predict(self.tagger, self.tagger_task, text) if self.tagger else text.get("pos")
+        found = self.lexicon.candidates(text.forms.vocabulary)
+        choices = np.zeros(len(text), np.int64)
+        _choose(_words(text, tags, self.lexicon), found, self.weights, _Scratch.new(), choices)
+        return self.lexicon.spell(text.forms, found, choices)
+
+    def parts(self) -> Sequence[str]:
+        return (self.tagger,) if self.tagger else ()
+
+
+def fit_ranker(corpus: Corpus, tagger: Adapter | None, epochs: int, trainer: Trainer) -> RankerModel:
+    task: Task = "joint" if "joint" in corpus else "pos"
+    key, tags = None, corpus.only().get("pos")
+    if tagger and task in corpus:
+        key = trainer.fit(tagger, task, corpus.only(task))
+        tags = jackknife(tagger, task, corpus.only(task), _JACKKNIFE_FOLDS, trainer)
+    lexicon = Lexicon.of(corpus)
+    found = lexicon.candidates(corpus.forms.vocabulary)
+    words, gold = _words(corpus, tags, lexicon), gold_places(corpus, found)
+    table = np.zeros((1 << min(max(len(corpus).bit_length() + 4, 12), 22), 2), np.float32)
+    random = np.random.default_rng(trainer.seed)
+    for _ in range(epochs):
+        order = random.permutation(np.flatnonzero(gold < WIDTH))
+        _learn(words, found, gold, order, random.random(len(order)) < _HIDE, table, _Scratch.new())
+    return RankerModel(lexicon, key, task, table[:, :1].copy())
+
+
+def _words(text: Corpus, tags: Column, lexicon: Lexicon) -> _Words:
+    lower = [form.lower() for form in text.forms.vocabulary]
+    suffixes = affix_keys(Strings.of(lower), 3, True)
+    form = keys_of(lower)[text.forms.codes]
+    tag = keys_of(tags.vocabulary)[tags.codes]
+    pos = keys_of([pos_of(tag) for tag in tags.vocabulary])[tags.codes]
+    shapes = keys_of([shape(form) for form in text.forms.vocabulary])[text.forms.codes]
+    context = np.column_stack([
+        form, pos, tag, shapes, suffixes[text.forms.codes], keys_of([form[:2] for form in lower])[text.forms.codes],
+        *(text.shifted(keys, step) for keys in (form, pos) for step in (-1, 1)),
+    ])  # fmt: skip
+    return _Words(
+        text.forms.codes, context, tags.codes, _part_keys(tags.vocabulary), keys_of(lexicon.edits),
+        _part_keys([*lexicon.tags, ""]), keys_of([label.rpartition("\t")[2] for label in lexicon.edits]),
+    )  # fmt: skip
+
+
+def _part_keys(tags: Sequence[str]) -> Array:
+    keys = np.zeros((len(tags), _PARTS), np.int64)
+    for row, tag in zip(keys, tags, strict=True):
+        parts = list(parts_of(tag).values())[:_PARTS]
+        row[: len(parts)] = keys_of(parts)
+    return keys
+
+
+class _Scratch(NamedTuple):
+    """One word's features and scores, a row for each candidate."""
+
+    slots: Array
+    sizes: Array
+    values: Array
+    scores: Array
+
+    @classmethod
+    def new(cls) -> "_Scratch":
+        slots = np.zeros((WIDTH, _MOST_FEATURES), np.int64)
+        return cls(slots, np.zeros(WIDTH, np.int64), np.ones(slots.shape, np.float32), np.zeros(WIDTH))
+
+
+@leaf_kernel
+def _bin(count: float) -> int:
+    return int(np.log2(2 * count + 1) + 0.5) if count < 100 else 9
+
+
+@leaf_kernel
+def _features(words: _Words, found: Candidates, word: int, place: int, own: int, hide: bool, out: _Scratch) -> int:
+    """Write a candidate's features. `own` is 1 if this word is among those counted for it."""
+    at = (words.forms[word], place)
+    form, pos, tag, capitals, s1, s2, s3, start, before, after, pos_before, pos_after = words.context[word]
+    edit, lemma, casing, prior = words.edits[found.edit[at]], found.lemma[at], found.casing[at], found.prior[at]
+    folded, exact = (0.0, 0.0) if hide else (found.folded[at] - own, found.exact[at] - own)
+    forms, sureness = _bin(found.lemma_forms[at]), int(max(prior, -12))
+    ending, witness = words.lemma_endings[found.edit[at]], words.witnesses[found.witness[at]]
+    is_new = folded == 0
+    keys = (
+        mix(0, is_new), mix(mix(1, _bin(folded)), exact > 0), mix(mix(2, _bin(exact)), capitals),
+        mix(mix(3, forms), is_new), mix(mix(4, _bin(found.lemma_words[at])), is_new),
+        mix(mix(mix(5, sureness), forms > 0), is_new), mix(mix(mix(6, pos), witness[0]), is_new),
+        mix(mix(mix(7, casing), capitals), pos), mix(mix(mix(mix(8, casing), capitals), pos_before), forms > 0),
+        mix(9, edit), mix(mix(10, edit), pos), mix(mix(11, edit), tag), mix(mix(12, edit), s2),
+        mix(mix(13, edit), s3), mix(mix(14, edit), start), mix(mix(15, edit), witness[0]),
+        mix(mix(16, ending), pos), mix(mix(mix(17, ending), s1), tag), mix(mix(18, edit), forms > 0),
+        mix(mix(19, edit), pos_before), mix(mix(20, edit), pos_after),
+    )  # fmt: skip
+    slots, n = out.slots[place], 0
+    for key in keys:
+        slots[n] = key
+        n += 1
+    out.values[place, 0] = prior / 3
+    for part in words.parts[words.tags[word], 1:]:
+        if part:
+            slots[n] = mix(mix(21, edit), part)
+            n += 1
+            for other in witness:
+                if other == part:
+                    slots[n] = mix(mix(22, part), is_new)
+                    n += 1
+    if forms > 0 or folded > 0:
+        slots[n] = mix(mix(23, lemma), pos)
+        n += 1
+    if folded > 0:
+        pair = mix(lemma, form)
+        for kind, key in enumerate((np.int64(0), tag, pos, before, after, pos_before, pos_after, capitals)):
+            slots[n] = mix(mix(pair, kind), key)
+            n += 1
+    return n
+
+
+@leaf_kernel
+def _score(words: _Words, found: Candidates, word: int, gold: int, hide: bool, table: Array, out: _Scratch) -> None:
+    """Score a word's candidates. Those that nothing but this word attests are closed."""
+    form = words.forms[word]
+    for place in range(WIDTH):
+        own = int(place == gold)
+        out.sizes[place], out.scores[place] = 0, -np.inf
+        is_attested = found.edit_forms[form, place] > 0 or (not hide and found.folded[form, place] > own)
+        if found.lemma[form, place] != 0 and is_attested:
+            out.sizes[place] = _features(words, found, word, place, own, hide, out)
+            score = found.prior[form, place] / 2
+            for i in range(out.sizes[place]):
+                out.slots[place, i] &= len(table) - 1
+                score += out.values[place, i] * table[out.slots[place, i], 0]
+            out.scores[place] = score
+
+
+@leaf_kernel
+def _choose(words: _Words, found: Candidates, table: Array, out: _Scratch, choices: Array) -> None:
+    for word in range(len(choices)):
+        _score(words, found, word, WIDTH, False, table, out)
+        for place in range(WIDTH):
+            if out.scores[place] > out.scores[choices[word]]:
+                choices[word] = place
+
+
+@leaf_kernel
+def _learn(
+    words: _Words, found: Candidates, gold: Array, order: Array, hide: Array, table: Array, out: _Scratch
+) -> None:
+    """One pass of AdaGrad. The table holds each weight beside its sum of squared gradients."""
+    for step, word in enumerate(order):
+        _score(words, found, word, gold[word], hide[step], table, out)
+        if not out.sizes[gold[word]]:
+            continue
+        top, total = -np.inf, 0.0
+        for score in out.scores:
+            top = max(top, score)
+        for score in out.scores:
+            total += np.exp(score - top)
+        for place in range(WIDTH):
+            error = (place == gold[word]) - np.exp(out.scores[place] - top) / total
+            if abs(error) > 1e-3:
+                for i in range(out.sizes[place]):
+                    slot, gradient = out.slots[place, i], error * out.values[place, i]
+                    table[slot, 1] += gradient * gradient
+                    table[slot, 0] += _RATE * gradient / np.sqrt(table[slot, 1] + 0.1)

@@ -1,0 +1,122 @@
+"""Ripple-down suffix rules after Juršič et al. 2010.
+
+A rule says: if the form ends so, replace this ending by that one, except where a rule with a longer
+suffix holds. The longest suffix is the whole form.
+"""
+
+from dataclasses import dataclass
+from os.path import commonprefix
+
+import numpy as np
+
+from evalkit.adapters.counting import Distributions
+from evalkit.contract import Adapter, Model, Task, Trainer, require
+from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.corpora.edits import best_casing, casings
+from evalkit.corpora.shapes import capitalisation
+from evalkit.hashing import Strings, Table, affix_keys, number
+
+_START = "\n"  # marks the start of a form, so that a suffix can be the whole of it
+
+
+@dataclass(frozen=True)
+class LemmaGenModel(Model):
+    conditions: Table
+    """The suffixes that have a rule."""
+    consequents: Array
+    """Each rule's transformation."""
+    transformations: tuple[str, ...]
+    """How many characters to cut, a space, and what to add."""
+    longest_suffix: int
+    usual_casing: list[int]
+    """For each kind of capitalisation, the casing that the rules work on."""
+    exceptions: dict[str, str]
+    """The forms of the training data that the rules get wrong, mostly by letter case."""
+
+    def predict(self, text: Corpus, trainer: Trainer) -> Column:
+        return Column.coded(text.forms.codes, self.lemmas(text.forms.vocabulary))
+
+    def lemmas(self, forms: tuple[str, ...]) -> list[str]:
+        rules = self.conditions.rows(_suffixes(forms, self.longest_suffix))
+        deepest = np.where(rules < self.conditions.size, np.arange(rules.shape[1]), 0).argmax(1)
+        fired = self.consequents[rules[np.arange(len(forms)), deepest]]
+        lemmas = []
+        for form, transformation in zip(forms, fired.tolist(), strict=True):
+            cut, _, ending = self.transformations[transformation].partition(" ")
+            stem = casings(form)[self.usual_casing[capitalisation(form)]]
+            lemmas.append(self.exceptions.get(form) or stem[: len(stem) - int(cut)] + ending or form)
+        return lemmas
+
+
+@dataclass(frozen=True)
+class LemmaGen(Adapter):
+    """Ripple-down suffix rules, after LemmaGen."""
+
+    name = "lemmagen"
+    tasks = ("lemma",)
+    pace = 1.0
+
+    longest_suffix: int = 16
+
+    def __post_init__(self) -> None:
+        require(0 < self.longest_suffix <= 100, "longest_suffix must be from 1 to 100")
+
+    @classmethod
+    def model_type(cls) -> type[Model]:
+        return LemmaGenModel
+
+    def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
+        corpus = corpus.without_gaps("lemma")
+        forms = corpus.forms.vocabulary
+        best = Distributions.of(corpus.forms.codes, corpus["lemma"].codes).most_frequent(np.arange(len(forms)), 0)
+        lemmas = [corpus["lemma"].vocabulary[code] for code in best.tolist()]
+        transformations = Column.of(["0 ", *map(_transformation, forms, lemmas)])
+        cuts = np.array([int(text.partition(" ")[0]) for text in transformations.vocabulary])
+        suffixes = _suffixes(forms, self.longest_suffix)
+        conditions, consequents = _learn_rules(suffixes, transformations.codes[1:], cuts, corpus.forms.counts)
+        model = LemmaGenModel(
+            conditions, consequents, transformations.vocabulary, self.longest_suffix, _usual_casing(forms, lemmas), {}
+        )
+        by_rule = zip(forms, lemmas, model.lemmas(forms), strict=True)
+        model.exceptions.update({form: lemma for form, lemma, given in by_rule if given != lemma})
+        return model
+
+
+def _transformation(form: str, lemma: str) -> str:
+    form, lemma = form.lower(), lemma.lower()
+    stem = len(commonprefix([form, lemma]))
+    return f"{len(form) - stem} {lemma[stem:]}"
+
+
+def _usual_casing(forms: tuple[str, ...], lemmas: list[str]) -> list[int]:
+    counts = np.zeros((4, 3))
+    for form, lemma in zip(forms, lemmas, strict=True):
+        counts[capitalisation(form), best_casing(form, lemma)] += 1
+    return counts.argmax(1).tolist()
+
+
+def _suffixes(forms: tuple[str, ...], longest: int) -> Array:
+    """The keys of each form's suffixes, from the empty one up; 0 past its start."""
+    keys = affix_keys(Strings.of([_START + form.lower() for form in forms]), longest, True)
+    return np.column_stack([np.ones(len(forms), np.int64), keys])
+
+
+def _learn_rules(suffixes: Array, wanted: Array, cuts: Array, counts: Array) -> tuple[Table, Array]:
+    """Level by level, give each suffix its forms' commonest transformation among those that stay
+    within it. It gets a rule of its own only where that beats the rule which it inherits."""
+    inherited = np.zeros(len(wanted), np.int64)
+    weights = 1 + 1e-3 * np.log(counts)  # forms vote, and frequency breaks ties
+    conditions, consequents = [suffixes[:1, 0]], [inherited[:1].copy()]
+    for length in range(1, suffixes.shape[1]):
+        voters = np.flatnonzero((suffixes[:, length] != 0) & (cuts[wanted] <= length))
+        keys, votes = suffixes[voters, length], wanted[voters]
+        ballots = Distributions.of(keys, votes, weights[voters] + 0.1 * (votes == inherited[voters]))
+        winners = ballots.most_frequent(suffixes[:, length], inherited)
+        changed = np.flatnonzero(winners != inherited)
+        table, rows = number(suffixes[changed, length])
+        consequent = np.zeros(table.size, np.int64)
+        consequent[rows] = winners[changed]
+        conditions.append(table.keys)
+        consequents.append(consequent)
+        inherited = winners
+    return Table.of(np.concatenate(conditions)), np.concatenate(consequents)

@@ -1,0 +1,1 @@
+"""What the linear taggers share: features, hashed weights, candidate tags and beam search."""

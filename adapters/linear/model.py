@@ -1,0 +1,110 @@
+"""What the taggers over feature templates have in common."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from evalkit.adapters.linear import templates
+from evalkit.adapters.linear.proposals import Proposals, propose
+from evalkit.adapters.linear.tagset import Tagset
+from evalkit.adapters.linear.templates import Classes, feature_rows
+from evalkit.adapters.linear.weights import Features, Weights, learn_word
+from evalkit.contract import Model, Tagger, Trainer, require
+from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.hashing import leaf_kernel
+
+
+class Words(NamedTuple):
+    offsets: Array
+    features: Array
+    values: Array
+    forms: Array
+    """Each word's row in the tagset's `seen`."""
+    tags: Array
+    """The gold tags, or where there are none the boundary tag."""
+
+
+@dataclass(frozen=True)
+class LinearState:
+    tags: tuple[str, ...]
+    tagset: Tagset
+    classes: Classes
+    templates: tuple[str, ...]
+    weights: Weights
+    candidates: int
+    margin: float
+
+    def words(self, text: Corpus, classes: Array, tags: Array) -> Words:
+        rows = feature_rows(text, self.templates, classes, self.weights.size)
+        values = np.ones(len(self.templates), np.float32)
+        return Words(text.offsets, rows, values, self.tagset.rows_of(text.forms), tags.astype(np.int32))
+
+    def proposals(self, text: Corpus) -> Proposals:
+        return Proposals.new(int(text.lengths.max(initial=0)), self.candidates, self.margin, self.tagset)
+
+
+@dataclass(frozen=True)
+class LinearModel(Model):
+    state: LinearState
+
+    def predict(self, text: Corpus, trainer: Trainer) -> Column:
+        state = self.state
+        words = state.words(text, state.classes.of(text.forms), np.full(len(text), len(state.tags)))
+        chosen = np.zeros(len(text), np.int32)
+        self.decode(words, state.proposals(text), chosen)
+        return Column.coded(chosen, state.tags)
+
+    @abstractmethod
+    def decode(self, words: Words, proposals: Proposals, chosen: Array) -> None: ...
+
+
+@dataclass(frozen=True)
+class LinearTagger(Tagger):
+    epochs: int = 6
+    features: tuple[str, ...] = ()
+    """Templates to add to the built-in ones."""
+    candidates: int = 12
+    """The most tags of a word that the search considers."""
+
+    def __post_init__(self) -> None:
+        require(self.epochs > 0 and 1 < self.candidates <= 200, "epochs must be positive, and candidates from 2 to 200")
+        for template in self.features:
+            templates.parse(template)
+
+    def prepare(
+        self, text: Corpus, tags: Column, rate: float, margin: float, *, averaged: bool = False
+    ) -> tuple[LinearState, Words]:
+        tagset = Tagset.of(text.forms, tags)
+        classes, own = Classes.learn(text, tagset.coarse_of(tags.codes))
+        weights = Weights.new(len(text), tagset, rate, averaged=averaged)
+        used = (*templates.WORD, *templates.CONTEXT, *self.features)
+        state = LinearState(tags.vocabulary, tagset, classes, used, weights, self.candidates, margin)
+        return state, state.words(text, own, tags.codes)
+
+    def orders(self, text: Corpus, seed: int) -> Iterator[Array]:
+        """The order of the sentences in each epoch."""
+        random = np.random.default_rng(seed)
+        return (random.permutation(text.n_sentences) for _ in range(self.epochs))
+
+
+@leaf_kernel
+def propose_sentence(weights: Weights, tagset: Tagset, words: Words, sentence: int, out: Proposals) -> int:
+    """Propose tags for each word, and return the sentence's length."""
+    start, end = words.offsets[sentence], words.offsets[sentence + 1]
+    for word in range(start, end):
+        features = Features(words.features[word], words.values)
+        propose(weights, tagset, features, words.forms[word], words.tags[word], out, word - start)
+    return end - start
+
+
+@leaf_kernel
+def learn_sentence(weights: Weights, tagset: Tagset, words: Words, sentence: int, proposals: Proposals) -> None:
+    """Move each word's features by the errors of its proposals."""
+    start = words.offsets[sentence]
+    for at in range(words.offsets[sentence + 1] - start):
+        if proposals.counts[at] > 1:
+            features, tags = Features(words.features[start + at], words.values), proposals.tags[at, : proposals.counts[at]]
+            learn_word(weights, tagset, features, tags, proposals.errors[at], proposals.part_sums)

@@ -1,0 +1,123 @@
+"""The coarse end of coarse-to-fine: a word's likely tags, by its own features. POS first, then morphology."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evalkit.adapters.linear.tagset import Tagset
+from evalkit.adapters.linear.weights import Features, Weights, column_score, has_own_weight, learn_word, score_parts
+from evalkit.corpora.corpus import Array
+from evalkit.hashing import leaf_kernel
+
+
+class Proposals(NamedTuple):
+    """A row for each word of one sentence."""
+
+    tags: Array
+    scores: Array
+    counts: Array
+    gold: Array
+    """In training, the gold tag's place in the row."""
+    errors: Array
+    margin: float
+    """Tags that score this much below the best are dropped."""
+    part_scores: Array
+    part_sums: Array
+
+    @classmethod
+    def new(cls, words: int, most: int, margin: float, tagset: Tagset) -> "Proposals":
+        tags = np.zeros((words, most + 1), np.int32)  # one more, for a gold tag that was not proposed
+        scores, counts = np.zeros(tags.shape), np.zeros(words, np.int64)
+        parts = np.zeros(tagset.n_parts, np.float32)
+        return cls(tags, scores, counts, counts.copy(), scores.copy(), margin, parts, parts.copy())
+
+
+@leaf_kernel
+def _offer(tags: Array, scores: Array, count: int, tag: int, score: float, margin: float) -> int:
+    """Insert into a list that is sorted best first and keeps its last place free."""
+    if count and (score < scores[0] - margin or (count == len(tags) - 1 and score <= scores[count - 1])):
+        return count
+    place = min(count, len(tags) - 2)
+    count = place + 1
+    while place and scores[place - 1] < score:
+        tags[place], scores[place] = tags[place - 1], scores[place - 1]
+        place -= 1
+    tags[place], scores[place] = tag, score
+    while scores[count - 1] < scores[0] - margin:
+        count -= 1
+    return count
+
+
+@leaf_kernel
+def _sum_of_parts(tagset: Tagset, part_scores: Array, tag: int) -> float:
+    score = 0.0
+    for entry in range(tagset.offsets[tag], tagset.offsets[tag + 1]):
+        score += part_scores[tagset.parts[entry]]
+    return score
+
+
+@leaf_kernel
+def _best_by_parts(tagset: Tagset, part_scores: Array, tags: Array, scores: Array, margin: float) -> int:
+    best, count = -np.inf, 0
+    for coarse in range(len(tagset.coarse_offsets) - 1):
+        best = max(best, part_scores[coarse])
+    for coarse in range(len(tagset.coarse_offsets) - 1):
+        if part_scores[coarse] >= best - margin:
+            for tag in tagset.by_coarse[tagset.coarse_offsets[coarse] : tagset.coarse_offsets[coarse + 1]]:
+                score = _sum_of_parts(tagset, part_scores, tag)
+                if not count or score >= scores[0] - margin:
+                    count = _offer(tags, scores, count, tag, score, margin)
+    return count
+
+
+@leaf_kernel
+def propose(weights: Weights, tagset: Tagset, features: Features, form: int, gold: int, out: Proposals, at: int) -> None:
+    """Fill row `at`. In training (`gold` is a tag), a gold tag that was dropped joins all the same, and
+    the weights learn at once to keep it: the early update of Müller et al. 2013."""
+    tags, scores = out.tags[at], out.scores[at]
+    seen = tagset.seen.labels[tagset.seen.offsets[form] : tagset.seen.offsets[form + 1]]
+    if tagset.is_closed[form] and len(seen) == 1:
+        tags[0], scores[0], out.counts[at], out.gold[at] = seen[0], 0, 1, 0
+        return
+    if tagset.is_closed[form]:
+        count = 0
+        for tag in seen:
+            for part in tagset.parts[tagset.offsets[tag] : tagset.offsets[tag + 1]]:
+                if not out.part_sums[part]:
+                    out.part_scores[part], out.part_sums[part] = column_score(weights, features, part), 1
+            count = _offer(tags, scores, count, tag, _sum_of_parts(tagset, out.part_scores, tag), out.margin)
+        for part in range(tagset.n_parts):
+            out.part_sums[part] = 0
+    else:
+        score_parts(weights, features, out.part_scores)
+        count = _best_by_parts(tagset, out.part_scores, tags, scores, out.margin)
+    place = 0
+    while place < count and tags[place] != gold:
+        place += 1
+    if place == count and gold < len(tagset.by_coarse):
+        tags[count], scores[count] = gold, _sum_of_parts(tagset, out.part_scores, gold)
+        count += 1
+        softmax_errors(scores[:count], place, out.errors[at])
+        learn_word(weights, tagset, features, tags[:count], out.errors[at], out.part_sums)
+    out.counts[at], out.gold[at] = count, place
+    if has_own_weight(tagset) and count > 1:
+        for i in range(count):
+            scores[i] += column_score(weights, features, tagset.n_parts + tags[i])
+
+
+@leaf_kernel
+def log_sum_exp(scores: Array) -> float:
+    top, total = -np.inf, 0.0
+    for score in scores:
+        top = max(top, score)
+    for score in scores:
+        total += np.exp(score - top)
+    return top + np.log(total)
+
+
+@leaf_kernel
+def softmax_errors(scores: Array, gold: int, errors: Array) -> None:
+    """The gradient of the gold's log probability with respect to each score."""
+    total = log_sum_exp(scores)
+    for i in range(len(scores)):
+        errors[i] = (i == gold) - np.exp(scores[i] - total)

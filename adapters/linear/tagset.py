@@ -1,0 +1,79 @@
+"""Tags as sets of parts, and the tags that each form may have."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evalkit.adapters.counting import Distributions
+from evalkit.corpora.corpus import Array, Column, offsets_of
+from evalkit.corpora.tags import POS, components_of
+from evalkit.hashing import keys_of
+
+CLOSED = 0.025
+"""A form keeps to its seen tags if a new one is less likely than this, by Good and Turing's estimate."""
+
+
+class Tagset(NamedTuple):
+    """A feature has a weight for each part, and one for each whole tag that has several parts.
+
+    The tag after the last is the sentence boundary.
+    """
+
+    n_parts: int
+    offsets: Array
+    parts: Array
+    """Each tag's parts. The first is its coarse tag, and the coarse tags are the first parts."""
+    category: Array
+    """The category of each part."""
+    by_category: Array
+    """For each tag and category, its part, or `n_parts` if it has none."""
+    by_coarse: Array
+    coarse_offsets: Array
+    seen: Distributions
+    is_closed: Array
+
+    @classmethod
+    def of(cls, forms: Column, tags: Column) -> "Tagset":
+        components = [_parts(tag) for tag in components_of(tags.vocabulary)]
+        coarse = Column.of(tag[0] for tag in components)
+        parts = Column.of([*coarse.vocabulary, *(part for tag in components for part in tag)])
+        n_parts = len(parts.vocabulary)
+        seen = Distributions.of(keys_of(forms.vocabulary)[forms.codes], tags.codes)
+        form_of = np.repeat(np.arange(len(seen.totals)), np.diff(seen.offsets))
+        singletons = np.bincount(form_of, seen.counts == 1, len(seen.totals))
+        offsets = offsets_of([*map(len, components), 1])
+        codes = np.append(parts.codes[len(coarse.vocabulary) :], n_parts).astype(np.int32)
+        category = Column.of([*(part.partition("\t")[0] for part in parts.vocabulary), POS]).codes.copy()
+        by_category = np.full((len(components) + 1, category.max() + 1), n_parts + 1, np.int32)
+        by_category[np.repeat(np.arange(len(by_category)), np.diff(offsets)), category[codes]] = codes
+        return cls(
+            n_parts + 1,
+            offsets,
+            codes,
+            category,
+            by_category,
+            np.argsort(coarse.codes, kind="stable").astype(np.int32),
+            offsets_of(coarse.counts),
+            seen,
+            singletons + 1 < CLOSED * seen.totals,
+        )
+
+    @property
+    def n_tags(self) -> int:
+        return len(self.by_coarse)
+
+    def coarse_of(self, tags: Array) -> Array:
+        return self.parts[self.offsets[tags]]
+
+    def rows_of(self, forms: Column) -> Array:
+        """Each word's row in `seen`."""
+        return self.seen.table.rows(keys_of(forms.vocabulary))[forms.codes]
+
+
+def _parts(components: dict[str, str]) -> list[str]:
+    """The POS and the features. In a positional tagset, the positions that are in use stand for the POS."""
+    if "|1" in components:
+        components = {POS: components["|1"]} | {
+            name: value for name, value in components.items() if name not in (POS, "|1") and value != "-"
+        }
+    return [f"{name}\t{value}" for name, value in components.items()]

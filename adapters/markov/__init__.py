@@ -1,0 +1,1 @@
+"""The second-order hidden Markov model that `tnt` and `tree` share."""

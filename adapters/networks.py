@@ -1,0 +1,107 @@
+"""LemmaTag (Kondratyuk et al. 2018), and the survey's two other networks as presets over its parts."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Literal
+
+from evalkit.contract import LAYER, TAGGING, TASKS, Adapter, Model, Task, Trainer
+from evalkit.corpora.corpus import Corpus
+from evalkit.lemmatag.settings import Layer, Mark, Settings
+
+
+@dataclass(frozen=True)
+class LemmaTag(Settings, Adapter):
+    """The joint neural tagger and lemmatizer, set up for a CPU."""
+
+    name = "lemmatag"
+    tasks: ClassVar[tuple[Task, ...]] = TASKS
+    multitask = True
+    uses_development = True
+    pace = 200.0
+
+    @classmethod
+    def model_type(cls) -> type[Model]:
+        from evalkit.lemmatag.model import TrainedNetwork  # torch takes seconds to import
+
+        return TrainedNetwork
+
+    def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
+        from evalkit.lemmatag.training import train
+
+        return train(corpus, Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)}), trainer)
+
+    def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
+        wanted = {"corpus": available, "tasks": ()}[self.learn] if isinstance(self.learn, str) else self.learn
+        layers = {LAYER[task], *wanted} & {LAYER[own] for own in self.tasks} & set(available)
+        if self.separate:
+            layers = {"lemma"} if task == "lemma" else layers - {"lemma"}
+        if "joint" in layers:
+            layers.add("pos")
+        return tuple(layer for layer in ("pos", "joint", "lemma") if layer in layers)
+
+    def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence[Adapter]) -> Adapter:
+        layers: Any = tuple(sorted({LAYER[task] for task in tasks}))
+        return replace(self, learn=layers) if self.learn == "tasks" else self
+
+    def answers_by_category(self) -> bool:
+        return self.components and not self.network_per_category
+
+    def cores(self) -> int:
+        return self.threads
+
+    def effort(self, task: Task, words: int) -> float:
+        return self.pace * self.epochs_for(words) * words / 1e6 * (self.hidden / type(self).hidden) ** 2
+
+
+@dataclass(frozen=True)
+class LemmaTagPaper(LemmaTag):
+    """LemmaTag as sections 2 and 3.2 of its paper give it. It wants a GPU."""
+
+    name = "lemmatag-paper"
+    pace = 10_000.0
+
+    learn: Literal["corpus", "tasks"] | tuple[Layer, ...] = "tasks"
+    compose: bool = False
+    characters: Literal["lstm", "gru", "cnn", "none"] = "gru"
+    character_size: int = 384
+    character_hidden: int = 384
+    words: Literal["lower", "exact", "none"] = "exact"
+    least_count: int = 1
+    marks: tuple[Mark, ...] = ()
+    summed: bool = True
+    hidden: int = 768
+    lemma_head: Literal["edits", "decoder"] = "decoder"
+    tag_features: int = 256
+    dropout: float = 0.5
+    epochs: int = 40
+    batch_sentences: int = 16
+    learning_rate: float = 0.001
+    schedule: Literal["linear", "steps"] = "steps"
+
+
+@dataclass(frozen=True)
+class NonLexNN(LemmaTag):
+    """A tagger that reads characters only, through convolutions (after Labeau et al. 2015)."""
+
+    name = "nonlexnn"
+    tasks = TAGGING
+
+    characters: Literal["lstm", "gru", "cnn", "none"] = "cnn"
+    character_hidden: int = 128
+    words: Literal["lower", "exact", "none"] = "none"
+    marks: tuple[Mark, ...] = ()
+    depth: int = 1
+    dropout: float = 0.15
+
+
+@dataclass(frozen=True)
+class Blstm(LemmaTag):
+    """One BiLSTM layer over word vectors, with marks for capitals and suffixes (after Wang et al. 2015)."""
+
+    name = "blstm"
+    tasks = TAGGING
+    pace = 100.0
+
+    characters: Literal["lstm", "gru", "cnn", "none"] = "none"
+    marks: tuple[Mark, ...] = ("capitals", "suffixes")
+    depth: int = 1

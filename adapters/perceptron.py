@@ -1,0 +1,68 @@
+"""An averaged, history-based perceptron with a beam, after Lapos and Mate."""
+
+from dataclasses import dataclass, replace
+
+from evalkit.adapters.linear.beam import GLOBAL, Beam, BeamModel, history, search
+from evalkit.adapters.linear.model import LinearTagger, Words, learn_sentence, propose_sentence
+from evalkit.adapters.linear.proposals import Proposals
+from evalkit.adapters.linear.tagset import Tagset
+from evalkit.adapters.linear.weights import Weights
+from evalkit.contract import Model, require
+from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.hashing import leaf_kernel
+
+COST = 40.0
+"""In training the gold tag must win by this much, as in Tsuruoka et al. 2011."""
+MARGIN = 100.0
+
+
+@dataclass(frozen=True)
+class Perceptron(LinearTagger):
+    """An averaged history-based perceptron with a beam, after Lapos and Mate."""
+
+    name = "perceptron"
+    pace = 15.0
+
+    candidates: int = 6
+    beam: int = 4
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(0 < self.beam <= 1000, "beam must be from 1 to 1000")
+
+    @classmethod
+    def model_type(cls) -> type[Model]:
+        return BeamModel
+
+    def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
+        state, words = self.prepare(text, tags, 1, MARGIN, averaged=True)
+        proposals = state.proposals(text)
+        beam = Beam.new(proposals, self.beam, GLOBAL)
+        for sentences in self.orders(text, seed):
+            _learn(state.weights, state.tagset, words, sentences, proposals, beam, COST)
+        return BeamModel(replace(state, weights=state.weights.finished()), self.beam, GLOBAL)
+
+
+@leaf_kernel
+def _learn(
+    weights: Weights, tagset: Tagset, words: Words, sentences: Array, proposals: Proposals, beam: Beam, cost: float
+) -> None:
+    boundary = len(tagset.by_coarse)
+    for sentence in sentences:
+        length = propose_sentence(weights, tagset, words, sentence, proposals)
+        for at in range(length):
+            proposals.scores[at, proposals.gold[at]] -= cost
+        search(weights, tagset, proposals, length, beam)
+        gold = found = (boundary, boundary, boundary)
+        for at in range(length + 1):
+            right = wrong = boundary
+            if at < length:
+                right, wrong = proposals.tags[at, proposals.gold[at]], proposals.tags[at, beam.path[at]]
+                for place in range(proposals.counts[at]):
+                    proposals.errors[at, place] = int(place == proposals.gold[at]) - int(place == beam.path[at])
+            gold, found = (gold[1], gold[2], right), (found[1], found[2], wrong)
+            if gold != found:
+                history(weights, tagset, gold[0], gold[1], gold[2], 1.0)
+                history(weights, tagset, found[0], found[1], found[2], -1.0)
+        learn_sentence(weights, tagset, words, sentence, proposals)
+        weights.clock[1] += 1

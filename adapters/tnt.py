@@ -1,0 +1,71 @@
+"""A TnT-style tagger: a trigram hidden Markov model after Brants 2000."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from evalkit.adapters.markov.lexicon import TagLexicon
+from evalkit.adapters.markov.viterbi import MarkovModel, Transitions, trigrams
+from evalkit.contract import Model, Tagger, require
+from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.hashing import Counts, combine, number
+
+_BACK_OFF = 1.0
+
+
+@dataclass(frozen=True)
+class TnT(Tagger):
+    """A TnT-style trigram hidden Markov model."""
+
+    name = "tnt"
+    pace = 0.7
+
+    order: Literal[1, 2, 3] = 3
+    capitalisation: bool = True
+    """Tell the tags of capitalised words from those of others in the n-grams."""
+    longest_suffix: int = 10
+    rare: int = 10
+    """Words up to this frequency teach the suffix model."""
+    guess_weight: float = 0.15
+    """How many occurrences the suffix model is worth for a rare known word; 0 keeps to its seen tags."""
+    beam: float = 1000.0
+
+    def __post_init__(self) -> None:
+        require(self.beam >= 1, "beam must be 1 or more")
+        require(min(self.longest_suffix, self.rare, self.guess_weight) >= 0, "counts cannot be negative")
+
+    @classmethod
+    def model_type(cls) -> type[Model]:
+        return MarkovModel
+
+    def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
+        lexicon = TagLexicon.of(
+            text.forms, tags, longest_suffix=self.longest_suffix, rare=self.rare, back_off=_BACK_OFF,
+            guess_weight=self.guess_weight,
+        )  # fmt: skip
+        transitions = interpolate(*trigrams(text, tags, self.capitalisation), self.order)
+        shares = (tags.counts / len(tags)).astype(np.float32)
+        return MarkovModel(tags.vocabulary, shares, lexicon, transitions, self.capitalisation, self.beam)
+
+
+def interpolate(a: Array, b: Array, c: Array, order: int) -> Transitions:
+    """Deleted interpolation: each trigram's count goes to the order that predicts it best without it."""
+    n_states = int(a.max()) + 1
+    distinct, trigram_of = number((a * n_states + b) * n_states + c)
+    f3 = np.bincount(trigram_of)
+    a, b, c = np.unravel_index(distinct.keys, (n_states,) * 3)
+    bigrams, contexts = Counts.of(combine(b, c), f3), Counts.of(combine(a, b), f3)
+    f2, unigrams = bigrams.get(combine(b, c)), np.bincount(c, f3, n_states)
+    counts = np.array([unigrams[c], f2, f3])
+    totals = np.array([np.full(len(c), f3.sum()), np.bincount(b, f3)[b], contexts.get(combine(a, b))])
+    deleted = (counts - 1) / np.maximum(totals - 1, 1)
+    lambdas = np.bincount(deleted[:order].argmax(0), f3, 3) + np.array([1, order > 1, order > 2])
+    lambdas /= lambdas.sum()
+    return Transitions(
+        lambdas[0] * (unigrams + 0.1) / (f3.sum() + 0.1 * n_states),  # a tag may be new to capitalised words
+        Counts.of(combine(b, c), lambdas[1] * f3 / totals[1]),
+        Counts.of(combine(a, b, c), lambdas[2] * f3 / totals[2]),
+        questions=np.zeros((0, 4), np.int64),
+        classes=np.zeros((0, 0), bool),
+    )

@@ -1,0 +1,89 @@
+"""A majority vote over any members, for tags and for lemmas."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalkit.adapters.lat import Lat
+from evalkit.adapters.lemmagen import LemmaGen
+from evalkit.adapters.lookup import Lookup
+from evalkit.adapters.tnt import TnT
+from evalkit.contract import TASKS, Adapter, Model, Task, Trainer
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.tags import categories_in, merge_categories, split_by_category
+
+STRONGEST_FIRST = (
+    "transformer", "lemmatag", "lemmatag-paper", "crf", "perceptron", "flors", "blstm", "nonlexnn", "maxent",
+    "tnt", "rdr", "tree", "lat", "lemmagen",
+)  # fmt: skip
+_FILLERS = (TnT(), Lat(), LemmaGen(), Lookup())
+_ENOUGH = 3
+
+
+@dataclass(frozen=True)
+class VoteModel(Model):
+    voters: list[str]
+    task: Task
+
+    def predict(self, text: Corpus, trainer: Trainer) -> Column:
+        ballots = [trainer.predict(key, self.task, text) for key in self.voters]
+        if self.task != "pipeline":
+            return majority(ballots)
+        categories = categories_in(tag for ballot in ballots for tag in ballot.vocabulary)
+        split = [split_by_category(ballot, categories) for ballot in ballots]
+        return merge_categories({category: majority([one[category] for one in split]) for category in split[0]})
+
+    def parts(self) -> Sequence[str]:
+        return self.voters
+
+
+@dataclass(frozen=True)
+class Vote(Adapter):
+    """A majority vote. Ties go to the member of higher rank."""
+
+    name = "vote"
+    tasks = TASKS
+    pace = 0.1
+
+    of: tuple[Adapter, ...] = ()
+    """The members, by rank. Each votes on the tasks that it can do. Without any, a run chooses."""
+
+    @classmethod
+    def model_type(cls) -> type[Model]:
+        return VoteModel
+
+    def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
+        return VoteModel([trainer.fit(member, task, corpus) for member in self._voters(task, ())], task)
+
+    def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
+        return tuple(sorted({layer for member in self._voters(task, ()) for layer in member.layers(task, available)}))
+
+    def can(self, task: Task) -> bool:
+        return bool(self._voters(task, ()))
+
+    def answers_by_category(self) -> bool:
+        return True
+
+    def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence[Adapter]) -> Adapter:
+        return replace(self, of=tuple(member.in_run(task, tasks, ()) for member in self._voters(task, others)))
+
+    def members(self) -> Sequence[Adapter]:
+        return self.of
+
+    def _voters(self, task: Task, others: Sequence[Adapter]) -> list[Adapter]:
+        if self.of:
+            return [member for member in self.of if member.can(task)]
+        chosen = [other for other in dict.fromkeys(others) if other.name in STRONGEST_FIRST and other.can(task)]
+        for filler in _FILLERS:
+            if len(chosen) < _ENOUGH and filler.can(task) and all(filler.name != one.name for one in chosen):
+                chosen.append(filler)
+        return sorted(chosen, key=lambda member: (*STRONGEST_FIRST, Lookup.name).index(member.name))
+
+
+def majority(ballots: Sequence[Column]) -> Column:
+    """For each word, the answer with the most votes; among several, that of the earliest ballot."""
+    joined = Column.join(ballots)
+    answers = joined.codes.reshape(len(ballots), -1)
+    support = np.array([(answers == answer).sum(0) for answer in answers])
+    return Column.coded(answers[support.argmax(0), np.arange(answers.shape[1])], joined.vocabulary)

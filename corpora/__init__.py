@@ -1,0 +1,1 @@
+"""Corpora: their columns, formats, splits and tagsets."""

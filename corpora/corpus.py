@@ -1,0 +1,221 @@
+"""The corpus: immutable columns of integer codes, and sentence offsets."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+MISSING = ""
+"""The value of a word that is not annotated in a column."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One string per word. The vocabulary holds the values that occur, in order of first occurrence,
+    so columns with equal content have equal codes."""
+
+    codes: Array
+    vocabulary: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        self.codes.flags.writeable = False
+
+    @classmethod
+    def of(cls, values: Iterable[str]) -> "Column":
+        index: dict[str, int] = {}
+        codes = np.fromiter((index.setdefault(value, len(index)) for value in values), np.int32)
+        return cls(codes, tuple(index))
+
+    @classmethod
+    def coded(cls, codes: Array, values: Sequence[str]) -> "Column":
+        """The column `values[codes]`, where `values` may hold repeats and unused entries."""
+        first = np.full(len(values), len(codes))
+        np.minimum.at(first, codes, np.arange(len(codes)))
+        used = np.argsort(first)[: np.count_nonzero(first < len(codes))]
+        types = cls.of(values[code] for code in used.tolist())
+        recoded = np.zeros(len(values), np.int32)
+        recoded[used] = types.codes
+        return cls(recoded[codes], types.vocabulary)
+
+    @classmethod
+    def join(cls, columns: Sequence["Column"]) -> "Column":
+        starts = offsets_of([len(column.vocabulary) for column in columns])
+        codes = np.concatenate([c.codes + start for c, start in zip(columns, starts, strict=False)])
+        return cls.coded(codes, [value for column in columns for value in column.vocabulary])
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, word: int) -> str:
+        return self.vocabulary[self.codes[word]]
+
+    def strings(self) -> list[str]:
+        return [self.vocabulary[code] for code in self.codes.tolist()]
+
+    def take(self, words: Array) -> "Column":
+        return Column.coded(self.codes[words], self.vocabulary)
+
+    def map(self, function: Callable[[str], str]) -> "Column":
+        """Apply a function once per type."""
+        types = Column.of(function(value) for value in self.vocabulary)
+        return Column(types.codes[self.codes], types.vocabulary)
+
+    def zip(self, other: "Column", function: Callable[[str, str], str]) -> "Column":
+        """Apply a function once per distinct pair of values."""
+        width = len(other.vocabulary)
+        pairs, codes = np.unique(self.codes.astype(np.int64) * width + other.codes, return_inverse=True)
+        mine, theirs = self.vocabulary, other.vocabulary
+        return Column.coded(codes, [function(mine[p // width], theirs[p % width]) for p in pairs.tolist()])
+
+    def where(self, test: Callable[[str], object]) -> Array:
+        """For each word, whether its value passes the test."""
+        return np.fromiter((bool(test(value)) for value in self.vocabulary), bool)[self.codes]
+
+    def types_in(self, vocabulary: Sequence[str]) -> Array:
+        """Each type's code in another vocabulary. Unknown is `len(vocabulary)`: Numba would wrap -1."""
+        index = {value: code for code, value in enumerate(vocabulary)}
+        return np.fromiter((index.get(value, len(vocabulary)) for value in self.vocabulary), np.int32)
+
+    def codes_in(self, vocabulary: Sequence[str]) -> Array:
+        return self.types_in(vocabulary)[self.codes]
+
+    def equals(self, other: "Column") -> Array:
+        return other.codes_in(self.vocabulary) == self.codes
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.codes, minlength=len(self.vocabulary))
+
+    @cached_property
+    def annotated(self) -> Array:
+        return self.where(lambda value: value != MISSING)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.vocabulary, self.codes.astype("<i4").tobytes())
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Sentences of words. `columns` always has `form`; a layer with no annotation has no column."""
+
+    columns: Mapping[str, Column]
+    offsets: Array
+    """Sentence `i` holds the words from `offsets[i]` up to `offsets[i + 1]`."""
+    development: "Corpus | None" = field(default=None, kw_only=True)
+    """Development data that the scenario names, for the systems that want any."""
+
+    @classmethod
+    def of(cls, forms: Sequence[Sequence[str]], **layers: Sequence[Sequence[str]]) -> "Corpus":
+        """Build a corpus from lists of sentences, one list per column."""
+        columns = {
+            name: Column.of(value for sentence in sentences for value in sentence)
+            for name, sentences in {"form": forms, **layers}.items()
+        }
+        return cls(columns, offsets_of([len(sentence) for sentence in forms]))
+
+    @classmethod
+    def join(cls, corpora: Sequence["Corpus"]) -> "Corpus":
+        if len(corpora) == 1:
+            return corpora[0]
+        names = dict.fromkeys(name for corpus in corpora for name in corpus.columns)
+        columns = {name: Column.join([corpus.get(name) for corpus in corpora]) for name in names}
+        return cls(columns, offsets_of(np.concatenate([corpus.lengths for corpus in corpora])))
+
+    def __len__(self) -> int:
+        return int(self.offsets[-1])
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+    def get(self, name: str) -> Column:
+        """A column, all missing if the corpus lacks it."""
+        return self[name] if name in self else Column.coded(np.zeros(len(self), np.int32), [MISSING])
+
+    @property
+    def forms(self) -> Column:
+        return self["form"]
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    @property
+    def n_sentences(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def sentence_of(self) -> Array:
+        return np.repeat(np.arange(self.n_sentences, dtype=np.int32), self.lengths)
+
+    def sentences(self, name: str = "form") -> list[list[str]]:
+        values = self[name].strings()
+        return [values[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+    def shifted(self, values: Array, step: int, outside: int = 1) -> Array:
+        """For each word, the value of the word `step` places on, or `outside` past its sentence's ends."""
+        other = np.arange(len(self)) + step
+        is_inside = (other >= self.offsets[self.sentence_of]) & (other < self.offsets[self.sentence_of + 1])
+        return np.where(is_inside, values[other * is_inside], outside)
+
+    def words_of(self, sentences: Array) -> Array:
+        return ranges(self.offsets[sentences], self.lengths[sentences])
+
+    def take(self, sentences: Array) -> "Corpus":
+        """These sentences, with their own compacted vocabularies."""
+        return self._of_words(self.words_of(sentences), offsets_of(self.lengths[sentences]))
+
+    def without_gaps(self, name: str) -> "Corpus":
+        """Drop the words that a column does not annotate, and break the sentence at each."""
+        annotated = self[name].annotated
+        if annotated.all():
+            return self
+        words = np.flatnonzero(annotated)
+        opens = (np.diff(words, prepend=-2) > 1) | np.isin(words, self.offsets)
+        return self._of_words(words, np.append(np.flatnonzero(opens), len(words)))
+
+    def only(self, *layers: str) -> "Corpus":
+        """The forms and these layers."""
+        return Corpus({name: self[name] for name in ("form", *layers) if name in self}, self.offsets)
+
+    def with_columns(self, **columns: Column) -> "Corpus":
+        return replace(self, columns={**self.columns, **columns})
+
+    @cached_property
+    def digest(self) -> str:
+        columns = {name: column.digest for name, column in self.columns.items()}
+        development = self.development.digest if self.development else None
+        return digest([columns, development], self.offsets.astype("<i8").tobytes())
+
+    def _of_words(self, words: Array, offsets: Array) -> "Corpus":
+        columns = {name: column.take(words) for name, column in self.columns.items()}
+        return Corpus(annotated_only(columns), offsets)
+
+
+def annotated_only(columns: Mapping[str, Column]) -> dict[str, Column]:
+    return {name: column for name, column in columns.items() if column.vocabulary != (MISSING,)}
+
+
+def offsets_of(lengths: Sequence[int] | Array) -> Array:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    """The ranges `start .. start + length`, one after the other."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def digest(description: object, content: bytes = b"") -> str:
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode() + content).hexdigest()[:32]

@@ -1,0 +1,100 @@
+"""Which files a path stands for, and their lines."""
+
+import gzip
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from evalkit.corpora.errors import InputError, error_at
+
+LONGEST_LINE = 1_000_000
+LARGEST_FILE = 8 * 2**30
+"""Limits, in characters after unpacking."""
+
+_SUFFIXES = {".conllu", ".conll", ".conll09", ".conll2009"}
+_NOT_CORPORA = re.compile(r"(readme|licen[cs]e|copying|changelog|contributing|citation)\b", re.IGNORECASE)
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def stem_of(path: Path) -> str:
+    return Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
+
+
+def corpus_files(path: Path) -> list[Path]:
+    """A file, or the corpus files in and below a folder."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder. Check the path.")
+    if not path.is_dir():
+        return [path]
+    files = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.is_file()
+        and suffix_of(file) in _SUFFIXES
+        and not _NOT_CORPORA.match(file.name)
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    ]
+    if not files:
+        endings = ", ".join(sorted(_SUFFIXES))
+        raise InputError(f"{path}: no corpus files in this folder. Name a file, or end their names in {endings}.")
+    return files
+
+
+def identity(file: Path) -> tuple[int, int]:
+    """The same for every path and link to a file."""
+    status = file.stat()
+    return status.st_dev, status.st_ino
+
+
+def named(role: str, files: list[Path], folder: Path) -> list[Path]:
+    """The files with `train` or `test` as a word in their name, or in a subfolder's."""
+    if not folder.is_dir():
+        return []
+    return [f for f in files if role in re.split(r"[^a-z]+", f.relative_to(folder).as_posix().lower())]
+
+
+def open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    """The lines of a file, plain or gzipped, with their line ends as they are."""
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    number = size = 0
+    try:
+        with opener(path, "rt", encoding=encoding, newline="") as stream:
+            for number, line in enumerate(iter(partial(stream.readline, LONGEST_LINE + 1), ""), 1):
+                size += len(line)
+                if len(line) > LONGEST_LINE:
+                    cause = f"a line of more than {LONGEST_LINE:,} characters"
+                    raise error_at(path, number, cause, "Break it into shorter lines")
+                if size > LARGEST_FILE:
+                    raise error_at(path, number, "the file unpacks to more than 8 GiB", "Split it")
+                if "\0" in line:
+                    raise error_at(path, number, "a NUL byte, so this is not UTF-8 text", "Save it as UTF-8")
+                yield line
+    except UnicodeDecodeError as error:
+        number += error.object[: error.start].count(b"\n") + 1
+        raise error_at(path, number, f"not {encoding} text", "Save the file as UTF-8") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be read ({error}). Check that the file is whole.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary file that takes the place of `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial_file = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    try:
+        yield partial_file
+        partial_file.replace(path)
+    finally:
+        partial_file.unlink(missing_ok=True)

@@ -1,0 +1,116 @@
+"""The CoNLL family: one numbered word a line, in columns."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from operator import itemgetter
+from pathlib import Path
+
+from evalkit.corpora.errors import InputError, error_at
+from evalkit.corpora.formats.sentence import FIELDS, LONGEST_SENTENCE, Sentence, too_long
+
+_NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword range or an empty node
+WORD_ID = re.compile(r"(?:\w+_)?(\d+)")  # TIGER numbers its words 12_1, 12_2, ...
+_NEWDOC = re.compile(r"#\s*newdoc\b")
+
+
+@dataclass(frozen=True, eq=False)
+class Conll:
+    name: str
+    columns: Mapping[str, int]
+    """Where each field stands, counting from 0. The ID comes first."""
+    fewest: int
+    most: int | None
+    predicted: Mapping[str, int] = field(default_factory=dict)
+    """CoNLL-2009 has a second column for each layer, for a tool's output."""
+
+    def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
+        """Sentences with all their lines. Only the last can be without words."""
+        pick = itemgetter(*(self.columns.get(name, -1) for name in FIELDS))
+        widths = range(self.fewest, (self.most or 10_000) + 1)
+        sentence, ended = Sentence(), False
+        for number, line in enumerate(lines, 1):
+            cells = line.rstrip("\r\n").split("\t")
+            identifier = cells[0]
+            if not identifier.isdigit() or identifier == "1" or ended:  # all but the plain rows
+                identifier = identifier.lstrip("\ufeff").strip()
+                if not identifier and not line.lstrip("\ufeff").strip():
+                    ended = bool(sentence.words)
+                    sentence.source.append(line)
+                    continue
+                if ended or (sentence.words and _opens_sentence(identifier)):
+                    yield sentence
+                    sentence, ended = Sentence(first_line=number), False
+                if identifier.startswith("#") or _NOT_A_WORD.fullmatch(identifier):
+                    sentence.opens_document |= bool(_NEWDOC.match(identifier))
+                    sentence.source.append(line)
+                    continue
+                if not WORD_ID.fullmatch(identifier):
+                    raise self._malformed(path, number, cells)
+            if len(cells) not in widths and not self._is_padded(cells):
+                raise self._malformed(path, number, cells)
+            cells.append("_")  # what `pick` takes for a field that the format lacks
+            word = pick(cells)
+            if not word[0].strip(" "):
+                raise error_at(path, number, "a word with an empty form", "Fill in the form or delete the row")
+            sentence.words.append(word)
+            sentence.lines.append(number)
+            sentence.source.append(line)
+            if len(sentence.words) > LONGEST_SENTENCE:
+                raise too_long(path, number)
+        if sentence.source:
+            yield sentence
+
+    def merge(self, sentence: Sentence, layers: Mapping[str, Sequence[str]]) -> str:
+        """The sentence's lines with these fields replaced, and every other byte as it was."""
+        lines = list(sentence.source)
+        places = [
+            (columns[name], values)
+            for columns in (self.columns, self.predicted)
+            for name, values in layers.items()
+            if name in columns
+        ]
+        for word, number in enumerate(sentence.lines):
+            line = lines[number - sentence.first_line]
+            row = line.rstrip("\r\n")
+            cells = row.split("\t")
+            for column, values in places:
+                cells[column] = values[word]
+            lines[number - sentence.first_line] = "\t".join(cells) + line[len(row) :]
+        return "".join(lines)
+
+    def write(self, layers: Mapping[str, Sequence[str]]) -> str:
+        """A new sentence, with `_` in the fields that are not given."""
+        rows = [[str(word + 1)] + ["_"] * (self.fewest - 1) for word in range(len(layers["form"]))]
+        for name, column in self.columns.items():
+            for row, value in zip(rows, layers.get(name, ()), strict=False):
+                row[column] = value or "_"
+        return "".join("\t".join(row) + "\n" for row in rows) + "\n"
+
+    def _is_padded(self, cells: list[str]) -> bool:
+        """Spreadsheets fill rows up with empty cells."""
+        return len(cells) > self.fewest and not "".join(cells[self.most :]).strip()
+
+    def _malformed(self, path: Path, number: int, cells: list[str]) -> InputError:
+        if len(cells) == 1:
+            cause = f"{cells[0][:60]!r} is no {self.name} row"
+            return error_at(path, number, cause, "Separate its columns with tabs, or start a comment with #")
+        if not WORD_ID.fullmatch(cells[0].lstrip("\ufeff").strip()):
+            cause = f"{cells[0][:60]!r} is no word ID"
+            return error_at(path, number, cause, "Start the row with the word's number, or a comment with #")
+        wanted = self.fewest if self.most == self.fewest else f"{self.fewest} or more"
+        cause = f"{len(cells)} columns where {self.name} has {wanted}"
+        return error_at(path, number, cause, "Write _ in empty columns, with one tab between columns")
+
+
+def _opens_sentence(identifier: str) -> bool:
+    """Whether a line starts a new sentence although the empty line before it is missing."""
+    if identifier.startswith("#"):
+        return bool(re.match(r"#\s*(sent_id|newdoc|newpar|text)\b", identifier))
+    return bool(re.fullmatch(r"(\w+_)?1(-\d+)?", identifier))
+
+
+CONLLU = Conll("CoNLL-U", {"form": 1, "lemma": 2, "upos": 3, "xpos": 4, "feats": 5}, 10, 10)
+CONLL09 = Conll(
+    "CoNLL-2009", {"form": 1, "lemma": 2, "xpos": 4, "feats": 6}, 12, None, {"lemma": 3, "xpos": 5, "feats": 7}
+)

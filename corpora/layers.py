@@ -1,0 +1,31 @@
+"""From the columns of a file to the layers that systems learn: `pos`, `joint` and `lemma`."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from evalkit.corpora.corpus import Column, Corpus, annotated_only
+from evalkit.corpora.maps import TagMap
+from evalkit.corpora.tags import features_of, joint_tag, keep_categories, pos_of
+
+
+def to_layers(corpus: Corpus, pos: str, maps: Sequence[TagMap] = ()) -> Corpus:
+    columns = {"form": corpus.forms, "pos": corpus.get(pos), "lemma": corpus.get("lemma")}
+    columns["joint"] = columns["pos"].zip(corpus.get("feats"), joint_tag)
+    layers = Corpus(annotated_only(columns), corpus.offsets)
+    for tag_map in maps:
+        layers = tag_map.apply(layers)
+    return layers
+
+
+def with_categories(corpus: Corpus, categories: Collection[str] | None) -> Corpus:
+    """Keep only these categories in the joint tags, or all."""
+    if categories is None or "joint" not in corpus:
+        return corpus
+    return corpus.with_columns(joint=corpus["joint"].map(lambda tag: keep_categories(tag, categories)))
+
+
+def to_fields(layers: Mapping[str, Column], pos: str) -> dict[str, Column]:
+    """The inverse of `to_layers`. A joint tag's POS goes before `pos`, since the features agree with it."""
+    fields = {name: layers[layer] for layer, name in (("lemma", "lemma"), ("pos", pos)) if layer in layers}
+    if "joint" in layers:
+        fields |= {pos: layers["joint"].map(pos_of), "feats": layers["joint"].map(features_of)}
+    return fields

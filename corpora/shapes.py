@@ -1,0 +1,21 @@
+"""What a word looks like."""
+
+import unicodedata
+from itertools import groupby
+
+
+def shape(form: str) -> str:
+    """Runs of capitals, small letters and digits as X, x and 9: *McDonald's* is `XxXx'x`."""
+    if form.isalpha() and form.islower():
+        return "x"
+    classes = ("X" if c.isupper() else "x" if c.isalpha() else "9" if c.isdigit() else c for c in form[:40])
+    return "".join(kind for kind, _ in groupby(classes))[:6]
+
+
+def capitalisation(form: str) -> int:
+    """0 for no capitals, 1 for a first capital only, 2 for all capitals, 3 for any other mix."""
+    return 0 if form == form.lower() else 1 if form == form.capitalize() else 2 if form.isupper() else 3
+
+
+def is_punctuation(form: str) -> bool:
+    return all(unicodedata.category(character).startswith("P") for character in form)

@@ -1,0 +1,98 @@
+"""Features, and joint tags: a POS tag and its features as one label."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
+
+from evalkit.corpora.corpus import MISSING, Column
+
+NO_FEATURES = "_"
+POS = ""
+"""The POS tag's name among the categories of a joint tag. No feature can have it."""
+_SEPARATOR = "\t"  # the one character that no tag holds: some XPOS tags have bars
+
+
+def split_features(features: str) -> list[str]:
+    return [] if features in (NO_FEATURES, MISSING) else [part for part in features.split("|") if part]
+
+
+def join_features(features: Iterable[str]) -> str:
+    """The one spelling of a set of features: sorted, as are the values within each."""
+    spelled = {_sorted_values(feature) for feature in features if feature != NO_FEATURES}
+    return "|".join(sorted(spelled, key=lambda f: (category_of(f).lower(), f))) or NO_FEATURES
+
+
+def _sorted_values(feature: str) -> str:
+    category, equals, values = feature.partition("=")
+    return category + equals + ",".join(sorted(values.split(",")))
+
+
+def category_of(feature: str) -> str:
+    """A feature without `=` is a category of its own."""
+    return feature.partition("=")[0] or feature
+
+
+def joint_tag(pos: str, features: str) -> str:
+    return MISSING if MISSING in (pos, features) else pos + _SEPARATOR + features
+
+
+def pos_of(tag: str) -> str:
+    return tag.partition(_SEPARATOR)[0]
+
+
+def features_of(tag: str) -> str:
+    return tag.partition(_SEPARATOR)[2]
+
+
+def readable(tag: str) -> str:
+    return tag.removesuffix(_SEPARATOR + NO_FEATURES).replace(_SEPARATOR, " ")
+
+
+def parts_of(tag: str) -> dict[str, str]:
+    """A tag's POS and features, by category."""
+    parts = {POS: pos_of(tag)}
+    for feature in split_features(features_of(tag)):
+        category = category_of(feature)
+        parts[category] = f"{parts[category]}|{feature}" if category in parts else feature
+    return parts
+
+
+def part_of(tag: str, category: str) -> str:
+    return parts_of(tag).get(category, NO_FEATURES) if tag != MISSING else MISSING
+
+
+def keep_categories(tag: str, categories: Collection[str]) -> str:
+    kept = [feature for feature in split_features(features_of(tag)) if category_of(feature) in categories]
+    return joint_tag(pos_of(tag), "|".join(kept) or NO_FEATURES)
+
+
+def categories_in(tags: Iterable[str]) -> list[str]:
+    return sorted({category for tag in tags for category in parts_of(tag)} - {POS})
+
+
+def split_by_category(joint: Column, categories: Iterable[str]) -> dict[str, Column]:
+    """One column for the POS and one for each category."""
+    return {category: joint.map(partial(part_of, category=category)) for category in (POS, *categories)}
+
+
+def merge_categories(columns: Mapping[str, Column]) -> Column:
+    """The inverse of `split_by_category`."""
+    features = columns[POS].map(lambda _: NO_FEATURES)
+    for category, column in columns.items():
+        if category != POS:
+            features = features.zip(column, lambda a, b: join_features(f"{a}|{b}".split("|")))
+    return columns[POS].zip(features, joint_tag)
+
+
+def components_of(tags: Sequence[str]) -> list[dict[str, str]]:
+    """Each tag's parts, with the positions of its POS tag where the tagset is positional (PDT, PADT).
+
+    A tagset counts as positional if nine tags in ten have the same length, of five or more.
+    """
+    lengths = [len(pos) for pos in {pos_of(tag) for tag in tags}]
+    width = max(set(lengths), key=lengths.count, default=0)
+    if width < 5 or lengths.count(width) < 0.9 * len(lengths):
+        width = 0
+    return [
+        parts_of(tag) | {f"|{place + 1}": value for place, value in enumerate(pos_of(tag)[:width])}
+        for tag in tags
+    ]

@@ -1,0 +1,36 @@
+"""Writes predictions as CoNLL-U, into the lines of the files that the text came from."""
+
+from collections.abc import Mapping
+from itertools import chain, zip_longest
+
+from evalkit.corpora.corpus import Array, Column
+from evalkit.corpora.formats.conll import CONLLU
+from evalkit.corpora.formats.sentence import FIELDS
+from evalkit.corpora.reading import Reading
+
+_LAYERS = FIELDS[1:]
+_GAP = "\t".join("\0" for _ in _LAYERS)  # these columns stand side by side, and no corpus holds a NUL
+
+
+def blank_sentences(reading: Reading) -> list[str]:
+    """Each sentence as CoNLL-U, with a gap for its lemmas, tags and features."""
+    blanks = []
+    for source in reading.sources:
+        for sentence in source.sentences():
+            if sentence.words:
+                gaps = dict.fromkeys(_LAYERS, ["\0"] * len(sentence.words))
+                if source.format is CONLLU:
+                    lines = CONLLU.merge(sentence, gaps).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+                    rows = (line.lstrip("\ufeff") for line in lines)
+                    blanks.append("".join(row + "\n" for row in rows if row.strip()) + "\n")
+                else:
+                    blanks.append(CONLLU.write({"form": [word[0] for word in sentence.words], **gaps}))
+    return blanks
+
+
+def fill(blanks: list[str], sentences: Array, fields: Mapping[str, Column]) -> str:
+    """These sentences with these fields, and `_` in the others."""
+    size = len(next(iter(fields.values())))
+    columns = [fields[name].strings() if name in fields else ["_"] * size for name in _LAYERS]
+    between = "".join(blanks[sentence] for sentence in sentences.tolist()).split(_GAP)
+    return "".join(chain.from_iterable(zip_longest(between, map("\t".join, zip(*columns, strict=True)), fillvalue="")))

@@ -1,0 +1,25 @@
+"""Train, compare and apply taggers and lemmatizers on your own corpus."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+# In a checkout, adapters/, corpora/ and reports/ lie beside this package; installed, they lie inside it.
+_package = Path(__file__).parent
+if not (_package / "adapters").is_dir():
+    __path__.append(str(_package.parent))
+
+if TYPE_CHECKING:
+    from evalkit.api import report, run
+    from evalkit.corpora.errors import InputError
+    from evalkit.results import Run
+
+__all__ = ["InputError", "Run", "report", "run"]
+_HOMES = {"InputError": "corpora.errors", "Run": "results"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `evalkit --help` is quick."""
+    if name not in __all__:
+        raise AttributeError(f"module 'evalkit' has no attribute {name!r}")
+    return getattr(import_module(f"evalkit.{_HOMES.get(name, 'api')}"), name)

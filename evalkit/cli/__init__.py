@@ -1,0 +1,31 @@
+"""The command line: it parses, prints and exits. Commands import what they need only when they run."""
+
+from typing import Any
+
+import click
+
+from evalkit.cli.listing import list_command
+from evalkit.cli.running import report, run
+from evalkit.corpora.errors import InputError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(f"{error}. Check the path, its permissions and the free space.") from None
+
+
+@click.group(cls=_Commands, commands=[run, report, list_command], context_settings={"max_content_width": 100})
+@click.version_option(package_name="evalkit")
+@click.help_option("-h", "--help")
+def main() -> None:
+    """Train, compare and apply taggers and lemmatizers on your own corpus.
+
+    To see a first report: evalkit run --scenario demo
+    """

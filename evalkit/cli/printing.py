@@ -1,0 +1,36 @@
+"""Text and tables. Nothing that comes from a corpus is read as markup."""
+
+import sys
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+
+def console(*, stderr: bool = False) -> Console:
+    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    width = None if is_terminal else 160
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
+
+
+def say(text: str, *, stderr: bool = False, style: str | None = None) -> None:
+    console(stderr=stderr).print(text, soft_wrap=True, style=style)
+
+
+def print_table(frame: pd.DataFrame, title: str | None = None) -> None:
+    if title:
+        say(f"\n{title}", style="bold")
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in frame.columns:
+        is_number = pd.api.types.is_numeric_dtype(frame[name])
+        table.add_column(str(name), justify="right" if is_number else "left", overflow="fold")
+    for row in frame.itertuples(index=False):
+        table.add_row(*map(_cell, row))
+    console().print(table)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return "-" if pd.isna(value) else f"{value:,.2f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

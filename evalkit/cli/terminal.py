@@ -1,0 +1,100 @@
+"""A run in the terminal: its plan and progress on stderr, its results on stdout."""
+
+import time
+from datetime import timedelta
+from pathlib import Path
+from typing import Self
+
+from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn, TimeElapsedColumn
+from rich.text import Text
+
+from evalkit.cli.printing import console, print_table, say
+from evalkit.results import Run
+from evalkit.runner.execution import Observer
+from evalkit.runner.jobs import Job
+from evalkit.scenario.plan import Plan
+
+_LOG_EVERY = 5.0  # seconds between lines, where there is no terminal to redraw
+
+
+class _TimeLeft(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        """Efforts are rough seconds, so scale the rest by how long the finished jobs really took."""
+        total, since_last = task.total or 0, time.monotonic() - task.fields["last"]
+        scale = ((task.elapsed or 0) - since_last + 60) / (task.completed + 60)
+        left = max(scale * (total - task.completed) - since_last, 0.05 * scale * (total - task.completed))
+        return Text(f"about {timedelta(seconds=round(left))} left")
+
+
+class Watcher(Observer):
+    def __init__(self) -> None:
+        self._left = _TimeLeft()
+        columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), self._left
+        self._console = console(stderr=True)
+        self._bar = Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal)
+        self._done = self._total = 0
+        self._logged = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.stop()
+
+    def planned(self, plan: Plan, folder: Path) -> None:
+        for evaluation in plan.evaluations:
+            request = evaluation.request
+            self.progress(f"{evaluation.name}: {evaluation.method}")
+            test_role = "corpus" if request.kind == "folds" else "test"
+            for role, side in (("train", request.train), ("development", request.development), (test_role, request.test)):
+                for file in side.files:
+                    self.progress(f"  {role}: {file}")
+            for note in evaluation.notes:
+                self.progress(f"  {note}")
+        for task, systems in plan.systems.items():
+            column = f" ({plan.pos.upper()})" if task != "lemma" else ""
+            self.progress(f"{task}{column}: {', '.join(systems) or 'no system'}")
+        for note in [*plan.notes, f"Writing to {folder}"]:
+            self.progress(note)
+
+    def starting(self, jobs: list[Job], stored: int) -> None:
+        self._total = len(jobs)
+        self.progress(f"{len(jobs)} trainings to do, {stored} found in the store")
+        self._bar.add_task(f"0/{len(jobs)}", total=sum(job.effort for job in jobs), last=time.monotonic())
+        self._bar.start()
+
+    def progress(self, message: str) -> None:
+        self._console.print(message, soft_wrap=True)
+
+    def ended(self, job: Job, error: str | None) -> None:
+        self._done += 1
+        task, now = self._bar.tasks[0], time.monotonic()
+        self._bar.update(task.id, advance=job.effort, description=f"{self._done}/{self._total}", last=now)
+        if error:
+            self.progress(f"{job.label} failed: {error}")
+        elif self._bar.disable and now - self._logged > _LOG_EVERY:
+            self.progress(f"{task.description} done ({job.label}), {self._left.render(task)}")
+            self._logged = now
+
+    def reported(self, run: Run) -> None:
+        if run.waiting:
+            self.progress(f"A first report, without the slow systems: {run.folder / 'report.html'}")
+
+
+def print_run(run: Run) -> None:
+    names = {"oov_accuracy": "OOV", "train_seconds": "train s", "tag_seconds": "tag s"}
+    for evaluation in run.manifest.evaluations:
+        rows = run.summary[run.summary["evaluation"] == evaluation.name]
+        spread = ["spread"] if len(evaluation.folds) > 1 else []
+        table = rows[["task", "system", "accuracy", *spread, *names]].rename(columns=names)
+        print_table(table, f"{evaluation.name}: {'in' if evaluation.in_domain else 'out of'} domain")
+        for note in evaluation.notes:
+            say(note)
+    say("")
+    if run.manifest.note:
+        say(run.manifest.note)
+    for system, error in dict.fromkeys((outcome.system, outcome.error) for outcome in run.failed):
+        say(f"{system} failed: {error}", style="red")
+    for task, best in run.manifest.best.items():
+        say(f"Best for {task}: {best.system}, saved in {run.folder / best.path}")
+    say(f"Report: {run.folder / 'report.html'}")

@@ -1,0 +1,140 @@
+"""What a system must provide, and what it may ask of the trainer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Protocol, Self
+
+from evalkit import state
+from evalkit.corpora.corpus import Column, Corpus
+
+Task = Literal["pos", "joint", "pipeline", "lemma"]
+TASKS: tuple[Task, ...] = ("pos", "joint", "pipeline", "lemma")
+TAGGING: tuple[Task, ...] = ("pos", "joint", "pipeline")
+LAYER: Mapping[Task, str] = {"pos": "pos", "joint": "joint", "pipeline": "joint", "lemma": "lemma"}
+"""The gold column of each task."""
+
+
+class Trainer(Protocol):
+    """Fits and calls systems, and remembers the results. Composites reach their members through it."""
+
+    seed: int
+
+    def fit(self, adapter: "Adapter", task: Task, corpus: Corpus) -> str:
+        """Train a model unless it exists, and return its key."""
+
+    def predict(self, key: str, task: Task, text: Corpus) -> Column:
+        """One value per word. The model sees only the forms."""
+
+    def scratch(self) -> Path:
+        """A folder for the training in progress. It outlives a killed run, so checkpoints go here."""
+
+    def resumed(self, seconds: float) -> None:
+        """Add the time that a killed run had spent on this training."""
+
+    def progress(self, message: str) -> None:
+        """Tell the user how a long training is going."""
+
+
+class Model(ABC):
+    """What a system has learned. A dataclass of arrays and JSON values needs no `save` and `load`."""
+
+    @abstractmethod
+    def predict(self, text: Corpus, trainer: Trainer) -> Column | Mapping[Task, Column]:
+        """One value per word; a model that serves several tasks gives a column for each."""
+
+    def parts(self) -> Sequence[str]:
+        """The keys of the models that `predict` calls."""
+        return ()
+
+    def details(self) -> dict[str, Any]:
+        """JSON values for the report, such as a learning curve."""
+        return {}
+
+    def save(self, folder: Path) -> None:
+        state.save(self, folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return state.load(cls, folder)
+
+
+@dataclass(frozen=True)
+class Adapter(ABC):
+    """A system. The fields are its whole configuration, and its options in a scenario."""
+
+    name: ClassVar[str]
+    revision: ClassVar[int] = 1
+    """Raise it when the same options give a different model: stored results are then stale."""
+    tasks: ClassVar[tuple[Task, ...]] = TAGGING
+    multitask: ClassVar[bool] = False
+    """Whether one model answers for every layer that it learned from."""
+    uses_development: ClassVar[bool] = False
+    pace: ClassVar[float] = 60.0
+    """Rough seconds to train on a million words. It orders the jobs and weighs the time left."""
+
+    @classmethod
+    @abstractmethod
+    def model_type(cls) -> type[Model]: ...
+
+    @abstractmethod
+    def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
+        """Learn from the forms and the columns that `layers` named."""
+
+    def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
+        """The gold columns to learn from for a task."""
+        return (LAYER[task],)
+
+    def can(self, task: Task) -> bool:
+        return task in self.tasks
+
+    def answers_by_category(self) -> bool:
+        """Whether `fit` does `pipeline` itself. If not, one model is trained for each category."""
+        return False
+
+    def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence["Adapter"]) -> "Adapter":
+        """Settle the options that depend on a run's tasks and on its other systems."""
+        return self
+
+    def members(self) -> Sequence["Adapter"]:
+        """The systems that this one is made of."""
+        return ()
+
+    def cores(self) -> int:
+        """How many threads a training takes."""
+        return max((member.cores() for member in self.members()), default=1)
+
+    def effort(self, task: Task, words: int) -> float:
+        """Rough seconds to train, without the members."""
+        return self.pace * words / 1e6 * (1 if task == "pos" else 3)
+
+    def describe(self, *, revisions: bool = False) -> dict[str, Any]:
+        """The full nested configuration, as a scenario would write it."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, Adapter):
+                return value.describe(revisions=revisions)
+            return [plain(item) for item in value] if isinstance(value, tuple) else value
+
+        options = {field.name: plain(getattr(self, field.name)) for field in fields(self)}
+        return {"system": self.name, **options} | ({"revision": self.revision} if revisions else {})
+
+
+@dataclass(frozen=True)
+class Tagger(Adapter):
+    """A system that gives each word one of the labels it was trained on, whatever they stand for."""
+
+    def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
+        labelled = corpus.without_gaps(LAYER[task])
+        return self.learn(labelled.only(), labelled[LAYER[task]], trainer.seed)
+
+    @abstractmethod
+    def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
+        """Every word of `text` has a tag."""
+
+
+def require(condition: bool, message: str) -> None:
+    """Check an option in `__post_init__`."""
+    if not condition:
+        raise ValueError(message)

@@ -1,0 +1,1 @@
+"""LemmaTag, the joint neural tagger and lemmatizer. Importing `settings` does not import torch."""

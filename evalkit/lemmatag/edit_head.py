@@ -1,0 +1,61 @@
+"""A lemmatizer that ranks the edit trees which fit a word, by its context and by the lemma each gives."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from evalkit.candidates import WIDTH
+from evalkit.lemmatag.batches import IGNORED, Batch
+from evalkit.lemmatag.encoder import Encoded
+from evalkit.lemmatag.ragged import rows_of
+from evalkit.lemmatag.vocabulary import Vocabulary
+
+_SIZE = 48
+_FEATURES = 12
+_EXCLUDED = -1e4
+
+
+class EditHead(nn.Module):
+    def __init__(self, inputs: int, settings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.x = dict(settings.x)
+        self.query = nn.Sequential(nn.Linear(inputs, 128), nn.ReLU(), nn.Linear(128, _SIZE + _FEATURES))
+        self.traits = nn.EmbeddingBag(vocabulary.traits.size + 1, _SIZE, mode="sum", sparse=True)
+        nn.init.zeros_(self.traits.weight)
+        self.trust = nn.Sequential(nn.Linear(_FEATURES, 16), nn.Tanh(), nn.Linear(16, 1))
+
+    def loss(self, word: Tensor, encoded: Encoded, batch: Batch) -> Tensor:
+        is_gold = functional.one_hot(batch.places, WIDTH + 1)[:, :WIDTH].bool()
+        scores, is_open = self._scores(word, batch, is_gold, encoded.dropped)
+        targets = batch.places.masked_fill(~(is_gold & is_open).any(1), IGNORED)
+        return functional.cross_entropy(scores, targets, ignore_index=IGNORED, reduction="sum")
+
+    def choose(self, word: Tensor, encoded: Encoded, batch: Batch) -> Tensor:
+        """Each word's best place among its candidates."""
+        nothing = encoded.dropped.new_zeros(len(word), WIDTH)
+        return self._scores(word, batch, nothing, encoded.dropped)[0].argmax(1)
+
+    def _scores(self, word: Tensor, batch: Batch, own: Tensor, dropped: Tensor) -> tuple[Tensor, Tensor]:
+        """Scores, and which candidates are open. A training word does not count as evidence for itself."""
+        assert batch.evidence is not None and batch.traits is not None
+        exists, prior, edit_forms, lemma_forms, lemma_words, *seen = batch.evidence[batch.type_of].unbind(2)
+        folded, exact = ((count - own.float()) * ~dropped[:, None] for count in seen)
+        features = torch.stack([
+            prior / 4, prior.exp(), edit_forms.log1p() / 4,
+            lemma_forms.clamp(max=1), lemma_forms.log1p() / 2, lemma_words.log1p() / 4,
+            *(feature for count in (folded, exact) for feature in _seen_features(count)),
+        ], 2)  # fmt: skip
+        kept = functional.dropout(torch.ones_like(batch.traits.rows, dtype=torch.float32), self.x.get("td", 0), self.training)
+        traits = self.traits(batch.traits.rows, batch.traits.offsets, kept).view(-1, WIDTH, _SIZE)
+        word = functional.dropout(word, self.x.get("qd", 0), self.training)
+        query, weights = self.query(word).float()[:, None].split([_SIZE, _FEATURES], 2)
+        scores = (rows_of(traits, batch.type_of) * query).sum(2) * self.x.get("ts", 1) + (features * weights).sum(2) * self.x.get("ws", 1)
+        if self.training:
+            scores = scores * (torch.rand(len(word), 1, device=word.device) >= self.x.get("cd", 0))
+        scores = scores + 4 * self.trust(features).squeeze(2) + prior / 2
+        is_open = (exists > 0) & (edit_forms + folded > 0)
+        return scores.masked_fill(~is_open, _EXCLUDED), is_open
+
+
+def _seen_features(counts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    return counts.clamp(max=1), counts.log1p() / 4, counts / (counts.sum(1, keepdim=True) + 0.5)

@@ -1,0 +1,63 @@
+"""The joint network and its loss (sections 2 and 2.4)."""
+
+import torch
+from torch import Tensor, nn
+
+from evalkit.lemmatag.batches import Batch
+from evalkit.lemmatag.decoder import Decoder, hide_characters
+from evalkit.lemmatag.edit_head import EditHead
+from evalkit.lemmatag.encoder import Dropout, Encoded, Encoder
+from evalkit.lemmatag.settings import Settings
+from evalkit.lemmatag.tagger import Tagger, TagLogits
+from evalkit.lemmatag.vocabulary import Vocabulary
+
+
+class Network(nn.Module):
+    def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.settings = settings
+        self.encoder = Encoder(settings, vocabulary)
+        self.tagger = Tagger(settings, vocabulary) if vocabulary.tags else None
+        self.tag_features: nn.Module | None = None
+        self.lemmatizer: Decoder | EditHead | None = None
+        if vocabulary.has_lemmas:
+            inputs = 2 * settings.hidden
+            if self.tagger and settings.tag_features:
+                project = nn.Linear(self.tagger.width, settings.tag_features)
+                self.tag_features = nn.Sequential(project, nn.ReLU(), Dropout(settings.dropout))
+                inputs += settings.tag_features
+            is_decoder = settings.lemma_head == "decoder"
+            self.lemmatizer = Decoder(inputs, settings, vocabulary) if is_decoder else EditHead(inputs, settings, vocabulary)
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """The weighted losses of the tagger and of the lemmatizer, per word."""
+        if isinstance(self.lemmatizer, Decoder) and self.training:
+            hide_characters(batch, self.lemmatizer.characters.num_embeddings)
+        encoded, logits = self._encode(batch)
+        losses = {}
+        if self.tagger and logits:
+            losses["tags"] = self.tagger.loss(logits, batch)
+        if self.lemmatizer:
+            loss = self.lemmatizer.loss(self._word(encoded, logits), encoded, batch)
+            losses["lemmas"] = self.settings.lemma_weight * loss
+        return {name: loss / len(batch.positions) for name, loss in losses.items()}
+
+    def choose(self, batch: Batch) -> dict[str, Tensor]:
+        encoded, logits = self._encode(batch)
+        choices = {}
+        if self.tagger and logits:
+            choices["tags"] = self.tagger.choose(logits)
+        if self.lemmatizer:
+            choices["lemmas"] = self.lemmatizer.choose(self._word(encoded, logits), encoded, batch)
+        return choices
+
+    def _encode(self, batch: Batch) -> tuple[Encoded, TagLogits | None]:
+        encoded = self.encoder(batch)
+        return encoded, self.tagger(encoded.outputs) if self.tagger else None
+
+    def _word(self, encoded: Encoded, logits: TagLogits | None) -> Tensor:
+        """What the lemmatizer knows of a word. No gradient flows back into the tagger."""
+        parts = [encoded.outputs, encoded.embedded]
+        if self.tag_features and logits:
+            parts.append(self.tag_features(torch.cat(logits, 1).detach()))
+        return torch.cat(parts, 1)

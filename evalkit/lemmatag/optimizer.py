@@ -1,0 +1,32 @@
+"""Lazy Adam: an embedding's moments move only in the batches that hold it."""
+
+import torch
+from torch import Tensor, nn
+
+BETAS = (0.9, 0.99)
+
+
+class LazyAdam:
+    def __init__(self, network: nn.Module, clip: float) -> None:
+        embeddings = (nn.Embedding, nn.EmbeddingBag)
+        self.tables = [m.weight for m in network.modules() if isinstance(m, embeddings) and m.sparse]
+        self.dense = [p for p in network.parameters() if not any(p is table for table in self.tables)]
+        self.clip = clip
+        self.optimizers = [
+            torch.optim.Adam(self.dense, betas=BETAS, fused=True),
+            torch.optim.SparseAdam(self.tables, betas=BETAS),
+        ]
+
+    def step(self, learning_rate: float) -> None:
+        """Clip the global norm of the gradients, apply them, and clear them."""
+        gradients: list[Tensor] = [p.grad for p in self.dense if p.grad is not None]
+        for table in self.tables:
+            if table.grad is not None:
+                table.grad = table.grad.coalesce()
+                gradients.append(table.grad.values())
+        scale = (self.clip / (nn.utils.get_total_norm(gradients) + 1e-6)).clamp(max=1)
+        torch._foreach_mul_(gradients, scale)
+        for optimizer in self.optimizers:
+            optimizer.param_groups[0]["lr"] = learning_rate
+            optimizer.step()
+            optimizer.zero_grad()

@@ -1,0 +1,139 @@
+"""What the network can tell apart: characters, words, marks, tags and their components."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalkit.candidates import Candidates, Lexicon
+from evalkit.corpora.corpus import MISSING, Array, Corpus
+from evalkit.corpora.shapes import shape
+from evalkit.corpora.tags import NO_FEATURES, POS, components_of, parts_of
+from evalkit.hashing import Strings, Table, affix_keys, combine, keys_of
+from evalkit.lemmatag.settings import Settings
+
+UNKNOWN, BEGIN, END = range(3)
+"""The control symbols, which come before the characters."""
+CONTROLS = 3
+_GUESSES = 2
+_GUESSED_PARTS = 6
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    characters: str
+    words: Table
+    marks: Table
+    tag_layer: str | None
+    """The layer of the whole tag: `joint`, `pos`, or none for a lemmatizer alone."""
+    tags: list[str]
+    components: dict[str, list[str]]
+    """The values of each component. The POS comes first."""
+    has_lemmas: bool
+    traits: Table
+    """What the edit head has vectors for: edits, lemmas, and the tags of a lemma's other forms."""
+
+    @classmethod
+    def of(cls, corpus: Corpus, settings: Settings, lexicon: Lexicon | None, found: Candidates | None) -> "Vocabulary":
+        forms, least = corpus.forms, settings.least_count
+        marks = mark_keys(forms.vocabulary, settings, lexicon, found)
+        traits = trait_keys(lexicon, found, settings) if lexicon and found else np.zeros(0, np.int64)
+        tag_layer = next((layer for layer in ("joint", "pos") if layer in corpus), None)
+        tags = [tag for tag in corpus[tag_layer].vocabulary if tag != MISSING] if tag_layer else []
+        parts = components_of(tags)
+        names = sorted({name for tag in parts for name in tag}) if settings.components else []
+        components = {name: _distinct(tag.get(name, NO_FEATURES) for tag in parts) for name in names}
+        if len(components) == 1:  # the only component is the whole tag
+            components = {}
+        if components and "pos" in corpus:
+            components[POS] = _distinct([*components[POS], *corpus["pos"].vocabulary])
+        return cls(
+            "".join(sorted(set("".join(forms.vocabulary + corpus.get("lemma").vocabulary)))),
+            Table.frequent(word_keys(forms.vocabulary, settings), least, forms.counts),
+            Table.frequent(marks, least),
+            tag_layer,
+            tags,
+            components,
+            "lemma" in corpus,
+            Table.frequent(traits, 3),
+        )
+
+    def component_codes(self) -> Array:
+        """For each tag, the code of its value in each component."""
+        codes = {name: {value: i for i, value in enumerate(values)} for name, values in self.components.items()}
+        rows = [[codes[name][tag.get(name, NO_FEATURES)] for name in codes] for tag in components_of(self.tags)]
+        return np.array(rows, np.int64).reshape(len(self.tags), len(codes))
+
+    def character_codes(self) -> dict[str, int]:
+        """A character that training had in one case only stands for the other too."""
+        codes = {character: code for code, character in enumerate(self.characters, CONTROLS)}
+        return {character.swapcase(): code for character, code in codes.items()} | codes
+
+
+def word_keys(forms: tuple[str, ...], settings: Settings) -> Array:
+    if settings.words == "none":
+        return np.zeros(len(forms), np.int64)
+    return keys_of([form.lower() for form in forms] if settings.words == "lower" else forms)
+
+
+def mark_keys(forms: tuple[str, ...], settings: Settings, lexicon: Lexicon | None, found: Candidates | None) -> Array:
+    """A row of keys for each form; 0 is none."""
+    lower = Strings.of([form.lower() for form in forms])
+    columns = [np.zeros(len(forms), np.int64)]
+    if "capitals" in settings.marks:
+        columns.append(keys_of([shape(form) for form in forms]))
+    if "suffixes" in settings.marks:
+        columns.append(affix_keys(lower, 5, True))
+    if "prefixes" in settings.marks:
+        columns.append(affix_keys(lower, 5, False)[:, 2:])
+    if "guesses" in settings.marks and lexicon and found:
+        columns += _guess_keys(lexicon, found)
+    return np.column_stack(columns)
+
+
+def _guess_keys(lexicon: Lexicon, found: Candidates) -> list[Array]:
+    """The likeliest lemmas that other forms attest, with the edits that lead there and those forms' tags.
+
+    A new form of a known noun thus gets that noun's gender and declension.
+    """
+    score = np.where(found.lemma_forms > 0, found.prior + np.log1p(found.lemma_forms), -np.inf)
+    parts = _part_keys(lexicon)
+    edits = keys_of(lexicon.edits)
+    columns = []
+    for rank, place in enumerate(np.argsort(-score, 1, kind="stable")[:, :_GUESSES].T):
+        at = (np.arange(len(place)), place)
+        witness, sureness = parts[found.witness[at]], np.maximum(found.prior[at], -12) // 1.5
+        keys = np.column_stack([
+            found.lemma[at],
+            combine(edits[found.edit[at]], witness[:, 0]),
+            combine(witness[:, 0], sureness.astype(np.int64)),
+            witness[:, 1:],
+        ])  # fmt: skip
+        is_plausible = (score[at] > -9)[:, None] & (keys != 0)
+        columns.append(np.where(is_plausible, combine(keys, rank), 0))
+    return columns
+
+
+def trait_keys(lexicon: Lexicon, found: Candidates, settings) -> Array:
+    """For each form and candidate, a few keys; 0 is none."""
+    is_known = found.lemma_words + found.folded > dict(settings.x).get("lk", 1)  # what one word alone attests would give its answer away
+    keys = np.stack([
+        np.where(found.edit_forms > dict(settings.x).get("ek", 0), keys_of(lexicon.edits)[found.edit], 0),
+        np.where(is_known, found.lemma, 0),
+        _part_keys(lexicon)[found.witness, 0],
+        found.casing + 1,
+    ], 2)  # fmt: skip
+    return np.where(found.lemma[..., None] != 0, keys, 0)
+
+
+def _part_keys(lexicon: Lexicon) -> Array:
+    """The keys of each witness tag's parts, POS first, and a last row of zeros for no witness."""
+    keys = np.zeros((len(lexicon.tags) + 1, _GUESSED_PARTS), np.int64)
+    for row, tag in zip(keys, lexicon.tags, strict=False):
+        parts = list(parts_of(tag).values())[:_GUESSED_PARTS]
+        row[: len(parts)] = keys_of(parts)
+    return keys
+
+
+def _distinct(values: Iterable[str]) -> list[str]:
+    return [value for value in dict.fromkeys(values) if value != MISSING]

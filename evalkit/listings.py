@@ -1,0 +1,23 @@
+"""What is built in, as DataFrames."""
+
+import pandas as pd
+
+from evalkit import registry
+from evalkit.corpora import maps as tag_maps
+from evalkit.scenario import schema
+
+
+def systems() -> pd.DataFrame:
+    kinds = {name: registry.adapter_type(name) for name in registry.BUILT_IN}
+    rows = [(name, ", ".join(kind.tasks), (kind.__doc__ or "").partition("\n")[0]) for name, kind in kinds.items()]
+    return pd.DataFrame(rows, columns=["system", "tasks", "description"])
+
+
+def scenarios() -> pd.DataFrame:
+    rows = [(name, schema.Scenario.load(path).title) for name, path in schema.BUILT_IN.items()]
+    return pd.DataFrame(rows, columns=["scenario", "title"])
+
+
+def maps() -> pd.DataFrame:
+    first_lines = {name: path.read_text(encoding="utf-8").partition("\n")[0] for name, path in tag_maps.BUILT_IN.items()}
+    return pd.DataFrame([(name, line.lstrip("# ")) for name, line in first_lines.items()], columns=["map", "description"])

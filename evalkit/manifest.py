@@ -1,0 +1,132 @@
+"""What a run keeps in its folder, so that every score can be derived from the folder alone."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from evalkit.contract import Task
+from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.corpora.errors import InputError
+
+FORMAT = 1
+"""The version of saved runs and models."""
+DATA = "data"
+GOLD, ANSWERS = "gold", "answers"
+
+
+def manifest_path(folder: Path) -> Path:
+    return folder / DATA / "run.json"
+
+
+def check_format(saved: dict[str, Any], path: Path) -> None:
+    if saved.get("format", 0) > FORMAT:
+        raise InputError(f"{path} has format version {saved['format']}, and this evalkit reads {FORMAT}. Upgrade it.")
+
+
+@dataclass(frozen=True)
+class Gold:
+    """A fold's test part as it is scored, with what the training part knew of each word."""
+
+    columns: dict[str, Column]
+    offsets: Array
+    files: Column
+    lines: Array
+    frequency: Array
+    """How often training had the form."""
+    usual: dict[str, Column]
+    """For each layer, the form's most frequent value in training."""
+    ambiguous: dict[str, Array]
+    """For each layer, whether training had the form with several values."""
+    seen: dict[str, Array]
+    """For each layer, whether training had the gold value at all."""
+
+    @property
+    def corpus(self) -> Corpus:
+        return Corpus(self.columns, self.offsets)
+
+    @property
+    def oov(self) -> Array:
+        return self.frequency == 0
+
+
+class CorpusFacts(BaseModel):
+    name: str
+    files: list[str]
+    digest: str
+    documents: int
+    sentences: int
+    words: int
+    types: dict[str, int]
+    """The number of distinct values of `form`, `pos`, `joint` and `lemma`."""
+    missing: dict[str, int]
+    """The number of words that each of those does not annotate."""
+
+
+class FoldFacts(BaseModel):
+    number: int
+    gold: str
+    """The key of its `Gold`."""
+    train_words: int
+    test_words: int
+
+
+class EvaluationFacts(BaseModel):
+    name: str
+    train: str
+    test: str
+    map: str
+    in_domain: bool
+    method: str
+    tasks: list[Task]
+    notes: list[str]
+    folds: list[FoldFacts]
+
+
+class Outcome(BaseModel):
+    """One system on one task and fold. With neither an answer nor an error, it has yet to run."""
+
+    system: str
+    task: Task
+    evaluation: int
+    fold: int
+    model: str
+    answer: str | None = None
+    """The key of its predictions, as they are scored."""
+    error: str | None = None
+    train_seconds: float = 0
+    load_seconds: float = 0
+    tag_seconds: float = 0
+    peak_bytes: int = 0
+    model_bytes: int = 0
+    details: dict[str, Any] = {}
+
+
+class SystemFacts(BaseModel):
+    configuration: dict[str, Any]
+    members: list[str]
+    remarks: list[str]
+
+
+class BestModel(BaseModel):
+    system: str
+    evaluations: list[int]
+    """Those on which it was chosen. It is the model of the first one's first fold."""
+    path: str
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    title: str
+    note: str
+    notes: list[str]
+    pos: str
+    seed: int
+    scenario: dict[str, Any]
+    machine: dict[str, str]
+    corpora: list[CorpusFacts]
+    evaluations: list[EvaluationFacts]
+    systems: dict[Task, dict[str, SystemFacts]]
+    outcomes: list[Outcome]
+    best: dict[Task, BestModel] = {}

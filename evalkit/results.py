@@ -1,0 +1,150 @@
+"""A run, read from its folder: the scores, as DataFrames."""
+
+import json
+from collections.abc import Iterator
+from functools import cache, cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from evalkit import scoring, state
+from evalkit.contract import LAYER, TAGGING, Task
+from evalkit.corpora.corpus import Column
+from evalkit.corpora.errors import InputError
+from evalkit.corpora.tags import POS
+from evalkit.manifest import ANSWERS, DATA, GOLD, Gold, Manifest, Outcome, check_format, manifest_path
+from evalkit.scoring import Marks
+
+KEYS = ["system", "task", "evaluation", "train", "test", "map", "in_domain"]
+SCORES = ["words", "accuracy", "oov_words", "oov_accuracy"]
+COSTS = ["train_seconds", "tag_seconds", "load_seconds", "peak_megabytes", "model_megabytes"]
+
+
+class Run:
+    """Accuracies are percentages. An unfinished run has rows for what is done."""
+
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder)
+        path = manifest_path(self.folder)
+        if not path.is_file():
+            raise InputError(f"{folder} holds no run. Name a folder that `evalkit run` wrote.")
+        saved = json.loads(path.read_text(encoding="utf-8"))
+        check_format(saved, path)
+        self.manifest = Manifest.model_validate(saved)
+        self._load = cache(lambda kind, name, key: state.load(kind, self.folder / DATA / name / key))
+
+    @property
+    def done(self) -> list[Outcome]:
+        return [outcome for outcome in self.manifest.outcomes if outcome.answer]
+
+    @property
+    def failed(self) -> list[Outcome]:
+        return [outcome for outcome in self.manifest.outcomes if outcome.error]
+
+    @property
+    def waiting(self) -> list[Outcome]:
+        return [outcome for outcome in self.manifest.outcomes if not outcome.answer and not outcome.error]
+
+    def gold(self, outcome: Outcome) -> Gold:
+        return self._load(Gold, GOLD, self.manifest.evaluations[outcome.evaluation].folds[outcome.fold - 1].gold)
+
+    def answer(self, outcome: Outcome) -> Column:
+        return self._load(Column, ANSWERS, outcome.answer)
+
+    def marks(self, outcome: Outcome) -> Marks:
+        return Marks.of(self.gold(outcome).columns[LAYER[outcome.task]], self.answer(outcome))
+
+    def complete(self, evaluation: int, task: Task) -> dict[str, list[Outcome]]:
+        """The systems that have finished every fold, with their outcomes."""
+        folds = len(self.manifest.evaluations[evaluation].folds)
+        systems: dict[str, list[Outcome]] = {}
+        for outcome in self.done:
+            if (outcome.evaluation, outcome.task) == (evaluation, task):
+                systems.setdefault(outcome.system, []).append(outcome)
+        return {system: outcomes for system, outcomes in systems.items() if len(outcomes) == folds}
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """One row per system, task, test corpus and fold, as in `results.csv`."""
+        rows = [
+            self._row(outcome, self.marks(outcome))
+            | {
+                "train_seconds": outcome.train_seconds,
+                "tag_seconds": outcome.tag_seconds,
+                "load_seconds": outcome.load_seconds,
+                "peak_megabytes": outcome.peak_bytes / 1e6,
+                "model_megabytes": outcome.model_bytes / 1e6,
+            }
+            for outcome in self.done
+        ]
+        first = ["system", "task", "train", "test", "fold"]
+        return pd.DataFrame(rows, columns=[*first, *SCORES, *COSTS, "evaluation", "map", "in_domain"])
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """Means over the folds, with `spread`, the best fold less the worst. A system that lacks a fold
+        is left out, since its mean could not be compared."""
+        groups = self.results.groupby(KEYS, sort=False)
+        summary = groups[["accuracy", "oov_accuracy", *COSTS]].mean()
+        summary["spread"] = groups["accuracy"].max() - groups["accuracy"].min()
+        summary[["words", "oov_words"]] = groups[["words", "oov_words"]].sum()
+        summary["folds"] = groups.size()
+        summary = summary.reset_index()
+        folds = {evaluation.name: len(evaluation.folds) for evaluation in self.manifest.evaluations}
+        return summary[summary["folds"] == summary["evaluation"].map(folds)].reset_index(drop=True)
+
+    @cached_property
+    def categories(self) -> pd.DataFrame:
+        """For `joint` and `pipeline`, the accuracy of each feature category, over all words."""
+        rows = [
+            self._row(outcome, marks) | {"category": "POS" if category == POS else category}
+            for outcome in self._comparable()
+            if LAYER[outcome.task] == "joint"
+            for category, marks in scoring.by_category(self.gold(outcome).columns["joint"], self.answer(outcome)).items()
+        ]
+        return pd.DataFrame(rows, columns=[*KEYS, "fold", "category", *SCORES])
+
+    @cached_property
+    def combined(self) -> pd.DataFrame:
+        """Each tagger with each lemmatizer: the words whose tag and lemma are both right."""
+        rows = []
+        for index, task in product(range(len(self.manifest.evaluations)), TAGGING[:2]):
+            pairs = product(self.complete(index, task).values(), self.complete(index, "lemma").values())
+            for tagging, lemmatizing in (folds for pair in pairs for folds in zip(*pair, strict=True)):
+                marks = self.marks(tagging) & self.marks(lemmatizing)
+                rows.append(self._row(tagging, marks) | {"task": f"lemma+{task}", "lemmatizer": lemmatizing.system})
+        return pd.DataFrame(rows, columns=[*KEYS, "fold", "lemmatizer", *SCORES])
+
+    @cached_property
+    def without_senses(self) -> pd.DataFrame:
+        """Lemma accuracy with sense numbers (`moc-1`) ignored, for the evaluations whose gold has any."""
+        rows, has_senses = [], set()
+        for outcome in self._comparable():
+            if outcome.task == "lemma":
+                gold = self.gold(outcome).columns
+                bare = [scoring.without_senses(gold["form"], c) for c in (gold["lemma"], self.answer(outcome))]
+                rows.append(self._row(outcome, Marks.of(*bare)))
+                if bare[0].digest != gold["lemma"].digest:
+                    has_senses.add(rows[-1]["evaluation"])
+        return pd.DataFrame([row for row in rows if row["evaluation"] in has_senses], columns=[*KEYS, "fold", *SCORES])
+
+    def _comparable(self) -> Iterator[Outcome]:
+        for index, evaluation in enumerate(self.manifest.evaluations):
+            for task in evaluation.tasks:
+                for outcomes in self.complete(index, task).values():
+                    yield from outcomes
+
+    def _row(self, outcome: Outcome, marks: Marks) -> dict[str, Any]:
+        evaluation = self.manifest.evaluations[outcome.evaluation]
+        score, oov = marks.score(), marks.score(self.gold(outcome).oov)
+        return {
+            **outcome.model_dump(include={"system", "task", "fold"}),
+            **evaluation.model_dump(include={"train", "test", "map", "in_domain"}),
+            "evaluation": evaluation.name,
+            "words": score.words,
+            "accuracy": score.accuracy,
+            "oov_words": oov.words,
+            "oov_accuracy": oov.accuracy,
+        }

@@ -1,0 +1,1 @@
+"""Runs a plan: its jobs, their workers, and the folder that they fill."""

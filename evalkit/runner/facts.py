@@ -1,0 +1,92 @@
+"""What a run records of its plan."""
+
+import platform
+from importlib.metadata import PackageNotFoundError, version
+
+import numpy as np
+from joblib import cpu_count
+
+from evalkit.adapters.counting import Distributions
+from evalkit.contract import Adapter, Task
+from evalkit.corpora.corpus import MISSING, Array, Column
+from evalkit.manifest import CorpusFacts, EvaluationFacts, FoldFacts, Gold, SystemFacts
+from evalkit.scenario.evaluation import Evaluation, Fold
+from evalkit.scenario.plan import Plan
+from evalkit.scenario.sides import Side
+
+
+def gold_of(evaluation: Evaluation, fold: Fold) -> Gold:
+    train, test = fold.train, fold.test
+    forms = test.forms.codes_in(train.forms.vocabulary)
+    columns = {"form": test.forms}
+    usual: dict[str, Column] = {}
+    ambiguous: dict[str, Array] = {}
+    seen: dict[str, Array] = {}
+    for layer in [layer for layer in test.columns if layer != "form"]:
+        columns[layer], taught = (evaluation.as_scored(layer, part.get(layer)) for part in (test, train))
+        values = Distributions.of(train.forms.codes[taught.annotated], taught.codes[taught.annotated])
+        usual[layer] = Column.coded(values.most_frequent(forms, len(taught.vocabulary)), [*taught.vocabulary, MISSING])
+        ambiguous[layer] = np.diff(values.offsets)[values.table.rows(forms)] > 1
+        seen[layer] = columns[layer].codes_in(taught.vocabulary) < len(taught.vocabulary)
+    words = evaluation.reading.corpus.words_of(fold.sentences)
+    places = evaluation.reading.files().take(words), evaluation.reading.lines[words]
+    return Gold(columns, test.offsets, *places, np.append(train.forms.counts, 0)[forms], usual, ambiguous, seen)
+
+
+def evaluation_facts(evaluation: Evaluation, gold_keys: list[str]) -> EvaluationFacts:
+    return EvaluationFacts(
+        name=evaluation.name,
+        train=evaluation.train_side.name,
+        test=evaluation.request.test.name,
+        map=evaluation.map_name,
+        in_domain=evaluation.in_domain,
+        method=evaluation.method,
+        tasks=evaluation.tasks,
+        notes=evaluation.notes,
+        folds=[
+            FoldFacts(number=fold.number, gold=key, train_words=len(fold.train), test_words=len(fold.test))
+            for fold, key in zip(evaluation.folds, gold_keys, strict=True)
+        ],
+    )
+
+
+def corpus_facts(plan: Plan) -> list[CorpusFacts]:
+    sides = [side for e in plan.evaluations for side in (e.request.train, e.request.development, e.request.test)]
+    facts = []
+    for named in {corpus.reading.sources: corpus for side in sides for corpus in side.corpora}.values():
+        corpus = Side((named,)).layers(plan.pos)
+        facts.append(
+            CorpusFacts(
+                name=named.name,
+                files=[str(source.path) for source in named.reading.sources],
+                digest=corpus.digest,
+                documents=int(named.reading.document_of[-1]) + 1,
+                sentences=corpus.n_sentences,
+                words=len(corpus),
+                types={name: len(set(column.vocabulary) - {MISSING}) for name, column in corpus.columns.items()},
+                missing={name: int((~column.annotated).sum()) for name, column in corpus.columns.items()},
+            )
+        )
+    return facts
+
+
+def system_facts(adapter: Adapter, task: Task, others: dict[str, Adapter]) -> SystemFacts:
+    names = {other: name for name, other in reversed(others.items())}
+    remarks = []
+    if task == "pipeline" and adapter.multitask and adapter.answers_by_category():
+        remarks.append("answers with its per-category heads, not with one network per category")
+    return SystemFacts(
+        configuration=adapter.describe(revisions=True),
+        members=[names.get(member, member.name) for member in adapter.members()],
+        remarks=remarks,
+    )
+
+
+def machine() -> dict[str, str]:
+    facts = {"system": platform.platform(), "cores": str(cpu_count()), "python": platform.python_version()}
+    for package in ("evalkit", "numpy", "numba", "torch"):
+        try:
+            facts[package] = version(package)
+        except PackageNotFoundError:
+            facts[package] = "not installed"
+    return facts

@@ -1,0 +1,106 @@
+"""Runs jobs in parallel. A job that fails, or takes its process down, fails alone."""
+
+import os
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+from joblib import Parallel, delayed, parallel_config
+
+from evalkit.corpora.errors import InputError
+from evalkit.runner.jobs import Job
+from evalkit.store import Store
+from evalkit.trainer import StoreTrainer
+
+
+@dataclass(frozen=True)
+class Workers:
+    store: Store
+    seed: int
+    progress: Callable[[str], None]
+
+    def run(self, jobs: list[Job], count: int) -> Iterator[tuple[Job, str | None]]:
+        """Each job as it ends, with its error if it failed."""
+        if count == 1 or len(jobs) <= 1:
+            yield from ((job, _attempt(job, self.store, self.seed, self.progress)) for job in jobs)
+            return
+        waiting = dict(enumerate(jobs))
+        try:
+            for index, error in self._in_processes(dict(waiting), count):
+                yield waiting.pop(index), error
+        except BrokenProcessPool:  # nothing says which job it was, so give each of the rest a pool to itself
+            for job in waiting.values():
+                try:
+                    yield job, list(self._in_processes({0: job}, count))[0][1]
+                except BrokenProcessPool:
+                    yield job, "its process died, perhaps for lack of memory"
+
+    def _in_processes(self, jobs: dict[int, Job], count: int) -> Iterator[tuple[int, str | None]]:
+        with _relay(self.progress) as messages, parallel_config("loky", inner_max_num_threads=1):
+            # Loky renews a worker that has grown, as importing torch makes it, and calls that a leak.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+            parallel = Parallel(count, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+            work = delayed(_in_worker)
+            yield from parallel(work(i, job, self.store, self.seed, messages, os.getpid()) for i, job in jobs.items())
+
+
+def _attempt(job: Job, store: Store, seed: int, progress: Callable[[str], None]) -> str | None:
+    trainer = StoreTrainer(store, seed, lambda message: progress(f"{job.label}: {message}"))
+    try:
+        key = trainer.fit(job.lesson.adapter, job.lesson.task, job.lesson.corpus)
+        for text in job.texts:
+            trainer.prediction(key, text)
+    except Exception as error:
+        return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return None
+
+
+def _in_worker(index: int, job: Job, store: Store, seed: int, messages: Path, parent: int) -> tuple[int, str | None]:
+    def progress(message: str) -> None:
+        with messages.open("a", encoding="utf-8") as file:
+            file.write(message + "\n")
+
+    _end_with(parent)
+    return index, _attempt(job, store, seed, progress)
+
+
+@cache
+def _end_with(parent: int) -> None:
+    """A worker that outlived a killed run would go on training, and hold the lock that the next run needs."""
+
+    def watch() -> None:
+        while psutil.pid_exists(parent) and os.getppid() == first_parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    first_parent = os.getppid()
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _relay(progress: Callable[[str], None]) -> Iterator[Path]:
+    """A file for workers' messages. A queue would need a socket."""
+    with TemporaryDirectory(prefix="evalkit-") as folder:
+        messages, done = Path(folder) / "messages", threading.Event()
+
+        def follow() -> None:
+            with messages.open("a+", encoding="utf-8") as file:
+                while not done.wait(0.3):
+                    for line in file.readlines():
+                        progress(line.rstrip("\n"))
+
+        follower = threading.Thread(target=follow, daemon=True)
+        follower.start()
+        try:
+            yield messages
+        finally:
+            done.set()
+            follower.join()

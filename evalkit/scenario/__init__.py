@@ -1,0 +1,1 @@
+"""Scenarios: from TOML to a plan."""

@@ -1,0 +1,79 @@
+"""A scenario made concrete: every check that is cheap has been made."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalkit import registry
+from evalkit.contract import TASKS, Adapter, Task
+from evalkit.corpora.corpus import digest
+from evalkit.corpora.errors import InputError
+from evalkit.corpora.maps import TagMap
+from evalkit.scenario.evaluation import Evaluation, prepare, requests
+from evalkit.scenario.schema import Scenario
+from evalkit.scenario.sides import Shelf, Side, has_column
+
+
+@dataclass(frozen=True)
+class Plan:
+    scenario: Scenario
+    pos: str
+    evaluations: list[Evaluation]
+    systems: dict[Task, dict[str, Adapter]]
+    """For each task, the systems that do it, by name."""
+    notes: list[str]
+
+    @property
+    def title(self) -> str:
+        return self.scenario.title or ", ".join(evaluation.name for evaluation in self.evaluations)
+
+    def default_folder(self) -> Path:
+        files = [[str(f.resolve()) for f in (e.request.train + e.request.test).files] for e in self.evaluations]
+        return Path("runs") / f"{slug(self.title)[:60]}-{digest([self.scenario.model_dump(mode='json'), files])[:8]}"
+
+
+def make_plan(scenario: Scenario) -> Plan:
+    names = scenario.systems or list(dict.fromkeys([*registry.DEFAULT_SYSTEMS, *scenario.options]))
+    adapters = {name: registry.build(name, scenario.options) for name in dict.fromkeys([*names, *scenario.options])}
+    shelf = Shelf(scenario)
+    asked = [request for settings in scenario.each_evaluation() for request in requests(settings, shelf)]
+    everything = sum((request.train + request.test + request.development for request in asked), Side(()))
+    pos = choose_pos(scenario.pos, everything, [m for request in asked for m in request.maps + request.score_maps])
+    evaluations = [prepare(request, pos, scenario.seed) for request in asked]
+    repeated = Counter(evaluation.name for evaluation in evaluations)
+    for number, evaluation in enumerate(evaluations, 1):
+        if repeated[evaluation.name] > 1:
+            evaluation.suffix = f" #{number}"
+
+    tasks = [task for task in TASKS if any(task in evaluation.tasks for evaluation in evaluations)]
+    systems = {}
+    for task in tasks:
+        able = {name: adapters[name] for name in names if adapters[name].can(task)}
+        singles = [adapter.in_run(task, tasks, ()) for adapter in able.values()]
+        systems[task] = {name: adapter.in_run(task, tasks, singles) for name, adapter in able.items()}
+    if not any(systems.values()):
+        reasons = [note for evaluation in evaluations for note in evaluation.notes if "is left out" in note]
+        if tasks:
+            reasons.append(f"None of {', '.join(names)} does {' or '.join(tasks)}.")
+        raise InputError(" ".join(["nothing can be scored.", *reasons, "Choose other --tasks, --pos or --systems."]))
+    idle = [name for name in names if not any(name in able for able in systems.values())]
+    notes = [f"{name} does none of this run's tasks." for name in idle]
+    return Plan(scenario, pos, evaluations, systems, notes)
+
+
+def choose_pos(wanted: str | None, corpora: Side, maps: Sequence[TagMap]) -> str:
+    """UPOS where every corpus has it, else XPOS; but a map that is written for one of them decides."""
+    maps = [*maps, *(tag_map for corpus in corpora.corpora for tag_map in corpus.maps)]
+    pos = wanted or next((tag_map.layer for tag_map in maps if tag_map.layer), None)
+    pos = pos or ("upos" if has_column(corpora, "upos") else "xpos")
+    for tag_map in maps:
+        if tag_map.layer not in (None, pos) and tag_map.pos:
+            raise InputError(f"the map {tag_map.name} renames {tag_map.layer} tags, not {pos}. Change --pos or the map.")
+    return pos
+
+
+def slug(name: str) -> str:
+    """A name that is safe in a path."""
+    return re.sub(r"[^\w+-]+", "-", name.replace("→", "to")).strip("-") or "_"

@@ -1,0 +1,119 @@
+"""Finds and reads the corpora that a scenario names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+
+from evalkit.corpora.catalogue import locate
+from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.errors import InputError
+from evalkit.corpora.files import corpus_files, identity, named, stem_of
+from evalkit.corpora.formats import Source
+from evalkit.corpora.layers import to_layers
+from evalkit.corpora.maps import TagMap
+from evalkit.corpora.reading import Reading, read
+from evalkit.scenario.schema import CorpusSettings, Scenario
+
+
+@dataclass(frozen=True)
+class Named:
+    """One corpus, as read."""
+
+    name: str
+    reading: Reading
+    maps: tuple[TagMap, ...]
+
+
+@dataclass(frozen=True)
+class Side:
+    """Corpora that are used as one."""
+
+    corpora: tuple[Named, ...]
+
+    @property
+    def name(self) -> str:
+        return "+".join(corpus.name for corpus in self.corpora)
+
+    @property
+    def files(self) -> list[Path]:
+        return [source.path for corpus in self.corpora for source in corpus.reading.sources]
+
+    def __add__(self, other: "Side") -> "Side":
+        return Side(self.corpora + other.corpora)
+
+    def __bool__(self) -> bool:
+        return bool(self.corpora)
+
+    def reading(self) -> Reading:
+        return Reading.join([corpus.reading for corpus in self.corpora])
+
+    def layers(self, pos: str, maps: Sequence[TagMap] = ()) -> Corpus:
+        return Corpus.join([to_layers(c.reading.corpus, pos, [*c.maps, *maps]) for c in self.corpora])
+
+
+class Shelf:
+    """Reads each set of files once."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self._readings: dict[tuple[Source, ...], Reading] = {}
+        self._names: dict[str, Path] = {}
+
+    def maps(self, names: Sequence[str]) -> tuple[TagMap, ...]:
+        return tuple(TagMap.find(name, self.scenario.folder, self.scenario.maps) for name in names)
+
+    def has_split(self, names: Sequence[str]) -> bool:
+        """Whether each of these corpora comes with files named train and files named test."""
+        paths = [path for name in names for path in self._paths(name)]
+        return all(named(role, corpus_files(path), path) for path in paths for role in ("train", "test"))
+
+    def side(self, names: Sequence[str], role: str | None = None) -> Side:
+        """With a role, a folder stands for its files of that name, if it has any. No file is taken twice."""
+        corpora, taken = [], set()
+        for name in names:
+            files = []
+            for path in self._paths(name):
+                everything = corpus_files(path)
+                for file in (role and named(role, everything, path)) or everything:
+                    if identity(file) not in taken:
+                        taken.add(identity(file))
+                        files.append(file)
+            if files:
+                sources = tuple(Source.of(file) for file in files)
+                if sources not in self._readings:
+                    self._readings[sources] = read(sources)
+                maps = self.maps(self._settings(name).map)
+                corpora.append(Named(self._label(name), self._readings[sources], maps))
+        return Side(tuple(corpora))
+
+    def _settings(self, name: str) -> CorpusSettings:
+        return self.scenario.corpora.get(name) or CorpusSettings(path=[name])
+
+    def _paths(self, name: str) -> list[Path]:
+        return [locate(path, self.scenario.folder) for path in self._settings(name).path]
+
+    def _label(self, name: str) -> str:
+        """A short name that no other corpus of the run has."""
+        if name in self.scenario.corpora:
+            return name
+        path = self._paths(name)[0].resolve()
+        label = path.name if path.is_dir() else stem_of(path)
+        if label.lower().startswith(("train", "dev", "test")):
+            label = f"{path.parent.name}/{label}"
+        return label if self._names.setdefault(label, path) == path else name
+
+
+def refuse_shared_files(*sides: Side) -> None:
+    files = [file for side in sides for file in side.files]
+    identities = [identity(file) for file in files]
+    if len(set(identities)) < len(files):
+        twice = next(file for file, own in zip(files, identities, strict=True) if identities.count(own) > 1)
+        raise InputError(
+            f"{twice} would be both training and test data. Name distinct files, or use --corpus for folds."
+        )
+
+
+def has_column(side: Side, name: str) -> bool:
+    return all(name in corpus.reading.corpus for corpus in side.corpora)

@@ -1,0 +1,61 @@
+"""Scores, as counts that can be added."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from evalkit.corpora.corpus import Array, Column
+from evalkit.corpora.tags import categories_in, split_by_category
+
+_SENSE = re.compile(r"(?<=\D)[-#]\d+$")
+
+
+@dataclass(frozen=True)
+class Marks:
+    """For each word, whether it is scored and whether it is right."""
+
+    scored: Array
+    right: Array
+
+    @classmethod
+    def of(cls, gold: Column, predicted: Column) -> "Marks":
+        return cls(gold.annotated, gold.annotated & gold.equals(predicted))
+
+    def __and__(self, other: "Marks") -> "Marks":
+        return Marks(self.scored & other.scored, self.right & other.right)
+
+    def score(self, among: Array | bool = True) -> "Score":
+        return Score(int(np.count_nonzero(self.scored & among)), int(np.count_nonzero(self.right & among)))
+
+
+@dataclass(frozen=True)
+class Score:
+    words: int = 0
+    right: int = 0
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(self.words + other.words, self.right + other.right)
+
+    @property
+    def accuracy(self) -> float:
+        """In percent; NaN where there is nothing to score."""
+        return 100 * self.right / self.words if self.words else float("nan")
+
+
+def by_category(gold: Column, predicted: Column) -> dict[str, Marks]:
+    """Marks for the POS and for each category of the gold joint tags. Lacking a category is a value."""
+    split = partial(split_by_category, categories=categories_in(gold.vocabulary))
+    golds, predictions = split(gold), split(predicted)
+    return {category: Marks.of(column, predictions[category]) for category, column in golds.items()}
+
+
+def without_senses(forms: Column, lemmas: Column) -> Column:
+    """`moc-1` and `volo#2` as `moc` and `volo`. A number that the form has too, as in F-16, stays."""
+
+    def bare(form: str, lemma: str) -> str:
+        sense = _SENSE.search(lemma)
+        return lemma[: sense.start()] if sense and not form.endswith(sense[0]) else lemma
+
+    return forms.zip(lemmas, bare)

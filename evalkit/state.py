@@ -1,0 +1,57 @@
+"""Saves dataclasses as JSON, `.npy` and safetensors files. Loading them never runs code."""
+
+import json
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+import numpy as np
+import safetensors.numpy
+
+State = TypeVar("State")
+
+
+def save(state: object, folder: Path) -> None:
+    """Fields may be arrays, JSON values, dataclasses or named tuples of those, and dicts of any one kind."""
+    (folder / "state.json").write_text(json.dumps(_flatten(state, folder, "state")), encoding="utf-8")
+
+
+def load(kind: type[State], folder: Path) -> State:
+    return _rebuild(kind, json.loads((folder / "state.json").read_text(encoding="utf-8")), folder, "state")
+
+
+def _field_names(kind: Any) -> tuple[str, ...] | None:
+    return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else getattr(kind, "_fields", None)
+
+
+def _flatten(value: Any, folder: Path, name: str) -> Any:
+    if isinstance(value, np.ndarray):
+        np.save(folder / f"{name}.npy", value, allow_pickle=False)
+        return "npy"
+    if isinstance(value, dict) and any(isinstance(item, np.ndarray) for item in value.values()):
+        (folder / f"{name}.safetensors").write_bytes(safetensors.numpy.save(value))
+        return "safetensors"
+    if (names := _field_names(type(value))) is not None:
+        return {field: _flatten(getattr(value, field), folder, f"{name}.{field}") for field in names}
+    if isinstance(value, dict) and _field_names(type(next(iter(value.values()), None))):
+        return {key: _flatten(item, folder, f"{name}.{place}") for place, (key, item) in enumerate(value.items())}
+    return value
+
+
+def _rebuild(kind: Any, value: Any, folder: Path, name: str) -> Any:
+    if value is None:
+        return None
+    if get_origin(kind) is UnionType:
+        kind = get_args(kind)[0]
+    if get_origin(kind) is dict and value == "safetensors":
+        return safetensors.numpy.load_file(folder / f"{name}.safetensors")
+    if value == "npy" and kind is not str:
+        return np.load(folder / f"{name}.npy", allow_pickle=False)
+    if (names := _field_names(kind)) is not None:
+        kinds = get_type_hints(kind)
+        return kind(**{n: _rebuild(kinds[n], value[n], folder, f"{name}.{n}") for n in names})
+    if get_origin(kind) is dict and _field_names(item_kind := get_args(kind)[1]):
+        items = enumerate(value.items())
+        return {key: _rebuild(item_kind, item, folder, f"{name}.{place}") for place, (key, item) in items}
+    return tuple(value) if get_origin(kind) is tuple else value
