@@ -68,14 +68,21 @@ class LemmaGen(Adapter):
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         corpus = corpus.without_gaps("lemma")
         forms = corpus.forms.vocabulary
-        best = Distributions.of(corpus.forms.codes, corpus["lemma"].codes).most_frequent(np.arange(len(forms)), 0)
+        best = Distributions.of(corpus.forms.codes, corpus["lemma"].codes).most_frequent(
+            np.arange(len(forms)), 0
+        )
         lemmas = [corpus["lemma"].vocabulary[code] for code in best.tolist()]
         transformations = Column.of(["0 ", *map(_transformation, forms, lemmas)])
         cuts = np.array([int(text.partition(" ")[0]) for text in transformations.vocabulary])
         suffixes = _suffixes(forms, self.longest_suffix)
         conditions, consequents = _learn_rules(suffixes, transformations.codes[1:], cuts, corpus.forms.counts)
         model = LemmaGenModel(
-            conditions, consequents, transformations.vocabulary, self.longest_suffix, _usual_casing(forms, lemmas), {}
+            conditions,
+            consequents,
+            transformations.vocabulary,
+            self.longest_suffix,
+            _usual_casing(forms, lemmas),
+            {},
         )
         by_rule = zip(forms, lemmas, model.lemmas(forms), strict=True)
         model.exceptions.update({form: lemma for form, lemma, given in by_rule if given != lemma})

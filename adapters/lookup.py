@@ -1,5 +1,6 @@
 """The baseline: each form's most frequent tag or lemma."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +15,17 @@ class LookupModel(Model):
     answers: dict[str, str]
     unknown: str | None
     """The tag of an unknown form. Without one, the form is its own lemma."""
+    guesses: dict[str, str]
+    """Tags by `_endings`."""
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        return text.forms.map(lambda form: self.answers.get(form) or self.unknown or form)
+        return text.forms.map(
+            lambda form: self.answers.get(form) or self._guess(form) or self.unknown or form
+        )
+
+    def _guess(self, form: str) -> str | None:
+        by_ending = (self.guesses[ending] for ending in _endings(form) if ending in self.guesses)
+        return self.answers.get(form.lower()) or next(by_ending, None) if self.guesses else None
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,9 @@ class Lookup(Adapter):
     tasks = TASKS
     pace = 0.2
 
+    guess: bool = False
+    """Tag an unknown form like its lower case, or else like the forms with its longest known suffix."""
+
     @classmethod
     def model_type(cls) -> type[Model]:
         return LookupModel
@@ -35,6 +47,20 @@ class Lookup(Adapter):
         corpus = corpus.without_gaps(LAYER[task])
         forms, gold = corpus.forms, corpus[LAYER[task]]
         best = Distributions.of(forms.codes, gold.codes).most_frequent(np.arange(len(forms.vocabulary)), 0)
-        answers = {form: gold.vocabulary[code] for form, code in zip(forms.vocabulary, best.tolist(), strict=True)}
+        answers = {
+            form: gold.vocabulary[code] for form, code in zip(forms.vocabulary, best.tolist(), strict=True)
+        }
+        if task == "lemma":
+            return LookupModel(answers, None, {})
         # Unknown forms are like rare ones, so count forms and not words.
-        return LookupModel(answers, None if task == "lemma" else gold.vocabulary[np.bincount(best).argmax()])
+        votes = Counter(
+            (ending, tag) for form, tag in answers.items() if self.guess for ending in _endings(form)
+        )
+        guesses = {ending: tag for (ending, tag), count in reversed(votes.most_common()) if count > 1}
+        return LookupModel(answers, gold.vocabulary[np.bincount(best).argmax()], guesses)
+
+
+def _endings(form: str) -> list[str]:
+    """The form's suffixes, longest first, marked with how it begins."""
+    kind = "X" if form[0].isupper() else "9" if form[0].isdigit() else "x"
+    return [kind + form[start:] for start in range(max(len(form) - 6, 1), len(form) + 1)]

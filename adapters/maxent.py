@@ -12,7 +12,7 @@ from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.hashing import leaf_kernel
 
 RATE = 0.1
-MARGIN = 7.0
+MARGIN = 5.0
 
 
 @dataclass(frozen=True)
@@ -37,17 +37,19 @@ class Maxent(LinearTagger):
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
         state, words = self.prepare(text, tags, RATE, MARGIN)
         proposals = state.proposals(text)
-        for sentences in self.orders(text, seed):
-            learn(state.weights, state.tagset, words, sentences, proposals, self.both_sides)
+        for thinned, sentences in self.passes(words, seed):
+            learn(state.weights, state.tagset, thinned, sentences, proposals, self.both_sides)
         # With both sides, the newest tag of a history has no score yet, so each needs its place in the beam.
         width, mode = (self.beam * self.candidates, BOTH_SIDES) if self.both_sides else (self.beam, LOCAL)
         return BeamModel(replace(state, weights=state.weights.finished()), width, mode)
 
 
 @leaf_kernel
-def learn(weights: Weights, tagset: Tagset, words: Words, sentences: Array, proposals: Proposals, both_sides: bool) -> None:
+def learn(
+    weights: Weights, tagset: Tagset, words: Words, sentences: Array, proposals: Proposals, both_sides: bool
+) -> None:
     """One step up the gradient of each tag's log probability between its gold neighbours."""
-    boundary = len(tagset.by_coarse)
+    boundary = tagset.n_tags
     for sentence in sentences:
         length = propose_sentence(weights, tagset, words, sentence, proposals)
         gold = words.tags[words.offsets[sentence] :]

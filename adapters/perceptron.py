@@ -38,16 +38,22 @@ class Perceptron(LinearTagger):
         state, words = self.prepare(text, tags, 1, MARGIN, averaged=True)
         proposals = state.proposals(text)
         beam = Beam.new(proposals, self.beam, GLOBAL)
-        for sentences in self.orders(text, seed):
-            _learn(state.weights, state.tagset, words, sentences, proposals, beam, COST)
+        for thinned, sentences in self.passes(words, seed):
+            _learn(state.weights, state.tagset, thinned, sentences, proposals, beam, COST)
         return BeamModel(replace(state, weights=state.weights.finished()), self.beam, GLOBAL)
 
 
 @leaf_kernel
 def _learn(
-    weights: Weights, tagset: Tagset, words: Words, sentences: Array, proposals: Proposals, beam: Beam, cost: float
+    weights: Weights,
+    tagset: Tagset,
+    words: Words,
+    sentences: Array,
+    proposals: Proposals,
+    beam: Beam,
+    cost: float,
 ) -> None:
-    boundary = len(tagset.by_coarse)
+    boundary = tagset.n_tags
     for sentence in sentences:
         length = propose_sentence(weights, tagset, words, sentence, proposals)
         for at in range(length):
@@ -59,7 +65,9 @@ def _learn(
             if at < length:
                 right, wrong = proposals.tags[at, proposals.gold[at]], proposals.tags[at, beam.path[at]]
                 for place in range(proposals.counts[at]):
-                    proposals.errors[at, place] = int(place == proposals.gold[at]) - int(place == beam.path[at])
+                    proposals.errors[at, place] = int(place == proposals.gold[at]) - int(
+                        place == beam.path[at]
+                    )
             gold, found = (gold[1], gold[2], right), (found[1], found[2], wrong)
             if gold != found:
                 history(weights, tagset, gold[0], gold[1], gold[2], 1.0)

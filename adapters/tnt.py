@@ -11,8 +11,6 @@ from evalkit.contract import Model, Tagger, require
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.hashing import Counts, combine, number
 
-_BACK_OFF = 1.0
-
 
 @dataclass(frozen=True)
 class TnT(Tagger):
@@ -40,12 +38,9 @@ class TnT(Tagger):
         return MarkovModel
 
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
-        lexicon = TagLexicon.of(
-            text.forms, tags, longest_suffix=self.longest_suffix, rare=self.rare, back_off=_BACK_OFF,
-            guess_weight=self.guess_weight,
-        )  # fmt: skip
+        lexicon = TagLexicon.of(text.forms, tags, self.longest_suffix, self.rare, self.guess_weight)
         transitions = interpolate(*trigrams(text, tags, self.capitalisation), self.order)
-        shares = (tags.counts / len(tags)).astype(np.float32)
+        shares = tags.counts / len(tags)
         return MarkovModel(tags.vocabulary, shares, lexicon, transitions, self.capitalisation, self.beam)
 
 
@@ -67,5 +62,5 @@ def interpolate(a: Array, b: Array, c: Array, order: int) -> Transitions:
         Counts.of(combine(b, c), lambdas[1] * f3 / totals[1]),
         Counts.of(combine(a, b, c), lambdas[2] * f3 / totals[2]),
         questions=np.zeros((0, 4), np.int64),
-        classes=np.zeros((0, 0), bool),
+        classes=np.zeros((0, 0), np.int64),
     )

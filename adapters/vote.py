@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evalkit.adapters.crf import Crf
 from evalkit.adapters.lat import Lat
 from evalkit.adapters.lemmagen import LemmaGen
 from evalkit.adapters.lookup import Lookup
+from evalkit.adapters.perceptron import Perceptron
 from evalkit.adapters.tnt import TnT
 from evalkit.contract import TASKS, Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
@@ -17,7 +19,7 @@ STRONGEST_FIRST = (
     "transformer", "lemmatag", "lemmatag-paper", "crf", "perceptron", "flors", "blstm", "nonlexnn", "maxent",
     "tnt", "rdr", "tree", "lat", "lemmagen",
 )  # fmt: skip
-_FILLERS = (TnT(), Lat(), LemmaGen(), Lookup())
+_FILLERS = (TnT(), Crf(), Perceptron(), Lat(), LemmaGen(), Lookup())
 _ENOUGH = 3
 
 
@@ -32,7 +34,9 @@ class VoteModel(Model):
             return majority(ballots)
         categories = categories_in(tag for ballot in ballots for tag in ballot.vocabulary)
         split = [split_by_category(ballot, categories) for ballot in ballots]
-        return merge_categories({category: majority([one[category] for one in split]) for category in split[0]})
+        return merge_categories(
+            {category: majority([one[category] for one in split]) for category in split[0]}
+        )
 
     def parts(self) -> Sequence[str]:
         return self.voters
@@ -57,7 +61,9 @@ class Vote(Adapter):
         return VoteModel([trainer.fit(member, task, corpus) for member in self._voters(task, ())], task)
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
-        return tuple(sorted({layer for member in self._voters(task, ()) for layer in member.layers(task, available)}))
+        return tuple(
+            sorted({layer for member in self._voters(task, ()) for layer in member.layers(task, available)})
+        )
 
     def can(self, task: Task) -> bool:
         return bool(self._voters(task, ()))
@@ -66,7 +72,9 @@ class Vote(Adapter):
         return True
 
     def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence[Adapter]) -> Adapter:
-        return replace(self, of=tuple(member.in_run(task, tasks, ()) for member in self._voters(task, others)))
+        return replace(
+            self, of=tuple(member.in_run(task, tasks, ()) for member in self._voters(task, others))
+        )
 
     def members(self) -> Sequence[Adapter]:
         return self.of
@@ -74,7 +82,9 @@ class Vote(Adapter):
     def _voters(self, task: Task, others: Sequence[Adapter]) -> list[Adapter]:
         if self.of:
             return [member for member in self.of if member.can(task)]
-        chosen = [other for other in dict.fromkeys(others) if other.name in STRONGEST_FIRST and other.can(task)]
+        chosen = [
+            other for other in dict.fromkeys(others) if other.name in STRONGEST_FIRST and other.can(task)
+        ]
         for filler in _FILLERS:
             if len(chosen) < _ENOUGH and filler.can(task) and all(filler.name != one.name for one in chosen):
                 chosen.append(filler)

@@ -1,11 +1,119 @@
-"""Corpora by name."""
+"""Corpora by name: those that ship with evalkit, that were added or fetched, and that could be."""
 
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import platformdirs
+
+from evalkit.corpora.errors import InputError
+from evalkit.corpora.formats import ReadOptions, Source, sources_of
+from evalkit.corpora.maps import read_toml
+
 _DEMO = {f"demo-{path.stem}": path for path in sorted((Path(__file__).parent / "demo").glob("*.conllu"))}
+_TREEBANK = re.compile(r"(UD_\w+-\w+)(?:@r?(\d+\.\d+))?")
+_RELEASE = "2.16"
+OPTIONS = ".read-options.json"
 
 
-def locate(name: str, folder: Path = Path()) -> Path:
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    title: str = ""
+    credit: str = "its authors, whom its README names"
+    licence: str = "see its LICENSE.txt"
+    files: Sequence[Mapping[str, str]] = ()
+    """Each has a `url`, a `name`, and where it is known a `sha256`."""
+    agreement: str | None = None
+    """The address of a licence that a person must accept before the download."""
+    page: str | None = None
+    treebank: str | None = None
+    only: str = "*"
+    """The files to take from its archive, if any match."""
+    columns: Sequence[str] | None = None
+    sentences: int | None = None
+    words: int | None = None
+
+    @property
+    def where(self) -> str:
+        return self.agreement or self.page or " and ".join(file["url"] for file in self.files)
+
+
+def _with_treebank(entry: Entry) -> Entry:
+    if not (treebank := _TREEBANK.fullmatch(entry.treebank or "")):
+        return entry
+    name, release = treebank[1], treebank[2] or _RELEASE
+    url = f"https://github.com/UniversalDependencies/{name}/archive/refs/tags/r{release}.zip"
+    return replace(entry, title=f"{name} {release}", files=[{"url": url, "name": f"{name}.zip"}])
+
+
+ENTRIES = {
+    name: _with_treebank(Entry(name, **t))
+    for name, t in read_toml(Path(__file__).with_suffix(".toml")).items()
+}
+
+
+class MissingCorpora(InputError):
+    def __init__(self, entries: Sequence[Entry], reason: str = "") -> None:
+        steps = [
+            f"  {entry.name} ({entry.title}): get it from {entry.where}, then: evalkit corpora add {entry.name} PATH"
+            + f"\n    or, {'at a terminal' if entry.agreement else 'online'}: evalkit corpora fetch {entry.name}"
+            * bool(entry.files)
+            for entry in entries
+        ]
+        meanwhile = "Meanwhile, try --scenario gsd-to-lit (open corpora) or --scenario demo (no download)."
+        super().__init__("\n".join([f"corpora are missing{reason and f' ({reason})'}:", *steps, meanwhile]))
+        self.entries, self.reason = entries, reason
+
+
+def entry_of(name: str) -> Entry | None:
+    """A corpus of the catalogue, or any UD treebank, as in `UD_Latin-PROIEL@2.16`."""
+    return ENTRIES.get(name) or (
+        _with_treebank(Entry(name, treebank=name)) if _TREEBANK.fullmatch(name) else None
+    )
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("EVALKIT_HOME") or platformdirs.user_cache_dir("evalkit")).resolve()
+
+
+def added_folder() -> Path:
+    return Path(os.environ.get("EVALKIT_HOME") or platformdirs.user_data_dir("evalkit")).resolve() / "corpora"
+
+
+def fetched_folder() -> Path:
+    return cache_folder() / "downloads"
+
+
+def available() -> dict[str, Path]:
+    """A user's own copy goes before a download."""
+    folders = [path for home in (fetched_folder(), added_folder()) for path in sorted(home.glob("[!.]*"))]
+    return _DEMO | {path.name: path for path in folders}
+
+
+def locate(name: str | Path, folder: Path = Path()) -> Path:
     """A path relative to the folder, or else the corpus of that name."""
     path = folder / Path(name).expanduser()
-    return path if path.exists() else _DEMO.get(name, path)
+    if path.exists():
+        return path
+    if str(name) not in available() and (entry := entry_of(str(name))):
+        raise MissingCorpora([entry])
+    return available().get(str(name), path)
+
+
+def _options_of(name: str | Path, path: Path, options: ReadOptions) -> ReadOptions:
+    """A corpus that was added with options is always read with them."""
+    if available().get(str(name)) != path or not (path / OPTIONS).is_file():
+        return options
+    saved = json.loads((path / OPTIONS).read_text(encoding="utf-8"))
+    return replace(options, **{key: value for key, value in saved.items() if value})
+
+
+def sources_named(
+    name: str | Path, options: ReadOptions, role: str | None = None, folder: Path = Path()
+) -> list[Source]:
+    path = locate(name, folder)
+    return sources_of(path, _options_of(name, path, options), role)

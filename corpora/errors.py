@@ -9,8 +9,17 @@ class InputError(Exception):
     """Bad input. The message gives the cause and the remedy."""
 
 
-def error_at(path: Path, line: int, cause: str, remedy: str) -> InputError:
-    return InputError(f"{path}:{line}: {cause}. {remedy}.")
+class MalformedLine(InputError):
+    def __init__(self, path: Path, line: int, cause: str, remedy: str) -> None:
+        super().__init__(path, line, cause, remedy)
+        self.path, self.line, self.problem = path, line, f"{cause}. {remedy}."
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.problem}"
+
+
+class PastLimit(MalformedLine):
+    """Nothing after this line can be read."""
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:

@@ -1,22 +1,37 @@
 """Which files a path stands for, and their lines."""
 
 import gzip
+import hashlib
 import os
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 
-from evalkit.corpora.errors import InputError, error_at
+from evalkit.corpora.errors import InputError, PastLimit
 
 LONGEST_LINE = 1_000_000
-LARGEST_FILE = 8 * 2**30
+LARGEST_FILE = 4 * 2**30
 """Limits, in characters after unpacking."""
 
-_SUFFIXES = {".conllu", ".conll", ".conll09", ".conll2009"}
+_SUFFIXES = {
+    ".conllu",
+    ".conll",
+    ".conll09",
+    ".conll2009",
+    ".conllup",
+    ".conllx",
+    ".vrt",
+    ".vert",
+    ".tsv",
+    ".csv",
+    ".pos",
+}
+MAYBE_CORPORA = {".txt", ".xml", ".tab", ".tt", ".tagged", ".text"}
+"""In a folder, such files count only if they look like corpora."""
 _NOT_CORPORA = re.compile(r"(readme|licen[cs]e|copying|changelog|contributing|citation)\b", re.IGNORECASE)
 
 
@@ -26,6 +41,10 @@ def suffix_of(path: Path) -> str:
 
 def stem_of(path: Path) -> str:
     return Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
+
+
+def is_corpus_name(path: Path) -> bool:
+    return suffix_of(path) in _SUFFIXES | MAYBE_CORPORA and not _NOT_CORPORA.match(path.name)
 
 
 def corpus_files(path: Path) -> list[Path]:
@@ -38,13 +57,16 @@ def corpus_files(path: Path) -> list[Path]:
         file
         for file in sorted(path.rglob("*"))
         if file.is_file()
-        and suffix_of(file) in _SUFFIXES
-        and not _NOT_CORPORA.match(file.name)
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        and is_corpus_name(file)
+        and not any(
+            part.startswith((".", "__MACOSX", "not-to-release")) for part in file.relative_to(path).parts
+        )
     ]
     if not files:
-        endings = ", ".join(sorted(_SUFFIXES))
-        raise InputError(f"{path}: no corpus files in this folder. Name a file, or end their names in {endings}.")
+        endings = ", ".join(sorted(_SUFFIXES | MAYBE_CORPORA))
+        raise InputError(
+            f"{path}: no corpus files in this folder. Name a file, or end their names in {endings}."
+        )
     return files
 
 
@@ -54,6 +76,19 @@ def identity(file: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
+def content_digest(path: Path) -> str:
+    """A hash of a file, or of the files in a folder."""
+    files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+    hashes = [_file_digest(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()[:32]
+
+
+@cache
+def _file_digest(file: Path, _size: int, _changed: int) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 def named(role: str, files: list[Path], folder: Path) -> list[Path]:
     """The files with `train` or `test` as a word in their name, or in a subfolder's."""
     if not folder.is_dir():
@@ -61,31 +96,44 @@ def named(role: str, files: list[Path], folder: Path) -> list[Path]:
     return [f for f in files if role in re.split(r"[^a-z]+", f.relative_to(folder).as_posix().lower())]
 
 
-def open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+@contextmanager
+def open_file(path: Path, mode: str, **options: Any) -> Iterator[IO[Any]]:
+    """Open a file for reading, plain or gzipped."""
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, mode, **options) as stream:
+            yield stream
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be read ({error}). Check that the file is whole.") from None
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """The lines of a file, plain or gzipped, with their line ends as they are."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     number = size = 0
     try:
-        with opener(path, "rt", encoding=encoding, newline="") as stream:
+        with open_file(path, "rt", encoding=encoding, newline="") as stream:
             for number, line in enumerate(iter(partial(stream.readline, LONGEST_LINE + 1), ""), 1):
                 size += len(line)
                 if len(line) > LONGEST_LINE:
                     cause = f"a line of more than {LONGEST_LINE:,} characters"
-                    raise error_at(path, number, cause, "Break it into shorter lines")
+                    raise PastLimit(path, number, cause, "Break it into shorter lines")
                 if size > LARGEST_FILE:
-                    raise error_at(path, number, "the file unpacks to more than 8 GiB", "Split it")
+                    raise PastLimit(path, number, "the file unpacks to more than 4 GiB", "Split it")
                 if "\0" in line:
-                    raise error_at(path, number, "a NUL byte, so this is not UTF-8 text", "Save it as UTF-8")
+                    raise PastLimit(
+                        path,
+                        number,
+                        "a NUL byte, so this is not UTF-8 text",
+                        "Save it as UTF-8, or give --encoding",
+                    )
                 yield line
     except UnicodeDecodeError as error:
         number += error.object[: error.start].count(b"\n") + 1
-        raise error_at(path, number, f"not {encoding} text", "Save the file as UTF-8") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: cannot be read ({error}). Check that the file is whole.") from None
+        raise PastLimit(
+            path, number, f"not {encoding} text", "Save the file as UTF-8, or give --encoding"
+        ) from None
+    except UnicodeError as error:
+        raise InputError(f"{path}: not {encoding} text ({error}). Give another --encoding.") from None
 
 
 @contextmanager

@@ -2,11 +2,12 @@
 
 import tomllib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from evalkit.corpora import spelling
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.errors import InputError, unknown
 from evalkit.corpora.tags import category_of, features_of, join_features, joint_tag, pos_of, split_features
@@ -23,7 +24,12 @@ class TagMap:
     features: Mapping[str, str] = field(default_factory=dict)
     """New names of categories. An empty name drops the category."""
     values: Mapping[str, str] = field(default_factory=dict)
-    """A whole feature, such as `case=nom`, to any number of features. It goes before `features`."""
+    """Whole features, such as `case=nom` or `Aspect=Perf|Tense=Past`, to any number of features. The
+    entries are tried in order, and before `features`."""
+    keep: Sequence[str] | None = None
+    """The only categories that remain, by their new names."""
+    lemmas: Sequence[str] = ()
+    """Spelling rules for the lemmas."""
 
     @classmethod
     def of(cls, name: str, table: Mapping[str, Any]) -> "TagMap":
@@ -34,6 +40,11 @@ class TagMap:
             if key == "layer":
                 if entries not in ("upos", "xpos"):
                     raise InputError(f'map {name}: layer must be "upos" or "xpos".')
+            elif key in ("keep", "lemmas"):
+                if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
+                    raise InputError(f"map {name}: {key} must be a list of names.")
+                for rule in set(entries) - spelling.RULES.keys() if key == "lemmas" else ():
+                    raise InputError(f"map {name}: {unknown('spelling rule', rule, spelling.RULES)}")
             elif not isinstance(entries, dict) or not all(_is_name(new, key) for new in entries.values()):
                 raise InputError(f'map {name}: [{key}] must hold lines like OLD = "NEW".')
         return cls(name, **table)
@@ -43,17 +54,22 @@ class TagMap:
         """A scenario's own map, a built-in one, or a TOML file."""
         if known and name in known:
             return cls.of(name, known[name])
-        path = next((path for built_in, path in BUILT_IN.items() if built_in.lower() == name.lower()), folder / name)
+        path = next(
+            (path for built_in, path in BUILT_IN.items() if built_in.lower() == name.lower()), folder / name
+        )
         if not path.is_file():
             raise unknown("map or file", name, [*BUILT_IN, *(known or ())])
         return cls.of(path.stem, read_toml(path))
 
     def apply(self, corpus: Corpus) -> Corpus:
-        """Rename within the columns `pos` and `joint`."""
-        return corpus.with_columns(**{name: self.rename(corpus[name]) for name in ("pos", "joint") if name in corpus})
+        return corpus.with_columns(
+            **{layer: self.rename(layer, column) for layer, column in corpus.columns.items()}
+        )
 
-    def rename(self, tags: Column) -> Column:
-        return tags.map(self._rename)
+    def rename(self, layer: str, column: Column) -> Column:
+        if layer == "lemma" and self.lemmas:
+            return column.map(lambda lemma: spelling.respell(lemma, self.lemmas))
+        return column.map(self._rename) if layer in ("pos", "joint") else column
 
     def unlisted(self, pos: Column) -> Counter[str]:
         """The POS tags that the map leaves alone, if it is about POS tags, with their counts."""
@@ -65,13 +81,18 @@ class TagMap:
         pos = self.pos.get(pos_of(tag), pos_of(tag))
         if tag == pos_of(tag):
             return pos
-        renamed = (new for old in split_features(features_of(tag)) for new in split_features(self._feature(old)))
-        return joint_tag(pos, join_features(renamed))
-
-    def _feature(self, feature: str) -> str:
-        category = category_of(feature)
-        new_category = self.features.get(category, category)
-        return self.values.get(feature, new_category and new_category + feature[len(category) :])
+        left, renamed = set(split_features(features_of(tag))), []
+        for old, new in self.values.items():
+            if (features := set(split_features(join_features(split_features(old))))) <= left:
+                left -= features
+                renamed += split_features(new)
+        for feature in left:
+            category = category_of(feature)
+            if new := self.features.get(category, category):
+                renamed.append(new + feature[len(category) :])
+        return joint_tag(
+            pos, join_features(f for f in renamed if self.keep is None or category_of(f) in self.keep)
+        )
 
 
 def _is_name(new: object, key: str) -> bool:

@@ -4,11 +4,13 @@ import unicodedata
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from evalkit.corpora.corpus import MISSING, Array, Column, Corpus, annotated_only, offsets_of
 from evalkit.corpora.errors import InputError
+from evalkit.corpora.files import corpus_files
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.sentence import FIELDS, Sentence, Word
 from evalkit.corpora.tags import NO_FEATURES, join_features, split_features
@@ -58,7 +60,9 @@ def read(sources: Sequence[Source]) -> Reading:
                 lines.extend(sentence.lines)
                 rows.add(sentence.words)
     if not source_of:
-        raise InputError(f"{', '.join(str(source.path) for source in sources)}: no words. Name a file that has some.")
+        raise InputError(
+            f"{', '.join(str(source.path) for source in sources)}: no words. Name a file that has some."
+        )
     corpus = rows.corpus()
     for layer in ("upos", "xpos", "feats"):
         if layer in corpus and len(corpus[layer].vocabulary) > LARGEST_TAGSET:
@@ -66,7 +70,14 @@ def read(sources: Sequence[Source]) -> Reading:
                 f"{sources[0].path}: more than {LARGEST_TAGSET:,} different values of {layer}. "
                 "Check that this column holds tags."
             )
-    return Reading(corpus, tuple(sources), np.array(source_of), np.cumsum(opens_document) - 1, np.array(lines))
+    return Reading(
+        corpus, tuple(sources), np.array(source_of), np.cumsum(opens_document) - 1, np.array(lines)
+    )
+
+
+def read_unlabelled(path: Path) -> Corpus:
+    """The forms of a corpus, or of running text."""
+    return read([Source.of(file, allow_text=True) for file in corpus_files(path)]).corpus.only()
 
 
 def corpus_of(sentences: Iterable[Sentence]) -> Corpus:
@@ -95,7 +106,12 @@ class _Rows:
         if "_" in form.vocabulary and lemma.annotated.any():
             lemma = lemma.zip(form.zip(cells["lemma"], lambda *both: "_" * (both == ("_", "_"))), str.__add__)
         features = cells["feats"].map(lambda cell: join_features(f.strip() for f in split_features(cell)))
-        types = {"form": form, "lemma": lemma, "upos": cells["upos"].map(_value), "xpos": cells["xpos"].map(_value)}
+        types = {
+            "form": form,
+            "lemma": lemma,
+            "upos": cells["upos"].map(_value),
+            "xpos": cells["xpos"].map(_value),
+        }
         if features.vocabulary != (NO_FEATURES,):
             types["feats"] = features
         codes = np.array(self.codes, np.int32)

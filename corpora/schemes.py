@@ -1,15 +1,22 @@
 """Whether two corpora are annotated alike enough for a score across them to measure the tagger."""
 
 from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import numpy as np
 
-from evalkit.corpora.corpus import Column
+from evalkit.corpora.corpus import MISSING, Column, Corpus
+from evalkit.corpora.shapes import is_punctuation
 from evalkit.corpora.tags import NO_FEATURES, POS, categories_in, features_of, keep_categories, parts_of
 
 _COMMON_CATEGORY, _COMMON_CLASS = 0.005, 0.02  # shares of the words
 _ENOUGH_EVIDENCE = 3  # occurrences that would have been expected on the side that has none
+_CLASSES: dict[str, Callable[[str], bool]] = {
+    "punctuation": is_punctuation,
+    "numbers in digits": lambda form: form[0].isdigit(),
+    "capitalised words": lambda form: form[0].isupper(),
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,32 @@ def share_of_known_tags(train: Column, test: Column) -> float:
     return float((test.codes_in(train.vocabulary) < len(train.vocabulary))[test.annotated].mean())
 
 
+def lacks(train: Corpus, test: Corpus) -> list[str]:
+    """The classes of word, and the tags, that the test data has and the training data has not."""
+    found = [
+        f"{name} ({count:,} words)"
+        for name, count in unseen_classes(train.forms.vocabulary, test.forms).items()
+    ]
+    for layer in ("pos", "upos", "xpos"):
+        if layer in train and layer in test:
+            counts = Counter(dict(zip(test[layer].vocabulary, test[layer].counts.tolist(), strict=True)))
+            new = Counter(
+                {tag: counts[tag] for tag in sorted(counts.keys() - {MISSING, *train[layer].vocabulary})}
+            )
+            if new:
+                listing = ", ".join(f"{tag} {count:,}" for tag, count in new.most_common(10)) + ", …" * (
+                    len(new) > 10
+                )
+                found.append(f"{len(new):,} {layer.upper()} tag{'s' * (len(new) > 1)} ({listing})")
+    return found
+
+
+def unseen_classes(known: Collection[str], forms: Column) -> Counter[str]:
+    """How many of the words are of a class that no known form is of."""
+    lacking = {name: test for name, test in _CLASSES.items() if not any(map(test, known))}
+    return +Counter({name: int(forms.where(test).sum()) for name, test in lacking.items()})
+
+
 def _feature_counts(tags: Column) -> dict[str, Counter[str]]:
     counts: dict[str, Counter[str]] = {}
     for tag, count in zip(tags.vocabulary, tags.counts.tolist(), strict=True):
@@ -59,7 +92,9 @@ def _feature_counts(tags: Column) -> dict[str, Counter[str]]:
     return counts
 
 
-def _difference(category: str, features: dict[str, dict[str, Counter[str]]], sizes: dict[str, int]) -> str | None:
+def _difference(
+    category: str, features: dict[str, dict[str, Counter[str]]], sizes: dict[str, int]
+) -> str | None:
     counts = {side: features[side].get(category, Counter()) for side in sizes}
     rates = {side: counts[side].total() / sizes[side] for side in sizes}
     rich, poor = sorted(sizes, key=lambda side: -rates[side])

@@ -10,12 +10,16 @@ if not (_package / "adapters").is_dir():
     __path__.append(str(_package.parent))
 
 if TYPE_CHECKING:
-    from evalkit.api import report, run
+    from evalkit.api import add_corpus, check, fetch_corpus, report, run, score, tag, train
     from evalkit.corpora.errors import InputError
     from evalkit.results import Run
+    from evalkit.saved import SavedModel
 
-__all__ = ["InputError", "Run", "report", "run"]
-_HOMES = {"InputError": "corpora.errors", "Run": "results"}
+__all__ = [
+    "InputError", "Run", "SavedModel", "add_corpus", "check", "fetch_corpus", "report", "run", "score", "tag",
+    "train",
+]  # fmt: skip
+_HOMES = {"InputError": "corpora.errors", "Run": "results", "SavedModel": "saved"}
 
 
 def __getattr__(name: str) -> Any:

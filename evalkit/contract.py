@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Protocol, Self
 
 from evalkit import state
 from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.files import content_digest
 
 Task = Literal["pos", "joint", "pipeline", "lemma"]
 TASKS: tuple[Task, ...] = ("pos", "joint", "pipeline", "lemma")
@@ -109,16 +110,19 @@ class Adapter(ABC):
         """Rough seconds to train, without the members."""
         return self.pace * words / 1e6 * (1 if task == "pos" else 3)
 
-    def describe(self, *, revisions: bool = False) -> dict[str, Any]:
-        """The full nested configuration, as a scenario would write it."""
+    def describe(self, *, for_key: bool = False) -> dict[str, Any]:
+        """The full nested configuration, as a scenario would write it. For a key, it has the revisions,
+        and the content of outside files in place of their paths."""
 
         def plain(value: Any) -> Any:
             if isinstance(value, Adapter):
-                return value.describe(revisions=revisions)
+                return value.describe(for_key=for_key)
+            if isinstance(value, Path):
+                return content_digest(value) if for_key else str(value)
             return [plain(item) for item in value] if isinstance(value, tuple) else value
 
         options = {field.name: plain(getattr(self, field.name)) for field in fields(self)}
-        return {"system": self.name, **options} | ({"revision": self.revision} if revisions else {})
+        return {"system": self.name, **options} | ({"revision": self.revision} if for_key else {})
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,11 @@ def leaf_kernel(function: Function) -> Function:
     return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags, _nrt=False)(function)
 
 
+def inlined(function: Function) -> Function:
+    """A helper that returns views, which a leaf kernel can only get by inlining."""
+    return numba.njit(inline="always")(function)
+
+
 class Strings(NamedTuple):
     """Strings as one array of code points."""
 
@@ -37,7 +42,7 @@ class Strings(NamedTuple):
         return cls(characters, offsets_of([len(string) for string in strings]))
 
 
-@numba.njit(inline="always")
+@inlined
 def string_at(strings: Strings, index: int) -> Array:
     return strings.characters[strings.offsets[index] : strings.offsets[index + 1]]
 

@@ -25,7 +25,9 @@ class Ledger:
         """Refuse if one of these exists and is someone else's."""
         for name in names:
             if name not in self._versions and (self.folder / name).exists():
-                raise InputError(f"{self.folder / name} exists, and evalkit did not write it. Move it, or choose another --out.")
+                raise InputError(
+                    f"{self.folder / name} exists, and evalkit did not write it. Move it, or choose another --out."
+                )
 
     def has(self, name: str, version: str) -> bool:
         return self._versions.get(name) == version and (self.folder / name).exists()
@@ -43,7 +45,9 @@ class Ledger:
 
     def prune(self, subfolder: str, keep: Collection[str]) -> None:
         """Delete what an earlier run with other settings wrote there."""
-        for name in [name for name in self._versions if name.startswith(f"{subfolder}/") and name not in keep]:
+        for name in [
+            name for name in self._versions if name.startswith(f"{subfolder}/") and name not in keep
+        ]:
             if ".." not in Path(name).parts:
                 (self.folder / name).unlink(missing_ok=True)
                 with suppress(OSError):

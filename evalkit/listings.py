@@ -3,13 +3,16 @@
 import pandas as pd
 
 from evalkit import registry
+from evalkit.corpora import catalogue
 from evalkit.corpora import maps as tag_maps
 from evalkit.scenario import schema
 
 
 def systems() -> pd.DataFrame:
     kinds = {name: registry.adapter_type(name) for name in registry.BUILT_IN}
-    rows = [(name, ", ".join(kind.tasks), (kind.__doc__ or "").partition("\n")[0]) for name, kind in kinds.items()]
+    rows = [
+        (name, ", ".join(kind.tasks), (kind.__doc__ or "").partition("\n")[0]) for name, kind in kinds.items()
+    ]
     return pd.DataFrame(rows, columns=["system", "tasks", "description"])
 
 
@@ -18,6 +21,25 @@ def scenarios() -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["scenario", "title"])
 
 
+def corpora() -> pd.DataFrame:
+    here = catalogue.available()
+    entries = [
+        catalogue.entry_of(name) or catalogue.Entry(name, licence="")
+        for name in {**here, **catalogue.ENTRIES}
+    ]
+    steps = {
+        entry.name: f"evalkit corpora {'fetch' if entry.files else 'add'} {entry.name}" for entry in entries
+    }
+    rows = [
+        (e.name, e.name in here, e.title, e.licence, str(here.get(e.name, steps[e.name]))) for e in entries
+    ]
+    return pd.DataFrame(rows, columns=["corpus", "ready", "title", "licence", "where"])
+
+
 def maps() -> pd.DataFrame:
-    first_lines = {name: path.read_text(encoding="utf-8").partition("\n")[0] for name, path in tag_maps.BUILT_IN.items()}
-    return pd.DataFrame([(name, line.lstrip("# ")) for name, line in first_lines.items()], columns=["map", "description"])
+    first_lines = {
+        name: path.read_text(encoding="utf-8").partition("\n")[0] for name, path in tag_maps.BUILT_IN.items()
+    }
+    return pd.DataFrame(
+        [(name, line.lstrip("# ")) for name, line in first_lines.items()], columns=["map", "description"]
+    )

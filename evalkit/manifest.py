@@ -8,21 +8,14 @@ from pydantic import BaseModel
 
 from evalkit.contract import Task
 from evalkit.corpora.corpus import Array, Column, Corpus
-from evalkit.corpora.errors import InputError
+from evalkit.versions import FORMAT
 
-FORMAT = 1
-"""The version of saved runs and models."""
 DATA = "data"
 GOLD, ANSWERS = "gold", "answers"
 
 
 def manifest_path(folder: Path) -> Path:
     return folder / DATA / "run.json"
-
-
-def check_format(saved: dict[str, Any], path: Path) -> None:
-    if saved.get("format", 0) > FORMAT:
-        raise InputError(f"{path} has format version {saved['format']}, and this evalkit reads {FORMAT}. Upgrade it.")
 
 
 @dataclass(frozen=True)

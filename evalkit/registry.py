@@ -1,9 +1,12 @@
 """The systems by name. An adapter's module is imported only when it is asked for."""
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, get_args, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
 
 from evalkit.contract import Adapter
 from evalkit.corpora.errors import InputError, unknown
@@ -14,6 +17,9 @@ BUILT_IN = {
     "crf": "crf:Crf",
     "perceptron": "perceptron:Perceptron",
     "maxent": "maxent:Maxent",
+    "tree": "tree:Tree",
+    "rdr": "rdr:Rdr",
+    "flors": "flors:Flors",
     "lemmagen": "lemmagen:LemmaGen",
     "lat": "lat:Lat",
     "vote": "vote:Vote",
@@ -23,7 +29,7 @@ BUILT_IN = {
     "blstm": "networks:Blstm",
 }
 _INTERNAL = {"pipeline": "pipeline:Pipeline"}
-DEFAULT_SYSTEMS = ("lookup", "tnt", "lemmagen", "lat", "vote", "lemmatag")
+DEFAULT_SYSTEMS = ("lookup", "tnt", "crf", "lemmagen", "lat", "vote", "lemmatag")
 
 Options = Mapping[str, Mapping[str, Any]]
 """A scenario's `options`: for each name, the `system` that it configures and that system's options."""
@@ -36,46 +42,55 @@ def adapter_type(name: str) -> type[Adapter]:
     return resolve_name(f"evalkit.adapters.{paths[name]}")
 
 
-def build(name: str, options: Options | None = None, within: tuple[str, ...] = ()) -> Adapter:
-    """The system of this name, with the options that a scenario gives it and its members."""
-    options = options or {}
-    if name in within:
-        raise InputError(f"{' > '.join((*within, name))}: a system cannot be its own member. Name another.")
-    if name not in options and name not in BUILT_IN:
-        raise unknown("system", name, [*BUILT_IN, *options])
-    if name not in BUILT_IN and "system" not in options[name]:
-        raise InputError(f"options.{name}: {unknown('system', name, BUILT_IN)} For a name of your own, add system = ...")
-    return _configure({"system": name, **options.get(name, {})}, options, (*within, name))
+def build(name: str, options: Options | None = None, folder: Path = Path()) -> Adapter:
+    """The system of this name, with the options that a scenario in this folder gives it and its members."""
+    return _Builder(options or {}, folder).named(name)
 
 
-def _configure(table: Mapping[str, Any], options: Options, within: tuple[str, ...]) -> Adapter:
-    given = dict(table)
-    kind = adapter_type(str(given.pop("system", "")))
-    hints = get_type_hints(kind)
-    names = [field.name for field in fields(kind)]
-    try:
-        for option, value in given.items():
-            if option not in names:
-                raise unknown("option", option, names)
-            given[option] = _convert(option, value, hints[option], options, within)
-        return kind(**given)
-    except (InputError, ValueError) as error:
-        raise InputError(f"options.{within[-1]}: {error}") from None
+@dataclass(frozen=True)
+class _Builder:
+    options: Options
+    folder: Path
+    within: tuple[str, ...] = ()
 
+    def named(self, name: str) -> Adapter:
+        if name in self.within:
+            raise InputError(
+                f"{' > '.join((*self.within, name))}: a system cannot be its own member. Name another."
+            )
+        if name not in self.options and name not in BUILT_IN:
+            raise unknown("system", name, [*BUILT_IN, *self.options])
+        table = {"system": name, **self.options.get(name, {})}
+        try:
+            return replace(self, within=(*self.within, name)).configured(table)
+        except (InputError, ValueError) as error:
+            hint = ' For a name of your own, add system = "...".' * (table["system"] == name not in BUILT_IN)
+            raise InputError(f"options.{name}: {str(error).removesuffix('.')}.{hint}") from None
 
-def _convert(option: str, value: Any, hint: Any, options: Options, within: tuple[str, ...]) -> Any:
-    def member(item: Any) -> Adapter:
-        return _configure(item, options, within) if isinstance(item, Mapping) else build(str(item), options, within)
+    def configured(self, table: Mapping[str, Any]) -> Adapter:
+        given = dict(table)
+        kind = adapter_type(str(given.pop("system", "")))
+        hints, names = get_type_hints(kind), [field.name for field in fields(kind)]
+        for option in given.keys() - names:
+            raise unknown("option", option, names)
+        return kind(**{option: self._value(option, value, hints[option]) for option, value in given.items()})
 
-    if hint == tuple[Adapter, ...]:
-        if not isinstance(value, list | tuple):
-            raise InputError(f'{option} must be a list of systems, such as ["tnt", "lookup"].')
-        return tuple(map(member, value))
-    if hint is Adapter or Adapter in get_args(hint):
-        return None if value is None else member(value)
-    from pydantic import TypeAdapter, ValidationError  # slow to import, and bare systems do without it
+    def _member(self, item: Any) -> Adapter:
+        return self.configured(item) if isinstance(item, Mapping) else self.named(str(item))
 
-    try:
-        return TypeAdapter(hint).validate_python(value)
-    except ValidationError as error:
-        raise InputError(f"{option} = {value!r}: {error.errors()[0]['msg']}.") from None
+    def _value(self, option: str, value: Any, hint: Any) -> Any:
+        if hint == tuple[Adapter, ...]:
+            if not isinstance(value, list | tuple):
+                raise InputError(f'{option} must be a list of systems, such as ["tnt", "lookup"].')
+            return tuple(map(self._member, value))
+        if Adapter in (hint, *get_args(hint)):
+            return None if not value and hint is not Adapter else self._member(value)  # TOML has no None
+        try:
+            value = TypeAdapter(hint).validate_python(value)
+        except ValidationError as error:
+            raise InputError(f"{option} = {value!r}: {error.errors()[0]['msg']}.") from None
+        if isinstance(value, Path):
+            value = (self.folder / value.expanduser()).absolute()
+            if not value.exists():
+                raise InputError(f"{option}: {value} does not exist. Check the path.")
+        return value

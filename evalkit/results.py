@@ -1,6 +1,5 @@
 """A run, read from its folder: the scores, as DataFrames."""
 
-import json
 from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import product
@@ -14,8 +13,9 @@ from evalkit.contract import LAYER, TAGGING, Task
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.tags import POS
-from evalkit.manifest import ANSWERS, DATA, GOLD, Gold, Manifest, Outcome, check_format, manifest_path
+from evalkit.manifest import ANSWERS, DATA, GOLD, Gold, Manifest, Outcome, manifest_path
 from evalkit.scoring import Marks
+from evalkit.versions import read_versioned
 
 KEYS = ["system", "task", "evaluation", "train", "test", "map", "in_domain"]
 SCORES = ["words", "accuracy", "oov_words", "oov_accuracy"]
@@ -30,9 +30,7 @@ class Run:
         path = manifest_path(self.folder)
         if not path.is_file():
             raise InputError(f"{folder} holds no run. Name a folder that `evalkit run` wrote.")
-        saved = json.loads(path.read_text(encoding="utf-8"))
-        check_format(saved, path)
-        self.manifest = Manifest.model_validate(saved)
+        self.manifest = Manifest.model_validate(read_versioned(path))
         self._load = cache(lambda kind, name, key: state.load(kind, self.folder / DATA / name / key))
 
     @property
@@ -48,7 +46,9 @@ class Run:
         return [outcome for outcome in self.manifest.outcomes if not outcome.answer and not outcome.error]
 
     def gold(self, outcome: Outcome) -> Gold:
-        return self._load(Gold, GOLD, self.manifest.evaluations[outcome.evaluation].folds[outcome.fold - 1].gold)
+        return self._load(
+            Gold, GOLD, self.manifest.evaluations[outcome.evaluation].folds[outcome.fold - 1].gold
+        )
 
     def answer(self, outcome: Outcome) -> Column:
         return self._load(Column, ANSWERS, outcome.answer)
@@ -102,7 +102,9 @@ class Run:
             self._row(outcome, marks) | {"category": "POS" if category == POS else category}
             for outcome in self._comparable()
             if LAYER[outcome.task] == "joint"
-            for category, marks in scoring.by_category(self.gold(outcome).columns["joint"], self.answer(outcome)).items()
+            for category, marks in scoring.by_category(
+                self.gold(outcome).columns["joint"], self.answer(outcome)
+            ).items()
         ]
         return pd.DataFrame(rows, columns=[*KEYS, "fold", "category", *SCORES])
 
@@ -114,7 +116,9 @@ class Run:
             pairs = product(self.complete(index, task).values(), self.complete(index, "lemma").values())
             for tagging, lemmatizing in (folds for pair in pairs for folds in zip(*pair, strict=True)):
                 marks = self.marks(tagging) & self.marks(lemmatizing)
-                rows.append(self._row(tagging, marks) | {"task": f"lemma+{task}", "lemmatizer": lemmatizing.system})
+                rows.append(
+                    self._row(tagging, marks) | {"task": f"lemma+{task}", "lemmatizer": lemmatizing.system}
+                )
         return pd.DataFrame(rows, columns=[*KEYS, "fold", "lemmatizer", *SCORES])
 
     @cached_property
@@ -124,11 +128,15 @@ class Run:
         for outcome in self._comparable():
             if outcome.task == "lemma":
                 gold = self.gold(outcome).columns
-                bare = [scoring.without_senses(gold["form"], c) for c in (gold["lemma"], self.answer(outcome))]
+                bare = [
+                    scoring.without_senses(gold["form"], c) for c in (gold["lemma"], self.answer(outcome))
+                ]
                 rows.append(self._row(outcome, Marks.of(*bare)))
                 if bare[0].digest != gold["lemma"].digest:
                     has_senses.add(rows[-1]["evaluation"])
-        return pd.DataFrame([row for row in rows if row["evaluation"] in has_senses], columns=[*KEYS, "fold", *SCORES])
+        return pd.DataFrame(
+            [row for row in rows if row["evaluation"] in has_senses], columns=[*KEYS, "fold", *SCORES]
+        )
 
     def _comparable(self) -> Iterator[Outcome]:
         for index, evaluation in enumerate(self.manifest.evaluations):

@@ -6,15 +6,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from evalkit.contract import LAYER, Task
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.files import replacing
 from evalkit.corpora.layers import to_fields
-from evalkit.manifest import FORMAT, check_format
 from evalkit.store import Store
 from evalkit.trainer import MODELS, StoreTrainer
+from evalkit.versions import FORMAT, read_versioned
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _DESCRIPTION = "evalkit-model.json"
 
@@ -33,9 +38,10 @@ class SavedModel:
     def open(cls, folder: Path | str) -> "SavedModel":
         path = Path(folder) / _DESCRIPTION
         if not path.is_file():
-            raise InputError(f"{folder} holds no model. Name a folder from `evalkit train`, or one in a run's models/.")
-        saved = json.loads(path.read_text(encoding="utf-8"))
-        check_format(saved, path)
+            raise InputError(
+                f"{folder} holds no model. Name a folder from `evalkit train`, or one in a run's models/."
+            )
+        saved = read_versioned(path)
         return cls(Path(folder), saved["system"], saved["pos"], saved["keys"], saved["forms"])
 
     def save(self, trainer: StoreTrainer) -> None:
@@ -45,21 +51,63 @@ class SavedModel:
         store = Store(self.folder)
         for key in parts:
             store.obtain(MODELS, key, partial(_copy, trainer.store.path(MODELS, key)))
-        saved = {"format": FORMAT, "system": self.system, "pos": self.pos, "keys": self.keys, "forms": self.forms}
+        saved = {
+            "format": FORMAT,
+            "system": self.system,
+            "pos": self.pos,
+            "keys": self.keys,
+            "forms": self.forms,
+        }
         with replacing(self.folder / _DESCRIPTION) as file:
             file.write_text(json.dumps(saved), encoding="utf-8")
         store.keep_only(MODELS, parts)
 
+    @property
+    def fields(self) -> list[str]:
+        """The columns that it predicts."""
+        by_layer = {"pos": [self.pos], "joint": [self.pos, "feats"], "lemma": ["lemma"]}
+        return [name for task in self.keys for name in by_layer[LAYER[task]]]
+
     def annotate(self, text: Corpus) -> dict[str, Column]:
-        """The predicted fields: any of `lemma`, `upos` or `xpos`, and `feats`."""
-        tasks = [task for task in self.keys if task != "pipeline" or "joint" not in self.keys]
-        if any(LAYER[task] == "joint" for task in tasks):
-            tasks = [task for task in tasks if task != "pos"]
-        return to_fields({LAYER[t]: self._trainer.predict(self.keys[t], t, text) for t in tasks}, self.pos)
+        return to_fields(
+            {LAYER[t]: self._trainer.predict(key, t, text) for t, key in self.keys.items()}, self.pos
+        )
+
+    def tag(self, sentences: Sequence[Sequence[str]]) -> "pd.DataFrame":
+        """Annotate tokenized sentences. One row per word, with `sentence`, `form` and the predicted fields."""
+        import pandas as pd  # `evalkit tag` does without it
+
+        forms = [form for sentence in sentences for form in sentence]
+        if (
+            isinstance(sentences, str)
+            or any(isinstance(sentence, str) for sentence in sentences)
+            or not all(forms)
+        ):
+            raise InputError("give a list of sentences, each a list of words that are not empty.")
+        text = Corpus.of(
+            [[normalize("NFC", form) for form in sentence] for sentence in sentences if sentence]
+        )
+        fields = {name: column.strings() for name, column in self.annotate(text).items()} if forms else {}
+        numbers = [number for number, sentence in enumerate(sentences) for _ in sentence]
+        return pd.DataFrame(
+            {"sentence": numbers, "form": forms, **fields}, columns=["sentence", "form", *self.fields]
+        )
+
+    def readable_parts(self) -> list[str]:
+        """What its systems have written for people to read, such as rules."""
+        return [
+            file.read_text(encoding="utf-8") for file in sorted(self.folder.glob(f"{MODELS}/*/rules.txt"))
+        ]
 
     @cached_property
     def _trainer(self) -> StoreTrainer:
         return StoreTrainer(Store(self.folder), 0, keep_predictions=False)
+
+
+def needed_for_tagging(tasks: Sequence[Task]) -> list[Task]:
+    """One task fills each column, and a joint tag brings its own POS."""
+    tagging = next((task for task in ("joint", "pipeline", "pos") if task in tasks), None)
+    return [task for task in tasks if task in (tagging, "lemma")]
 
 
 def claim(folder: Path) -> None:

@@ -1,15 +1,13 @@
 """Scores, as counts that can be added."""
 
-import re
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from evalkit.corpora.corpus import Array, Column
+from evalkit.corpora.spelling import without_sense
 from evalkit.corpora.tags import categories_in, split_by_category
-
-_SENSE = re.compile(r"(?<=\D)[-#]\d+$")
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def without_senses(forms: Column, lemmas: Column) -> Column:
     """`moc-1` and `volo#2` as `moc` and `volo`. A number that the form has too, as in F-16, stays."""
 
     def bare(form: str, lemma: str) -> str:
-        sense = _SENSE.search(lemma)
-        return lemma[: sense.start()] if sense and not form.endswith(sense[0]) else lemma
+        stem = without_sense(lemma)
+        return lemma if form.endswith(lemma[len(stem) :]) else stem
 
     return forms.zip(lemmas, bare)

@@ -1,14 +1,14 @@
 """A folder of results by key. An entry that exists is whole, so resuming is running again."""
 
-import os
 import shutil
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
+
+from evalkit.corpora.catalogue import cache_folder
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Store:
 
     @classmethod
     def default(cls) -> "Store":
-        return cls(Path(os.environ.get("EVALKIT_HOME") or platformdirs.user_cache_dir("evalkit")).resolve() / "store")
+        return cls(cache_folder() / "store")
 
     def path(self, kind: str, key: str) -> Path:
         return self.root / kind / key

@@ -7,10 +7,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError
+
 from evalkit import registry, state
 from evalkit.adapters.pipeline import Pipeline
 from evalkit.contract import Adapter, Model, Task
 from evalkit.corpora.corpus import MISSING, Column, Corpus, digest
+from evalkit.corpora.errors import InputError
 from evalkit.meter import measure
 from evalkit.store import Store
 
@@ -70,7 +73,7 @@ class Lesson:
         wanted = corpus.development if _uses_development(adapter) else None
         seen = corpus.only(*layers)
         seen = Corpus(seen.columns, seen.offsets, development=wanted.only(*layers) if wanted else None)
-        what = [adapter.describe(revisions=True), None if adapter.multitask else task, seed, seen.digest]
+        what = [adapter.describe(for_key=True), None if adapter.multitask else task, seed, seen.digest]
         return cls(adapter, task, seen, digest(what))
 
 
@@ -90,7 +93,12 @@ class StoreTrainer:
     """The `Trainer` of the contract, over a store."""
 
     def __init__(
-        self, store: Store, seed: int, progress: Callable[[str], None] | None = None, *, keep_predictions: bool = True
+        self,
+        store: Store,
+        seed: int,
+        progress: Callable[[str], None] | None = None,
+        *,
+        keep_predictions: bool = True,
     ) -> None:
         self.store, self.seed, self.keep_predictions = store, seed, keep_predictions
         self._progress = progress
@@ -121,18 +129,21 @@ class StoreTrainer:
             self._progress(message)
 
     def record(self, key: str) -> Record:
-        saved = json.loads((self.store.path(MODELS, key) / "record.json").read_text(encoding="utf-8"))
+        with self._whole(key) as folder:
+            saved = json.loads((folder / "record.json").read_text(encoding="utf-8"))
         return Record(**saved | {"bill": Bill(**saved["bill"])})
 
     def with_parts(self, key: str) -> list[str]:
         """A model's key and those of all the models that it calls."""
-        return list(dict.fromkeys([key, *(k for part in self.record(key).parts for k in self.with_parts(part))]))
+        return list(
+            dict.fromkeys([key, *(k for part in self.record(key).parts for k in self.with_parts(part))])
+        )
 
     def model(self, key: str) -> Model:
         if key not in self._loaded:
             kind = registry.adapter_type(self.record(key).system["system"]).model_type()
-            with measure() as cost:
-                model = kind.load(self.store.path(MODELS, key))
+            with measure() as cost, self._whole(key) as folder:
+                model = kind.load(folder)
             self._loaded[key] = model, cost.seconds
         return self._loaded[key][0]
 
@@ -151,7 +162,9 @@ class StoreTrainer:
     def _obtain_prediction(self, key: str, wanted: str, text: Corpus) -> Prediction:
         if not self.keep_predictions:
             return self._predict(key, wanted, text)
-        folder = self.store.obtain(PREDICTIONS, wanted, lambda new: state.save(self._predict(key, wanted, text), new))
+        folder = self.store.obtain(
+            PREDICTIONS, wanted, lambda new: state.save(self._predict(key, wanted, text), new)
+        )
         return state.load(Prediction, folder)
 
     def _fit(self, lesson: Lesson, folder: Path) -> None:
@@ -161,7 +174,7 @@ class StoreTrainer:
         model.save(folder)
         # What the members spent on loading and tagging, as in jack-knifing, was part of this training.
         bill = Bill(bill.train | bill.tag, peak_bytes=bill.peak_bytes)
-        record = Record(lesson.adapter.describe(revisions=True), list(model.parts()), model.details(), bill)
+        record = Record(lesson.adapter.describe(for_key=True), list(model.parts()), model.details(), bill)
         (folder / "record.json").write_text(json.dumps(asdict(record)), encoding="utf-8")
 
     def _predict(self, key: str, wanted: str, text: Corpus) -> Prediction:
@@ -173,6 +186,16 @@ class StoreTrainer:
         for column in columns.values():
             _check(column, text)
         return Prediction(columns, bill)
+
+    @contextmanager
+    def _whole(self, key: str) -> Iterator[Path]:
+        folder = self.store.path(MODELS, key)
+        try:
+            yield folder
+        except (OSError, ValueError, EOFError, KeyError, SafetensorError) as error:
+            raise InputError(
+                f"{folder} is damaged ({error}). Copy the model again, or delete it and train again."
+            ) from None
 
     @contextmanager
     def _own_work(self, key: str, kind: str) -> Iterator[Bill]:

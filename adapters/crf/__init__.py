@@ -11,7 +11,7 @@ from evalkit.contract import Model
 from evalkit.corpora.corpus import Array, Column, Corpus
 
 RATE = 0.1
-MARGIN = 7.0
+MARGIN = 5.0
 LEAST_PAIR = 1e-3
 
 
@@ -20,7 +20,13 @@ class CrfModel(LinearModel):
     order: int
 
     def decode(self, words: Words, proposals: Proposals, chosen: Array) -> None:
-        cascade.decode(self.state.weights, self.state.tagset, words, Cascade.new(proposals, self.order, LEAST_PAIR), chosen)
+        cascade.decode(
+            self.state.weights,
+            self.state.tagset,
+            words,
+            Cascade.new(proposals, self.order, LEAST_PAIR),
+            chosen,
+        )
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,6 @@ class Crf(LinearTagger):
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
         state, words = self.prepare(text, tags, RATE, MARGIN)
         lattices = Cascade.new(state.proposals(text), self.order, LEAST_PAIR)
-        for sentences in self.orders(text, seed):
-            cascade.learn(state.weights, state.tagset, words, sentences, lattices)
+        for thinned, sentences in self.passes(words, seed):
+            cascade.learn(state.weights, state.tagset, thinned, sentences, lattices)
         return CrfModel(replace(state, weights=state.weights.finished()), self.order)

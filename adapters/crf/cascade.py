@@ -30,13 +30,21 @@ class Cascade(NamedTuple):
         layers, pairs = words + 1, width * width
         kept = min(pairs, int(1 / least) + 1) if least else pairs  # marginals sum to one
         first, second = Lattice.new(layers, layers * pairs), Lattice.new(layers, layers * kept * width)
-        return cls(proposals, first, second, np.zeros(layers * width + 1, np.int32), first.source.copy(), order, least)
+        return cls(
+            proposals,
+            first,
+            second,
+            np.zeros(layers * width + 1, np.int32),
+            first.source.copy(),
+            order,
+            least,
+        )
 
 
 @leaf_kernel
 def _build_first(weights: Weights, tagset: Tagset, cascade: Cascade, length: int) -> None:
     """Join every proposal to every one of the word before. The last layer leads to the boundary."""
-    lattice, proposals, tag_of, boundary = cascade.first, cascade.proposals, cascade.tag_of, len(tagset.by_coarse)
+    lattice, proposals, tag_of, boundary = cascade.first, cascade.proposals, cascade.tag_of, tagset.n_tags
     lattice.nodes[0], lattice.nodes[1], lattice.layers[0], tag_of[0] = 0, 1, 0, boundary
     edge = gold_before = 0
     for at in range(length + 1):

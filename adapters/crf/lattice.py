@@ -102,7 +102,11 @@ def raise_order(low: Lattice, high: Lattice, edge_of: Array, layers: int, least:
             if low.marginal[edge] >= least or edge == low.path[layer]:
                 for node in range(high.nodes[layer], high.nodes[layer + 1]):
                     if layer == 0 or low.target[edge_of[node]] == low.source[edge]:
-                        high.source[n_edges], high.target[n_edges], high.score[n_edges] = node, n_nodes, low.score[edge]
+                        high.source[n_edges], high.target[n_edges], high.score[n_edges] = (
+                            node,
+                            n_nodes,
+                            low.score[edge],
+                        )
                         if edge == low.path[layer] and node == previous:
                             high.path[layer], on_path = n_edges, n_nodes
                         n_edges += 1

@@ -119,11 +119,18 @@ def _bin(count: float) -> int:
 
 
 @leaf_kernel
-def _features(words: _Words, found: Candidates, word: int, place: int, own: int, hide: bool, out: _Scratch) -> int:
+def _features(
+    words: _Words, found: Candidates, word: int, place: int, own: int, hide: bool, out: _Scratch
+) -> int:
     """Write a candidate's features. `own` is 1 if this word is among those counted for it."""
     at = (words.forms[word], place)
     form, pos, tag, capitals, s1, s2, s3, start, before, after, pos_before, pos_after = words.context[word]
-    edit, lemma, casing, prior = words.edits[found.edit[at]], found.lemma[at], found.casing[at], found.prior[at]
+    edit, lemma, casing, prior = (
+        words.edits[found.edit[at]],
+        found.lemma[at],
+        found.casing[at],
+        found.prior[at],
+    )
     folded, exact = (0.0, 0.0) if hide else (found.folded[at] - own, found.exact[at] - own)
     forms, sureness = _bin(found.lemma_forms[at]), int(max(prior, -12))
     ending, witness = words.lemma_endings[found.edit[at]], words.witnesses[found.witness[at]]
@@ -163,7 +170,9 @@ def _features(words: _Words, found: Candidates, word: int, place: int, own: int,
 
 
 @leaf_kernel
-def _score(words: _Words, found: Candidates, word: int, gold: int, hide: bool, table: Array, out: _Scratch) -> None:
+def _score(
+    words: _Words, found: Candidates, word: int, gold: int, hide: bool, table: Array, out: _Scratch
+) -> None:
     """Score a word's candidates. Those that nothing but this word attests are closed."""
     form = words.forms[word]
     for place in range(WIDTH):

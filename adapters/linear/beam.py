@@ -46,13 +46,20 @@ def history(weights: Weights, tagset: Tagset, first: int, before: int, tag: int,
 
 @leaf_kernel
 def score_options(
-    weights: Weights, tagset: Tagset, proposals: Proposals, at: int, first: int, before: int, after: int, out: Array
+    weights: Weights,
+    tagset: Tagset,
+    proposals: Proposals,
+    at: int,
+    first: int,
+    before: int,
+    after: int,
+    out: Array,
 ) -> None:
     """Score each of a word's proposals between these tags. An `after` past the boundary is none."""
     for place in range(proposals.counts[at]):
         tag = proposals.tags[at, place]
         out[place] = proposals.scores[at, place] + history(weights, tagset, first, before, tag, 0.0)
-        if after <= len(tagset.by_coarse):
+        if after <= tagset.n_tags:
             out[place] += bigram(weights, tagset, tag, after, 0.0)
 
 
@@ -63,7 +70,10 @@ def _push(beam: Beam, row: int, place: int, tag: int, back: int, score: float) -
     slot = size
     for other in range(size):
         is_same = beam.tag[row, other] == tag and beam.before[row, other] == before
-        if is_same and (beam.mode != BOTH_SIDES or beam.before[row - 1, beam.back[row, other]] == beam.before[row - 1, back]):
+        if is_same and (
+            beam.mode != BOTH_SIDES
+            or beam.before[row - 1, beam.back[row, other]] == beam.before[row - 1, back]
+        ):
             slot = other
     if slot == size and size < beam.tag.shape[1]:
         beam.sizes[row] += 1
@@ -81,7 +91,9 @@ def _push(beam: Beam, row: int, place: int, tag: int, back: int, score: float) -
 
 
 @leaf_kernel
-def _revised(weights: Weights, tagset: Tagset, proposals: Proposals, beam: Beam, row: int, back: int, after: int) -> float:
+def _revised(
+    weights: Weights, tagset: Tagset, proposals: Proposals, beam: Beam, row: int, back: int, after: int
+) -> float:
     """With both sides, a word's log probability is known only once the next tag is chosen."""
     if row == 0 or proposals.counts[row - 1] == 1:
         return 0.0
@@ -93,7 +105,7 @@ def _revised(weights: Weights, tagset: Tagset, proposals: Proposals, beam: Beam,
 @leaf_kernel
 def search(weights: Weights, tagset: Tagset, proposals: Proposals, length: int, beam: Beam) -> None:
     """Set `path` to the best history's place among each word's proposals."""
-    boundary = len(tagset.by_coarse)
+    boundary = tagset.n_tags
     beam.tag[0, 0], beam.before[0, 0], beam.sizes[0] = boundary, boundary, 1
     for at in range(length + 1):
         beam.sizes[at + 1] = 0
@@ -110,7 +122,11 @@ def search(weights: Weights, tagset: Tagset, proposals: Proposals, length: int, 
                 if beam.mode == BOTH_SIDES:
                     gain = _revised(weights, tagset, proposals, beam, at, back, tag)
                 elif not is_decided:
-                    gain = beam.options[place] if at < length else history(weights, tagset, first, before, tag, 0.0)
+                    gain = (
+                        beam.options[place]
+                        if at < length
+                        else history(weights, tagset, first, before, tag, 0.0)
+                    )
                 _push(beam, at + 1, place, tag, back, score + gain)
     back = beam.back[length + 1, 0]
     for at in range(length - 1, -1, -1):
@@ -118,7 +134,9 @@ def search(weights: Weights, tagset: Tagset, proposals: Proposals, length: int, 
 
 
 @leaf_kernel
-def decode(weights: Weights, tagset: Tagset, words: Words, proposals: Proposals, beam: Beam, chosen: Array) -> None:
+def decode(
+    weights: Weights, tagset: Tagset, words: Words, proposals: Proposals, beam: Beam, chosen: Array
+) -> None:
     for sentence in range(len(words.offsets) - 1):
         length = propose_sentence(weights, tagset, words, sentence, proposals)
         search(weights, tagset, proposals, length, beam)
@@ -132,4 +150,11 @@ class BeamModel(LinearModel):
     mode: int
 
     def decode(self, words: Words, proposals: Proposals, chosen: Array) -> None:
-        decode(self.state.weights, self.state.tagset, words, proposals, Beam.new(proposals, self.width, self.mode), chosen)
+        decode(
+            self.state.weights,
+            self.state.tagset,
+            words,
+            proposals,
+            Beam.new(proposals, self.width, self.mode),
+            chosen,
+        )

@@ -14,13 +14,16 @@ from evalkit.adapters.linear.templates import Classes, feature_rows
 from evalkit.adapters.linear.weights import Features, Weights, learn_word
 from evalkit.contract import Model, Tagger, Trainer, require
 from evalkit.corpora.corpus import Array, Column, Corpus
-from evalkit.hashing import leaf_kernel
+from evalkit.hashing import inlined, leaf_kernel
+
+ES = 2500
 
 
 class Words(NamedTuple):
     offsets: Array
     features: Array
     values: Array
+    """A value for each template, in rows that the words take in turn. In training, some are 0: dropout."""
     forms: Array
     """Each word's row in the tagset's `seen`."""
     tags: Array
@@ -39,7 +42,7 @@ class LinearState:
 
     def words(self, text: Corpus, classes: Array, tags: Array) -> Words:
         rows = feature_rows(text, self.templates, classes, self.weights.size)
-        values = np.ones(len(self.templates), np.float32)
+        values = np.ones((1, len(self.templates)), np.float32)
         return Words(text.offsets, rows, values, self.tagset.rows_of(text.forms), tags.astype(np.int32))
 
     def proposals(self, text: Corpus) -> Proposals:
@@ -63,14 +66,20 @@ class LinearModel(Model):
 
 @dataclass(frozen=True)
 class LinearTagger(Tagger):
-    epochs: int = 6
+    epochs: int = 0
+    """0 scales their number to the corpus."""
+    dropout: float = 0.2
     features: tuple[str, ...] = ()
     """Templates to add to the built-in ones."""
     candidates: int = 12
     """The most tags of a word that the search considers."""
 
     def __post_init__(self) -> None:
-        require(self.epochs > 0 and 1 < self.candidates <= 200, "epochs must be positive, and candidates from 2 to 200")
+        require(
+            self.epochs >= 0 and 0 <= self.dropout < 1,
+            "epochs cannot be negative, and dropout lies from 0 to 1",
+        )
+        require(1 < self.candidates <= 200, "candidates must be from 2 to 200")
         for template in self.features:
             templates.parse(template)
 
@@ -84,10 +93,18 @@ class LinearTagger(Tagger):
         state = LinearState(tags.vocabulary, tagset, classes, used, weights, self.candidates, margin)
         return state, state.words(text, own, tags.codes)
 
-    def orders(self, text: Corpus, seed: int) -> Iterator[Array]:
-        """The order of the sentences in each epoch."""
+    def passes(self, words: Words, seed: int) -> Iterator[tuple[Words, Array]]:
+        """For each epoch, the words with new dropout, and the order of the sentences."""
         random = np.random.default_rng(seed)
-        return (random.permutation(text.n_sentences) for _ in range(self.epochs))
+        for _ in range(self.epochs or max(4, min(12, round(ES / len(words.tags) ** 0.5)))):
+            kept = random.random((1009, words.values.shape[1])) >= self.dropout
+            values = (kept / (1 - self.dropout)).astype(np.float32)
+            yield words._replace(values=values), random.permutation(len(words.offsets) - 1)
+
+
+@inlined
+def features_of(words: Words, word: int) -> Features:
+    return Features(words.features[word], words.values[word % len(words.values)])
 
 
 @leaf_kernel
@@ -95,16 +112,18 @@ def propose_sentence(weights: Weights, tagset: Tagset, words: Words, sentence: i
     """Propose tags for each word, and return the sentence's length."""
     start, end = words.offsets[sentence], words.offsets[sentence + 1]
     for word in range(start, end):
-        features = Features(words.features[word], words.values)
+        features = features_of(words, word)
         propose(weights, tagset, features, words.forms[word], words.tags[word], out, word - start)
     return end - start
 
 
 @leaf_kernel
-def learn_sentence(weights: Weights, tagset: Tagset, words: Words, sentence: int, proposals: Proposals) -> None:
+def learn_sentence(
+    weights: Weights, tagset: Tagset, words: Words, sentence: int, proposals: Proposals
+) -> None:
     """Move each word's features by the errors of its proposals."""
     start = words.offsets[sentence]
     for at in range(words.offsets[sentence + 1] - start):
         if proposals.counts[at] > 1:
-            features, tags = Features(words.features[start + at], words.values), proposals.tags[at, : proposals.counts[at]]
+            features, tags = features_of(words, start + at), proposals.tags[at, : proposals.counts[at]]
             learn_word(weights, tagset, features, tags, proposals.errors[at], proposals.part_sums)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.adapters.linear.tagset import Tagset
-from evalkit.adapters.linear.weights import Features, Weights, column_score, has_own_weight, learn_word, score_parts
+from evalkit.adapters.linear.weights import Features, Weights, column_score, learn_word, score_parts
 from evalkit.corpora.corpus import Array
 from evalkit.hashing import leaf_kernel
 
@@ -23,13 +23,17 @@ class Proposals(NamedTuple):
     """Tags that score this much below the best are dropped."""
     part_scores: Array
     part_sums: Array
+    to_come: Array
+    path_sums: Array
 
     @classmethod
     def new(cls, words: int, most: int, margin: float, tagset: Tagset) -> "Proposals":
         tags = np.zeros((words, most + 1), np.int32)  # one more, for a gold tag that was not proposed
         scores, counts = np.zeros(tags.shape), np.zeros(words, np.int64)
         parts = np.zeros(tagset.n_parts, np.float32)
-        return cls(tags, scores, counts, counts.copy(), scores.copy(), margin, parts, parts.copy())
+        categories = tagset.by_category.shape[1]
+        scratch = parts, parts.copy(), np.zeros(categories), np.zeros(categories + 1)
+        return cls(tags, scores, counts, counts.copy(), scores.copy(), margin, *scratch)
 
 
 @leaf_kernel
@@ -57,21 +61,35 @@ def _sum_of_parts(tagset: Tagset, part_scores: Array, tag: int) -> float:
 
 
 @leaf_kernel
-def _best_by_parts(tagset: Tagset, part_scores: Array, tags: Array, scores: Array, margin: float) -> int:
-    best, count = -np.inf, 0
-    for coarse in range(len(tagset.coarse_offsets) - 1):
-        best = max(best, part_scores[coarse])
-    for coarse in range(len(tagset.coarse_offsets) - 1):
-        if part_scores[coarse] >= best - margin:
-            for tag in tagset.by_coarse[tagset.coarse_offsets[coarse] : tagset.coarse_offsets[coarse + 1]]:
-                score = _sum_of_parts(tagset, part_scores, tag)
-                if not count or score >= scores[0] - margin:
-                    count = _offer(tags, scores, count, tag, score, margin)
+def _best_by_parts(tagset: Tagset, out: Proposals, tags: Array, scores: Array) -> int:
+    """Walk the trie, and skip each branch that could not come within the margin even with the best
+    value of every category that is still to come. An unlikely POS is skipped whatever may follow."""
+    trie, part_scores, to_come, sums = tagset.trie, out.part_scores, out.to_come, out.path_sums
+    for category in range(len(to_come)):
+        to_come[category] = 0 if category else -np.inf
+    for part in range(tagset.n_parts - 1):
+        to_come[tagset.category[part]] = max(to_come[tagset.category[part]], part_scores[part])
+    least_coarse, total = to_come[0] - out.margin, 0.0
+    for category in range(len(to_come) - 1, -1, -1):
+        to_come[category], total = total, total + to_come[category]
+    node, count, floor = 0, 0, -np.inf
+    while node < len(trie):
+        part, depth, tag = trie[node, 0], trie[node, 1], trie[node, 2]
+        score = sums[depth + 1] = sums[depth] + part_scores[part]
+        if score + to_come[tagset.category[part]] < floor or (depth == 0 and score < least_coarse):
+            node = np.int64(trie[node, 3])
+            continue
+        if tag < tagset.n_tags and score >= floor:
+            count = _offer(tags, scores, count, tag, score, out.margin)
+            floor = scores[count - 1] if count == len(tags) - 1 else scores[0] - out.margin
+        node += 1
     return count
 
 
 @leaf_kernel
-def propose(weights: Weights, tagset: Tagset, features: Features, form: int, gold: int, out: Proposals, at: int) -> None:
+def propose(
+    weights: Weights, tagset: Tagset, features: Features, form: int, gold: int, out: Proposals, at: int
+) -> None:
     """Fill row `at`. In training (`gold` is a tag), a gold tag that was dropped joins all the same, and
     the weights learn at once to keep it: the early update of Müller et al. 2013."""
     tags, scores = out.tags[at], out.scores[at]
@@ -90,17 +108,17 @@ def propose(weights: Weights, tagset: Tagset, features: Features, form: int, gol
             out.part_sums[part] = 0
     else:
         score_parts(weights, features, out.part_scores)
-        count = _best_by_parts(tagset, out.part_scores, tags, scores, out.margin)
+        count = _best_by_parts(tagset, out, tags, scores)
     place = 0
     while place < count and tags[place] != gold:
         place += 1
-    if place == count and gold < len(tagset.by_coarse):
+    if place == count and gold < tagset.n_tags:
         tags[count], scores[count] = gold, _sum_of_parts(tagset, out.part_scores, gold)
         count += 1
         softmax_errors(scores[:count], place, out.errors[at])
         learn_word(weights, tagset, features, tags[:count], out.errors[at], out.part_sums)
     out.counts[at], out.gold[at] = count, place
-    if has_own_weight(tagset) and count > 1:
+    if tagset.is_composite and count > 1:
         for i in range(count):
             scores[i] += column_score(weights, features, tagset.n_parts + tags[i])
 

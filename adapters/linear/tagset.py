@@ -1,5 +1,6 @@
 """Tags as sets of parts, and the tags that each form may have."""
 
+from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
@@ -27,8 +28,12 @@ class Tagset(NamedTuple):
     """The category of each part."""
     by_category: Array
     """For each tag and category, its part, or `n_parts` if it has none."""
-    by_coarse: Array
-    coarse_offsets: Array
+    trie: Array
+    """The tags as paths of parts, in preorder. A node is its part, its depth, the tag that ends there
+    (or the boundary tag), and the first node that is not below it."""
+    n_tags: int
+    is_composite: bool
+    """Whether tags are more than their coarse tag."""
     seen: Distributions
     is_closed: Array
 
@@ -52,15 +57,12 @@ class Tagset(NamedTuple):
             codes,
             category,
             by_category,
-            np.argsort(coarse.codes, kind="stable").astype(np.int32),
-            offsets_of(coarse.counts),
+            _trie(by_category[:-1], n_parts + 1),
+            len(components),
+            len(components) > len(coarse.vocabulary),
             seen,
             singletons + 1 < CLOSED * seen.totals,
         )
-
-    @property
-    def n_tags(self) -> int:
-        return len(self.by_coarse)
 
     def coarse_of(self, tags: Array) -> Array:
         return self.parts[self.offsets[tags]]
@@ -68,6 +70,23 @@ class Tagset(NamedTuple):
     def rows_of(self, forms: Column) -> Array:
         """Each word's row in `seen`."""
         return self.seen.table.rows(keys_of(forms.vocabulary))[forms.codes]
+
+
+def _trie(by_category: Array, absent: int) -> Array:
+    paths = sorted((tuple(row[row != absent].tolist()), tag) for tag, row in enumerate(by_category))
+    nodes: list[list[int]] = []
+    open_nodes: list[list[int]] = []
+    for path, tag in paths:
+        shared = len(commonprefix([[node[0] for node in open_nodes], list(path)]))  # type: ignore[type-var]
+        for node in open_nodes[shared:]:
+            node[3] = len(nodes)
+        new = [[part, depth, len(paths), 0] for depth, part in enumerate(path)][shared:]
+        open_nodes[shared:] = new
+        nodes += new
+        open_nodes[-1][2] = tag
+    for node in open_nodes:
+        node[3] = len(nodes)
+    return np.array(nodes, np.uint32)
 
 
 def _parts(components: dict[str, str]) -> list[str]:

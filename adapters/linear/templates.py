@@ -40,7 +40,9 @@ def parse(template: str) -> list[tuple[str, int]]:
             except re.error as error:
                 raise ValueError(f"feature {template!r}: {error}. Mend the regular expression.") from None
         elif attribute not in _PLAIN and not (affix and 0 < int(affix[2]) <= _LONGEST_AFFIX):
-            raise unknown("attribute", attribute, [*_PLAIN, "prefix1", "prefix12", "suffix1", "suffix12", "match:REGEX"])
+            raise unknown(
+                "attribute", attribute, [*_PLAIN, "prefix1", "prefix12", "suffix1", "suffix12", "match:REGEX"]
+            )
         terms.append((attribute, int(term["offset"] or 0)))
     if not terms:
         raise ValueError("a feature cannot be empty")
@@ -70,7 +72,9 @@ class Classes(NamedTuple):
         return cls(counts, sums), sums[rows] - np.where(is_kept & (sizes == 1), tags, 0)
 
     def of(self, forms: Column) -> Array:
-        return self.sums[self.forms.table.rows(keys_of([form.lower() for form in forms.vocabulary]))][forms.codes]
+        return self.sums[self.forms.table.rows(keys_of([form.lower() for form in forms.vocabulary]))][
+            forms.codes
+        ]
 
 
 def feature_rows(text: Corpus, templates: Sequence[str], classes: Array, size: int) -> Array:
@@ -100,11 +104,19 @@ def _attributes(forms: Column, classes: Array) -> Callable[[str], tuple[Array, A
                 keys = np.where(keys, keys, keys[:, :1])
             keys = keys[:, -1].copy()
         elif name.startswith("match:"):
-            keys = np.array([bool(re.search(name.removeprefix("match:"), f)) for f in forms.vocabulary], np.int64)
+            keys = np.array(
+                [bool(re.search(name.removeprefix("match:"), f)) for f in forms.vocabulary], np.int64
+            )
         elif name == "bias":
             keys = np.ones(len(lower), np.int64)
         else:
-            keys = keys_of([*map(shape, forms.vocabulary)] if name == "shape" else lower if name == "lower" else forms.vocabulary)
+            keys = keys_of(
+                [*map(shape, forms.vocabulary)]
+                if name == "shape"
+                else lower
+                if name == "lower"
+                else forms.vocabulary
+            )
         return keys, forms.codes.copy()
 
     return attribute

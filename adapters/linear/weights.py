@@ -54,7 +54,7 @@ def nudge(weights: Weights, slot: int, gradient: float) -> None:
 def column_score(weights: Weights, features: Features, column: int) -> float:
     score = np.float32(0)
     for i in range(len(features.rows)):
-        if features.rows[i]:
+        if features.rows[i] and features.values[i]:
             score += features.values[i] * weights.values[features.rows[i] + column]
     return score
 
@@ -64,38 +64,34 @@ def score_parts(weights: Weights, features: Features, scores: Array) -> None:
     for part in range(len(scores)):
         scores[part] = 0
     for i in range(len(features.rows)):
-        if features.rows[i]:
-            row, value = weights.values[features.rows[i] :], features.values[i]
-            for part in range(len(scores)):
-                scores[part] += value * row[part]
+        if features.rows[i] and features.values[i]:
+            row, value = np.uint64(features.rows[i]), features.values[i]
+            for part in range(np.uint64(len(scores))):  # unsigned indices need no check for wrapping around
+                scores[part] += value * weights.values[row + part]
 
 
 @leaf_kernel
 def _nudge_column(weights: Weights, features: Features, column: int, gradient: float) -> None:
     if abs(gradient) > _NEGLIGIBLE:
         for i in range(len(features.rows)):
-            if features.rows[i]:
+            if features.rows[i] and features.values[i]:
                 nudge(weights, features.rows[i] + column, gradient * features.values[i])
 
 
 @leaf_kernel
-def learn_word(weights: Weights, tagset: Tagset, features: Features, tags: Array, errors: Array, sums: Array) -> None:
+def learn_word(
+    weights: Weights, tagset: Tagset, features: Features, tags: Array, errors: Array, sums: Array
+) -> None:
     """Move a word's features by each tag's error. `sums` is scratch space of zeros, one for each part."""
     for i, tag in enumerate(tags):
         for part in tagset.parts[tagset.offsets[tag] : tagset.offsets[tag + 1]]:
             sums[part] += errors[i]
-        if has_own_weight(tagset):
+        if tagset.is_composite:
             _nudge_column(weights, features, tagset.n_parts + tag, errors[i])
     for tag in tags:
         for part in tagset.parts[tagset.offsets[tag] : tagset.offsets[tag + 1]]:
             _nudge_column(weights, features, part, sums[part])
             sums[part] = 0
-
-
-@leaf_kernel
-def has_own_weight(tagset: Tagset) -> bool:
-    """Whether tags are more than their coarse tag."""
-    return len(tagset.by_coarse) >= len(tagset.coarse_offsets)
 
 
 @leaf_kernel
@@ -114,7 +110,7 @@ def bigram(weights: Weights, tagset: Tagset, before: int, tag: int, error: float
         return 0.0
     row = mix(-2, before)
     score = _touch(weights, row, tagset.n_parts + tag, error)
-    if has_own_weight(tagset):
+    if tagset.is_composite:
         earlier = tagset.by_category[before]
         pair = mix(mix(-3, earlier[0]), tagset.by_category[tag, 0])
         for entry in range(tagset.offsets[tag], tagset.offsets[tag + 1]):
@@ -133,7 +129,7 @@ def trigram(weights: Weights, tagset: Tagset, first: int, before: int, tag: int,
     if 0 < abs(error) <= _NEGLIGIBLE:
         return 0.0
     score = _touch(weights, mix(mix(-4, first), before), tag, error)
-    if has_own_weight(tagset):
+    if tagset.is_composite:
         earlier, coarse = tagset.by_category[first], tagset.by_category[tag, 0]
         score += _touch(weights, mix(mix(-5, earlier[0]), tagset.by_category[before, 0]), coarse, error)
         pair = mix(mix(-6, earlier[0]), coarse)

@@ -25,23 +25,27 @@ class TagLexicon(NamedTuple):
     """Apart for capitalised words, words with digits, and others."""
     n_tags: int
     longest_suffix: int
-    back_off: float
-    """How many forms the estimate of the next shorter suffix is worth, for each tag of the longer one."""
     guess_weight: float
     """How many occurrences the guess from suffixes is worth for a rare known word."""
     rare: int
 
     @classmethod
     def of(
-        cls, forms: Column, tags: Column, *, longest_suffix: int, rare: int, back_off: float, guess_weight: float
-    ) -> "TagLexicon":
+        cls, forms: Column, tags: Column, longest_suffix: int, rare: int = 10, guess_weight: float = 0.15,
+        least_gain: float = 0,
+    ) -> "TagLexicon":  # fmt: skip
         words = Distributions.of(keys_of(forms.vocabulary)[forms.codes], tags.codes)
-        form_of = np.repeat(np.arange(words.table.size), np.diff(words.offsets)[:-1])  # both in order of occurrence
+        form_of = np.repeat(
+            np.arange(words.table.size), np.diff(words.offsets)[:-1]
+        )  # both in order of occurrence
         is_rare = forms.counts[form_of] <= max(rare, forms.counts.min())
         keys = suffix_keys(forms.vocabulary, longest_suffix)[form_of[is_rare]]
         labels = np.broadcast_to(words.labels[is_rare, None], keys.shape)
         suffixes = Distributions.of(keys[keys != 0], labels[keys != 0])
-        return cls(words, suffixes, len(tags.vocabulary), longest_suffix, back_off, guess_weight, rare)
+        if least_gain:
+            kept = _informative(suffixes, keys, least_gain)
+            suffixes = Distributions.of(keys[kept], labels[kept])
+        return cls(words, suffixes, len(tags.vocabulary), longest_suffix, guess_weight, rare)
 
     def lattice(self, forms: tuple[str, ...], most: int) -> Lattice:
         """At most so many guesses a form. An unknown form that is known in lower case counts as that."""
@@ -50,7 +54,9 @@ class TagLexicon(NamedTuple):
         suffixes = self.suffixes.table.rows(suffix_keys(forms, self.longest_suffix))
         sizes = np.diff(self.words.offsets)
         room = offsets_of(sizes[rows] + sizes[lower] + most)[-1]
-        lattice = Lattice(np.zeros(len(forms) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
+        lattice = Lattice(
+            np.zeros(len(forms) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
+        )
         _fill(lattice, self, rows, lower, suffixes, most)
         return lattice
 
@@ -63,8 +69,27 @@ def suffix_keys(forms: tuple[str, ...], longest: int) -> Array:
     return np.column_stack([np.ones_like(kinds), kinds, with_kind])
 
 
+def _informative(suffixes: Distributions, keys: Array, least_gain: float) -> Array:
+    """Schmid's pruning: a suffix stays if it, or a longer one, gains enough over the one before it."""
+    row_of = np.repeat(np.arange(len(suffixes.totals)), np.diff(suffixes.offsets))
+    shares = suffixes.counts / suffixes.totals[row_of]
+    entropy, rows = (
+        np.bincount(row_of, -shares * np.log2(shares), len(suffixes.totals)),
+        suffixes.table.rows(keys),
+    )
+    stays = np.zeros(len(entropy), bool)
+    stays[rows[:, :2]] = True
+    for length in range(keys.shape[1] - 1, 1, -1):
+        own, parent = rows[keys[:, length] != 0, length], rows[keys[:, length] != 0, length - 1]
+        stays[own] |= suffixes.totals[own] * (entropy[parent] - entropy[own]) >= least_gain
+        stays[parent[stays[own]]] = True
+    return stays[rows]
+
+
 @leaf_kernel
-def _add(source: Distributions, row: int, weight: float, floor: float, scores: Array, touched: Array, n: int) -> int:
+def _add(
+    source: Distributions, row: int, weight: float, floor: float, scores: Array, touched: Array, n: int
+) -> int:
     """Add a row's counts to `scores`, down to the floor. `touched[:n]` lists the tags with a score."""
     for entry in range(source.offsets[row], source.offsets[row + 1]):
         tag, share = source.labels[entry], weight * source.counts[entry]
@@ -79,12 +104,13 @@ def _add(source: Distributions, row: int, weight: float, floor: float, scores: A
 
 @leaf_kernel
 def _guess(lexicon: TagLexicon, rows: Array, left: float, scores: Array, touched: Array, n: int) -> int:
-    """Successive abstraction: each suffix takes its share of the probability left by the longer ones."""
+    """Successive abstraction: each suffix takes its share of the probability left by the longer ones,
+    and leaves the more the more tags it has (Witten and Bell)."""
     suffixes = lexicon.suffixes
     for length in range(len(rows) - 1, -1, -1):
         row = rows[length]
         if suffixes.totals[row] > 0:
-            kept_back = lexicon.back_off * (suffixes.offsets[row + 1] - suffixes.offsets[row]) * (length > 0)
+            kept_back = (suffixes.offsets[row + 1] - suffixes.offsets[row]) * (length > 0)
             weight = left / (suffixes.totals[row] + kept_back)
             n = _add(suffixes, row, weight, _LEAST_SHARE / 100 * (n > 0), scores, touched, n)
             left = weight * kept_back
@@ -92,7 +118,9 @@ def _guess(lexicon: TagLexicon, rows: Array, left: float, scores: Array, touched
 
 
 @kernel
-def _fill(lattice: Lattice, lexicon: TagLexicon, rows: Array, lower: Array, suffixes: Array, most: int) -> None:
+def _fill(
+    lattice: Lattice, lexicon: TagLexicon, rows: Array, lower: Array, suffixes: Array, most: int
+) -> None:
     words = lexicon.words
     scores, touched = np.zeros(lexicon.n_tags), np.empty(lexicon.n_tags, np.int32)
     size = 0
@@ -100,7 +128,9 @@ def _fill(lattice: Lattice, lexicon: TagLexicon, rows: Array, lower: Array, suff
         row, seen, guess = rows[form], words.totals[rows[form]], lexicon.guess_weight
         n = _add(words, row, 1.0, 0.0, scores, touched, 0)
         if seen <= lexicon.rare and lower[form] != row and words.totals[lower[form]] > 0:
-            n = _add(words, lower[form], 2 * max(guess, 0.1) / words.totals[lower[form]], 0.0, scores, touched, n)
+            n = _add(
+                words, lower[form], 2 * max(guess, 0.1) / words.totals[lower[form]], 0.0, scores, touched, n
+            )
         known = n
         if seen == 0 or (seen <= lexicon.rare and guess > 0):
             n = _guess(lexicon, suffixes[form], max(guess, 0.1), scores, touched, n)

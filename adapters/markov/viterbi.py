@@ -26,7 +26,7 @@ class Transitions(NamedTuple):
     """A decision tree, if contexts are its leaves: for each node, how far back to look (0 in a leaf),
     the class to ask for, and the nodes for yes and no. Without one, each pair is its own context."""
     classes: Array
-    """Whether each state is in each class."""
+    """The classes of each state."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,9 @@ class MarkovModel(Model):
         emissions = lattice.probabilities[used] / self.tag_probabilities[lattice.tags[used]]  # Bayes' rule
         capitals = np.repeat(capitals_of(text.forms, self.capitalisation), np.diff(lattice.offsets))
         states = Lattice(lattice.offsets, 2 * lattice.tags[used] + capitals, emissions)
-        return Column.coded(decode(text.forms.codes, text.offsets, states, self.transitions, self.beam) // 2, self.tags)
+        return Column.coded(
+            decode(text.forms.codes, text.offsets, states, self.transitions, self.beam) // 2, self.tags
+        )
 
 
 def capitals_of(forms: Column, wanted: bool) -> Array:
@@ -69,7 +71,9 @@ def context_of(transitions: Transitions, a: int, b: int) -> Key:
         return mix(a, b)
     node = 0
     while questions[node, 0]:
-        is_in = transitions.classes[b if questions[node, 0] == 1 else a, questions[node, 1]]
+        is_in = False
+        for own in transitions.classes[b if questions[node, 0] == 1 else a]:
+            is_in |= own == questions[node, 1]
         node = questions[node, 2 if is_in else 3]
     return np.int64(node)
 
@@ -109,9 +113,14 @@ def _extend(
 @kernel
 def decode(forms: Array, offsets: Array, lattice: Lattice, transitions: Transitions, beam: float) -> Array:
     """The best state of each word. Paths less likely than the best by the factor `beam` are dropped."""
-    closing, certain = np.full(1, len(transitions.unigram) - 1, np.int32), np.ones(1, np.float32)
+    closing, certain = np.full(1, len(transitions.unigram) - 1, np.int32), np.ones(1)
     chosen = np.empty(len(forms), np.int32)
-    state, back, score, context = np.zeros(1, np.int32), np.zeros(1, np.int32), np.ones(1), np.zeros(1, np.int64)
+    state, back, score, context = (
+        np.zeros(1, np.int32),
+        np.zeros(1, np.int32),
+        np.ones(1),
+        np.zeros(1, np.int64),
+    )
     state[0], context[0] = closing[0], context_of(transitions, closing[0], closing[0])
     for sentence in range(len(offsets) - 1):
         first, size, groups = 0, 1, 1
@@ -121,7 +130,12 @@ def decode(forms: Array, offsets: Array, lattice: Lattice, transitions: Transiti
                 start, end = lattice.offsets[forms[word]], lattice.offsets[forms[word] + 1]
                 states, emissions = lattice.tags[start:end], lattice.probabilities[start:end]
             while size + groups * len(states) > len(state):
-                state, back, score, context = _doubled(state), _doubled(back), _doubled(score), _doubled(context)
+                state, back, score, context = (
+                    _doubled(state),
+                    _doubled(back),
+                    _doubled(score),
+                    _doubled(context),
+                )
             grown = _extend(transitions, states, emissions, beam, state, back, score, context, first, size)
             first, size, groups = size, grown, len(states)
         while score[first] < 1:

@@ -2,26 +2,26 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
 
-from evalkit.corpora.errors import InputError, error_at
-from evalkit.corpora.formats.sentence import FIELDS, LONGEST_SENTENCE, Sentence, too_long
+from evalkit.corpora.errors import MalformedLine
+from evalkit.corpora.formats.sentence import FIELDS, Sentence
 
-_NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword range or an empty node
+NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword range or an empty node
 WORD_ID = re.compile(r"(?:\w+_)?(\d+)")  # TIGER numbers its words 12_1, 12_2, ...
-_NEWDOC = re.compile(r"#\s*newdoc\b")
+NEWDOC = re.compile(r"#\s*newdoc\b")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Conll:
     name: str
-    columns: Mapping[str, int]
+    columns: Mapping[str, int] = field(hash=False)
     """Where each field stands, counting from 0. The ID comes first."""
     fewest: int
     most: int | None
-    predicted: Mapping[str, int] = field(default_factory=dict)
+    predicted: Mapping[str, int] = field(default_factory=dict, hash=False)
     """CoNLL-2009 has a second column for each layer, for a tool's output."""
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
@@ -34,15 +34,15 @@ class Conll:
             identifier = cells[0]
             if not identifier.isdigit() or identifier == "1" or ended:  # all but the plain rows
                 identifier = identifier.lstrip("\ufeff").strip()
-                if not identifier and not line.lstrip("\ufeff").strip():
+                if not identifier and not line.replace("\ufeff", "").strip():
                     ended = bool(sentence.words)
                     sentence.source.append(line)
                     continue
                 if ended or (sentence.words and _opens_sentence(identifier)):
                     yield sentence
                     sentence, ended = Sentence(first_line=number), False
-                if identifier.startswith("#") or _NOT_A_WORD.fullmatch(identifier):
-                    sentence.opens_document |= bool(_NEWDOC.match(identifier))
+                if identifier.startswith("#") or NOT_A_WORD.fullmatch(identifier):
+                    sentence.opens_document |= bool(NEWDOC.match(identifier))
                     sentence.source.append(line)
                     continue
                 if not WORD_ID.fullmatch(identifier):
@@ -50,14 +50,8 @@ class Conll:
             if len(cells) not in widths and not self._is_padded(cells):
                 raise self._malformed(path, number, cells)
             cells.append("_")  # what `pick` takes for a field that the format lacks
-            word = pick(cells)
-            if not word[0].strip(" "):
-                raise error_at(path, number, "a word with an empty form", "Fill in the form or delete the row")
-            sentence.words.append(word)
-            sentence.lines.append(number)
+            sentence.add(pick(cells), path, number)
             sentence.source.append(line)
-            if len(sentence.words) > LONGEST_SENTENCE:
-                raise too_long(path, number)
         if sentence.source:
             yield sentence
 
@@ -87,20 +81,39 @@ class Conll:
                 row[column] = value or "_"
         return "".join("\t".join(row) + "\n" for row in rows) + "\n"
 
+    def as_output(self) -> "Conll":
+        """Reads the columns of a tool's output, where the format has such."""
+        return replace(self, columns={**self.columns, **self.predicted})
+
     def _is_padded(self, cells: list[str]) -> bool:
         """Spreadsheets fill rows up with empty cells."""
         return len(cells) > self.fewest and not "".join(cells[self.most :]).strip()
 
-    def _malformed(self, path: Path, number: int, cells: list[str]) -> InputError:
+    def _malformed(self, path: Path, number: int, cells: list[str]) -> MalformedLine:
         if len(cells) == 1:
             cause = f"{cells[0][:60]!r} is no {self.name} row"
-            return error_at(path, number, cause, "Separate its columns with tabs, or start a comment with #")
+            return MalformedLine(
+                path, number, cause, "Separate its columns with tabs, or start a comment with #"
+            )
         if not WORD_ID.fullmatch(cells[0].lstrip("\ufeff").strip()):
             cause = f"{cells[0][:60]!r} is no word ID"
-            return error_at(path, number, cause, "Start the row with the word's number, or a comment with #")
+            return MalformedLine(
+                path, number, cause, "Start the row with the word's number, or a comment with #"
+            )
         wanted = self.fewest if self.most == self.fewest else f"{self.fewest} or more"
         cause = f"{len(cells)} columns where {self.name} has {wanted}"
-        return error_at(path, number, cause, "Write _ in empty columns, with one tab between columns")
+        return MalformedLine(path, number, cause, "Write _ in empty columns, with one tab between columns")
+
+
+def conllu_plus(declaration: str, path: Path) -> Conll:
+    """The format that a `# global.columns` line declares. Rows may be longer than it says."""
+    names = declaration.partition("=")[2].lower().split()
+    if names[:1] != ["id"] or "form" not in names:
+        raise MalformedLine(
+            path, 1, "the columns do not start with ID and hold FORM", "Name them with --columns"
+        )
+    columns = {name: names.index(name) for name in FIELDS if name in names}
+    return Conll("CoNLL-U Plus", columns, max(columns.values()) + 1, None)
 
 
 def _opens_sentence(identifier: str) -> bool:
@@ -111,6 +124,11 @@ def _opens_sentence(identifier: str) -> bool:
 
 
 CONLLU = Conll("CoNLL-U", {"form": 1, "lemma": 2, "upos": 3, "xpos": 4, "feats": 5}, 10, 10)
+CONLLX = Conll("CoNLL-X", {"form": 1, "lemma": 2, "xpos": 4, "feats": 5}, 8, 10)
 CONLL09 = Conll(
-    "CoNLL-2009", {"form": 1, "lemma": 2, "xpos": 4, "feats": 6}, 12, None, {"lemma": 3, "xpos": 5, "feats": 7}
+    "CoNLL-2009",
+    {"form": 1, "lemma": 2, "xpos": 4, "feats": 6},
+    12,
+    None,
+    {"lemma": 3, "xpos": 5, "feats": 7},
 )

@@ -4,7 +4,9 @@ from typing import Any
 
 import click
 
+from evalkit.cli.corpora import check, corpora
 from evalkit.cli.listing import list_command
+from evalkit.cli.models import rules, score, tag, train
 from evalkit.cli.running import report, run
 from evalkit.corpora.errors import InputError
 
@@ -18,10 +20,16 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise click.ClickException(f"{error}. Check the path, its permissions and the free space.") from None
+            raise click.ClickException(
+                f"{error}. Check the path, its permissions and the free space."
+            ) from None
 
 
-@click.group(cls=_Commands, commands=[run, report, list_command], context_settings={"max_content_width": 100})
+@click.group(
+    cls=_Commands,
+    commands=[run, report, train, tag, rules, score, check, list_command, corpora],
+    context_settings={"max_content_width": 100},
+)
 @click.version_option(package_name="evalkit")
 @click.help_option("-h", "--help")
 def main() -> None:

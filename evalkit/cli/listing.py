@@ -4,7 +4,7 @@ import click
 
 
 @click.command("list")
-@click.argument("what", type=click.Choice(["systems", "scenarios", "maps"]))
+@click.argument("what", type=click.Choice(["systems", "scenarios", "corpora", "maps"]))
 def list_command(what: str) -> None:
     """Show what is built in."""
     from evalkit import listings

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+
 import click
 
 
@@ -13,7 +15,10 @@ def _names(_context: click.Context, _option: click.Parameter, value: str | None)
 scenario = click.option("--scenario", metavar="NAME|FILE", help="A built-in scenario, or a TOML file.")
 systems = click.option("--systems", metavar="A,B", callback=_names, help="See `evalkit list systems`.")
 tasks = click.option(
-    "--tasks", metavar="A,B", callback=_names, help="Of pos, joint, pipeline, lemma. [default: pos,joint,lemma]"
+    "--tasks",
+    metavar="A,B",
+    callback=_names,
+    help="Of pos, joint, pipeline, lemma. [default: pos,joint,lemma]",
 )
 pos = click.option(
     "--pos",
@@ -22,4 +27,19 @@ pos = click.option(
 )
 features = click.option("--features", metavar="A,B", callback=_names, help="Only these feature categories.")
 tag_map = click.option("--map", metavar="NAME|FILE", multiple=True, help="Rename tags before training.")
-seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Seeds splits and training. [default: 0]")
+seed = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), help="Seeds splits and training. [default: 0]"
+)
+
+
+def reading(command: Callable[..., None]) -> Callable[..., None]:
+    """How to read files that do not say so themselves."""
+    for option in (
+        click.option("--encoding", metavar="NAME", help="Of the files. [default: utf-8]"),
+        click.option(
+            "--columns", metavar="A,B", callback=_names, help="A table's columns, as in form,_,lemma,xpos."
+        ),
+        click.option("--format", metavar="NAME", help="Of the files, where it is not recognised."),
+    ):
+        command = option(command)
+    return command

@@ -1,11 +1,16 @@
 """Text and tables. Nothing that comes from a corpus is read as markup."""
 
+import math
+import re
 import sys
+from typing import TYPE_CHECKING
 
-import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -15,15 +20,15 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def say(text: str, *, stderr: bool = False, style: str | None = None) -> None:
-    console(stderr=stderr).print(text, soft_wrap=True, style=style)
+    console(stderr=stderr).print(printable(text), soft_wrap=True, style=style)
 
 
-def print_table(frame: pd.DataFrame, title: str | None = None) -> None:
+def print_table(frame: "pd.DataFrame", title: str | None = None) -> None:
     if title:
         say(f"\n{title}", style="bold")
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name in frame.columns:
-        is_number = pd.api.types.is_numeric_dtype(frame[name])
+        is_number = frame[name].dtype.kind in "iuf"
         table.add_column(str(name), justify="right" if is_number else "left", overflow="fold")
     for row in frame.itertuples(index=False):
         table.add_row(*map(_cell, row))
@@ -32,5 +37,12 @@ def print_table(frame: pd.DataFrame, title: str | None = None) -> None:
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return "-" if pd.isna(value) else f"{value:,.2f}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
+        return "-" if math.isnan(value) else f"{value:,.2f}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:,}" if isinstance(value, int) else printable(str(value))
+
+
+def printable(text: str) -> str:
+    """A corpus may hold escape sequences, which a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)

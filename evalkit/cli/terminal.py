@@ -8,7 +8,7 @@ from typing import Self
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from evalkit.cli.printing import console, print_table, say
+from evalkit.cli.printing import console, print_table, printable, say
 from evalkit.results import Run
 from evalkit.runner.execution import Observer
 from evalkit.runner.jobs import Job
@@ -31,7 +31,9 @@ class Watcher(Observer):
         self._left = _TimeLeft()
         columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), self._left
         self._console = console(stderr=True)
-        self._bar = Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal)
+        self._bar = Progress(
+            *columns, console=self._console, transient=True, disable=not self._console.is_terminal
+        )
         self._done = self._total = 0
         self._logged = time.monotonic()
 
@@ -46,7 +48,11 @@ class Watcher(Observer):
             request = evaluation.request
             self.progress(f"{evaluation.name}: {evaluation.method}")
             test_role = "corpus" if request.kind == "folds" else "test"
-            for role, side in (("train", request.train), ("development", request.development), (test_role, request.test)):
+            for role, side in (
+                ("train", request.train),
+                ("development", request.development),
+                (test_role, request.test),
+            ):
                 for file in side.files:
                     self.progress(f"  {role}: {file}")
             for note in evaluation.notes:
@@ -64,7 +70,7 @@ class Watcher(Observer):
         self._bar.start()
 
     def progress(self, message: str) -> None:
-        self._console.print(message, soft_wrap=True)
+        self._console.print(printable(message), soft_wrap=True)
 
     def ended(self, job: Job, error: str | None) -> None:
         self._done += 1

@@ -74,7 +74,11 @@ class Decoder(nn.Module):
             previous = spelled[active, step] = self.output(state.hidden).argmax(1)
             going = (previous != END) & (limits[active] > step + 1)
             if not going.all():
-                active, previous, state = active[going], previous[going], _State(*(part[going] for part in state))
+                active, previous, state = (
+                    active[going],
+                    previous[going],
+                    _State(*(part[going] for part in state)),
+                )
             if not len(active):
                 break
         return spelled
@@ -83,7 +87,9 @@ class Decoder(nn.Module):
         assert encoded.characters is not None
         positions, is_real = batch.spellings.rows
         memory = rows_of(encoded.characters, positions[batch.type_of])
-        return _State(encoded.outputs, encoded.outputs, self.constant_gates(word), memory, ~is_real[batch.type_of])
+        return _State(
+            encoded.outputs, encoded.outputs, self.constant_gates(word), memory, ~is_real[batch.type_of]
+        )
 
     def _step(self, character: Tensor, state: _State) -> _State:
         scores = torch.bmm(state.memory, self.attention(state.hidden)[:, :, None]).squeeze(2)  # Luong's

@@ -45,11 +45,15 @@ class EditHead(nn.Module):
             lemma_forms.clamp(max=1), lemma_forms.log1p() / 2, lemma_words.log1p() / 4,
             *(feature for count in (folded, exact) for feature in _seen_features(count)),
         ], 2)  # fmt: skip
-        kept = functional.dropout(torch.ones_like(batch.traits.rows, dtype=torch.float32), self.x.get("td", 0), self.training)
+        kept = functional.dropout(
+            torch.ones_like(batch.traits.rows, dtype=torch.float32), self.x.get("td", 0), self.training
+        )
         traits = self.traits(batch.traits.rows, batch.traits.offsets, kept).view(-1, WIDTH, _SIZE)
         word = functional.dropout(word, self.x.get("qd", 0), self.training)
         query, weights = self.query(word).float()[:, None].split([_SIZE, _FEATURES], 2)
-        scores = (rows_of(traits, batch.type_of) * query).sum(2) * self.x.get("ts", 1) + (features * weights).sum(2) * self.x.get("ws", 1)
+        scores = (rows_of(traits, batch.type_of) * query).sum(2) * self.x.get("ts", 1) + (
+            features * weights
+        ).sum(2) * self.x.get("ws", 1)
         if self.training:
             scores = scores * (torch.rand(len(word), 1, device=word.device) >= self.x.get("cd", 0))
         scores = scores + 4 * self.trust(features).squeeze(2) + prior / 2

@@ -42,7 +42,9 @@ class ConvolutionalSpeller(nn.Module):
 
     def forward(self, characters: Tensor, spellings: Ragged) -> tuple[Tensor, Tensor]:
         word = torch.repeat_interleave(spellings.tensor(spellings.lengths))
-        windows = torch.arange(len(word), device=word.device)[:, None] + torch.arange(-2, 3, device=word.device)
+        windows = torch.arange(len(word), device=word.device)[:, None] + torch.arange(
+            -2, 3, device=word.device
+        )
         windows = windows.clamp(spellings.first[word, None], spellings.last[word, None])
         outputs = self.filters(rows_of(characters, windows).flatten(1)).tanh()
         return outputs, rows_of(outputs, spellings.rows[0]).max(1).values
@@ -65,7 +67,9 @@ class Encoder(nn.Module):
         width = max(parts) if settings.summed else sum(parts)
         self.project = nn.Identity() if width == settings.hidden else nn.Linear(width, settings.hidden)
         each_way = settings.hidden if settings.summed else settings.hidden // 2
-        self.layers = nn.ModuleList(Bidirectional("lstm", settings.hidden, each_way) for _ in range(settings.depth))
+        self.layers = nn.ModuleList(
+            Bidirectional("lstm", settings.hidden, each_way) for _ in range(settings.depth)
+        )
         self.dropout = Dropout(settings.dropout)
 
     def forward(self, batch: Batch) -> Encoded:
@@ -79,12 +83,16 @@ class Encoder(nn.Module):
         if settings.words != "none":
             unknown = self.words.num_embeddings - 1
             parts.append(self.words(batch.words[batch.type_of].masked_fill(dropped, unknown)))
+        x = dict(settings.x)
+        drop = lambda t, k: Dropout(x.get(k, 0)).train(self.training)(t)
         if settings.marks:
             kept = self.dropout(torch.ones_like(batch.marks.rows, dtype=torch.float32))
-            parts.append(rows_of(self.marks(batch.marks.rows, batch.marks.offsets, kept), batch.type_of))
+            marks = rows_of(self.marks(batch.marks.rows, batch.marks.offsets, kept), batch.type_of)
+            parts.append(marks * (chance >= x.get("md", 0) * self.training)[:, None])
         embedded = outputs = self.project(self.dropout(self._merge(parts)))
         for layer in self.layers:
-            outputs = outputs + self.dropout(self._merge(layer(outputs, batch.sentences)))
+            outputs = outputs + self.dropout(self._merge(layer(drop(outputs, "id"), batch.sentences)))
+        outputs = drop(outputs, "od")
         return Encoded(characters, embedded, outputs, dropped)
 
     def _merge(self, parts: list[Tensor]) -> Tensor:

@@ -69,7 +69,10 @@ class Ragged:
             starts, lengths = self.starts[bucket], self.lengths[bucket]
             steps = np.minimum(np.arange(lengths.max())[:, None], lengths - 1)
             positions = starts + (lengths - 1 - steps if backward else steps)
-            step, sequence = ranges(np.zeros_like(lengths), lengths), np.repeat(np.arange(len(bucket)), lengths)
+            step, sequence = (
+                ranges(np.zeros_like(lengths), lengths),
+                np.repeat(np.arange(len(bucket)), lengths),
+            )
             flat[positions[step, sequence]] = done + step * len(bucket) + sequence
             padded.append(self.tensor(positions))
             done += positions.size

@@ -36,7 +36,9 @@ class Tagger(nn.Module):
             self.shared = nn.EmbeddingBag(int(sizes.sum()), settings.hidden, mode="sum")
             nn.init.zeros_(self.shared.weight)
         self.width = len(vocabulary.tags) + int(sizes.sum())
-        self.pos_tags = list(next(iter(vocabulary.components.values()), dict.fromkeys(map(pos_of, vocabulary.tags))))
+        self.pos_tags = list(
+            next(iter(vocabulary.components.values()), dict.fromkeys(map(pos_of, vocabulary.tags)))
+        )
         self.sizes = sizes.tolist()
         constants = {
             "membership": starts + vocabulary.component_codes(),
@@ -73,5 +75,9 @@ class Tagger(nn.Module):
 
     def _cross_entropy(self, logits: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(
-            logits, targets, ignore_index=IGNORED, reduction="sum", label_smoothing=self.settings.label_smoothing
+            logits,
+            targets,
+            ignore_index=IGNORED,
+            reduction="sum",
+            label_smoothing=self.settings.label_smoothing,
         )

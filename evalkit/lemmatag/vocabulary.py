@@ -34,7 +34,9 @@ class Vocabulary:
     """What the edit head has vectors for: edits, lemmas, and the tags of a lemma's other forms."""
 
     @classmethod
-    def of(cls, corpus: Corpus, settings: Settings, lexicon: Lexicon | None, found: Candidates | None) -> "Vocabulary":
+    def of(
+        cls, corpus: Corpus, settings: Settings, lexicon: Lexicon | None, found: Candidates | None
+    ) -> "Vocabulary":
         forms, least = corpus.forms, settings.least_count
         marks = mark_keys(forms.vocabulary, settings, lexicon, found)
         traits = trait_keys(lexicon, found, settings) if lexicon and found else np.zeros(0, np.int64)
@@ -60,8 +62,12 @@ class Vocabulary:
 
     def component_codes(self) -> Array:
         """For each tag, the code of its value in each component."""
-        codes = {name: {value: i for i, value in enumerate(values)} for name, values in self.components.items()}
-        rows = [[codes[name][tag.get(name, NO_FEATURES)] for name in codes] for tag in components_of(self.tags)]
+        codes = {
+            name: {value: i for i, value in enumerate(values)} for name, values in self.components.items()
+        }
+        rows = [
+            [codes[name][tag.get(name, NO_FEATURES)] for name in codes] for tag in components_of(self.tags)
+        ]
         return np.array(rows, np.int64).reshape(len(self.tags), len(codes))
 
     def character_codes(self) -> dict[str, int]:
@@ -76,7 +82,9 @@ def word_keys(forms: tuple[str, ...], settings: Settings) -> Array:
     return keys_of([form.lower() for form in forms] if settings.words == "lower" else forms)
 
 
-def mark_keys(forms: tuple[str, ...], settings: Settings, lexicon: Lexicon | None, found: Candidates | None) -> Array:
+def mark_keys(
+    forms: tuple[str, ...], settings: Settings, lexicon: Lexicon | None, found: Candidates | None
+) -> Array:
     """A row of keys for each form; 0 is none."""
     lower = Strings.of([form.lower() for form in forms])
     columns = [np.zeros(len(forms), np.int64)]
@@ -116,7 +124,9 @@ def _guess_keys(lexicon: Lexicon, found: Candidates) -> list[Array]:
 
 def trait_keys(lexicon: Lexicon, found: Candidates, settings) -> Array:
     """For each form and candidate, a few keys; 0 is none."""
-    is_known = found.lemma_words + found.folded > dict(settings.x).get("lk", 1)  # what one word alone attests would give its answer away
+    is_known = found.lemma_words + found.folded > dict(settings.x).get(
+        "lk", 1
+    )  # what one word alone attests would give its answer away
     keys = np.stack([
         np.where(found.edit_forms > dict(settings.x).get("ek", 0), keys_of(lexicon.edits)[found.edit], 0),
         np.where(is_known, found.lemma, 0),

@@ -35,7 +35,12 @@ class Observer:
 
 
 def execute(
-    plan: Plan, path: Path, jobs: int | None, observer: Observer, draw: Callable[[Run], None], reports: Collection[str]
+    plan: Plan,
+    path: Path,
+    jobs: int | None,
+    observer: Observer,
+    draw: Callable[[Run], None],
+    reports: Collection[str],
 ) -> Run:
     """`draw` writes the files named in `reports`."""
     store, seed = Store.default(), plan.scenario.seed

@@ -25,12 +25,16 @@ def gold_of(evaluation: Evaluation, fold: Fold) -> Gold:
     for layer in [layer for layer in test.columns if layer != "form"]:
         columns[layer], taught = (evaluation.as_scored(layer, part.get(layer)) for part in (test, train))
         values = Distributions.of(train.forms.codes[taught.annotated], taught.codes[taught.annotated])
-        usual[layer] = Column.coded(values.most_frequent(forms, len(taught.vocabulary)), [*taught.vocabulary, MISSING])
+        usual[layer] = Column.coded(
+            values.most_frequent(forms, len(taught.vocabulary)), [*taught.vocabulary, MISSING]
+        )
         ambiguous[layer] = np.diff(values.offsets)[values.table.rows(forms)] > 1
         seen[layer] = columns[layer].codes_in(taught.vocabulary) < len(taught.vocabulary)
     words = evaluation.reading.corpus.words_of(fold.sentences)
     places = evaluation.reading.files().take(words), evaluation.reading.lines[words]
-    return Gold(columns, test.offsets, *places, np.append(train.forms.counts, 0)[forms], usual, ambiguous, seen)
+    return Gold(
+        columns, test.offsets, *places, np.append(train.forms.counts, 0)[forms], usual, ambiguous, seen
+    )
 
 
 def evaluation_facts(evaluation: Evaluation, gold_keys: list[str]) -> EvaluationFacts:
@@ -51,7 +55,9 @@ def evaluation_facts(evaluation: Evaluation, gold_keys: list[str]) -> Evaluation
 
 
 def corpus_facts(plan: Plan) -> list[CorpusFacts]:
-    sides = [side for e in plan.evaluations for side in (e.request.train, e.request.development, e.request.test)]
+    sides = [
+        side for e in plan.evaluations for side in (e.request.train, e.request.development, e.request.test)
+    ]
     facts = []
     for named in {corpus.reading.sources: corpus for side in sides for corpus in side.corpora}.values():
         corpus = Side((named,)).layers(plan.pos)
@@ -63,7 +69,9 @@ def corpus_facts(plan: Plan) -> list[CorpusFacts]:
                 documents=int(named.reading.document_of[-1]) + 1,
                 sentences=corpus.n_sentences,
                 words=len(corpus),
-                types={name: len(set(column.vocabulary) - {MISSING}) for name, column in corpus.columns.items()},
+                types={
+                    name: len(set(column.vocabulary) - {MISSING}) for name, column in corpus.columns.items()
+                },
                 missing={name: int((~column.annotated).sum()) for name, column in corpus.columns.items()},
             )
         )
@@ -76,7 +84,7 @@ def system_facts(adapter: Adapter, task: Task, others: dict[str, Adapter]) -> Sy
     if task == "pipeline" and adapter.multitask and adapter.answers_by_category():
         remarks.append("answers with its per-category heads, not with one network per category")
     return SystemFacts(
-        configuration=adapter.describe(revisions=True),
+        configuration=adapter.describe(),
         members=[names.get(member, member.name) for member in adapter.members()],
         remarks=remarks,
     )

@@ -23,7 +23,9 @@ from evalkit.trainer import MODELS, StoreTrainer
 
 
 class RunFolder:
-    def __init__(self, path: Path, plan: Plan, outcomes: list[Outcome], store: Store, reports: Collection[str]) -> None:
+    def __init__(
+        self, path: Path, plan: Plan, outcomes: list[Outcome], store: Store, reports: Collection[str]
+    ) -> None:
         self.path, self.plan, self.store = path, plan, store
         self.ledger, self.data = Ledger(path), Store(path / DATA)
         self._manifest_name = manifest_path(path).relative_to(path).as_posix()
@@ -44,7 +46,9 @@ class RunFolder:
             scenario=plan.scenario.model_dump(mode="json", exclude_defaults=True),
             machine=facts.machine(),
             corpora=facts.corpus_facts(plan),
-            evaluations=[facts.evaluation_facts(e, [self._keep_gold(e, f) for f in e.folds]) for e in plan.evaluations],
+            evaluations=[
+                facts.evaluation_facts(e, [self._keep_gold(e, f) for f in e.folds]) for e in plan.evaluations
+            ],
             systems={
                 task: {name: facts.system_facts(adapter, task, able) for name, adapter in able.items()}
                 for task, able in plan.systems.items()
@@ -93,11 +97,16 @@ class RunFolder:
             return None
         first = min(able, key=lambda index: evaluations[index].in_domain)
         train = evaluations[first].folds[0].train
-        deciding = [i for i in able if i == first or (i > first and _is_sibling(evaluations[i], evaluations[first]))]
+        deciding = [
+            i for i in able if i == first or (i > first and _is_sibling(evaluations[i], evaluations[first]))
+        ]
         scores = [run.complete(index, task) for index in deciding]
-        systems = [system for system in scores[0] if all(system in others for others in scores)] or list(scores[0])
+        systems = [system for system in scores[0] if all(system in others for others in scores)] or list(
+            scores[0]
+        )
         system = max(
-            systems, key=lambda s: np.mean([run.marks(o).score().accuracy for e in scores for o in e.get(s, ())])
+            systems,
+            key=lambda s: np.mean([run.marks(o).score().accuracy for e in scores for o in e.get(s, ())]),
         )
         path, keys = f"models/{task}", {task: scores[0][system][0].model}
         model = saved.SavedModel(self.path / path, system, self.plan.pos, keys, train.forms.vocabulary)
@@ -106,7 +115,9 @@ class RunFolder:
 
     def _keep_gold(self, evaluation: Evaluation, fold: Fold) -> str:
         maps = [vars(tag_map) for tag_map in evaluation.request.score_maps]
-        key = digest([fold.train.digest, fold.test.digest, maps, evaluation.categories, _origin(evaluation, fold)])
+        key = digest(
+            [fold.train.digest, fold.test.digest, maps, evaluation.categories, _origin(evaluation, fold)]
+        )
         self.data.obtain(GOLD, key, lambda folder: state.save(facts.gold_of(evaluation, fold), folder))
         return key
 
@@ -118,7 +129,9 @@ class RunFolder:
         self.ledger.write(
             self._prediction_name(outcome),
             digest([predicted.digest, self.plan.pos, _origin(evaluation, fold)]),
-            lambda: fill(self._blanks(outcome.evaluation), fold.sentences, to_fields({layer: predicted}, self.plan.pos)),
+            lambda: fill(
+                self._blanks(outcome.evaluation), fold.sentences, to_fields({layer: predicted}, self.plan.pos)
+            ),
         )
         outcome.answer = scored.digest
 
@@ -135,7 +148,9 @@ def _is_sibling(one: Evaluation, other: Evaluation) -> bool:
 
 def _origin(evaluation: Evaluation, fold: Fold) -> str:
     """Changes when the test sentences, or the files that they stand in, do."""
-    files = [(str(s.path), s.path.stat().st_size, s.path.stat().st_mtime_ns) for s in evaluation.reading.sources]
+    files = [
+        (str(s.path), s.path.stat().st_size, s.path.stat().st_mtime_ns) for s in evaluation.reading.sources
+    ]
     return digest(files, fold.sentences.tobytes())
 
 
@@ -144,5 +159,7 @@ def _distinct_slugs(names: list[str]) -> dict[str, str]:
     slugs: dict[str, str] = {}
     for name in dict.fromkeys(names):
         short = slug(name)[:80]
-        slugs[name] = f"{short}-{digest(name)[:6]}" if short.lower() in map(str.lower, slugs.values()) else short
+        slugs[name] = (
+            f"{short}-{digest(name)[:6]}" if short.lower() in map(str.lower, slugs.values()) else short
+        )
     return slugs

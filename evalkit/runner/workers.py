@@ -49,7 +49,9 @@ class Workers:
             warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
             parallel = Parallel(count, return_as="generator_unordered", batch_size=1, max_nbytes=None)
             work = delayed(_in_worker)
-            yield from parallel(work(i, job, self.store, self.seed, messages, os.getpid()) for i, job in jobs.items())
+            yield from parallel(
+                work(i, job, self.store, self.seed, messages, os.getpid()) for i, job in jobs.items()
+            )
 
 
 def _attempt(job: Job, store: Store, seed: int, progress: Callable[[str], None]) -> str | None:
@@ -63,7 +65,9 @@ def _attempt(job: Job, store: Store, seed: int, progress: Callable[[str], None])
     return None
 
 
-def _in_worker(index: int, job: Job, store: Store, seed: int, messages: Path, parent: int) -> tuple[int, str | None]:
+def _in_worker(
+    index: int, job: Job, store: Store, seed: int, messages: Path, parent: int
+) -> tuple[int, str | None]:
     def progress(message: str) -> None:
         with messages.open("a", encoding="utf-8") as file:
             file.write(message + "\n")

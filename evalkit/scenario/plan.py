@@ -30,17 +30,29 @@ class Plan:
         return self.scenario.title or ", ".join(evaluation.name for evaluation in self.evaluations)
 
     def default_folder(self) -> Path:
-        files = [[str(f.resolve()) for f in (e.request.train + e.request.test).files] for e in self.evaluations]
-        return Path("runs") / f"{slug(self.title)[:60]}-{digest([self.scenario.model_dump(mode='json'), files])[:8]}"
+        files = [
+            [str(f.resolve()) for f in (e.request.train + e.request.test).files] for e in self.evaluations
+        ]
+        return (
+            Path("runs")
+            / f"{slug(self.title)[:60]}-{digest([self.scenario.model_dump(mode='json'), files])[:8]}"
+        )
 
 
 def make_plan(scenario: Scenario) -> Plan:
     names = scenario.systems or list(dict.fromkeys([*registry.DEFAULT_SYSTEMS, *scenario.options]))
-    adapters = {name: registry.build(name, scenario.options) for name in dict.fromkeys([*names, *scenario.options])}
+    adapters = {
+        name: registry.build(name, scenario.options, scenario.folder)
+        for name in dict.fromkeys([*names, *scenario.options])
+    }
     shelf = Shelf(scenario)
-    asked = [request for settings in scenario.each_evaluation() for request in requests(settings, shelf)]
+    wanted = scenario.each_evaluation()
+    shelf.require(name for e in wanted for name in (*e.corpus, *e.train, *e.development, *e.test))
+    asked = [request for settings in wanted for request in requests(settings, shelf)]
     everything = sum((request.train + request.test + request.development for request in asked), Side(()))
-    pos = choose_pos(scenario.pos, everything, [m for request in asked for m in request.maps + request.score_maps])
+    pos = choose_pos(
+        scenario.pos, everything, [m for request in asked for m in request.maps + request.score_maps]
+    )
     evaluations = [prepare(request, pos, scenario.seed) for request in asked]
     repeated = Counter(evaluation.name for evaluation in evaluations)
     for number, evaluation in enumerate(evaluations, 1):
@@ -57,7 +69,9 @@ def make_plan(scenario: Scenario) -> Plan:
         reasons = [note for evaluation in evaluations for note in evaluation.notes if "is left out" in note]
         if tasks:
             reasons.append(f"None of {', '.join(names)} does {' or '.join(tasks)}.")
-        raise InputError(" ".join(["nothing can be scored.", *reasons, "Choose other --tasks, --pos or --systems."]))
+        raise InputError(
+            " ".join(["nothing can be scored.", *reasons, "Choose other --tasks, --pos or --systems."])
+        )
     idle = [name for name in names if not any(name in able for able in systems.values())]
     notes = [f"{name} does none of this run's tasks." for name in idle]
     return Plan(scenario, pos, evaluations, systems, notes)
@@ -70,7 +84,9 @@ def choose_pos(wanted: str | None, corpora: Side, maps: Sequence[TagMap]) -> str
     pos = pos or ("upos" if has_column(corpora, "upos") else "xpos")
     for tag_map in maps:
         if tag_map.layer not in (None, pos) and tag_map.pos:
-            raise InputError(f"the map {tag_map.name} renames {tag_map.layer} tags, not {pos}. Change --pos or the map.")
+            raise InputError(
+                f"the map {tag_map.name} renames {tag_map.layer} tags, not {pos}. Change --pos or the map."
+            )
     return pos
 
 

@@ -29,7 +29,9 @@ def _one_of(kind: str, valid: tuple[str, ...]) -> BeforeValidator:
 
 
 Names = Annotated[list[str], BeforeValidator(_as_list)]
-Tasks = Annotated[list[Annotated[Task, _one_of("task", TASKS)]], BeforeValidator(_as_list), Field(min_length=1)]
+Tasks = Annotated[
+    list[Annotated[Task, _one_of("task", TASKS)]], BeforeValidator(_as_list), Field(min_length=1)
+]
 Split = Annotated[Literal["random", "kfold", "document"], _one_of("split", ("random", "kfold", "document"))]
 Pos = Annotated[Literal["upos", "xpos"], _one_of("POS column", ("upos", "xpos"))]
 
@@ -44,7 +46,13 @@ class _Table(BaseModel):
         return table
 
 
-class CorpusSettings(_Table):
+class _Readable(_Table):
+    format: str | None = None
+    columns: list[str] | None = None
+    encoding: str | None = None
+
+
+class CorpusSettings(_Readable):
     path: Names = Field(min_length=1)
     map: Names = []
     """Maps for this corpus alone, applied as it is read."""
@@ -63,7 +71,7 @@ class EvaluationSettings(_Table):
     score_map: Names = []
 
 
-class Scenario(EvaluationSettings):
+class Scenario(EvaluationSettings, _Readable):
     """An evaluation's keys may also stand at the top, where they hold for every evaluation."""
 
     title: str = ""

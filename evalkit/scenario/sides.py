@@ -1,16 +1,14 @@
 """Finds and reads the corpora that a scenario names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-
-
-from evalkit.corpora.catalogue import locate
+from evalkit.corpora.catalogue import ENTRIES, MissingCorpora, locate, sources_named
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.files import corpus_files, identity, named, stem_of
-from evalkit.corpora.formats import Source
+from evalkit.corpora.formats import ReadOptions, Source
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.maps import TagMap
 from evalkit.corpora.reading import Reading, read
@@ -24,6 +22,7 @@ class Named:
     name: str
     reading: Reading
     maps: tuple[TagMap, ...]
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,17 @@ class Shelf:
     def maps(self, names: Sequence[str]) -> tuple[TagMap, ...]:
         return tuple(TagMap.find(name, self.scenario.folder, self.scenario.maps) for name in names)
 
+    def require(self, names: Iterable[str]) -> None:
+        """Name all the missing corpora at once."""
+        missing = []
+        for path in dict.fromkeys(path for name in names for path in self._settings(name).path):
+            try:
+                locate(path, self.scenario.folder)
+            except MissingCorpora as error:
+                missing += error.entries
+        if missing:
+            raise MissingCorpora(missing)
+
     def has_split(self, names: Sequence[str]) -> bool:
         """Whether each of these corpora comes with files named train and files named test."""
         paths = [path for name in names for path in self._paths(name)]
@@ -73,20 +83,32 @@ class Shelf:
         """With a role, a folder stands for its files of that name, if it has any. No file is taken twice."""
         corpora, taken = [], set()
         for name in names:
-            files = []
-            for path in self._paths(name):
-                everything = corpus_files(path)
-                for file in (role and named(role, everything, path)) or everything:
-                    if identity(file) not in taken:
-                        taken.add(identity(file))
-                        files.append(file)
-            if files:
-                sources = tuple(Source.of(file) for file in files)
+            found = {identity(source.path): source for source in self._sources(name, role)}
+            if sources := tuple(source for file, source in found.items() if file not in taken):
+                taken |= found.keys()
                 if sources not in self._readings:
                     self._readings[sources] = read(sources)
-                maps = self.maps(self._settings(name).map)
-                corpora.append(Named(self._label(name), self._readings[sources], maps))
+                reading, maps = self._readings[sources], self.maps(self._settings(name).map)
+                corpora.append(Named(self._label(name), reading, maps, self._notes(name, reading.corpus)))
         return Side(tuple(corpora))
+
+    def _sources(self, name: str, role: str | None) -> list[Source]:
+        settings, shared = self._settings(name), self.scenario
+        options = ReadOptions(
+            *(getattr(settings, key) or getattr(shared, key) for key in ("format", "columns", "encoding"))
+        )
+        return [
+            source for path in settings.path for source in sources_named(path, options, role, shared.folder)
+        ]
+
+    def _notes(self, name: str, corpus: Corpus) -> tuple[str, ...]:
+        entry = ENTRIES.get(self._settings(name).path[0])
+        if not (entry and entry.words) or (entry.sentences, entry.words) == (corpus.n_sentences, len(corpus)):
+            return ()
+        return (
+            f"{name} has {corpus.n_sentences:,} sentences and {len(corpus):,} words here. "
+            f"Table 2 of Gleim et al. has {entry.sentences:,} and {entry.words:,}.",
+        )
 
     def _settings(self, name: str) -> CorpusSettings:
         return self.scenario.corpora.get(name) or CorpusSettings(path=[name])

@@ -1,0 +1,143 @@
+"""Aligns two tokenizations of one text, as the scorer of the CoNLL 2018 shared task defines it."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from os.path import commonprefix
+
+import numpy as np
+
+from evalkit.corpora.corpus import Array
+from evalkit.corpora.errors import InputError
+from evalkit.corpora.formats.sentence import Sentence
+from evalkit.corpora.reading import Reading
+
+_RANGE = re.compile(r"\ufeff?(\d+)-(\d+)\t([^\t]*)")
+_LARGEST_SPAN = 2000  # words; aligning within a span is quadratic
+
+
+@dataclass(frozen=True)
+class _Spans:
+    """For each word, the characters of its token, in the text without spaces."""
+
+    text: str
+    starts: list[int]
+    ends: list[int]
+    in_multiword: list[bool]
+    forms: list[str]
+
+
+def align(gold: Reading, predicted: Reading) -> tuple[Array, Array]:
+    """The indices of the words that correspond."""
+    if gold.corpus.forms.digest == predicted.corpus.forms.digest:
+        return np.arange(len(gold.corpus)), np.arange(len(gold.corpus))
+    sides = _spans(gold), _spans(predicted)
+    _require_same_text(sides, (gold, predicted))
+    a, b = sides
+    pairs, i, j = [], 0, 0
+    while i < len(a.starts) and j < len(b.starts):
+        if a.in_multiword[i] or b.in_multiword[j]:
+            left, right = _multiword_span(a, b, i, j)
+            pairs += [
+                (left[x], right[y])
+                for x, y in _common_subsequence(
+                    a.forms[left.start : left.stop], b.forms[right.start : right.stop]
+                )
+            ]
+            i, j = left.stop, right.stop
+        elif (a.starts[i], a.ends[i]) == (b.starts[j], b.ends[j]):
+            pairs.append((i, j))
+            i, j = i + 1, j + 1
+        elif a.starts[i] <= b.starts[j]:
+            i += 1
+        else:
+            j += 1
+    aligned = np.array(pairs, np.int64).reshape(-1, 2)
+    return aligned[:, 0], aligned[:, 1]
+
+
+def _spans(reading: Reading) -> _Spans:
+    pieces, starts, ends, in_multiword, size = [], [], [], [], 0
+    for sentence in (sentence for source in reading.sources for sentence in source.sentences()):
+        for form, words in _tokens(sentence):
+            pieces.append("".join(unicodedata.normalize("NFD", form).split()))
+            starts += [size] * words
+            size += len(pieces[-1])
+            ends += [size] * words
+            in_multiword += [words > 1] * words
+    return _Spans("".join(pieces), starts, ends, in_multiword, reading.corpus.forms.map(str.lower).strings())
+
+
+def _tokens(sentence: Sentence) -> list[tuple[str, int]]:
+    """Each surface token with its number of words."""
+    tokens, word = [], 0
+    while word < len(sentence.words):
+        row = sentence.lines[word] - sentence.first_line
+        multiword = _RANGE.match(sentence.source[row - 1]) if sentence.source and row else None
+        words = (
+            min(max(int(multiword[2]) - int(multiword[1]) + 1, 1), len(sentence.words) - word)
+            if multiword
+            else 1
+        )
+        tokens.append((multiword[3] if multiword else sentence.words[word][0], words))
+        word += words
+    return tokens
+
+
+def _require_same_text(sides: tuple[_Spans, _Spans], readings: tuple[Reading, Reading]) -> None:
+    if sides[0].text == sides[1].text:
+        return
+    at, places = len(commonprefix([side.text for side in sides])), []
+    for side, reading in zip(sides, readings, strict=True):
+        word = min(int(np.searchsorted(side.ends, at, "right")), len(side.ends) - 1)
+        found = f"has {side.text[at : at + 20]!r}" if at < len(side.text) else "ends"
+        places.append(f"{reading.files()[word]}:{reading.lines[word]} {found}")
+    raise InputError(
+        f"the files do not hold the same text: {places[0]} where {places[1]}. Score a tool's output for this gold file."
+    )
+
+
+def _multiword_span(a: _Spans, b: _Spans, i: int, j: int) -> tuple[range, range]:
+    """The words of both sides that overlapping multiword tokens cover."""
+
+    def is_beyond(side: _Spans, word: int) -> bool:
+        if word == len(side.starts):
+            return True
+        return side.starts[word] >= end if side.in_multiword[word] else side.ends[word] > end
+
+    if a.in_multiword[i]:
+        end = a.ends[i]
+        j += not b.in_multiword[j] and b.starts[j] < a.starts[i]
+    else:
+        end = b.ends[j]
+        i += a.starts[i] < b.starts[j]
+    first_i, first_j = i, j
+    while not (is_beyond(a, i) and is_beyond(b, j)):
+        if i < len(a.starts) and (j == len(b.starts) or a.starts[i] <= b.starts[j]):
+            end, i = max(end, a.ends[i] * a.in_multiword[i]), i + 1
+        else:
+            end, j = max(end, b.ends[j] * b.in_multiword[j]), j + 1
+    return range(first_i, i), range(first_j, j)
+
+
+def _common_subsequence(a: list[str], b: list[str]) -> list[tuple[int, int]]:
+    if max(len(a), len(b)) > _LARGEST_SPAN:
+        raise InputError(
+            f"multiword tokens overlap across more than {_LARGEST_SPAN:,} words. Check their ranges."
+        )
+    longest = [[0] * (len(b) + 1) for _ in range(len(a) + 1)]
+    for x in reversed(range(len(a))):
+        for y in reversed(range(len(b))):
+            longest[x][y] = (
+                longest[x + 1][y + 1] + 1 if a[x] == b[y] else max(longest[x + 1][y], longest[x][y + 1])
+            )
+    pairs, x, y = [], 0, 0
+    while x < len(a) and y < len(b):
+        if a[x] == b[y]:
+            pairs.append((x, y))
+            x, y = x + 1, y + 1
+        elif longest[x][y] == longest[x + 1][y]:
+            x += 1
+        else:
+            y += 1
+    return pairs

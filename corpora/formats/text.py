@@ -1,0 +1,79 @@
+"""Text without annotation: running, or tokenized with a sentence on each line."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import regex
+
+from evalkit.corpora.formats.sentence import Sentence, bare_word
+from evalkit.corpora.formats.slash import tokens_of
+
+_WORD_BOUNDARY = regex.compile(r"(?wV1)\b")  # Unicode's default boundaries (UAX 29)
+_ENDS_SENTENCE = regex.compile(r"[\p{Sentence_Terminal}…\u037e]+")
+_CLOSES = regex.compile(r"[\p{Pe}\p{Quotation_Mark}\p{Sentence_Terminal}]+")
+_LONGEST_JOIN = 6
+_LONGEST_SENTENCE = 1000  # text without punctuation is cut here
+
+
+@dataclass(frozen=True)
+class Tokenized:
+    name: str = "tokenized text"
+
+    def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
+        for number, line in enumerate(lines, 1):
+            sentence = Sentence()
+            for token in tokens_of(line):
+                sentence.add(bare_word(token), path, number)
+            if sentence.words:
+                yield sentence
+
+
+@dataclass(frozen=True)
+class RunningText:
+    name: str = "running text"
+    known: frozenset[str] = frozenset()
+    """The forms of the training data. Pieces that make one of them, such as *z.B.*, stay together."""
+
+    def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
+        sentence, has_ended = Sentence(), False
+        keeps_hyphens = not self.known or sum("-" in form[1:-1] for form in self.known) * 100 >= len(
+            self.known
+        ) * ("-" in self.known)
+        for number, line in enumerate(lines, 1):
+            chunks = line.replace("\ufeff", "").split()
+            if not chunks and sentence.words:
+                yield sentence
+                sentence, has_ended = Sentence(), False
+            for chunk in chunks:
+                for place, token in enumerate(self._split(chunk, keeps_hyphens)):
+                    opens = has_ended and place == 0 and not token[0].islower()
+                    if opens or len(sentence.words) == _LONGEST_SENTENCE:
+                        yield sentence
+                        sentence = Sentence()
+                    sentence.add(bare_word(token), path, number)
+                    is_closing = has_ended and place > 0 and _CLOSES.fullmatch(token)
+                    has_ended = bool(is_closing or _ENDS_SENTENCE.fullmatch(token))
+        if sentence.words:
+            yield sentence
+
+    def _split(self, chunk: str, keeps_hyphens: bool) -> Iterator[str]:
+        pieces = [chunk] if chunk.isalpha() else [piece for piece in _WORD_BOUNDARY.split(chunk) if piece]
+        start = 0
+        while start < len(pieces):
+            ends = range(min(start + _LONGEST_JOIN, len(pieces)), start + 1, -1)
+            end = next((end for end in ends if self._is_known("".join(pieces[start:end]))), start + 1)
+            while keeps_hyphens and _is_hyphenated(pieces[end - 1 : end + 2]):
+                end += 2
+            yield "".join(pieces[start:end])
+            start = end
+
+    def _is_known(self, form: str) -> bool:
+        """A word that training also has without its dot is taken to end a sentence, unless it is short."""
+        form = unicodedata.normalize("NFC", form)
+        return form in self.known and not (len(form) > 4 and form[-1] == "." and form[:-1] in self.known)
+
+
+def _is_hyphenated(pieces: list[str]) -> bool:
+    return len(pieces) == 3 and pieces[1] == "-" and pieces[0][-1].isalnum() and pieces[2][0].isalnum()

@@ -1,0 +1,108 @@
+"""`evalkit check` and `evalkit corpora`."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+import evalkit
+from evalkit.cli import options
+
+Result = TypeVar("Result")
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@options.reading
+def check(paths: tuple[str, ...], **reading: Any) -> None:
+    """Say what corpora hold, what is wrong with them, and how they differ."""
+    from evalkit.cli.printing import print_table, say
+
+    checked = evalkit.check(*paths, **reading)
+    for name, files in checked.files.groupby("corpus", sort=False):
+        print_table(
+            files.drop(columns="corpus"),
+            f"{name}: {files['sentences'].sum():,} sentences, {files['words'].sum():,} words",
+        )
+        layers = checked.layers[checked.layers["corpus"] == name].drop(columns="corpus")
+        say("")
+        print_table(layers.rename(columns={"coverage": "% annotated", "most_frequent": "most frequent"}))
+    for kind, problems in checked.problems.groupby("kind", sort=False):
+        say(f"\n{len(problems):,} {kind}{'s' * (len(problems) > 1)}", style="bold")
+        shown = problems.head(5 if kind == "repeated sentence" else 30)
+        for file, line, _, problem in shown.itertuples(index=False):
+            say(f"{file}:{line}: {problem}")
+        if len(shown) < len(problems):
+            say(f"and {len(problems) - len(shown):,} more")
+    if checked.problems.empty:
+        say("\nNo problems found.")
+    for train, test, oov_rate, shared, lacks in checked.comparisons.itertuples(index=False):
+        say(f"\nTrained on {train}, tested on {test}", style="bold")
+        say(f"OOV rate: {oov_rate:.2f}%. Overlap: {shared:,} test sentences are also in the training data.")
+        if lacks:
+            say(f"Only {test} has: {lacks}.")
+    if not checked.is_readable:
+        raise SystemExit(1)
+
+
+@click.group()
+def corpora() -> None:
+    """Add or download corpora, to use them by name."""
+
+
+@corpora.command()
+@click.argument("name")
+@click.argument("path")
+@options.reading
+def add(name: str, path: str, **reading: Any) -> None:
+    """Keep a copy of your corpus (a file, a folder or an archive) under a name."""
+    folder = evalkit.add_corpus(name, path, **reading)
+    for file in sorted(file for file in folder.rglob("[!.]*") if file.is_file()):
+        click.echo(f"  {file}", err=True)
+    click.echo(f"Added {name}: {folder}")
+
+
+@corpora.command()
+@click.argument("name")
+def fetch(name: str) -> None:
+    """Download an open corpus: one from `evalkit list corpora`, or a treebank like UD_Latin-PROIEL@2.16."""
+    click.echo(f"Fetched {name}: {_fetch(name)}")
+
+
+def fetching_what_is_missing(attempt: Callable[[], Result]) -> Result:
+    from evalkit.corpora.catalogue import MissingCorpora, available
+
+    try:
+        return attempt()
+    except MissingCorpora as missing:
+        if any(not entry.files or (entry.agreement and not _has_terminal()) for entry in missing.entries):
+            raise
+        try:
+            for entry in missing.entries:
+                _fetch(entry.name)
+        except MissingCorpora as failure:
+            raise MissingCorpora(
+                [e for e in missing.entries if e.name not in available()], failure.reason
+            ) from None
+    return attempt()
+
+
+def _fetch(name: str) -> object:
+    from evalkit.cli.printing import say
+    from evalkit.corpora.acquiring import entry_named
+
+    def accept(licence: str) -> bool:
+        say(licence, stderr=True)
+        return click.confirm("Do you accept this licence?", err=True)
+
+    entry = entry_named(name)
+    say(f"{entry.title}\n  Credit: {entry.credit}\n  Licence: {entry.licence}", stderr=True)
+    folder = evalkit.fetch_corpus(name, accept=accept if _has_terminal() else None)
+    for licence in folder.glob("*/LICENSE.txt"):
+        say(f"{licence.read_text('utf-8', 'replace')[:500].strip()}\n(from {licence})", stderr=True)
+    return folder
+
+
+def _has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()

@@ -1,0 +1,107 @@
+"""`evalkit train`, `tag`, `rules` and `score`."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+
+import evalkit
+from evalkit.cli import options
+from evalkit.cli.corpora import fetching_what_is_missing
+from evalkit.corpora.errors import InputError
+
+
+def _progress(message: str) -> None:
+    click.echo(message, err=True)
+
+
+@click.command()
+@click.argument("system")
+@click.option("--train", metavar="PATH", multiple=True, help="Training data; several are joined.")
+@click.option("--out", metavar="MODEL", required=True, help="The folder to save the model in.")
+@options.scenario
+@options.tasks
+@options.pos
+@options.features
+@options.tag_map
+@options.seed
+@options.reading
+def train(system: str, **settings: Any) -> None:
+    """Train one system on all of a corpus, and save the model."""
+    if not (settings["train"] or settings["scenario"]):
+        raise click.UsageError("give --train.")
+    model = fetching_what_is_missing(lambda: evalkit.train(system, **settings, progress=_progress))
+    click.echo(
+        f"Saved {model.folder}. It predicts {', '.join(model.fields)}: evalkit tag {shlex.quote(str(model.folder))} FILE"
+    )
+
+
+@click.command()
+@click.argument("model")
+@click.argument("path", metavar="[INPUT]", default="-")
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUTPUT",
+    default="-",
+    help="A file, or a folder for a folder. [default: stdout]",
+)
+@options.reading
+def tag(model: str, path: str, output: str, **reading: Any) -> None:
+    """Annotate a corpus file, running text or a folder; by default, stdin."""
+    from evalkit.cli.printing import say
+
+    with TemporaryDirectory() as scratch:
+        if path == "-":  # recognising a format takes a second look at its start
+            path = str(Path(scratch) / "stdin")
+            with Path(path).open("wb") as copy:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+        try:
+            tagged = evalkit.tag(model, path, sys.stdout.buffer if output == "-" else output, **reading)
+        except InputError as error:
+            raise InputError(str(error).replace(f"{scratch}/", "")) from None
+    for file, format_name in tagged.files:
+        say(f"{str(file).removeprefix(f'{scratch}/')}: {format_name}", stderr=True)
+    oov = f"{tagged.oov_words / max(tagged.words, 1):.1%}"
+    say(f"Tagged {tagged.words:,} words with {', '.join(tagged.predicted)}. OOV rate: {oov}.", stderr=True)
+    if tagged.left_alone:
+        say(f"Left alone: {', '.join(tagged.left_alone)}.", stderr=True)
+    for word_class, count in tagged.unseen.items():
+        say(
+            f"The model never saw {word_class} ({count:,} words here): expect those to be wrong.", stderr=True
+        )
+
+
+@click.command()
+@click.argument("model")
+def rules(model: str) -> None:
+    """Print the rules of an `rdr` model."""
+    from evalkit.cli.printing import printable
+
+    texts = evalkit.SavedModel.open(model).readable_parts()
+    if not texts:
+        raise InputError(f"{model} has no rules. Train the system rdr.")
+    click.echo(printable("\n".join(texts)), nl=False)
+
+
+@click.command()
+@click.argument("gold")
+@click.argument("predicted", metavar="PREDICTED...", nargs=-1, required=True)
+@click.option("--train", metavar="PATH", multiple=True, help="The training data, for OOV figures.")
+@options.reading
+def score(gold: str, predicted: tuple[str, ...], **settings: Any) -> None:
+    """Score the output of any tool. Tokens that differ are aligned as in the CoNLL 2018 shared task."""
+    from evalkit.cli.printing import print_table
+
+    scores = evalkit.score(gold, *predicted, **settings, progress=_progress)
+    for name, rows in scores.groupby("file", sort=False):
+        shown = rows.drop(columns=["file"] + ["note"] * (not rows["note"].any()))
+        if rows["precision"].equals(rows["recall"]):
+            shown = shown.drop(columns=["precision", "recall"]).rename(columns={"f1": "accuracy"})
+        print_table(
+            shown.rename(columns={"f1": "F1", "oov_words": "OOV words", "oov_accuracy": "OOV"}), str(name)
+        )

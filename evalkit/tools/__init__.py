@@ -1,0 +1,1 @@
+"""What evalkit does beside runs: check, train, tag and score."""

@@ -1,0 +1,63 @@
+"""Scores the output of any tool."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from evalkit.corpora.alignment import align
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.errors import InputError
+from evalkit.corpora.formats import Source
+from evalkit.corpora.formats.conll import Conll
+from evalkit.corpora.reading import Reading, read
+from evalkit.corpora.tags import joint_tag
+from evalkit.scoring import Marks
+
+IDENTICAL = "identical to the gold: probably copied through"
+
+
+def read_output(sources: list[Source]) -> Reading:
+    """In CoNLL-2009, a tool writes to the predicted columns and copies the gold ones."""
+    outputs = [replace(s, format=s.format.as_output()) if isinstance(s.format, Conll) else s for s in sources]
+    reading = read(outputs)
+    return read(sources) if outputs != sources and len(reading.corpus.columns) == 1 else reading
+
+
+def score(name: str, gold: Reading, predicted: Reading, train: Corpus | None) -> pd.DataFrame:
+    """One row for each layer that both have. With equal tokens, precision, recall and F1 are the accuracy."""
+    in_gold, in_predicted = align(gold, predicted)
+    golds, predictions = _layers(gold.corpus), _layers(predicted.corpus)
+    if not golds.keys() & predictions.keys():
+        raise InputError(
+            f"{name} has {', '.join(predictions) or 'no annotation'} and the gold has {', '.join(golds) or 'none'}. Nothing can be scored."
+        )
+    rows = []
+    for layer in [layer for layer in golds if layer in predictions]:
+        right = np.zeros(len(gold.corpus), bool)
+        right[in_gold] = Marks.of(golds[layer].take(in_gold), predictions[layer].take(in_predicted)).right
+        marks = Marks(golds[layer].annotated, right)
+        total, answered = marks.score(), len(predicted.corpus) - int((~marks.scored[in_gold]).sum())
+        figures = {
+            "precision": 100 * total.right / max(answered, 1),
+            "recall": total.accuracy,
+            "f1": 200 * total.right / (total.words + answered),
+        }
+        counts = {"words": total.words}
+        if train:
+            oov = marks.score(
+                gold.corpus.forms.codes_in(train.forms.vocabulary) == len(train.forms.vocabulary)
+            )
+            counts["oov_words"], figures["oov_accuracy"] = oov.words, oov.accuracy
+        is_copy = golds[layer].digest == predictions[layer].digest
+        figures = dict.fromkeys(figures, np.nan) if is_copy else figures
+        rows.append({"file": name, "layer": layer, **counts, **figures, "note": IDENTICAL if is_copy else ""})
+    return pd.DataFrame(rows)
+
+
+def _layers(corpus: Corpus) -> dict[str, Column]:
+    layers = {layer: corpus[layer] for layer in ("upos", "xpos", "feats", "lemma") if layer in corpus}
+    for pos in ("upos", "xpos"):
+        if pos in corpus and "feats" in corpus:
+            layers[f"{pos}+feats"] = corpus[pos].zip(corpus["feats"], joint_tag)
+    return layers

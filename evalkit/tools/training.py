@@ -1,0 +1,56 @@
+"""Trains one system on all of a corpus, and saves it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from evalkit import registry, saved
+from evalkit.contract import LAYER, Task
+from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.errors import InputError
+from evalkit.corpora.layers import with_categories
+from evalkit.saved import SavedModel
+from evalkit.scenario.evaluation import features_asked
+from evalkit.scenario.plan import choose_pos
+from evalkit.scenario.schema import DEFAULT_TASKS, Scenario
+from evalkit.scenario.sides import Shelf, refuse_shared_files
+from evalkit.store import Store
+from evalkit.trainer import StoreTrainer
+
+
+def train(system: str, scenario: Scenario, out: Path, progress: Callable[[str], None]) -> SavedModel:
+    """The scenario gives the data (that of its first evaluation), the system's options and the maps."""
+    adapter = registry.build(system, scenario.options, scenario.folder)
+    saved.claim(out)
+    shelf, settings = Shelf(scenario), scenario.each_evaluation()[0]
+    side = shelf.side([*settings.corpus, *settings.train], "train")
+    if not side:
+        raise InputError("no training data. Give --train.")
+    development, maps = shelf.side(settings.development, "dev"), shelf.maps(settings.map)
+    refuse_shared_files(side, development)
+    for file in side.files:
+        progress(f"train: {file}")
+    pos = choose_pos(scenario.pos, side, maps)
+    features = features_asked(settings.features, side, pos, maps)
+    corpus = with_categories(side.layers(pos, maps), features)
+    if development:
+        held_out = with_categories(development.layers(pos, maps), features)
+        corpus = Corpus(corpus.columns, corpus.offsets, development=held_out)
+
+    wanted = settings.tasks or DEFAULT_TASKS
+    tasks = [task for task in wanted if adapter.can(task) and LAYER[task] in corpus]
+    if not tasks:
+        layers = (
+            ", ".join(name for name in side.reading().corpus.columns if name != "form") or "no annotation"
+        )
+        raise InputError(
+            f"{system} does {', '.join(adapter.tasks)}; asked for are {', '.join(wanted)} with {pos.upper()}; "
+            f"the corpus has {layers}. Choose other --tasks or --pos, or another system."
+        )
+    trainer = StoreTrainer(Store.default(), scenario.seed, progress)
+    keys: dict[Task, str] = {}
+    for task in saved.needed_for_tagging(tasks):
+        progress(f"Training {system} for {task} on {len(corpus):,} words")
+        keys[task] = trainer.fit(adapter.in_run(task, tasks, ()), task, corpus)
+    model = SavedModel(out, system, pos, keys, corpus.forms.vocabulary)
+    model.save(trainer)
+    return model
