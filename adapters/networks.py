@@ -17,6 +17,7 @@ class LemmaTag(Settings, Adapter):
     tasks: ClassVar[tuple[Task, ...]] = TASKS
     multitask = True
     uses_development = True
+    is_network = True
     pace = 200.0
 
     @classmethod

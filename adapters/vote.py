@@ -3,8 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from evalkit.adapters.crf import Crf
 from evalkit.adapters.lat import Lat
 from evalkit.adapters.lemmagen import LemmaGen
@@ -14,6 +12,7 @@ from evalkit.adapters.tnt import TnT
 from evalkit.contract import TASKS, Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import categories_in, merge_categories, split_by_category
+from evalkit.vote_search import winners
 
 STRONGEST_FIRST = (
     "transformer", "lemmatag", "lemmatag-paper", "crf", "perceptron", "flors", "blstm", "nonlexnn", "maxent",
@@ -48,6 +47,7 @@ class Vote(Adapter):
 
     name = "vote"
     tasks = TASKS
+    is_vote = True
     pace = 0.1
 
     of: tuple[Adapter, ...] = ()
@@ -94,6 +94,4 @@ class Vote(Adapter):
 def majority(ballots: Sequence[Column]) -> Column:
     """For each word, the answer with the most votes; among several, that of the earliest ballot."""
     joined = Column.join(ballots)
-    answers = joined.codes.reshape(len(ballots), -1)
-    support = np.array([(answers == answer).sum(0) for answer in answers])
-    return Column.coded(answers[support.argmax(0), np.arange(answers.shape[1])], joined.vocabulary)
+    return Column.coded(winners(joined.codes.reshape(len(ballots), -1)), joined.vocabulary)

@@ -72,6 +72,9 @@ class Adapter(ABC):
     multitask: ClassVar[bool] = False
     """Whether one model answers for every layer that it learned from."""
     uses_development: ClassVar[bool] = False
+    is_vote: ClassVar[bool] = False
+    is_network: ClassVar[bool] = False
+    """Whether another seed may well change its rank."""
     pace: ClassVar[float] = 60.0
     """Rough seconds to train on a million words. It orders the jobs and weighs the time left."""
 
@@ -101,6 +104,10 @@ class Adapter(ABC):
     def members(self) -> Sequence["Adapter"]:
         """The systems that this one is made of."""
         return ()
+
+    def with_members(self) -> list["Adapter"]:
+        """This system and all that it is made of, at any depth."""
+        return [self, *(inner for member in self.members() for inner in member.with_members())]
 
     def cores(self) -> int:
         """How many threads a training takes."""

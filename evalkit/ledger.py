@@ -1,7 +1,7 @@
 """Remembers which files of a folder evalkit wrote, so that it never replaces any other."""
 
 import json
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,22 +32,17 @@ class Ledger:
     def has(self, name: str, version: str) -> bool:
         return self._versions.get(name) == version and (self.folder / name).exists()
 
-    def write(self, name: str, version: str | None, content: Callable[[], str | bytes]) -> None:
-        """Write a file whole, unless this version of it is there already."""
-        if version and self.has(name, version):
-            return
+    def write(self, name: str, data: str | bytes, version: str | None = None) -> None:
+        """Write a file whole, and remember which version of it this is."""
         self.claim([name])
-        data = content()
         self._note(name, None)
         with replacing(self.folder / name) as file:
             file.write_bytes(data.encode() if isinstance(data, str) else data)
         self._note(name, version)
 
-    def prune(self, subfolder: str, keep: Collection[str]) -> None:
-        """Delete what an earlier run with other settings wrote there."""
-        for name in [
-            name for name in self._versions if name.startswith(f"{subfolder}/") and name not in keep
-        ]:
+    def prune(self, prefix: str, keep: Collection[str]) -> None:
+        """Delete what an earlier run with other settings wrote under these names."""
+        for name in [name for name in self._versions if name.startswith(prefix) and name not in keep]:
             if ".." not in Path(name).parts:
                 (self.folder / name).unlink(missing_ok=True)
                 with suppress(OSError):

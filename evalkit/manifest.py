@@ -1,13 +1,15 @@
 """What a run keeps in its folder, so that every score can be derived from the folder alone."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
 from evalkit.contract import Task
-from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.corpora.corpus import Array, Column, Corpus, offsets_of
 from evalkit.versions import FORMAT
 
 DATA = "data"
@@ -35,6 +37,23 @@ class Gold:
     seen: dict[str, Array]
     """For each layer, whether training had the gold value at all."""
 
+    @classmethod
+    def join(cls, parts: Sequence["Gold"]) -> "Gold":
+        def by_layer(name: str, join: Callable[[list[Any]], Any]) -> dict[str, Any]:
+            layers = set.intersection(*(set(getattr(part, name)) for part in parts))
+            return {layer: join([getattr(part, name)[layer] for part in parts]) for layer in layers}
+
+        return cls(
+            by_layer("columns", Column.join),
+            offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
+            Column.join([part.files for part in parts]),
+            np.concatenate([part.lines for part in parts]),
+            np.concatenate([part.frequency for part in parts]),
+            by_layer("usual", Column.join),
+            by_layer("ambiguous", np.concatenate),
+            by_layer("seen", np.concatenate),
+        )
+
     @property
     def corpus(self) -> Corpus:
         return Corpus(self.columns, self.offsets)
@@ -61,6 +80,8 @@ class FoldFacts(BaseModel):
     number: int
     gold: str
     """The key of its `Gold`."""
+    split: str
+    """A hash of its training and test parts."""
     train_words: int
     test_words: int
 
@@ -71,6 +92,8 @@ class EvaluationFacts(BaseModel):
     test: str
     map: str
     in_domain: bool
+    training: str
+    """A hash of the first fold's training part."""
     method: str
     tasks: list[Task]
     notes: list[str]
@@ -99,6 +122,9 @@ class Outcome(BaseModel):
 class SystemFacts(BaseModel):
     configuration: dict[str, Any]
     members: list[str]
+    """Their names in the run. One that is not in the run by itself has its system's name and a star."""
+    is_vote: bool
+    has_network: bool
     remarks: list[str]
 
 
@@ -106,7 +132,8 @@ class BestModel(BaseModel):
     system: str
     evaluations: list[int]
     """Those on which it was chosen. It is the model of the first one's first fold."""
-    path: str
+    path: str | None = None
+    """Where it is saved, if it is."""
 
 
 class Manifest(BaseModel):

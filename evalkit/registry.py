@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from pkgutil import resolve_name
+from types import NoneType
 from typing import Any, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
@@ -83,10 +84,12 @@ class _Builder:
             if not isinstance(value, list | tuple):
                 raise InputError(f'{option} must be a list of systems, such as ["tnt", "lookup"].')
             return tuple(map(self._member, value))
-        if Adapter in (hint, *get_args(hint)):
-            return None if not value and hint is not Adapter else self._member(value)  # TOML has no None
+        if value is False and NoneType in get_args(hint):  # TOML has no None
+            return None
+        if value is not None and Adapter in (hint, *get_args(hint)):
+            return self._member(value)
         try:
-            value = TypeAdapter(hint).validate_python(value)
+            value = value if value is None else TypeAdapter(hint).validate_python(value)
         except ValidationError as error:
             raise InputError(f"{option} = {value!r}: {error.errors()[0]['msg']}.") from None
         if isinstance(value, Path):

@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from evalkit import scoring, state
-from evalkit.contract import LAYER, TAGGING, Task
+from evalkit.contract import LAYER, TAGGING, TASKS, Task
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.tags import POS
-from evalkit.manifest import ANSWERS, DATA, GOLD, Gold, Manifest, Outcome, manifest_path
+from evalkit.manifest import ANSWERS, DATA, GOLD, BestModel, Gold, Manifest, Outcome, manifest_path
 from evalkit.scoring import Marks
 from evalkit.versions import read_versioned
 
@@ -64,6 +64,32 @@ class Run:
             if (outcome.evaluation, outcome.task) == (evaluation, task):
                 systems.setdefault(outcome.system, []).append(outcome)
         return {system: outcomes for system, outcomes in systems.items() if len(outcomes) == folds}
+
+    @cached_property
+    def best(self) -> dict[Task, BestModel]:
+        """The best system of each task. New texts are the point, so out-of-domain scores decide where there
+        are any: the mean over the test corpora of the first training corpus."""
+        evaluations, best = self.manifest.evaluations, {}
+        for task in TASKS:
+            if not (able := [index for index in range(len(evaluations)) if self.complete(index, task)]):
+                continue
+            first = evaluations[start := min(able, key=lambda index: evaluations[index].in_domain)]
+            siblings = [
+                i
+                for i in able
+                if (evaluations[i].training, evaluations[i].map) == (first.training, first.map)
+            ]
+            deciding = [start] if first.in_domain else [i for i in siblings if not evaluations[i].in_domain]
+            rows = self.summary[self.summary["evaluation"].isin([evaluations[i].name for i in deciding])]
+            rows = rows[(rows["task"] == task) & rows["system"].isin(self.complete(start, task))]
+            scores = rows.groupby("system", sort=False)["accuracy"].agg(["size", "mean"])
+            best[task] = BestModel(
+                system=str(scores["mean"][scores["size"] == scores["size"].max()].idxmax()),
+                evaluations=deciding,
+            )
+            if task in self.manifest.best and self.manifest.best[task].system == best[task].system:
+                best[task].path = self.manifest.best[task].path
+        return best
 
     @cached_property
     def results(self) -> pd.DataFrame:

@@ -70,15 +70,11 @@ class Lesson:
         if task == "pipeline" and not adapter.answers_by_category():
             adapter = Pipeline(adapter)
         layers = adapter.layers(task, corpus.columns)
-        wanted = corpus.development if _uses_development(adapter) else None
+        wanted = corpus.development if any(one.uses_development for one in adapter.with_members()) else None
         seen = corpus.only(*layers)
         seen = Corpus(seen.columns, seen.offsets, development=wanted.only(*layers) if wanted else None)
         what = [adapter.describe(for_key=True), None if adapter.multitask else task, seed, seen.digest]
         return cls(adapter, task, seen, digest(what))
-
-
-def _uses_development(adapter: Adapter) -> bool:
-    return adapter.uses_development or any(map(_uses_development, adapter.members()))
 
 
 @dataclass

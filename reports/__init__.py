@@ -1,10 +1,59 @@
 """Reports read a run's folder. Only they draw."""
 
+from evalkit.corpora.corpus import digest
 from evalkit.ledger import Ledger
+from evalkit.reports.blocks import Figure, Section, Table
+from evalkit.reports.contest import contests_of
+from evalkit.reports.exports import as_csv, as_latex
 from evalkit.results import Run
 
-FILES = ("results.csv",)
+FILES = ("results.csv", "report.html", "report.pdf")
 
 
 def draw(run: Run, *, again: bool = False) -> None:
-    Ledger(run.folder).write("results.csv", None, lambda: run.results.to_csv(index=False))
+    """Write the report, its tables and its figures, unless they are there already."""
+    ledger = Ledger(run.folder)
+    version = digest([run.manifest.model_dump(mode="json"), str(run.folder)])
+    if not again and all(ledger.has(name, version) for name in FILES):
+        return
+    from evalkit.reports.documents import as_html, as_pdf  # a repeated run does without matplotlib
+
+    ledger.claim(FILES)
+    ledger.write("results.csv", as_csv(run.results), version)
+    sections, files = sections_of(run), {}
+    for block in (block for section in sections for block in section.blocks):
+        if isinstance(block, Table):
+            files[f"tables/{block.name}.csv"] = as_csv(block.frame)
+            files[f"tables/{block.name}.tex"] = as_latex(block)
+        elif isinstance(block, Figure):
+            files[f"figures/{block.name}.svg"] = block.svg
+    for name, content in files.items():
+        ledger.write(name, content)
+    for subfolder in ("tables", "figures"):
+        ledger.prune(subfolder, files)
+    ledger.write("report.html", as_html(run.manifest.title, sections), version)
+    ledger.write("report.pdf", as_pdf(run.manifest.title, sections), version)
+
+
+def sections_of(run: Run) -> list[Section]:
+    from evalkit.reports.sections import accuracy, answer, confusions, data, errors, gold, votes
+
+    outline = {
+        "The answer": answer.answer,
+        "Corpora": data.corpora,
+        "Accuracy": accuracy.accuracy,
+        "Features and combinations": accuracy.morphology,
+        "Costs": data.costs,
+        "Slices": accuracy.slices,
+        "Confusions": confusions.confusions,
+        "Convention or error": gold.conventions,
+        "Suspect gold": gold.suspect_gold,
+        "Votes": votes.votes,
+        "Errors in their sentences": errors.errors,
+        "Signature": data.signature,
+    }
+    contests = contests_of(run)
+    sections = [
+        Section(write.__name__, title, list(write(run, contests))) for title, write in outline.items()
+    ]
+    return [section for section in sections if section.blocks]

@@ -101,6 +101,6 @@ def print_run(run: Run) -> None:
         say(run.manifest.note)
     for system, error in dict.fromkeys((outcome.system, outcome.error) for outcome in run.failed):
         say(f"{system} failed: {error}", style="red")
-    for task, best in run.manifest.best.items():
-        say(f"Best for {task}: {best.system}, saved in {run.folder / best.path}")
+    for task, best in run.best.items():
+        say(f"Best for {task}: {best.system}" + (f", saved in {run.folder / best.path}" if best.path else ""))
     say(f"Report: {run.folder / 'report.html'}")

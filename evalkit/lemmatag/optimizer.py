@@ -13,7 +13,9 @@ class LazyAdam:
         self.dense = [p for p in network.parameters() if not any(p is table for table in self.tables)]
         self.clip = clip
         self.optimizers = [
-            torch.optim.AdamW(self.dense, betas=BETAS, fused=True, weight_decay=dict(network.settings.x).get("wd", 0)),
+            torch.optim.AdamW(
+                self.dense, betas=BETAS, fused=True, weight_decay=dict(network.settings.x).get("wd", 0)
+            ),
             torch.optim.SparseAdam(self.tables, betas=BETAS),
         ]
 

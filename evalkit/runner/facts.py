@@ -8,7 +8,7 @@ from joblib import cpu_count
 
 from evalkit.adapters.counting import Distributions
 from evalkit.contract import Adapter, Task
-from evalkit.corpora.corpus import MISSING, Array, Column
+from evalkit.corpora.corpus import MISSING, Array, Column, digest
 from evalkit.manifest import CorpusFacts, EvaluationFacts, FoldFacts, Gold, SystemFacts
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan
@@ -44,11 +44,18 @@ def evaluation_facts(evaluation: Evaluation, gold_keys: list[str]) -> Evaluation
         test=evaluation.request.test.name,
         map=evaluation.map_name,
         in_domain=evaluation.in_domain,
+        training=evaluation.folds[0].train.digest,
         method=evaluation.method,
         tasks=evaluation.tasks,
         notes=evaluation.notes,
         folds=[
-            FoldFacts(number=fold.number, gold=key, train_words=len(fold.train), test_words=len(fold.test))
+            FoldFacts(
+                number=fold.number,
+                gold=key,
+                split=digest([fold.train.digest, fold.test.digest]),
+                train_words=len(fold.train),
+                test_words=len(fold.test),
+            )
             for fold, key in zip(evaluation.folds, gold_keys, strict=True)
         ],
     )
@@ -85,7 +92,9 @@ def system_facts(adapter: Adapter, task: Task, others: dict[str, Adapter]) -> Sy
         remarks.append("answers with its per-category heads, not with one network per category")
     return SystemFacts(
         configuration=adapter.describe(),
-        members=[names.get(member, member.name) for member in adapter.members()],
+        members=[names.get(member, f"{member.name}*") for member in adapter.members()],
+        is_vote=adapter.is_vote,
+        has_network=any(one.is_network for one in adapter.with_members()),
         remarks=remarks,
     )
 

@@ -4,8 +4,6 @@ from collections.abc import Collection
 from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
-
 from evalkit import saved, state
 from evalkit.contract import LAYER, TASKS, Task
 from evalkit.corpora.corpus import Column, digest
@@ -14,7 +12,7 @@ from evalkit.corpora.writing import blank_sentences, fill
 from evalkit.ledger import Ledger
 from evalkit.manifest import ANSWERS, DATA, GOLD, BestModel, Manifest, Outcome, manifest_path
 from evalkit.results import Run
-from evalkit.runner import facts
+from evalkit.runner import facts, recipes
 from evalkit.runner.jobs import Job
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan, slug
@@ -32,10 +30,13 @@ class RunFolder:
         self._folders = _distinct_slugs([evaluation.name for evaluation in plan.evaluations])
         self._systems = _distinct_slugs([outcome.system for outcome in outcomes])
         predictions = {self._prediction_name(outcome) for outcome in outcomes}
-        self.ledger.claim([*reports, self._manifest_name, *predictions])
+        self.ledger.claim(
+            [*reports, self._manifest_name, "scenario.toml", *map(_recipe_name, plan.systems), *predictions]
+        )
         for task in plan.systems:
             saved.claim(path / "models" / task)
         self.ledger.prune("predictions", predictions)
+        self.ledger.write("scenario.toml", recipes.to_repeat(plan))
         self._blanks = cache(lambda index: blank_sentences(plan.evaluations[index].reading))
         self.manifest = Manifest(
             title=plan.title,
@@ -73,45 +74,31 @@ class RunFolder:
             self._keep_answer(outcome, prediction.of(outcome.task))
 
     def save(self) -> None:
-        self.ledger.write(self._manifest_name, None, lambda: self.manifest.model_dump_json(indent=1))
+        self.ledger.write(self._manifest_name, self.manifest.model_dump_json(indent=1))
 
     def save_with_models(self) -> Run:
         """Choose the best model of each task among what is done, and drop what earlier runs left."""
         self.save()
         run = Run(self.path)
         for task in TASKS:
-            if best := self._best(run, task):
-                self.manifest.best[task] = best
+            if best := run.best.get(task):
+                outcome = run.complete(best.evaluations[0], task)[best.system][0]
+                self.manifest.best[task] = self._save_model(task, best, outcome)
             else:
                 saved.remove(self.path / "models" / task)
+                self.ledger.prune(_recipe_name(task), ())
         self.save()
         self.data.keep_only(GOLD, {fold.gold for e in self.manifest.evaluations for fold in e.folds})
         self.data.keep_only(ANSWERS, {outcome.answer for outcome in run.done if outcome.answer})
         return Run(self.path)
 
-    def _best(self, run: Run, task: Task) -> BestModel | None:
-        """New texts are the point, so out-of-domain scores decide where there are any."""
-        evaluations = self.plan.evaluations
-        able = [index for index in range(len(evaluations)) if run.complete(index, task)]
-        if not able:
-            return None
-        first = min(able, key=lambda index: evaluations[index].in_domain)
-        train = evaluations[first].folds[0].train
-        deciding = [
-            i for i in able if i == first or (i > first and _is_sibling(evaluations[i], evaluations[first]))
-        ]
-        scores = [run.complete(index, task) for index in deciding]
-        systems = [system for system in scores[0] if all(system in others for others in scores)] or list(
-            scores[0]
-        )
-        system = max(
-            systems,
-            key=lambda s: np.mean([run.marks(o).score().accuracy for e in scores for o in e.get(s, ())]),
-        )
-        path, keys = f"models/{task}", {task: scores[0][system][0].model}
-        model = saved.SavedModel(self.path / path, system, self.plan.pos, keys, train.forms.vocabulary)
+    def _save_model(self, task: Task, best: BestModel, outcome: Outcome) -> BestModel:
+        evaluation, path = self.plan.evaluations[outcome.evaluation], f"models/{task}"
+        forms = evaluation.folds[0].train.forms.vocabulary
+        model = saved.SavedModel(self.path / path, best.system, self.plan.pos, {task: outcome.model}, forms)
         model.save(StoreTrainer(self.store, self.plan.scenario.seed))
-        return BestModel(system=system, evaluations=deciding, path=path)
+        self.ledger.write(_recipe_name(task), recipes.to_train(self.plan, evaluation, task, best.system))
+        return best.model_copy(update={"path": path})
 
     def _keep_gold(self, evaluation: Evaluation, fold: Fold) -> str:
         maps = [vars(tag_map) for tag_map in evaluation.request.score_maps]
@@ -126,13 +113,13 @@ class RunFolder:
         fold, layer = evaluation.folds[outcome.fold - 1], LAYER[outcome.task]
         scored = evaluation.as_scored(layer, predicted)
         self.data.obtain(ANSWERS, scored.digest, partial(state.save, scored))
-        self.ledger.write(
+        name, version = (
             self._prediction_name(outcome),
             digest([predicted.digest, self.plan.pos, _origin(evaluation, fold)]),
-            lambda: fill(
-                self._blanks(outcome.evaluation), fold.sentences, to_fields({layer: predicted}, self.plan.pos)
-            ),
         )
+        if not self.ledger.has(name, version):
+            fields = to_fields({layer: predicted}, self.plan.pos)
+            self.ledger.write(name, fill(self._blanks(outcome.evaluation), fold.sentences, fields), version)
         outcome.answer = scored.digest
 
     def _prediction_name(self, outcome: Outcome) -> str:
@@ -140,10 +127,8 @@ class RunFolder:
         return f"predictions/{folder}/{self._systems[outcome.system]}.{outcome.task}.{outcome.fold}.conllu"
 
 
-def _is_sibling(one: Evaluation, other: Evaluation) -> bool:
-    """Whether the same models are tested out of domain on another corpus."""
-    is_alike = not (one.in_domain or other.in_domain) and one.map_name == other.map_name
-    return is_alike and one.folds[0].train.digest == other.folds[0].train.digest
+def _recipe_name(task: Task) -> str:
+    return f"train-{task}.toml"
 
 
 def _origin(evaluation: Evaluation, fold: Fold) -> str:

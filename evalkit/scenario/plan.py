@@ -21,6 +21,7 @@ class Plan:
     scenario: Scenario
     pos: str
     evaluations: list[Evaluation]
+    names: list[str]
     systems: dict[Task, dict[str, Adapter]]
     """For each task, the systems that do it, by name."""
     notes: list[str]
@@ -35,7 +36,7 @@ class Plan:
         ]
         return (
             Path("runs")
-            / f"{slug(self.title)[:60]}-{digest([self.scenario.model_dump(mode='json'), files])[:8]}"
+            / f"{slug(self.title)[:60]}-{digest([self.scenario.model_dump(mode='json', exclude={'folder'}), files])[:8]}"
         )
 
 
@@ -74,7 +75,7 @@ def make_plan(scenario: Scenario) -> Plan:
         )
     idle = [name for name in names if not any(name in able for able in systems.values())]
     notes = [f"{name} does none of this run's tasks." for name in idle]
-    return Plan(scenario, pos, evaluations, systems, notes)
+    return Plan(scenario, pos, evaluations, names, systems, notes)
 
 
 def choose_pos(wanted: str | None, corpora: Side, maps: Sequence[TagMap]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, PrivateAttr, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from evalkit.contract import TASKS, Task
 from evalkit.corpora.errors import InputError, unknown
@@ -83,7 +83,8 @@ class Scenario(EvaluationSettings, _Readable):
     corpora: dict[str, CorpusSettings] = {}
     maps: dict[str, dict[str, Any]] = {}
     evaluations: list[EvaluationSettings] = []
-    _folder: Path = PrivateAttr(Path())
+    folder: Path = Path()
+    """What paths are relative to; itself relative to the scenario's file."""
 
     @classmethod
     def load(cls, source: str | Path | None = None, /, **overrides: Any) -> Self:
@@ -101,12 +102,8 @@ class Scenario(EvaluationSettings, _Readable):
             for key in given:
                 evaluation.pop(key, None)
         scenario = cls._validated(table | given, "")
-        scenario._folder = path.parent if path else Path()
+        scenario.folder = (path.parent if path else Path()) / scenario.folder
         return scenario
-
-    @property
-    def folder(self) -> Path:
-        return self._folder
 
     def each_evaluation(self) -> list[EvaluationSettings]:
         shared = self.model_dump(include=set(EvaluationSettings.model_fields))

@@ -1,0 +1,127 @@
+"""One task on one evaluation, with the folds' test parts put end to end."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from evalkit import stats
+from evalkit.contract import LAYER, Task
+from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.corpora.splits import sentence_types
+from evalkit.manifest import EvaluationFacts, Gold, Outcome
+from evalkit.results import Run
+from evalkit.scoring import Marks
+
+
+@dataclass(frozen=True)
+class Contest:
+    run: Run
+    index: int
+    task: Task
+    outcomes: dict[str, list[Outcome]]
+
+    @property
+    def evaluation(self) -> EvaluationFacts:
+        return self.run.manifest.evaluations[self.index]
+
+    @property
+    def name(self) -> str:
+        return f"{self.evaluation.name}, {self.task}"
+
+    @property
+    def id(self) -> str:
+        return f"{self.index + 1}-{self.task}"
+
+    @property
+    def layer(self) -> str:
+        return LAYER[self.task]
+
+    @cached_property
+    def part(self) -> Gold:
+        return Gold.join([self.run.gold(outcome) for outcome in next(iter(self.outcomes.values()))])
+
+    @cached_property
+    def text(self) -> Corpus:
+        return self.part.corpus
+
+    @property
+    def gold(self) -> Column:
+        return self.part.columns[self.layer]
+
+    @cached_property
+    def answers(self) -> dict[str, Column]:
+        return {
+            system: Column.join([*map(self.run.answer, folds)]) for system, folds in self.outcomes.items()
+        }
+
+    @cached_property
+    def marks(self) -> dict[str, Marks]:
+        return {system: Marks.of(self.gold, answer) for system, answer in self.answers.items()}
+
+    def wrong(self, system: str) -> Array:
+        return np.flatnonzero(self.marks[system].scored & ~self.marks[system].right)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """By system, best first."""
+        rows = self.run.summary
+        rows = rows[(rows["evaluation"] == self.evaluation.name) & (rows["task"] == self.task)]
+        return rows.set_index("system").sort_values("accuracy", ascending=False, kind="stable")
+
+    @property
+    def ranking(self) -> list[str]:
+        return list(self.summary.index)
+
+    @property
+    def singles(self) -> list[str]:
+        """The systems that are not votes, best first."""
+        facts = self.run.manifest.systems[self.task]
+        return [system for system in self.ranking if not facts[system].is_vote]
+
+    @cached_property
+    def sentence_of(self) -> Array:
+        """For each word, its distinct sentence. One that is tested twice is still one piece of evidence."""
+        return sentence_types(self.text)[self.text.sentence_of]
+
+    def by_sentence(self, words: Array) -> Array:
+        return np.bincount(self.sentence_of, words)
+
+    def half_interval(self, system: str) -> float:
+        return stats.half_interval(
+            self.by_sentence(self.marks[system].right), self.by_sentence(self.gold.annotated)
+        )
+
+    def p(self, system: str, other: str) -> float:
+        return 1.0 if system == other else self._corrected[frozenset((system, other))]
+
+    @cached_property
+    def _corrected(self) -> dict[frozenset[str], float]:
+        return stats.corrected_p(
+            {system: self.by_sentence(marks.right) for system, marks in self.marks.items()}
+        )
+
+    def place(self, word: int) -> str:
+        return f"{self.part.files[word]}:{self.part.lines[word]}"
+
+    def context(self, word: int, reach: int = 7) -> tuple[str, str, str]:
+        """The words before, the word, and the words after."""
+        sentence, forms = self.text.sentence_of[word], self.text.forms
+        start, end = self.text.offsets[sentence : sentence + 2]
+        before = ["…"] * int(word - reach > start) + [
+            forms[i][:40] for i in range(max(start, word - reach), word)
+        ]
+        after = [forms[i][:40] for i in range(word + 1, min(end, word + reach + 1))] + ["…"] * int(
+            word + reach + 1 < end
+        )
+        return " ".join(before), forms[word][:200], " ".join(after)
+
+
+def contests_of(run: Run) -> list[Contest]:
+    return [
+        Contest(run, index, task, outcomes)
+        for index, evaluation in enumerate(run.manifest.evaluations)
+        for task in evaluation.tasks
+        if (outcomes := run.complete(index, task))
+    ]

@@ -1,0 +1,48 @@
+"""Tables as CSV and LaTeX, in which corpus text stays text."""
+
+import re
+
+import pandas as pd
+
+from evalkit.reports.blocks import Table, visible
+
+_LATEX = str.maketrans({
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*-'`"},  # no optional arguments, no ligatures
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}",
+    ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}", "→": r"$\rightarrow$", "↓": r"$\downarrow$",
+    "−": "$-$", "⟦": r"$[\![$", "⟧": r"$]\!]$",
+})  # fmt: skip
+
+
+def as_csv(frame: pd.DataFrame) -> str:
+    """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
+
+    def safe(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+@-]", value) else value
+
+    text = frame.select_dtypes(["object", "string"]).columns
+    return (
+        frame.assign(**{name: frame[name].map(safe) for name in text})
+        .rename(columns=safe)
+        .round(4)
+        .to_csv(index=False, lineterminator="\n")
+    )
+
+
+def as_latex(table: Table) -> str:
+    """Needs the booktabs package."""
+
+    def line(cells: list[str]) -> str:
+        return "  " + " & ".join(cells) + r" \\"
+
+    def escaped(text: str, is_bold: bool = False) -> str:
+        return rf"\textbf{{{text.translate(_LATEX)}}}" if is_bold else text.translate(_LATEX)
+
+    alignment = "".join("r" if column["is_number"] else "l" for column in table.columns)
+    header = line([escaped(column["name"]) for column in table.columns])
+    body = [line([escaped(cell["text"], cell["is_bold"]) for cell in row]) for row in table.rows(table.shown)]
+    rules = [r"  \toprule", header, r"  \midrule", *body, r"  \bottomrule"]
+    return "\n".join(
+        [f"% {visible(table.caption)}", rf"\begin{{tabular}}{{{alignment}}}", *rules, r"\end{tabular}", ""]
+    )

@@ -1,0 +1,111 @@
+"""The first screen: which system to use, how good it is, and what it costs."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from evalkit.manifest import BestModel
+from evalkit.reports import figures
+from evalkit.reports.blocks import Block, Figure, Paragraph, Verdict, Verdicts, duration, listing
+from evalkit.reports.contest import Contest
+from evalkit.results import Run
+from evalkit.stats import ALPHA
+
+_TASKS = {
+    "pos": "POS tags",
+    "joint": "POS and features, as one tag",
+    "pipeline": "POS and features, one by one",
+    "lemma": "Lemmas",
+}
+
+
+def answer(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+    if run.manifest.note:
+        yield Paragraph(run.manifest.note, is_warning=True)
+    for system, error in dict.fromkeys((outcome.system, outcome.error) for outcome in run.failed):
+        tasks = dict.fromkeys(o.task for o in run.failed if (o.system, o.error) == (system, error))
+        yield Paragraph(f"{system} failed on {listing(list(tasks))}: {error}", is_warning=True)
+    if run.waiting:
+        systems = listing(list(dict.fromkeys(outcome.system for outcome in run.waiting)))
+        yield Paragraph(f"This run is unfinished: results of {systems} are still missing.", is_warning=True)
+    verdicts, panels = [], {}
+    for task, best in run.best.items():
+        own = [contest for contest in contests if contest.task == task]
+        deciding = [
+            contest
+            for contest in own
+            if contest.index in best.evaluations and best.system in contest.outcomes
+        ]
+        verdicts.append(_verdict(run, best, deciding, own))
+        systems = deciding[0].summary
+        seconds = systems[["train_seconds", "load_seconds", "tag_seconds"]].sum(axis=1, skipna=False)
+        if seconds.notna().any():
+            panels[deciding[0].name] = systems[["accuracy"]].assign(seconds=seconds).dropna()
+    yield Verdicts(verdicts)
+    if panels:
+        caption = "Accuracy against time. No other system beats a filled point on both."
+        yield Figure("accuracy-against-time", caption, figures.tradeoff(panels))
+
+
+def _verdict(run: Run, best: BestModel, deciding: list[Contest], contests: list[Contest]) -> Verdict:
+    first, system = deciding[0], best.system
+    row, facts = first.summary.loc[system].to_dict(), run.manifest.systems[first.task]
+    scores = [
+        f"{c.summary.at[system, 'accuracy']:.2f}% ± {c.half_interval(system):.2f} on {c.evaluation.name}"
+        for c in deciding
+    ]
+    domain = (
+        "in domain; texts of another kind will score lower" if first.evaluation.in_domain else "out of domain"
+    )
+    sentences = [f"{listing(scores)} ({domain})."]
+    at_home = (
+        c
+        for c in contests
+        if c.evaluation.in_domain and c.evaluation.map == first.evaluation.map and system in c.outcomes
+    )
+    if not first.evaluation.in_domain and (
+        home := next((c for c in at_home if c.evaluation.train == first.evaluation.train), None)
+    ):
+        drop = home.summary.loc[system].to_dict()["accuracy"] - row["accuracy"]
+        sentences.append(
+            f"That is {abs(drop):.1f} points {'below' if drop >= 0 else 'above'} its score in domain."
+        )
+    if best.path:
+        speed = row["words"] / row["folds"] / max(row["tag_seconds"], 1e-6)
+        sentences.append(
+            f"It trains in {duration(row['train_seconds'])} and tags {float(f'{speed:.2g}'):,.0f} words a second."
+        )
+    if facts[system].is_vote and first.singles:
+        single = first.singles[0]
+        sentences.append(
+            f"The best single system is {single}, with {first.summary.at[single, 'accuracy']:.2f}%."
+        )
+    level = [
+        other
+        for other in first.ranking
+        if other != system
+        and all(other in c.outcomes for c in deciding)
+        and not any(_is_worse(c, other, system) for c in deciding)
+    ]
+    if level:
+        sentences.append(f"{listing(level)} cannot be told apart from it.")
+        costs = first.summary.loc[[system, *level]].eval("train_seconds + tag_seconds").dropna()
+        if len(costs) > 1:
+            sentences.append(f"The fastest of these is {costs.idxmin()} ({duration(costs.min())}).")
+    elif len(first.ranking) > 1:
+        sentences.append("Every other system is significantly worse.")
+    if any(facts[one].has_network for one in (system, *level, *first.ranking[1:2])):
+        sentences.append("This verdict rests on one seed of a network; --seed tries another.")
+    commands = []
+    if best.path:
+        recipe = str(run.folder / f"train-{first.task}.toml")
+        commands = [
+            shlex.join(["evalkit", "tag", str(run.folder / best.path), "TEXT"]),
+            shlex.join(["evalkit", "train", system, "--scenario", recipe, "--out", "MODEL"]),
+        ]
+    return Verdict(
+        f"{_TASKS[first.task]} ({first.task})", f"{system}: {row['accuracy']:.2f}%", sentences, commands
+    )
+
+
+def _is_worse(contest: Contest, system: str, other: str) -> bool:
+    return contest.p(system, other) < ALPHA and contest.ranking.index(system) > contest.ranking.index(other)

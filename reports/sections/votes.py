@@ -1,0 +1,48 @@
+"""The best vote of each size, chosen and scored on different sentences."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from evalkit.corpora.corpus import Column
+from evalkit.reports.blocks import Block, Paragraph, Table
+from evalkit.reports.contest import Contest
+from evalkit.results import Run
+from evalkit.vote_search import MOST_SYSTEMS, best_votes, winners
+
+
+def votes(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+    able = [c for c in contests if c.task != "pipeline" and len(c.singles) >= 3 and c.sentence_of.max() > 0]
+    if able:
+        yield Paragraph(
+            f"Every choice and order of the single systems was tried (of the {MOST_SYSTEMS} best, if there are more). The "
+            "best of each size was chosen on one half of the distinct test sentences and scored on the other, both ways, "
+            "so no vote is scored on the sentences that chose it. Size 1 is the best single system, chosen the same way."
+        )
+    for contest in able:
+        frame = best_of_each_size(contest)
+        bold = [(int(frame["accuracy"].argmax()), "accuracy")]
+        yield Table(f"votes-{contest.id}", f"The best vote of each size: {contest.name}.", frame, bold=bold)
+
+
+def best_of_each_size(contest: Contest) -> pd.DataFrame:
+    systems = [
+        system for system in contest.outcomes if system in contest.singles
+    ]  # an order that scores have no say in
+    gold, *rest = Column.join([contest.gold, *(contest.answers[s] for s in systems)]).codes.reshape(
+        len(systems) + 1, -1
+    )
+    random = np.random.default_rng(contest.run.manifest.seed)
+    half = random.permutation(contest.sentence_of.max() + 1)[contest.sentence_of] % 2
+    answers, halves = np.array(rest), [contest.gold.annotated & (half == side) for side in (0, 1)]
+    chosen = [best_votes(answers[:, words], gold[words]) for words in halves]
+    rows = []
+    for size in [size for size in chosen[0] if size != 2]:  # of two, the first always wins
+        right = sum(
+            int((winners(answers[c[size]][:, other]) == gold[other]).sum())
+            for c, other in zip(chosen, halves[::-1], strict=True)
+        )
+        members = (", ".join(systems[row] for row in choice[size]) for choice in chosen)
+        rows.append((size, 100 * right / int(contest.gold.annotated.sum()), *members))
+    return pd.DataFrame(rows, columns=["size", "accuracy", "chosen on one half", "chosen on the other"])

@@ -1,0 +1,84 @@
+// The content comes as JSON, so a corpus's words are strings and never markup.
+#let report = json(bytes(sys.inputs.report))
+#let (blue, grey, rule) = (rgb("#01649b"), rgb("#5d6670"), rgb("#d9dee3"))
+
+#set document(title: report.title, date: none)
+#set page(paper: "a4", margin: (x: 1.7cm, y: 1.9cm), numbering: "1")
+#set text(font: "DejaVu Sans", size: 8.5pt, ligatures: false)
+#show heading: set block(above: 2em, below: 1em)
+#show heading: set text(size: 12pt)
+
+// Paths and long tokens have no spaces to break at.
+#let breakable(words) = words.replace(regex("[^\\s]{28,}"), found => found.text.clusters().join("\u{200b}"))
+#let caption(words) = block(sticky: true, above: 1.6em, below: 0.7em, text(weight: "bold", size: 8pt, words))
+
+#let verdict(it) = block(width: 100%, breakable: false, inset: 7pt, radius: 3pt, stroke: 0.5pt + rule, {
+  text(fill: grey, it.task)
+  h(1fr)
+  text(fill: blue, weight: "bold", size: 11pt, it.headline)
+  block(above: 0.7em, it.sentences.join(" "))
+  for command in it.commands {
+    block(above: 0.6em, text(font: "DejaVu Sans Mono", size: 6.5pt, breakable(command)))
+  }
+})
+
+#let figures(it) = block(breakable: false, {
+  caption(it.caption)
+  layout(page => {
+    let picture = image.with(bytes(it.svg), format: "svg")
+    picture(width: calc.min(measure(picture()).width * 0.9, page.width))
+  })
+})
+
+#let tables(it) = layout(page => {
+  let cell(it) = if it.is_bold { strong(breakable(it.text)) } else { breakable(it.text) }
+  let body = table(
+    columns: it.columns.len(),
+    align: (x, y) => (if it.columns.at(x).is_number { right } else { left }) + (if y == 0 { bottom } else { top }),
+    inset: (x: 4.5pt, y: 2.6pt),
+    stroke: (x, y) => if y == 0 { (bottom: 0.6pt) },
+    table.header(..it.columns.map(column => strong(column.name))),
+    ..it.rows.flatten().map(cell),
+    table.hline(stroke: 0.4pt + rule),
+  )
+  set text(size: 7.5pt)
+  // Text wraps; a table of many numbers cannot, so it shrinks.
+  let width = measure(text(size: 7.5pt, body)).width
+  let shrinks = it.columns.len() > 10 and width > page.width
+  block(breakable: it.rows.len() > 25, {
+    caption(it.caption)
+    if shrinks { scale(page.width / width * 100%, reflow: true, box(width: width, body)) } else { body }
+  })
+})
+
+#let errors(it) = for (id, name) in it.contests {
+  caption(name)
+  for error in it.errors.filter(error => error.contest == id) {
+    let (before, word, after) = error.at("context")
+    let is-rtl = word.contains(regex("[\\p{Arabic}\\p{Hebrew}]")) or before.contains(regex("[\\p{Arabic}\\p{Hebrew}]"))
+    block(breakable: false, above: 0.9em, {
+      align(left, text(dir: if is-rtl { rtl } else { ltr })[#before #highlight(fill: rgb("#fbe3b0"), breakable(word)) #after])
+      block(above: 0.6em, text(size: 7pt, fill: grey, {
+        [gold #box(strong(error.gold))]
+        for (answer, systems) in error.answers [; #systems.join(", ") #box(strong(answer))]
+        [ · #error.place.split(regex("[/\\\\]")).last()]
+      }))
+    })
+  }
+}
+
+#block(below: 1em, text(size: 15pt, weight: "bold", report.title))
+#for section in report.sections {
+  if section != report.sections.first() { heading(section.title) }
+  for it in section.blocks {
+    if it.kind == "paragraph" and it.is_warning {
+      block(width: 100%, inset: 5pt, fill: rgb("#fdf4e0"), breakable(it.text))
+    } else if it.kind == "paragraph" {
+      par(breakable(it.text))
+    } else if it.kind == "verdicts" {
+      it.verdicts.map(verdict).join()
+    } else {
+      block(above: 1.6em, (figure: figures, table: tables, errors: errors).at(it.kind)(it))
+    }
+  }
+}
