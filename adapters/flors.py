@@ -20,8 +20,9 @@ from evalkit.corpora.reading import read_unlabelled
 from evalkit.corpora.shapes import shape
 from evalkit.hashing import Strings, affix_keys, combine, keys_of, leaf_kernel, mix
 
-RATE = 0.1
+_RATE = 0.1
 _LONGEST_SUFFIX = 10
+_MARK = 0.5  # the value of a suffix or a shape, beside neighbour vectors of length 1
 _CANDIDATES, _MARGIN = 8, 3.0
 
 
@@ -81,12 +82,9 @@ class Neighbours:
             [np.repeat(np.arange(len(forms)), np.diff(sides.indptr)), marks.nonzero()[0], [len(forms)]]
         )
         keys = np.concatenate([combine(1, sides.indices), marks[marks != 0], [1]])
-        values = np.concatenate([sides.data, np.full(np.count_nonzero(marks) + 1, MARK)]).astype(np.float32)
+        values = np.concatenate([sides.data, np.full(np.count_nonzero(marks) + 1, _MARK)]).astype(np.float32)
         order = np.argsort(owners, kind="stable")
         return _Vectors(offsets_of(np.bincount(owners)), keys[order], values[order])
-
-
-MARK = 0.5
 
 
 def _count(text: Corpus, lower: Column, indicators: tuple[str, ...]) -> csr_array:
@@ -114,7 +112,7 @@ class FlorsModel(Model):
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
         chosen = np.full(len(text), len(self.tags), np.int32)
         words = self.words(text, chosen, self.online)
-        _visit(self.weights, self.tagset, words, np.arange(len(text)), *self.scratch(words))
+        visit(self.weights, self.tagset, words, np.arange(len(text)), *self.scratch(words))
         return Column.coded(chosen, self.tags)
 
     def words(self, text: Corpus, tags: Array, online: bool) -> _Text:
@@ -156,16 +154,19 @@ class Flors(Tagger):
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
         everything = Corpus.join([text, read_unlabelled(self.unlabelled)]) if self.unlabelled else text
         tagset = Tagset.of(text.forms, tags)
-        neighbours, weights = Neighbours.of(everything, self.indicators), Weights.new(len(text), tagset, RATE)
+        neighbours, weights = (
+            Neighbours.of(everything, self.indicators),
+            Weights.new(len(text), tagset, _RATE),
+        )
         model = FlorsModel(tags.vocabulary, tagset, neighbours, weights, self.window, self.online)
         words, random = model.words(text, tags.codes.copy(), online=False), np.random.default_rng(seed)
         for _ in range(self.epochs):
-            _visit(weights, tagset, words, random.permutation(len(text)), *model.scratch(words))
+            visit(weights, tagset, words, random.permutation(len(text)), *model.scratch(words))
         return replace(model, weights=weights.finished())
 
 
 @leaf_kernel
-def _gather(text: _Text, word: int, size: int, out: Features) -> int:
+def gather(text: _Text, word: int, size: int, out: Features) -> int:
     """Write the features of a word's window, and return their number."""
     sentence, vectors = text.sentence_of[word], text.vectors
     out.rows[0], out.values[0], n = 1, 1, 1
@@ -183,7 +184,7 @@ def _gather(text: _Text, word: int, size: int, out: Features) -> int:
 
 
 @leaf_kernel
-def _visit(
+def visit(
     weights: Weights, tagset: Tagset, text: _Text, words: Array, scratch: Features, out: Proposals
 ) -> None:
     """Learn from each word that has a tag, and tag each that has none."""
@@ -191,7 +192,7 @@ def _visit(
     for word in words:
         form, gold = text.rows[word], text.tags[word]
         is_certain = tagset.is_closed[form] and tagset.seen.offsets[form + 1] - tagset.seen.offsets[form] == 1
-        n = 0 if is_certain else _gather(text, word, weights.size, scratch)
+        n = 0 if is_certain else gather(text, word, weights.size, scratch)
         features = Features(scratch.rows[:n], scratch.values[:n])
         propose(weights, tagset, features, form, gold, out, 0)
         count, best = out.counts[0], 0

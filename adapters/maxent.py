@@ -11,8 +11,8 @@ from evalkit.contract import Model, require
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.hashing import leaf_kernel
 
-RATE = 0.1
-MARGIN = 5.0
+_RATE = 0.1
+_MARGIN = 5.0
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Maxent(LinearTagger):
         return BeamModel
 
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
-        state, words = self.prepare(text, tags, RATE, MARGIN)
+        state, words = self.prepare(text, tags, _RATE, _MARGIN)
         proposals = state.proposals(text)
         for thinned, sentences in self.passes(words, seed):
             learn(state.weights, state.tagset, thinned, sentences, proposals, self.both_sides)

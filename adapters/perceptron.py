@@ -13,7 +13,7 @@ from evalkit.hashing import leaf_kernel
 
 COST = 40.0
 """In training the gold tag must win by this much, as in Tsuruoka et al. 2011."""
-MARGIN = 100.0
+_MARGIN = 100.0
 
 
 @dataclass(frozen=True)
@@ -35,29 +35,28 @@ class Perceptron(LinearTagger):
         return BeamModel
 
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
-        state, words = self.prepare(text, tags, 1, MARGIN, averaged=True)
+        state, words = self.prepare(text, tags, 1, _MARGIN, averaged=True)
         proposals = state.proposals(text)
         beam = Beam.new(proposals, self.beam, GLOBAL)
         for thinned, sentences in self.passes(words, seed):
-            _learn(state.weights, state.tagset, thinned, sentences, proposals, beam, COST)
+            learn(state.weights, state.tagset, thinned, sentences, proposals, beam)
         return BeamModel(replace(state, weights=state.weights.finished()), self.beam, GLOBAL)
 
 
 @leaf_kernel
-def _learn(
+def learn(
     weights: Weights,
     tagset: Tagset,
     words: Words,
     sentences: Array,
     proposals: Proposals,
     beam: Beam,
-    cost: float,
 ) -> None:
     boundary = tagset.n_tags
     for sentence in sentences:
         length = propose_sentence(weights, tagset, words, sentence, proposals)
         for at in range(length):
-            proposals.scores[at, proposals.gold[at]] -= cost
+            proposals.scores[at, proposals.gold[at]] -= COST
         search(weights, tagset, proposals, length, beam)
         gold = found = (boundary, boundary, boundary)
         for at in range(length + 1):
@@ -73,4 +72,4 @@ def _learn(
                 history(weights, tagset, gold[0], gold[1], gold[2], 1.0)
                 history(weights, tagset, found[0], found[1], found[2], -1.0)
         learn_sentence(weights, tagset, words, sentence, proposals)
-        weights.clock[1] += 1
+        weights.clock[1] += weights.clock[1] > 0

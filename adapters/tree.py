@@ -77,7 +77,7 @@ def _grow(states: tuple[Array, Array, Array], classes: Array, least_gain: float)
             questions[node] = [back + 1, asked, len(questions), len(questions) + 1]
             growing += [(len(questions), rows[is_yes]), (len(questions) + 1, rows[~is_yes])]
             questions += [[0, 0, 0, 0], [0, 0, 0, 0]]
-    unigram = (np.bincount(c, counts, n_states) + 0.1) / counts.sum()
+    unigram = (np.bincount(c, counts, n_states) + 0.1) / (counts.sum() + 0.1 * n_states)
     totals = np.bincount(leaf_of, counts)[leaf_of]
     in_leaf = Counts.of(combine(leaf_of, c), (1 - _SMOOTHING) * counts / totals)
     return Transitions(

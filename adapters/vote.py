@@ -9,7 +9,7 @@ from evalkit.adapters.lemmagen import LemmaGen
 from evalkit.adapters.lookup import Lookup
 from evalkit.adapters.perceptron import Perceptron
 from evalkit.adapters.tnt import TnT
-from evalkit.contract import TASKS, Adapter, Model, Task, Trainer
+from evalkit.contract import NO_ANSWER, TASKS, Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import categories_in, merge_categories, split_by_category
 from evalkit.vote_search import winners
@@ -30,7 +30,7 @@ class VoteModel(Model):
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
         ballots = [trainer.predict(key, self.task, text) for key in self.voters]
         if self.task != "pipeline":
-            return majority(ballots)
+            return majority(ballots, NO_ANSWER)
         categories = categories_in(tag for ballot in ballots for tag in ballot.vocabulary)
         split = [split_by_category(ballot, categories) for ballot in ballots]
         return merge_categories(
@@ -91,7 +91,8 @@ class Vote(Adapter):
         return sorted(chosen, key=lambda member: (*STRONGEST_FIRST, Lookup.name).index(member.name))
 
 
-def majority(ballots: Sequence[Column]) -> Column:
+def majority(ballots: Sequence[Column], abstention: str | None = None) -> Column:
     """For each word, the answer with the most votes; among several, that of the earliest ballot."""
     joined = Column.join(ballots)
-    return Column.coded(winners(joined.codes.reshape(len(ballots), -1)), joined.vocabulary)
+    is_cast = joined.where(lambda answer: answer != abstention).reshape(len(ballots), -1)
+    return Column.coded(winners(joined.codes.reshape(len(ballots), -1), is_cast), joined.vocabulary)

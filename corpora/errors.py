@@ -1,6 +1,7 @@
 """Errors that the user can mend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -30,3 +31,14 @@ def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     nearest = get_close_matches(name.lower(), spelling, n=1, cutoff=0)[0]
     choices = ", ".join(sorted(spelling.values()))
     return InputError(f"unknown {kind} {name!r}. Did you mean {spelling[nearest]!r}? Valid: {choices}.")
+
+
+@contextmanager
+def blaming(system: str) -> Iterator[None]:
+    """Whatever goes wrong inside a system, which may be a plug-in, becomes one error that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{system} failed: {type(error).__name__}: {error}") from error

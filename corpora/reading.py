@@ -3,7 +3,7 @@
 import unicodedata
 from array import array
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from evalkit.corpora.corpus import MISSING, Array, Column, Corpus, annotated_onl
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.files import corpus_files
 from evalkit.corpora.formats import Source
+from evalkit.corpora.formats.conll import Conll
 from evalkit.corpora.formats.sentence import FIELDS, Sentence, Word
 from evalkit.corpora.tags import NO_FEATURES, join_features, split_features
 
@@ -73,6 +74,13 @@ def read(sources: Sequence[Source]) -> Reading:
     return Reading(
         corpus, tuple(sources), np.array(source_of), np.cumsum(opens_document) - 1, np.array(lines)
     )
+
+
+def read_output(sources: Sequence[Source]) -> Reading:
+    """In CoNLL-2009, a tool writes to the predicted columns and copies the gold ones."""
+    outputs = [replace(s, format=s.format.as_output()) if isinstance(s.format, Conll) else s for s in sources]
+    reading = read(outputs)
+    return read(sources) if outputs != list(sources) and len(reading.corpus.columns) == 1 else reading
 
 
 def read_unlabelled(path: Path) -> Corpus:

@@ -10,16 +10,24 @@ if not (_package / "adapters").is_dir():
     __path__.append(str(_package.parent))
 
 if TYPE_CHECKING:
-    from evalkit.api import add_corpus, check, fetch_corpus, report, run, score, tag, train
+    from evalkit.adapters.simple import SimpleTagger
+    from evalkit.api import add_corpus, check, fetch_corpus, report, run, score, split, tag, train
     from evalkit.corpora.errors import InputError
+    from evalkit.registry import register
     from evalkit.results import Run
     from evalkit.saved import SavedModel
 
 __all__ = [
-    "InputError", "Run", "SavedModel", "add_corpus", "check", "fetch_corpus", "report", "run", "score", "tag",
-    "train",
+    "InputError", "Run", "SavedModel", "SimpleTagger", "add_corpus", "check", "fetch_corpus", "register",
+    "report", "run", "score", "split", "tag", "train",
 ]  # fmt: skip
-_HOMES = {"InputError": "corpora.errors", "Run": "results", "SavedModel": "saved"}
+_HOMES = {
+    "InputError": "corpora.errors",
+    "Run": "results",
+    "SavedModel": "saved",
+    "SimpleTagger": "adapters.simple",
+    "register": "registry",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypedDict, Unpack
 
 from evalkit.corpora import acquiring
 from evalkit.corpora.catalogue import MissingCorpora, locate, sources_named
 from evalkit.corpora.formats import ReadOptions, Source
-from evalkit.corpora.reading import read
+from evalkit.corpora.reading import read, read_output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +37,7 @@ class Training(Reading, total=False):
     features: Names
     map: Paths
     seed: int | None
+    plugins: Paths
 
 
 class Running(Training, total=False):
@@ -46,6 +47,7 @@ class Running(Training, total=False):
     split: str | None
     systems: Names
     score_map: Paths
+    predictions: Mapping[str, str | Path] | None
 
 
 def _quiet(message: str) -> None: ...
@@ -69,6 +71,24 @@ def run(
     return execute(
         plan, Path(out) if out else plan.default_folder(), jobs, observer or Observer(), draw, FILES
     )
+
+
+def split(
+    scenario: str | Path | None = None,
+    *,
+    out: str | Path,
+    observer: Observer | None = None,
+    **settings: Unpack[Running],
+) -> pd.DataFrame:
+    """Write the folds that `run` would use with these settings. One row per file."""
+    from evalkit.scenario.plan import make_plan
+    from evalkit.scenario.schema import Scenario
+    from evalkit.tools.splitting import write_folds
+
+    plan = make_plan(Scenario.load(scenario, **settings))
+    if observer:
+        observer.planned(plan, Path(out))
+    return write_folds(plan, Path(out))
 
 
 def report(folder: str | Path) -> Run:
@@ -97,13 +117,19 @@ def train(
 
 
 def tag(
-    model: str | Path, path: str | Path, output: str | Path | IO[bytes], **reading: Unpack[Reading]
+    model: str | Path,
+    path: str | Path,
+    output: str | Path | IO[bytes],
+    *,
+    trust: bool = False,
+    plugins: Sequence[str | Path] = (),
+    **reading: Unpack[Reading],
 ) -> Tagged:
     """Annotate a file or a folder. For sentences in memory, see `SavedModel.tag`."""
     from evalkit.saved import SavedModel
     from evalkit.tools.tagging import Annotator
 
-    annotator = Annotator(SavedModel.open(model), ReadOptions(**reading))
+    annotator = Annotator(SavedModel.open(model, trust=trust, plugins=plugins), ReadOptions(**reading))
     return annotator.tag(locate(path), Path(output) if isinstance(output, str) else output)
 
 
@@ -131,7 +157,7 @@ def score(
         if train
         else None
     )
-    outputs = ((str(path), scorer.read_output(sources("predicted", "test", path))) for path in predicted)
+    outputs = ((str(path), read_output(sources("predicted", "test", path))) for path in predicted)
     scores = [scorer.score(name, truth, output, known.corpus if known else None) for name, output in outputs]
     return pd.concat(scores, ignore_index=True)
 

@@ -1,13 +1,16 @@
 """What a system must provide, and what it may ask of the trainer."""
 
+import marshal
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
+from inspect import isfunction
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol, Self
 
 from evalkit import state
-from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.corpus import Column, Corpus, digest
 from evalkit.corpora.files import content_digest
 
 Task = Literal["pos", "joint", "pipeline", "lemma"]
@@ -15,6 +18,7 @@ TASKS: tuple[Task, ...] = ("pos", "joint", "pipeline", "lemma")
 TAGGING: tuple[Task, ...] = ("pos", "joint", "pipeline")
 LAYER: Mapping[Task, str] = {"pos": "pos", "joint": "joint", "pipeline": "joint", "lemma": "lemma"}
 """The gold column of each task."""
+NO_ANSWER = "_"
 
 
 class Trainer(Protocol):
@@ -75,6 +79,11 @@ class Adapter(ABC):
     is_vote: ClassVar[bool] = False
     is_network: ClassVar[bool] = False
     """Whether another seed may well change its rank."""
+    works_to_a_budget: ClassVar[bool] = False
+    """Whether its result may depend on the clock."""
+    needs_trust: ClassVar[bool] = False
+    """Whether using its model hands a file to an outside program, which could run code from it."""
+    is_trained_here: ClassVar[bool] = True
     pace: ClassVar[float] = 60.0
     """Rough seconds to train on a million words. It orders the jobs and weighs the time left."""
 
@@ -109,6 +118,14 @@ class Adapter(ABC):
         """This system and all that it is made of, at any depth."""
         return [self, *(inner for member in self.members() for inner in member.with_members())]
 
+    def obstacle(self) -> str | None:
+        """Why it cannot run on this machine, and what to do."""
+        return None
+
+    def outside_version(self) -> str | None:
+        """The version of the outside program that it runs."""
+        return None
+
     def cores(self) -> int:
         """How many threads a training takes."""
         return max((member.cores() for member in self.members()), default=1)
@@ -129,7 +146,9 @@ class Adapter(ABC):
             return [plain(item) for item in value] if isinstance(value, tuple) else value
 
         options = {field.name: plain(getattr(self, field.name)) for field in fields(self)}
-        return {"system": self.name, **options} | ({"revision": self.revision} if for_key else {})
+        return {"system": self.name, **options} | (
+            {"revision": self.revision, **_source_of(type(self))} if for_key else {}
+        )
 
 
 @dataclass(frozen=True)
@@ -143,6 +162,21 @@ class Tagger(Adapter):
     @abstractmethod
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
         """Every word of `text` has a tag."""
+
+
+def _source_of(kind: type) -> dict[str, str]:
+    """Nobody raises the revision of a plug-in that they are working on, so its source is part of the key."""
+    package = sys.modules.get(kind.__module__.partition(".")[0])
+    if kind.__module__.startswith("evalkit."):
+        return {}
+    if (
+        not (file := getattr(package, "__file__", None)) or not Path(file).is_file()
+    ):  # typed in, as in a notebook
+        return {
+            "source": digest([marshal.dumps(f.__code__).hex() for f in vars(kind).values() if isfunction(f)])
+        }
+    files = sorted(Path(file).parent.rglob("*.py")) if hasattr(package, "__path__") else [Path(file)]
+    return {"source": digest([content_digest(file) for file in files])}
 
 
 def require(condition: bool, message: str) -> None:

@@ -1,19 +1,29 @@
 """What is built in, as DataFrames."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import pandas as pd
 
 from evalkit import registry
 from evalkit.corpora import catalogue
 from evalkit.corpora import maps as tag_maps
+from evalkit.corpora.errors import InputError
 from evalkit.scenario import schema
 
 
-def systems() -> pd.DataFrame:
-    kinds = {name: registry.adapter_type(name) for name in registry.BUILT_IN}
-    rows = [
-        (name, ", ".join(kind.tasks), (kind.__doc__ or "").partition("\n")[0]) for name, kind in kinds.items()
-    ]
-    return pd.DataFrame(rows, columns=["system", "tasks", "description"])
+def systems(plugins: Sequence[str | Path] = ()) -> pd.DataFrame:
+    registry.load_plugins(map(Path, plugins))
+    rows = []
+    for name in registry.names():
+        try:
+            adapter = registry.build(name)
+            about = (type(adapter).__doc__ or "").partition("\n")[0]
+            obstacle = adapter.obstacle()
+            rows.append((name, not obstacle, ", ".join(adapter.tasks), f"{about} {obstacle or ''}".strip()))
+        except InputError as error:
+            rows.append((name, False, "", str(error)))
+    return pd.DataFrame(rows, columns=["system", "ready", "tasks", "description"])
 
 
 def scenarios() -> pd.DataFrame:

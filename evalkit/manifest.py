@@ -111,11 +111,11 @@ class Outcome(BaseModel):
     answer: str | None = None
     """The key of its predictions, as they are scored."""
     error: str | None = None
-    train_seconds: float = 0
-    load_seconds: float = 0
-    tag_seconds: float = 0
-    peak_bytes: int = 0
-    model_bytes: int = 0
+    train_seconds: float | None = None
+    load_seconds: float | None = None
+    tag_seconds: float | None = None
+    peak_bytes: int | None = None
+    model_bytes: int | None = None
     details: dict[str, Any] = {}
 
 

@@ -1,6 +1,6 @@
 """The systems by name. An adapter's module is imported only when it is asked for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -9,6 +9,7 @@ from typing import Any, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
+from evalkit import plugins
 from evalkit.contract import Adapter
 from evalkit.corpora.errors import InputError, unknown
 
@@ -28,19 +29,56 @@ BUILT_IN = {
     "lemmatag-paper": "networks:LemmaTagPaper",
     "nonlexnn": "networks:NonLexNN",
     "blstm": "networks:Blstm",
+    "marmot": "outside.programs:Marmot",
+    "mate": "outside.programs:Mate",
+    "opennlp": "outside.programs:OpenNlp",
+    "lapos": "outside.programs:Lapos",
+    "rdrpostagger": "outside.programs:RdrPosTagger",
+    "udpipe": "outside.programs:UdPipe",
 }
-_INTERNAL = {"pipeline": "pipeline:Pipeline"}
+_INTERNAL = {"pipeline": "pipeline:Pipeline", "predictions": "imported:Imported"}
+_registered: dict[str, type[Adapter]] = {}
 DEFAULT_SYSTEMS = ("lookup", "tnt", "crf", "lemmagen", "lat", "vote", "lemmatag")
 
 Options = Mapping[str, Mapping[str, Any]]
 """A scenario's `options`: for each name, the `system` that it configures and that system's options."""
 
 
+def register(kind: type[Adapter]) -> type[Adapter]:
+    """Make a system known by its name. It works as a decorator too."""
+    kind = plugins.checked(kind, repr(kind))
+    if kind.name in BUILT_IN | _INTERNAL:
+        raise InputError(f"{kind.name} is the name of a built-in system. Give the plug-in another.")
+    _registered[kind.name] = kind
+    return kind
+
+
+def know(adapter: Adapter) -> None:
+    """Register those of a system and its members that are not built in."""
+    for one in adapter.with_members():
+        if not type(one).__module__.startswith("evalkit."):
+            register(type(one))
+
+
+def load_plugins(files: Iterable[Path]) -> list[str]:
+    """Run these files, and return the names of their systems."""
+    return [register(kind).name for file in files for kind in plugins.from_file(file)]
+
+
+def names() -> list[str]:
+    return list(dict.fromkeys([*BUILT_IN, *_registered, *plugins.installed()]))
+
+
 def adapter_type(name: str) -> type[Adapter]:
-    paths = BUILT_IN | _INTERNAL
-    if name not in paths:
-        raise unknown("system", name, BUILT_IN)
-    return resolve_name(f"evalkit.adapters.{paths[name]}")
+    if path := (BUILT_IN | _INTERNAL).get(name):
+        return resolve_name(f"evalkit.adapters.{path}")
+    if name in _registered:
+        return _registered[name]
+    if entry := plugins.installed().get(name):
+        return plugins.from_entry_point(entry)
+    raise InputError(
+        f"{unknown('system', name, names())} If it is a plug-in, install it or give --plugin FILE."
+    )
 
 
 def build(name: str, options: Options | None = None, folder: Path = Path()) -> Adapter:
@@ -59,21 +97,22 @@ class _Builder:
             raise InputError(
                 f"{' > '.join((*self.within, name))}: a system cannot be its own member. Name another."
             )
-        if name not in self.options and name not in BUILT_IN:
-            raise unknown("system", name, [*BUILT_IN, *self.options])
+        if name not in self.options and name not in BUILT_IN and name not in names():
+            raise unknown("system", name, [*names(), *self.options])
         table = {"system": name, **self.options.get(name, {})}
         try:
             return replace(self, within=(*self.within, name)).configured(table)
-        except (InputError, ValueError) as error:
-            hint = ' For a name of your own, add system = "...".' * (table["system"] == name not in BUILT_IN)
-            raise InputError(f"options.{name}: {str(error).removesuffix('.')}.{hint}") from None
+        except (InputError, ValueError, TypeError) as error:
+            hint = ' For a name of your own, add system = "...".' * (table["system"] == name not in names())
+            where = f"options.{name}: " * (name in self.options)
+            raise InputError(f"{where}{str(error).removesuffix('.')}.{hint}") from None
 
     def configured(self, table: Mapping[str, Any]) -> Adapter:
         given = dict(table)
         kind = adapter_type(str(given.pop("system", "")))
-        hints, names = get_type_hints(kind), [field.name for field in fields(kind)]
-        for option in given.keys() - names:
-            raise unknown("option", option, names)
+        hints, valid = get_type_hints(kind), [field.name for field in fields(kind)]
+        for option in given.keys() - valid:
+            raise unknown("option", option, valid)
         return kind(**{option: self._value(option, value, hints[option]) for option, value in given.items()})
 
     def _member(self, item: Any) -> Adapter:

@@ -96,17 +96,15 @@ class Run:
         """One row per system, task, test corpus and fold, as in `results.csv`."""
         rows = [
             self._row(outcome, self.marks(outcome))
-            | {
-                "train_seconds": outcome.train_seconds,
-                "tag_seconds": outcome.tag_seconds,
-                "load_seconds": outcome.load_seconds,
-                "peak_megabytes": outcome.peak_bytes / 1e6,
-                "model_megabytes": outcome.model_bytes / 1e6,
-            }
+            | outcome.model_dump(include={"train_seconds", "tag_seconds", "load_seconds"})
+            | {"peak_megabytes": outcome.peak_bytes, "model_megabytes": outcome.model_bytes}
             for outcome in self.done
         ]
         first = ["system", "task", "train", "test", "fold"]
-        return pd.DataFrame(rows, columns=[*first, *SCORES, *COSTS, "evaluation", "map", "in_domain"])
+        results = pd.DataFrame(rows, columns=[*first, *SCORES, *COSTS, "evaluation", "map", "in_domain"])
+        results = results.astype(dict.fromkeys(["accuracy", "oov_accuracy", *COSTS], float))
+        results[["peak_megabytes", "model_megabytes"]] /= 1e6
+        return results
 
     @cached_property
     def summary(self) -> pd.DataFrame:

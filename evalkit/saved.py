@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from unicodedata import normalize
 
+from evalkit import registry
 from evalkit.contract import LAYER, Task
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.corpora.errors import InputError
+from evalkit.corpora.errors import InputError, blaming
 from evalkit.corpora.files import replacing
 from evalkit.corpora.layers import to_fields
 from evalkit.store import Store
@@ -33,16 +34,21 @@ class SavedModel:
     keys: Mapping[Task, str]
     forms: Sequence[str]
     """The forms of the training data."""
+    is_trusted: bool = False
 
     @classmethod
-    def open(cls, folder: Path | str) -> "SavedModel":
+    def open(
+        cls, folder: Path | str, *, trust: bool = False, plugins: Sequence[Path | str] = ()
+    ) -> "SavedModel":
+        """`trust` lets an outside program read its own model file. `plugins` are the files of its systems."""
+        registry.load_plugins(map(Path, plugins))
         path = Path(folder) / _DESCRIPTION
         if not path.is_file():
             raise InputError(
                 f"{folder} holds no model. Name a folder from `evalkit train`, or one in a run's models/."
             )
         saved = read_versioned(path)
-        return cls(Path(folder), saved["system"], saved["pos"], saved["keys"], saved["forms"])
+        return cls(Path(folder), saved["system"], saved["pos"], saved["keys"], saved["forms"], trust)
 
     def save(self, trainer: StoreTrainer) -> None:
         """Copy the models from the trainer's store. An earlier model there stays whole until this one is."""
@@ -69,9 +75,9 @@ class SavedModel:
         return [name for task in self.keys for name in by_layer[LAYER[task]]]
 
     def annotate(self, text: Corpus) -> dict[str, Column]:
-        return to_fields(
-            {LAYER[t]: self._trainer.predict(key, t, text) for t, key in self.keys.items()}, self.pos
-        )
+        with blaming(self.system):
+            layers = {LAYER[task]: self._trainer.predict(key, task, text) for task, key in self.keys.items()}
+        return to_fields(layers, self.pos)
 
     def tag(self, sentences: Sequence[Sequence[str]]) -> "pd.DataFrame":
         """Annotate tokenized sentences. One row per word, with `sentence`, `form` and the predicted fields."""
@@ -101,7 +107,10 @@ class SavedModel:
 
     @cached_property
     def _trainer(self) -> StoreTrainer:
-        return StoreTrainer(Store(self.folder), 0, keep_predictions=False)
+        trainer = StoreTrainer(Store(self.folder), 0, keep_predictions=False, is_trusted=self.is_trusted)
+        for key in self.keys.values():  # refuse before any output is written
+            trainer.model(key)
+        return trainer
 
 
 def needed_for_tagging(tasks: Sequence[Task]) -> list[Task]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from evalkit.corpora.catalogue import cache_folder
+from evalkit.corpora.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Store:
         return cls(cache_folder() / "store")
 
     def path(self, kind: str, key: str) -> Path:
+        if not key.isalnum():  # keys also come from saved models
+            raise InputError(f"{self.root} is damaged: {key!r} is no key. Copy it again.")
         return self.root / kind / key
 
     def obtain(self, kind: str, key: str, build: Callable[[Path], None]) -> Path:

@@ -95,9 +95,10 @@ class StoreTrainer:
         progress: Callable[[str], None] | None = None,
         *,
         keep_predictions: bool = True,
+        is_trusted: bool = True,
     ) -> None:
         self.store, self.seed, self.keep_predictions = store, seed, keep_predictions
-        self._progress = progress
+        self._progress, self._is_trusted = progress, is_trusted
         self._working: list[_Work] = []
         self._loaded: dict[str, tuple[Model, float]] = {}
         self._latest: dict[str, tuple[str, Prediction]] = {}
@@ -124,6 +125,12 @@ class StoreTrainer:
         if self._progress:
             self._progress(message)
 
+    @contextmanager
+    def as_if_training(self) -> Iterator[None]:
+        """For calling an adapter's `fit` directly."""
+        with self._own_work("direct", "train"):
+            yield
+
     def record(self, key: str) -> Record:
         with self._whole(key) as folder:
             saved = json.loads((folder / "record.json").read_text(encoding="utf-8"))
@@ -137,7 +144,13 @@ class StoreTrainer:
 
     def model(self, key: str) -> Model:
         if key not in self._loaded:
-            kind = registry.adapter_type(self.record(key).system["system"]).model_type()
+            system = registry.adapter_type(self.record(key).system["system"])
+            if system.needs_trust and not self._is_trusted:
+                raise InputError(
+                    f"this model would run {system.name} on a file of that program's own, and both could run any code. "
+                    "If you trust where the model comes from, give --trust."
+                )
+            kind = system.model_type()
             with measure() as cost, self._whole(key) as folder:
                 model = kind.load(folder)
             self._loaded[key] = model, cost.seconds

@@ -12,9 +12,9 @@ from evalkit.hashing import kernel, leaf_kernel
 MOST_SYSTEMS = 11
 
 
-def winners(answers: Array) -> Array:
+def winners(answers: Array, is_cast: Array | bool = True) -> Array:
     """For each word, the answer with the most votes; among several, that of the earliest row."""
-    support = np.array([(answers == answer).sum(0) for answer in answers])
+    support = np.array([(answers == answer).sum(0) for answer in answers]) * is_cast
     return answers[support.argmax(0), np.arange(answers.shape[1])]
 
 

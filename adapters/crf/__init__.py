@@ -10,9 +10,9 @@ from evalkit.adapters.linear.proposals import Proposals
 from evalkit.contract import Model
 from evalkit.corpora.corpus import Array, Column, Corpus
 
-RATE = 0.1
-MARGIN = 5.0
-LEAST_PAIR = 1e-3
+_RATE = 0.08
+_MARGIN = 5.0  # a tag that is e^5 times less likely than the best is pruned
+_LEAST_PAIR = 1e-3
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class CrfModel(LinearModel):
             self.state.weights,
             self.state.tagset,
             words,
-            Cascade.new(proposals, self.order, LEAST_PAIR),
+            Cascade.new(proposals, self.order, _LEAST_PAIR),
             chosen,
         )
 
@@ -43,8 +43,8 @@ class Crf(LinearTagger):
         return CrfModel
 
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
-        state, words = self.prepare(text, tags, RATE, MARGIN)
-        lattices = Cascade.new(state.proposals(text), self.order, LEAST_PAIR)
+        state, words = self.prepare(text, tags, _RATE, _MARGIN)
+        lattices = Cascade.new(state.proposals(text), self.order, _LEAST_PAIR)
         for thinned, sentences in self.passes(words, seed):
             cascade.learn(state.weights, state.tagset, thinned, sentences, lattices)
         return CrfModel(replace(state, weights=state.weights.finished()), self.order)

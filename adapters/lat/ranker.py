@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalkit.adapters.linear.proposals import log_sum_exp
 from evalkit.adapters.stack import jackknife
 from evalkit.candidates import WIDTH, Candidates, Lexicon, gold_places
 from evalkit.contract import Adapter, Model, Task, Trainer
@@ -18,7 +19,7 @@ from evalkit.corpora.shapes import shape
 from evalkit.corpora.tags import parts_of, pos_of
 from evalkit.hashing import Strings, affix_keys, keys_of, leaf_kernel, mix
 
-_RATE = 0.07
+RATE = 0.07
 _HIDE = 0.1
 """How often training hides what is known of the form itself, to learn more about unknown forms."""
 _JACKKNIFE_FOLDS = 5
@@ -29,7 +30,7 @@ _MOST_FEATURES = 48
 class _Words(NamedTuple):
     forms: Array
     context: Array
-    """For each word, the keys named in `_words`."""
+    """For each word, the keys named in `words_of`."""
     tags: Array
     parts: Array
     """For each tag, the keys of its features."""
@@ -50,7 +51,7 @@ class RankerModel(Model):
         tags = trainer.predict(self.tagger, self.tagger_task, text) if self.tagger else text.get("pos")
         found = self.lexicon.candidates(text.forms.vocabulary)
         choices = np.zeros(len(text), np.int64)
-        _choose(_words(text, tags, self.lexicon), found, self.weights, _Scratch.new(), choices)
+        _choose(words_of(text, tags, self.lexicon), found, self.weights, Scratch.new(), choices)
         return self.lexicon.spell(text.forms, found, choices)
 
     def parts(self) -> Sequence[str]:
@@ -65,16 +66,16 @@ def fit_ranker(corpus: Corpus, tagger: Adapter | None, epochs: int, trainer: Tra
         tags = jackknife(tagger, task, corpus.only(task), _JACKKNIFE_FOLDS, trainer)
     lexicon = Lexicon.of(corpus)
     found = lexicon.candidates(corpus.forms.vocabulary)
-    words, gold = _words(corpus, tags, lexicon), gold_places(corpus, found)
+    words, gold = words_of(corpus, tags, lexicon), gold_places(corpus, found)
     table = np.zeros((1 << min(max(len(corpus).bit_length() + 4, 12), 22), 2), np.float32)
     random = np.random.default_rng(trainer.seed)
     for _ in range(epochs):
         order = random.permutation(np.flatnonzero(gold < WIDTH))
-        _learn(words, found, gold, order, random.random(len(order)) < _HIDE, table, _Scratch.new())
+        learn(words, found, gold, order, random.random(len(order)) < _HIDE, table, Scratch.new())
     return RankerModel(lexicon, key, task, table[:, :1].copy())
 
 
-def _words(text: Corpus, tags: Column, lexicon: Lexicon) -> _Words:
+def words_of(text: Corpus, tags: Column, lexicon: Lexicon) -> _Words:
     lower = [form.lower() for form in text.forms.vocabulary]
     suffixes = affix_keys(Strings.of(lower), 3, True)
     form = keys_of(lower)[text.forms.codes]
@@ -99,7 +100,7 @@ def _part_keys(tags: Sequence[str]) -> Array:
     return keys
 
 
-class _Scratch(NamedTuple):
+class Scratch(NamedTuple):
     """One word's features and scores, a row for each candidate."""
 
     slots: Array
@@ -108,7 +109,7 @@ class _Scratch(NamedTuple):
     scores: Array
 
     @classmethod
-    def new(cls) -> "_Scratch":
+    def new(cls) -> "Scratch":
         slots = np.zeros((WIDTH, _MOST_FEATURES), np.int64)
         return cls(slots, np.zeros(WIDTH, np.int64), np.ones(slots.shape, np.float32), np.zeros(WIDTH))
 
@@ -120,7 +121,7 @@ def _bin(count: float) -> int:
 
 @leaf_kernel
 def _features(
-    words: _Words, found: Candidates, word: int, place: int, own: int, hide: bool, out: _Scratch
+    words: _Words, found: Candidates, word: int, place: int, own: int, hide: bool, out: Scratch
 ) -> int:
     """Write a candidate's features. `own` is 1 if this word is among those counted for it."""
     at = (words.forms[word], place)
@@ -170,8 +171,8 @@ def _features(
 
 
 @leaf_kernel
-def _score(
-    words: _Words, found: Candidates, word: int, gold: int, hide: bool, table: Array, out: _Scratch
+def score(
+    words: _Words, found: Candidates, word: int, gold: int, hide: bool, table: Array, out: Scratch
 ) -> None:
     """Score a word's candidates. Those that nothing but this word attests are closed."""
     form = words.forms[word]
@@ -181,40 +182,36 @@ def _score(
         is_attested = found.edit_forms[form, place] > 0 or (not hide and found.folded[form, place] > own)
         if found.lemma[form, place] != 0 and is_attested:
             out.sizes[place] = _features(words, found, word, place, own, hide, out)
-            score = found.prior[form, place] / 2
+            total = found.prior[form, place] / 2
             for i in range(out.sizes[place]):
                 out.slots[place, i] &= len(table) - 1
-                score += out.values[place, i] * table[out.slots[place, i], 0]
-            out.scores[place] = score
+                total += out.values[place, i] * table[out.slots[place, i], 0]
+            out.scores[place] = total
 
 
 @leaf_kernel
-def _choose(words: _Words, found: Candidates, table: Array, out: _Scratch, choices: Array) -> None:
+def _choose(words: _Words, found: Candidates, table: Array, out: Scratch, choices: Array) -> None:
     for word in range(len(choices)):
-        _score(words, found, word, WIDTH, False, table, out)
+        score(words, found, word, WIDTH, False, table, out)
         for place in range(WIDTH):
             if out.scores[place] > out.scores[choices[word]]:
                 choices[word] = place
 
 
 @leaf_kernel
-def _learn(
-    words: _Words, found: Candidates, gold: Array, order: Array, hide: Array, table: Array, out: _Scratch
+def learn(
+    words: _Words, found: Candidates, gold: Array, order: Array, hide: Array, table: Array, out: Scratch
 ) -> None:
     """One pass of AdaGrad. The table holds each weight beside its sum of squared gradients."""
     for step, word in enumerate(order):
-        _score(words, found, word, gold[word], hide[step], table, out)
+        score(words, found, word, gold[word], hide[step], table, out)
         if not out.sizes[gold[word]]:
             continue
-        top, total = -np.inf, 0.0
-        for score in out.scores:
-            top = max(top, score)
-        for score in out.scores:
-            total += np.exp(score - top)
+        total = log_sum_exp(out.scores)
         for place in range(WIDTH):
-            error = (place == gold[word]) - np.exp(out.scores[place] - top) / total
+            error = (place == gold[word]) - np.exp(out.scores[place] - total)
             if abs(error) > 1e-3:
                 for i in range(out.sizes[place]):
                     slot, gradient = out.slots[place, i], error * out.values[place, i]
                     table[slot, 1] += gradient * gradient
-                    table[slot, 0] += _RATE * gradient / np.sqrt(table[slot, 1] + 0.1)
+                    table[slot, 0] += RATE * gradient / np.sqrt(table[slot, 1] + 0.1)

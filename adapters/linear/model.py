@@ -16,8 +16,6 @@ from evalkit.contract import Model, Tagger, Trainer, require
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.hashing import inlined, leaf_kernel
 
-ES = 2500
-
 
 class Words(NamedTuple):
     offsets: Array
@@ -68,7 +66,8 @@ class LinearModel(Model):
 class LinearTagger(Tagger):
     epochs: int = 0
     """0 scales their number to the corpus."""
-    dropout: float = 0.2
+    dropout: float = 0.1
+    """The share of the features that training hides."""
     features: tuple[str, ...] = ()
     """Templates to add to the built-in ones."""
     candidates: int = 12
@@ -96,7 +95,7 @@ class LinearTagger(Tagger):
     def passes(self, words: Words, seed: int) -> Iterator[tuple[Words, Array]]:
         """For each epoch, the words with new dropout, and the order of the sentences."""
         random = np.random.default_rng(seed)
-        for _ in range(self.epochs or max(4, min(12, round(ES / len(words.tags) ** 0.5)))):
+        for _ in range(self.epochs or max(4, min(12, round(2500 / len(words.tags) ** 0.5)))):
             kept = random.random((1009, words.values.shape[1])) >= self.dropout
             values = (kept / (1 - self.dropout)).astype(np.float32)
             yield words._replace(values=values), random.permutation(len(words.offsets) - 1)

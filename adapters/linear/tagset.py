@@ -10,7 +10,7 @@ from evalkit.corpora.corpus import Array, Column, offsets_of
 from evalkit.corpora.tags import POS, components_of
 from evalkit.hashing import keys_of
 
-CLOSED = 0.025
+_CLOSED = 0.025
 """A form keeps to its seen tags if a new one is less likely than this, by Good and Turing's estimate."""
 
 
@@ -61,7 +61,7 @@ class Tagset(NamedTuple):
             len(components),
             len(components) > len(coarse.vocabulary),
             seen,
-            singletons + 1 < CLOSED * seen.totals,
+            singletons + 1 < _CLOSED * seen.totals,
         )
 
     def coarse_of(self, tags: Array) -> Array:

@@ -10,7 +10,7 @@ from evalkit.corpora.corpus import Array
 from evalkit.hashing import Key, leaf_kernel, mix
 
 _NEGLIGIBLE = 3e-3  # smaller gradients are not worth a cache miss
-BITS = 23
+_BITS = 23  # 32 MB of weights at most, and twice that for large tagsets
 
 
 class Weights(NamedTuple):
@@ -23,7 +23,7 @@ class Weights(NamedTuple):
 
     @classmethod
     def new(cls, words: int, tagset: Tagset, rate: float, *, averaged: bool = False) -> "Weights":
-        size = 1 << min(words.bit_length() + 6, BITS + (tagset.n_tags > 200))
+        size = 1 << min(words.bit_length() + 6, _BITS + (tagset.n_tags > 200))
         values = np.zeros(size + tagset.n_parts + tagset.n_tags + 1, np.float32)
         return cls(values, np.zeros_like(values), np.array([rate, averaged], np.float64), size)
 

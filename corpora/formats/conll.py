@@ -83,7 +83,7 @@ class Conll:
 
     def as_output(self) -> "Conll":
         """Reads the columns of a tool's output, where the format has such."""
-        return replace(self, columns={**self.columns, **self.predicted})
+        return replace(self, columns={**self.columns, **self.predicted}) if self.predicted else self
 
     def _is_padded(self, cells: list[str]) -> bool:
         """Spreadsheets fill rows up with empty cells."""

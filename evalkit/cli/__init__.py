@@ -7,7 +7,7 @@ import click
 from evalkit.cli.corpora import check, corpora
 from evalkit.cli.listing import list_command
 from evalkit.cli.models import rules, score, tag, train
-from evalkit.cli.running import report, run
+from evalkit.cli.running import report, run, split
 from evalkit.corpora.errors import InputError
 
 
@@ -27,7 +27,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, report, train, tag, rules, score, check, list_command, corpora],
+    commands=[run, report, split, train, tag, rules, score, check, list_command, corpora],
     context_settings={"max_content_width": 100},
 )
 @click.version_option(package_name="evalkit")

@@ -29,6 +29,7 @@ def _progress(message: str) -> None:
 @options.features
 @options.tag_map
 @options.seed
+@options.plugins
 @options.reading
 def train(system: str, **settings: Any) -> None:
     """Train one system on all of a corpus, and save the model."""
@@ -50,6 +51,8 @@ def train(system: str, **settings: Any) -> None:
     default="-",
     help="A file, or a folder for a folder. [default: stdout]",
 )
+@click.option("--trust", is_flag=True, help="Let an outside program read this model's files.")
+@options.plugins
 @options.reading
 def tag(model: str, path: str, output: str, **reading: Any) -> None:
     """Annotate a corpus file, running text or a folder; by default, stdin."""

@@ -30,6 +30,9 @@ tag_map = click.option("--map", metavar="NAME|FILE", multiple=True, help="Rename
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), help="Seeds splits and training. [default: 0]"
 )
+plugins = click.option(
+    "--plugin", "plugins", metavar="FILE", multiple=True, help="A Python file that defines systems."
+)
 
 
 def reading(command: Callable[..., None]) -> Callable[..., None]:

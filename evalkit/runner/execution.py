@@ -62,7 +62,13 @@ def execute(
             if is_slow and any(outcome.answer for outcome in outcomes):
                 _report(folder, draw, observer)
             count = max(1, min(jobs or cpu_count(), cpu_count() // cores))
-            _run_stage(stage, Workers(store, seed, observer.progress), count, folder, observer)
+            _run_stage(
+                stage,
+                Workers(store, seed, observer.progress, plan.scenario.plugin_files),
+                count,
+                folder,
+                observer,
+            )
         return _report(folder, draw, observer)
 
 

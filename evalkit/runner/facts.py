@@ -90,6 +90,11 @@ def system_facts(adapter: Adapter, task: Task, others: dict[str, Adapter]) -> Sy
     remarks = []
     if task == "pipeline" and adapter.multitask and adapter.answers_by_category():
         remarks.append("answers with its per-category heads, not with one network per category")
+    if not adapter.is_trained_here:
+        remarks.append(
+            "was trained elsewhere: it is not timed, and evalkit cannot know what it was trained on"
+        )
+    remarks += [f"runs {version}" for one in adapter.with_members() if (version := one.outside_version())]
     return SystemFacts(
         configuration=adapter.describe(),
         members=[names.get(member, f"{member.name}*") for member in adapter.members()],

@@ -15,7 +15,7 @@ from evalkit.results import Run
 from evalkit.runner import facts, recipes
 from evalkit.runner.jobs import Job
 from evalkit.scenario.evaluation import Evaluation, Fold
-from evalkit.scenario.plan import Plan, slug
+from evalkit.scenario.plan import Plan, distinct_slugs
 from evalkit.store import Store
 from evalkit.trainer import MODELS, StoreTrainer
 
@@ -27,8 +27,8 @@ class RunFolder:
         self.path, self.plan, self.store = path, plan, store
         self.ledger, self.data = Ledger(path), Store(path / DATA)
         self._manifest_name = manifest_path(path).relative_to(path).as_posix()
-        self._folders = _distinct_slugs([evaluation.name for evaluation in plan.evaluations])
-        self._systems = _distinct_slugs([outcome.system for outcome in outcomes])
+        self._folders = distinct_slugs([evaluation.name for evaluation in plan.evaluations])
+        self._systems = distinct_slugs([outcome.system for outcome in outcomes])
         predictions = {self._prediction_name(outcome) for outcome in outcomes}
         self.ledger.claim(
             [*reports, self._manifest_name, "scenario.toml", *map(_recipe_name, plan.systems), *predictions]
@@ -71,6 +71,9 @@ class RunFolder:
             outcome.peak_bytes = max(record.bill.peak_bytes, prediction.bill.peak_bytes)
             outcome.model_bytes = sum(file.stat().st_size for folder in folders for file in folder.rglob("*"))
             outcome.details = record.details
+            if not job.lesson.adapter.is_trained_here:
+                outcome.train_seconds = outcome.load_seconds = outcome.tag_seconds = None
+                outcome.peak_bytes = outcome.model_bytes = None
             self._keep_answer(outcome, prediction.of(outcome.task))
 
     def save(self) -> None:
@@ -81,7 +84,8 @@ class RunFolder:
         self.save()
         run = Run(self.path)
         for task in TASKS:
-            if best := run.best.get(task):
+            best = run.best.get(task)
+            if best and self.plan.systems[task][best.system].is_trained_here:
                 outcome = run.complete(best.evaluations[0], task)[best.system][0]
                 self.manifest.best[task] = self._save_model(task, best, outcome)
             else:
@@ -137,14 +141,3 @@ def _origin(evaluation: Evaluation, fold: Fold) -> str:
         (str(s.path), s.path.stat().st_size, s.path.stat().st_mtime_ns) for s in evaluation.reading.sources
     ]
     return digest(files, fold.sentences.tobytes())
-
-
-def _distinct_slugs(names: list[str]) -> dict[str, str]:
-    """Distinct even where the file system ignores case."""
-    slugs: dict[str, str] = {}
-    for name in dict.fromkeys(names):
-        short = slug(name)[:80]
-        slugs[name] = (
-            f"{short}-{digest(name)[:6]}" if short.lower() in map(str.lower, slugs.values()) else short
-        )
-    return slugs

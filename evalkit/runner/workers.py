@@ -4,7 +4,7 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,9 +12,12 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cloudpickle
 import psutil
 from joblib import Parallel, delayed, parallel_config
 
+from evalkit import registry
+from evalkit.adapters.outside.process import end
 from evalkit.corpora.errors import InputError
 from evalkit.runner.jobs import Job
 from evalkit.store import Store
@@ -26,6 +29,7 @@ class Workers:
     store: Store
     seed: int
     progress: Callable[[str], None]
+    plugins: Sequence[Path]
 
     def run(self, jobs: list[Job], count: int) -> Iterator[tuple[Job, str | None]]:
         """Each job as it ends, with its error if it failed."""
@@ -39,7 +43,7 @@ class Workers:
         except BrokenProcessPool:  # nothing says which job it was, so give each of the rest a pool to itself
             for job in waiting.values():
                 try:
-                    yield job, list(self._in_processes({0: job}, count))[0][1]
+                    yield job, dict(self._in_processes({0: job}, count))[0]
                 except BrokenProcessPool:
                     yield job, "its process died, perhaps for lack of memory"
 
@@ -48,10 +52,19 @@ class Workers:
             # Loky renews a worker that has grown, as importing torch makes it, and calls that a leak.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
             parallel = Parallel(count, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-            work = delayed(_in_worker)
+            shared = _Shared(self.store, self.seed, self.plugins, messages, os.getpid())
             yield from parallel(
-                work(i, job, self.store, self.seed, messages, os.getpid()) for i, job in jobs.items()
+                delayed(_in_worker)(i, cloudpickle.dumps(job), shared) for i, job in jobs.items()
             )
+
+
+@dataclass(frozen=True)
+class _Shared:
+    store: Store
+    seed: int
+    plugins: Sequence[Path]
+    messages: Path
+    parent: int
 
 
 def _attempt(job: Job, store: Store, seed: int, progress: Callable[[str], None]) -> str | None:
@@ -60,20 +73,23 @@ def _attempt(job: Job, store: Store, seed: int, progress: Callable[[str], None])
         key = trainer.fit(job.lesson.adapter, job.lesson.task, job.lesson.corpus)
         for text in job.texts:
             trainer.prediction(key, text)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return None
 
 
-def _in_worker(
-    index: int, job: Job, store: Store, seed: int, messages: Path, parent: int
-) -> tuple[int, str | None]:
+def _in_worker(index: int, packed: bytes, shared: _Shared) -> tuple[int, str | None]:
+    """The job comes packed, since it can be unpacked only once its plug-ins are loaded."""
+
     def progress(message: str) -> None:
-        with messages.open("a", encoding="utf-8") as file:
+        with shared.messages.open("a", encoding="utf-8") as file:
             file.write(message + "\n")
 
-    _end_with(parent)
-    return index, _attempt(job, store, seed, progress)
+    _end_with(shared.parent)
+    registry.load_plugins(shared.plugins)
+    job = cloudpickle.loads(packed)
+    registry.know(job.lesson.adapter)
+    return index, _attempt(job, shared.store, shared.seed, progress)
 
 
 @cache
@@ -83,7 +99,7 @@ def _end_with(parent: int) -> None:
     def watch() -> None:
         while psutil.pid_exists(parent) and os.getppid() == first_parent:
             time.sleep(0.5)
-        os._exit(1)
+        end(psutil.Process())
 
     first_parent = os.getppid()
     threading.Thread(target=watch, daemon=True).start()

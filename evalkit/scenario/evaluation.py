@@ -129,7 +129,7 @@ def prepare(request: Request, pos: str, seed: int) -> Evaluation:
         )
         parts = [(extra[0], test, np.arange(test.n_sentences))]
     folds = [Fold(n, replace(a, development=development), b, s) for n, (a, b, s) in enumerate(parts, 1)]
-    evaluation = Evaluation(request, reading, method, folds)
+    evaluation = Evaluation(request, reading, method, folds, categories=features)
     evaluation.tasks = [
         task for task in request.settings.tasks or DEFAULT_TASKS if _has_gold(evaluation, task, pos)
     ]

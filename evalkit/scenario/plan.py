@@ -12,6 +12,7 @@ from evalkit.corpora.corpus import digest
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.maps import TagMap
 from evalkit.scenario.evaluation import Evaluation, prepare, requests
+from evalkit.scenario.imports import imported
 from evalkit.scenario.schema import Scenario
 from evalkit.scenario.sides import Shelf, Side, has_column
 
@@ -41,10 +42,11 @@ class Plan:
 
 
 def make_plan(scenario: Scenario) -> Plan:
-    names = scenario.systems or list(dict.fromkeys([*registry.DEFAULT_SYSTEMS, *scenario.options]))
+    plugged_in = registry.load_plugins(scenario.plugin_files)
+    names = scenario.systems or [*registry.DEFAULT_SYSTEMS, *plugged_in, *scenario.options]
+    names = [name for name in dict.fromkeys(names) if name not in scenario.predictions]
     adapters = {
-        name: registry.build(name, scenario.options, scenario.folder)
-        for name in dict.fromkeys([*names, *scenario.options])
+        name: registry.build(name, scenario.options, scenario.folder) for name in [*names, *scenario.options]
     }
     shelf = Shelf(scenario)
     wanted = scenario.each_evaluation()
@@ -60,6 +62,13 @@ def make_plan(scenario: Scenario) -> Plan:
         if repeated[evaluation.name] > 1:
             evaluation.suffix = f" #{number}"
 
+    notes = []
+    for name, path in scenario.predictions.items():
+        if name in adapters or name in registry.BUILT_IN:
+            raise InputError(f"{name} is a system's name already. Give the predictions another.")
+        adapters[name], remarks = imported(name, scenario.folder / path, pos, evaluations)
+        names, notes = [*names, name], notes + remarks
+
     tasks = [task for task in TASKS if any(task in evaluation.tasks for evaluation in evaluations)]
     systems = {}
     for task in tasks:
@@ -71,10 +80,12 @@ def make_plan(scenario: Scenario) -> Plan:
         if tasks:
             reasons.append(f"None of {', '.join(names)} does {' or '.join(tasks)}.")
         raise InputError(
-            " ".join(["nothing can be scored.", *reasons, "Choose other --tasks, --pos or --systems."])
+            " ".join(
+                ["nothing can be scored.", *reasons, *notes, "Choose other --tasks, --pos or --systems."]
+            )
         )
     idle = [name for name in names if not any(name in able for able in systems.values())]
-    notes = [f"{name} does none of this run's tasks." for name in idle]
+    notes += [f"{name} does none of this run's tasks." for name in idle]
     return Plan(scenario, pos, evaluations, names, systems, notes)
 
 
@@ -94,3 +105,14 @@ def choose_pos(wanted: str | None, corpora: Side, maps: Sequence[TagMap]) -> str
 def slug(name: str) -> str:
     """A name that is safe in a path."""
     return re.sub(r"[^\w+-]+", "-", name.replace("→", "to")).strip("-") or "_"
+
+
+def distinct_slugs(names: list[str]) -> dict[str, str]:
+    """Distinct even where the file system ignores case."""
+    slugs: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        short = slug(name)[:80]
+        slugs[name] = (
+            f"{short}-{digest(name)[:6]}" if short.lower() in map(str.lower, slugs.values()) else short
+        )
+    return slugs

@@ -79,6 +79,8 @@ class Scenario(EvaluationSettings, _Readable):
     pos: Pos | None = None
     seed: int = Field(0, ge=0, lt=2**32)
     systems: Names | None = None
+    plugins: Names = []
+    predictions: dict[str, Path] = {}
     options: dict[str, dict[str, Any]] = {}
     corpora: dict[str, CorpusSettings] = {}
     maps: dict[str, dict[str, Any]] = {}
@@ -92,9 +94,13 @@ class Scenario(EvaluationSettings, _Readable):
         path = _locate(str(source)) if source else None
         table = read_toml(path) if path else {}
         cls._validated(table, f"{path}: ")
-        given = {key: value for key, value in overrides.items() if value not in (None, (), [])}
+        given = {key: value for key, value in overrides.items() if value not in (None, (), [], {})}
         if path:  # a file's paths are relative to it, and the caller's to the working folder
             given |= {key: _anchored(given[key]) for key in given.keys() & _PATHS}
+            if "predictions" in given:
+                given["predictions"] = {
+                    name: Path(file).absolute() for name, file in given["predictions"].items()
+                }
             table.setdefault("title", path.stem)
         if given.keys() & {"corpus", "train", "test"}:
             table = {k: v for k, v in table.items() if k not in ("corpus", "train", "test", "evaluations")}
@@ -104,6 +110,10 @@ class Scenario(EvaluationSettings, _Readable):
         scenario = cls._validated(table | given, "")
         scenario.folder = (path.parent if path else Path()) / scenario.folder
         return scenario
+
+    @property
+    def plugin_files(self) -> list[Path]:
+        return [(self.folder / file).absolute() for file in self.plugins]
 
     def each_evaluation(self) -> list[EvaluationSettings]:
         shared = self.model_dump(include=set(EvaluationSettings.model_fields))
@@ -121,7 +131,7 @@ class Scenario(EvaluationSettings, _Readable):
             raise InputError(f"{where}{key + ': ' if key else ''}{message}.") from None
 
 
-_PATHS = {"corpus", "train", "test", "development", "map", "score_map"}
+_PATHS = {"corpus", "train", "test", "development", "map", "score_map", "plugins"}
 
 
 def _anchored(names: Any) -> list[str]:

@@ -1,27 +1,16 @@
 """Scores the output of any tool."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from evalkit.corpora.alignment import align
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.errors import InputError
-from evalkit.corpora.formats import Source
-from evalkit.corpora.formats.conll import Conll
-from evalkit.corpora.reading import Reading, read
+from evalkit.corpora.reading import Reading
 from evalkit.corpora.tags import joint_tag
 from evalkit.scoring import Marks
 
 IDENTICAL = "identical to the gold: probably copied through"
-
-
-def read_output(sources: list[Source]) -> Reading:
-    """In CoNLL-2009, a tool writes to the predicted columns and copies the gold ones."""
-    outputs = [replace(s, format=s.format.as_output()) if isinstance(s.format, Conll) else s for s in sources]
-    reading = read(outputs)
-    return read(sources) if outputs != sources and len(reading.corpus.columns) == 1 else reading
 
 
 def score(name: str, gold: Reading, predicted: Reading, train: Corpus | None) -> pd.DataFrame:

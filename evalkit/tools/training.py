@@ -6,7 +6,7 @@ from pathlib import Path
 from evalkit import registry, saved
 from evalkit.contract import LAYER, Task
 from evalkit.corpora.corpus import Corpus
-from evalkit.corpora.errors import InputError
+from evalkit.corpora.errors import InputError, blaming
 from evalkit.corpora.layers import with_categories
 from evalkit.saved import SavedModel
 from evalkit.scenario.evaluation import features_asked
@@ -19,6 +19,7 @@ from evalkit.trainer import StoreTrainer
 
 def train(system: str, scenario: Scenario, out: Path, progress: Callable[[str], None]) -> SavedModel:
     """The scenario gives the data (that of its first evaluation), the system's options and the maps."""
+    registry.load_plugins(scenario.plugin_files)
     adapter = registry.build(system, scenario.options, scenario.folder)
     saved.claim(out)
     shelf, settings = Shelf(scenario), scenario.each_evaluation()[0]
@@ -50,7 +51,8 @@ def train(system: str, scenario: Scenario, out: Path, progress: Callable[[str], 
     keys: dict[Task, str] = {}
     for task in saved.needed_for_tagging(tasks):
         progress(f"Training {system} for {task} on {len(corpus):,} words")
-        keys[task] = trainer.fit(adapter.in_run(task, tasks, ()), task, corpus)
-    model = SavedModel(out, system, pos, keys, corpus.forms.vocabulary)
+        with blaming(system):
+            keys[task] = trainer.fit(adapter.in_run(task, tasks, ()), task, corpus)
+    model = SavedModel(out, system, pos, keys, corpus.forms.vocabulary, is_trusted=True)
     model.save(trainer)
     return model

@@ -1,0 +1,1 @@
+"""The original programs, run as they are. None of them ships with evalkit."""

@@ -1,0 +1,207 @@
+"""What the adapters of outside programs share. A program sees only harmless words and coded tags, and its
+output is checked against its input word by word."""
+
+import os
+import re
+import shutil
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar, Self
+
+from evalkit import state
+from evalkit.adapters.outside.process import ToolError
+from evalkit.contract import LAYER, Adapter, Model, Task, Trainer, require
+from evalkit.corpora.corpus import Column, Corpus, digest
+from evalkit.corpora.errors import InputError
+from evalkit.corpora.files import content_digest
+from evalkit.corpora.tags import NO_FEATURES, features_of, join_features, joint_tag, pos_of, split_features
+
+Words = list[list[str]]
+Tagged = list[list[tuple[str, str]]]
+
+_LONGEST_SENTENCE, _LONGEST_WORD = 900, 100
+# Separators, markup and quotes (RDRPOSTagger evaluates its rules as Python) become their full-width twins.
+_DISGUISES = {**{c: chr(ord(c) + 0xFEE0) for c in '/_<>"\\'}, "“": "〝", "”": "〞", " ": "␣"}
+_TABLE = str.maketrans(_DISGUISES)
+
+
+def disguise(word: str) -> str:
+    short = word if len(word) <= _LONGEST_WORD else word[: _LONGEST_WORD // 2] + word[-_LONGEST_WORD // 2 :]
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f\ufeff]", "␣", short).translate(_TABLE)
+
+
+def reveal(lemma: str, form: str) -> str:
+    if lemma == disguise(form) or len(form) > _LONGEST_WORD:
+        return form
+    return lemma.translate({ord(twin): own for own, twin in _DISGUISES.items() if twin not in form})
+
+
+@dataclass(frozen=True)
+class Tool(Adapter):
+    needs_trust = True
+    splits_tags: ClassVar[bool] = False
+    """Whether the program takes a joint tag's POS and features apart."""
+    how_to_get: ClassVar[str]
+
+    path: Path | None = None
+    """Where the program is. By default, the environment variable `EVALKIT_<NAME>` says."""
+    time_limit: float = 86_400
+    """Seconds, for each call."""
+
+    def __post_init__(self) -> None:
+        require(self.time_limit > 0, "time_limit must be positive")
+
+    @abstractmethod
+    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+        """Leave the program's model in the folder, under names that start with `model`. Return what it said."""
+
+    @abstractmethod
+    def tag(
+        self, sentences: Words, task: Task, model: Path, folder: Path
+    ) -> tuple[Iterable[tuple[str, str]], str]:
+        """Each word as the program gives it back, with its tag; and what the program said."""
+
+    def files(self, program: Path) -> Sequence[Path]:
+        """What the program's version is a hash of."""
+        return [program]
+
+    def installed(self) -> Path | None:
+        return None
+
+    @property
+    def program(self) -> Path:
+        named = os.environ.get(f"EVALKIT_{self.name.upper()}")
+        program = self.path or (Path(named).absolute() if named else self.installed())
+        if not program or not all(file.exists() for file in self.files(program) or [program / "none"]):
+            raise InputError(
+                f"{self.name} is not found{f' at {program}' if program else ''}. {self.how_to_get}"
+            )
+        return program
+
+    def version(self) -> str:
+        return f"{self.name} with the hash {digest([content_digest(file) for file in self.files(self.program)])[:12]}"
+
+    def obstacle(self) -> str | None:
+        try:
+            self.version()
+        except InputError as error:
+            return str(error)
+        return None
+
+    def describe(self, *, for_key: bool = False) -> dict[str, Any]:
+        if not for_key:
+            return super().describe()
+        return Adapter.describe(replace(self, path=None), for_key=True) | {
+            "version": self.outside_version(),
+            "time_limit": None,
+        }
+
+    def outside_version(self) -> str | None:
+        return None if self.obstacle() else self.version()
+
+    @classmethod
+    def model_type(cls) -> type[Model]:
+        return _model_type(cls)
+
+    def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
+        corpus, codes = corpus.without_gaps(LAYER[task]), _Codes({})
+        labels = corpus[LAYER[task]].map(
+            disguise if task == "lemma" else lambda tag: codes.code(tag, self.splits_tags)
+        )
+        pairs = zip(_pieces(corpus, corpus.forms.map(disguise)), _pieces(corpus, labels), strict=True)
+        folder = trainer.scratch() / "training"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        said = self.train([list(zip(*pair, strict=True)) for pair in pairs], task, folder)
+        if not any(file.stat().st_size for file in folder.glob("model*")):
+            raise ToolError(f"{self.name} wrote no model", said)
+        return _model_type(type(self))(str(self.program), self.time_limit, task, codes, [folder])
+
+
+@dataclass(frozen=True)
+class _Codes:
+    """Tags as T0, T1 and features as F0, F1, so that no tool reads a meaning into their characters."""
+
+    codes: dict[str, str]
+
+    def code(self, tag: str, split: bool) -> str:
+        if not split:
+            return self.codes.setdefault(f"T{tag}", f"T{len(self.codes)}")
+        features = [
+            self.codes.setdefault(f"F{f}", f"F{len(self.codes)}") for f in split_features(features_of(tag))
+        ]
+        return joint_tag(self.code(pos_of(tag), False), "|".join(features) or NO_FEATURES)
+
+    def decode(self, tags: Column, is_split_joint: bool) -> Column:
+        names = {code: name[1:] for name, code in self.codes.items()}
+        if not is_split_joint:
+            return tags.map(lambda tag: names[pos_of(tag)])
+        return tags.map(
+            lambda t: joint_tag(
+                names[pos_of(t)], join_features(names[f] for f in split_features(features_of(t)))
+            )
+        )
+
+
+@dataclass(frozen=True)
+class ToolModel(Model):
+    tool: ClassVar[type[Tool]]
+
+    program: str
+    time_limit: float
+    task: Task
+    codes: _Codes
+    folder: list[Path] = field(default_factory=list)
+    """Where the program's own files lie now."""
+
+    def predict(self, text: Corpus, trainer: Trainer) -> Column:
+        tool = self.tool(Path(self.program) if Path(self.program).exists() else None, self.time_limit)
+        words = text.forms.map(disguise)
+        with TemporaryDirectory() as folder:
+            output, said = tool.tag(_pieces(text, words), self.task, self.folder[0].absolute(), Path(folder))
+            try:
+                pairs = list(output)
+            except (OSError, IndexError, ValueError):
+                raise ToolError(f"{tool.name} wrote no output that can be read", said) from None
+        for place, (word, (echo, _)) in enumerate(zip(words.strings(), pairs, strict=False), 1):
+            if word != echo:
+                raise ToolError(f"{tool.name} gave back {echo!r} as word {place:,}, which is {word!r}", said)
+        if len(pairs) != len(text):
+            raise ToolError(f"{tool.name} gave back {len(pairs):,} of {len(text):,} words", said)
+        answers = Column.of(answer for _, answer in pairs)
+        if self.task == "lemma":
+            return answers.zip(
+                text.forms, lambda lemma, form: reveal(lemma, form) if lemma.strip("_") else form
+            )
+        try:
+            return self.codes.decode(answers, tool.splits_tags and self.task == "joint")
+        except KeyError as tag:
+            raise ToolError(f"{tool.name} gave {tag}, which is no tag that it was trained on", said) from None
+
+    def save(self, folder: Path) -> None:
+        state.save(replace(self, folder=[]), folder)
+        for file in self.folder[0].glob("model*"):
+            shutil.copy(file, folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return replace(state.load(cls, folder), folder=[folder])
+
+
+@cache
+def _model_type(tool: type[Tool]) -> type[ToolModel]:
+    return type(f"{tool.__name__}Model", (ToolModel,), {"tool": tool})
+
+
+def _pieces(corpus: Corpus, column: Column) -> Words:
+    """Sentences, with long ones cut up: Lapos would drop their ends."""
+    sentences = corpus.with_columns(form=column).sentences()
+    return [
+        s[start : start + _LONGEST_SENTENCE]
+        for s in sentences
+        for start in range(0, len(s), _LONGEST_SENTENCE)
+    ]

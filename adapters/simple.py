@@ -1,0 +1,68 @@
+"""The short way to write a system: two methods over lists of strings."""
+
+import json
+import random
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+
+from evalkit.adapters.lat import Lat
+from evalkit.contract import TASKS, Adapter, Model, Tagger, Task, Trainer
+from evalkit.corpora.corpus import Column, Corpus
+
+
+@dataclass(frozen=True)
+class SimpleTagger(Tagger):
+    """Set `name`, add options as dataclass fields, and write `train` and `tag`.
+
+    A tagger lemmatizes through `lat`. With `tasks = ("lemma",)` it gets the lemmas themselves as its tags.
+    """
+
+    tasks: ClassVar[tuple[Task, ...]] = TASKS
+
+    @abstractmethod
+    def train(self, sentences: list[list[str]], tags: list[list[str]]) -> Any:
+        """Return what is learned, as values that JSON can hold."""
+
+    @abstractmethod
+    def tag(self, learned: Any, words: list[str]) -> list[str]:
+        """One tag for each word of a sentence."""
+
+    @classmethod
+    def model_type(cls) -> type[Model]:
+        return _model_type(cls)
+
+    def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
+        random.seed(seed)
+        np.random.seed(seed)
+        learned = self.train(text.sentences(), text.with_columns(tags=tags).sentences("tags"))
+        return _model_type(type(self))(json.loads(json.dumps(asdict(self), default=str)), json.dumps(learned))
+
+    def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence[Adapter]) -> Adapter:
+        return Lat(tagger=self, tags_from=None) if task == "lemma" and self.can("pos") else self
+
+
+@dataclass(frozen=True)
+class SimpleModel(Model):
+    tagger: ClassVar[type[SimpleTagger]]
+
+    options: dict[str, Any]
+    learned: str
+
+    def predict(self, text: Corpus, trainer: Trainer) -> Column:
+        tagger, learned, tags = self.tagger(**self.options), json.loads(self.learned), []
+        for words in text.sentences():
+            size, own = len(words), list(tagger.tag(learned, words))
+            if len(own) != size:
+                raise ValueError(f"gave {len(own)} tags for a sentence of {size} words")
+            tags += own
+        return Column.of(tags)
+
+
+@cache
+def _model_type(tagger: type[SimpleTagger]) -> type[SimpleModel]:
+    return type(f"{tagger.__name__}Model", (SimpleModel,), {"tagger": tagger})

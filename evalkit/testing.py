@@ -1,0 +1,162 @@
+"""The contract as tests that any system can run, with pytest or without:
+
+@pytest.mark.parametrize("check", evalkit.testing.CHECKS)
+def test_contract(check):
+    check(MyTagger())
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from evalkit import registry
+from evalkit.contract import LAYER, TASKS, Adapter, Task
+from evalkit.corpora.catalogue import sources_named
+from evalkit.corpora.corpus import MISSING, Column, Corpus
+from evalkit.corpora.formats import ReadOptions
+from evalkit.corpora.layers import to_layers, with_categories
+from evalkit.corpora.reading import read
+from evalkit.store import Store
+from evalkit.trainer import Lesson, StoreTrainer
+
+AWKWARD = [
+    [
+        "#",
+        "_",
+        '"',
+        "NA",
+        "null",
+        "007",
+        "New York",
+        "a\u2028b",
+        "\u00a0",
+        "a/b",
+        "a_b",
+        "a|b",
+        "\\",
+        "<unknown>",
+    ],
+    ["<script>", "$(", "=1+1", "-LRB-", "“", "Ἀθῆναι", "مَجمُوعَةٌ", "İß", "🙂", "x" * 3000],
+    ["Haus"],
+    ["und", "die", "Stadt"] * 400,
+]
+
+
+def gives_one_sensible_answer_per_word(adapter: Adapter) -> None:
+    train, test = _data()
+    for task in _tasks(adapter):
+        answer, gold = _answer(adapter, task, train, test), test[LAYER[task]]
+        _require(len(answer) == len(test) and answer.annotated.all(), f"{task}: a word has no answer")
+        if task == "pos":
+            _require(
+                set(answer.vocabulary) <= set(train["pos"].vocabulary),
+                "pos: a tag that training did not have",
+            )
+        right, constant = answer.equals(gold).sum(), gold.counts.max()
+        _require(right > constant, f"{task}: no better than one answer for all words")
+
+
+def is_the_same_after_saving_and_loading(adapter: Adapter) -> None:
+    train, test = _data()
+    for task in _tasks(adapter)[-1:] + _tasks(adapter)[:1]:
+        with _trainer(adapter) as trainer, trainer.as_if_training():
+            lesson = Lesson.of(adapter.in_run(task, [task], ()), task, train, trainer.seed)
+            model, folder = lesson.adapter.fit(lesson.corpus, task, trainer), trainer.store.root / "saved"
+            folder.mkdir()
+            model.save(folder)
+            loaded = lesson.adapter.model_type().load(folder.rename(folder.with_name("moved")))
+            answers = [one.predict(test.only(), trainer) for one in (model, loaded, loaded)]
+            digests = {(a if isinstance(a, Column) else a[task]).digest for a in answers}
+            _require(
+                len(digests) == 1, f"{task}: the loaded model answers differently, or changes as it is used"
+            )
+
+
+def is_repeatable(adapter: Adapter) -> None:
+    if not adapter.works_to_a_budget:
+        task = _tasks(adapter)[0]
+        answers = {_answer(adapter, task, *_data()).digest for _ in range(2)}
+        _require(len(answers) == 1, f"{task}: the same seed gave different answers")
+
+
+def uses_no_gold(adapter: Adapter) -> None:
+    """The gold is neither handed over nor to be found elsewhere: when the names of the training tags or
+    lemmas change, the answers must follow."""
+    train, test = _data()
+    task = _tasks(adapter)[0]
+    renamed = train.with_columns(
+        **{layer: train[layer].map(lambda value: f"Q{value}") for layer in ("pos", "joint", "lemma")}
+    )
+    wrong = test.with_columns(
+        **{layer: test[layer].take(np.arange(len(test))[::-1]) for layer in ("pos", "joint", "lemma")}
+    )
+    with _trainer(adapter) as trainer:
+        key = trainer.fit(adapter.in_run(task, [task], ()), task, renamed)
+        answers = [
+            StoreTrainer(trainer.store, 0, keep_predictions=False).predict(key, task, t)
+            for t in (test, wrong)
+        ]
+    _require(
+        answers[0].digest == answers[1].digest, f"{task}: the answers depend on the test data's annotation"
+    )
+    is_known = test.forms.codes_in(train.forms.vocabulary) < len(train.forms.vocabulary)
+    _require(
+        answers[0].equals(test[LAYER[task]])[is_known].mean() < 0.5,
+        f"{task}: the answers do not come from training",
+    )
+
+
+def copes_with_awkward_words_and_gaps(adapter: Adapter) -> None:
+    train, _ = _data()
+    tags = [[("$(", "A/B", "a_b", MISSING)[i % 4] for i in range(len(sentence))] for sentence in AWKWARD[:3]]
+    joint = [[tag and f"{tag}\t_" for tag in sentence] for sentence in tags]
+    lemmas = [
+        [word if tag else MISSING for word, tag in zip(*both, strict=True)]
+        for both in zip(AWKWARD, tags, strict=False)
+    ]
+    awkward, text = Corpus.of(AWKWARD[:3], pos=tags, joint=joint, lemma=lemmas), Corpus.of(AWKWARD)
+    for task in [task for task in _tasks(adapter) if task != "pipeline"]:
+        answer = _answer(adapter, task, Corpus.join([train, awkward]), text)
+        _require(len(answer) == len(text) and answer.annotated.all(), f"{task}: a word has no answer")
+
+
+CHECKS: list[Callable[[Adapter], None]] = [
+    gives_one_sensible_answer_per_word,
+    is_the_same_after_saving_and_loading,
+    is_repeatable,
+    uses_no_gold,
+    copes_with_awkward_words_and_gaps,
+]
+
+
+@cache
+def _data() -> tuple[Corpus, Corpus]:
+    corpus = with_categories(
+        to_layers(read(sources_named("demo-news", ReadOptions())).corpus, "xpos"), ["Number"]
+    )
+    return corpus.take(np.arange(60)), corpus.take(np.arange(50, 70))
+
+
+def _tasks(adapter: Adapter) -> list[Task]:
+    return [task for task in TASKS if adapter.can(task)]
+
+
+@contextmanager
+def _trainer(adapter: Adapter) -> Iterator[StoreTrainer]:
+    registry.know(adapter)
+    with TemporaryDirectory() as folder:
+        yield StoreTrainer(Store(Path(folder)), 0)
+
+
+def _answer(adapter: Adapter, task: Task, train: Corpus, text: Corpus) -> Column:
+    with _trainer(adapter) as trainer:
+        return trainer.predict(trainer.fit(adapter.in_run(task, [task], ()), task, train), task, text)
+
+
+def _require(condition: object, message: str) -> None:
+    if not condition:
+        raise AssertionError(message)

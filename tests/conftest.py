@@ -1,0 +1,46 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from evalkit.cli import main
+from evalkit.store import Store
+from evalkit.trainer import StoreTrainer
+
+settings.register_profile(
+    "quick", max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _own_home(tmp_path, monkeypatch):
+    """No test sees the user's store or writes into the checkout, and none can reach a real server."""
+    monkeypatch.setenv("EVALKIT_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("EVALKIT_MIRROR", "nowhere:")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def real():
+    folder = Path(os.environ.get("EVALKIT_TEST_CORPORA") or Path(__file__).parents[2] / "shared" / "corpora")
+    if not folder.is_dir():
+        pytest.skip("needs the real corpora; name their folder in EVALKIT_TEST_CORPORA")
+    return folder
+
+
+@pytest.fixture
+def trainer(tmp_path):
+    return StoreTrainer(Store(tmp_path / "store"), 0)
+
+
+@pytest.fixture
+def cli():
+    def invoke(*arguments, code=0, stdin=None):
+        result = CliRunner().invoke(main, [str(a) for a in arguments], input=stdin, catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result
+
+    return invoke

@@ -1,0 +1,240 @@
+"""Each decoder against brute force, and each gradient against finite differences."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logsumexp
+
+from evalkit.adapters import flors, maxent, perceptron
+from evalkit.adapters.crf import Crf, cascade
+from evalkit.adapters.lat import ranker
+from evalkit.adapters.linear import beam
+from evalkit.adapters.linear.weights import bigram, trigram
+from evalkit.adapters.markov import viterbi
+from evalkit.adapters.markov.lexicon import Lattice
+from evalkit.adapters.tnt import TnT
+from evalkit.adapters.tree import Tree
+from evalkit.candidates import Lexicon, gold_places
+from evalkit.corpora.corpus import Corpus
+from evalkit.hashing import count_of, mix
+
+TAGS = ["N\tCase=A", "N\tCase=B|Number=S", "V\tNumber=S"]
+BOUNDARY = len(TAGS)
+seeds = st.integers(0, 10**6)
+STEP = 1e-3  # with a huge AdaGrad memory, an update is the gradient times this
+
+
+def paths(length):
+    return list(product(range(len(TAGS)), repeat=length))
+
+
+def trigrams(path, boundary=BOUNDARY):
+    padded = [boundary, boundary, *path, boundary]
+    return list(zip(padded, padded[1:], padded[2:], strict=False))
+
+
+@given(seeds, st.integers(1, 5), st.sampled_from([TnT(), Tree(least_gain=0.01)]))
+def test_viterbi_finds_the_likeliest_path(seed, length, tagger):
+    random = np.random.default_rng(seed)
+    training = Corpus.of([["w"] * 6] * 8, pos=[TAGS + random.choice(TAGS, 3).tolist() for _ in range(8)])
+    transitions = tagger.learn(training.only(), training["pos"], 0).transitions
+    emissions = random.random((length, len(TAGS))) + 0.01
+    states = np.tile(2 * np.arange(len(TAGS), dtype=np.int32), length)
+    lattice = Lattice(np.arange(length + 1) * len(TAGS), states, emissions.ravel())
+
+    def transition(a, b, c):
+        context = viterbi.context_of(transitions, a, b)
+        return (
+            transitions.unigram[c]
+            + count_of(transitions.bigram, mix(b, c))
+            + count_of(transitions.trigram, mix(context, c))
+        )
+
+    def probability(path):
+        steps = trigrams([2 * tag for tag in path], 2 * BOUNDARY)
+        return np.prod([transition(*step) for step in steps]) * emissions[range(length), path].prod()
+
+    found = (
+        viterbi.decode(np.arange(length, dtype=np.int32), np.array([0, length]), lattice, transitions, 1e30)
+        // 2
+    )
+    assert probability(tuple(found)) == pytest.approx(max(map(probability, paths(length))))
+    assert sum(transition(0, 2, c) for c in range(2 * BOUNDARY + 1)) <= 1.001
+
+
+class Linear:
+    """Random weights over one sentence, and its scores in plain NumPy."""
+
+    def __init__(self, seed, length=4):
+        self.random = np.random.default_rng(seed)
+        corpus = Corpus.of([["ab", "b", "Cb", "ab"]], pos=[[*TAGS, TAGS[1]]])
+        state, words = Crf().prepare(corpus.only(), corpus["pos"], 1.0, np.inf)
+        self.weights, self.tagset, self.length = state.weights, state.tagset, length
+        self.weights.values[:] = self.random.normal(0, 0.2, len(self.weights.values))
+        self.weights.memory[:] = STEP**-2
+        self.words, self.proposals = words._replace(offsets=np.array([0, length])), state.proposals(corpus)
+        self.gold = tuple(words.tags[:length])
+
+    def own(self, word, tag):
+        parts = self.tagset.parts[self.tagset.offsets[tag] : self.tagset.offsets[tag + 1]]
+        rows = self.words.features[word]
+        return self.weights.values[rows[rows != 0, None] + [*parts, self.tagset.n_parts + tag]].sum(
+            dtype=float
+        )
+
+    def pair(self, before, tag):
+        return bigram(self.weights, self.tagset, before, tag, 0.0)
+
+    def triple(self, first, before, tag):
+        return trigram(self.weights, self.tagset, first, before, tag, 0.0)
+
+    def total(self, path, triples=slice(None)):
+        steps = trigrams(path)
+        score = sum(self.own(*word) for word in enumerate(path)) + sum(self.pair(b, c) for _, b, c in steps)
+        return score + sum(self.triple(*step) for step in steps[triples])
+
+    def crf(self, path, order):
+        return self.total(path, slice(1, None) if order == 2 else slice(0))
+
+    def local(self, path, both_sides):
+        total = 0
+        for word, ((a, b, tag), (*_, after)) in enumerate(
+            zip(trigrams(path), trigrams(path)[1:], strict=False)
+        ):
+            scores = [
+                self.own(word, c) + self.pair(b, c) + self.triple(a, b, c) + both_sides * self.pair(c, after)
+                for c in range(len(TAGS))
+            ]
+            total += scores[tag] - logsumexp(scores)
+        return total
+
+    def decoded(self, decode, *search):
+        chosen = np.zeros(self.length, np.int32)
+        decode(
+            self.weights,
+            self.tagset,
+            self.words._replace(tags=np.full(4, BOUNDARY, np.int32)),
+            *search,
+            chosen,
+        )
+        return tuple(chosen)
+
+
+def assert_follows_gradient(values, learn, objective, step=STEP):
+    before = values.copy()
+    learn()
+    gradient = (values - before) / step
+    values[:] = before
+    largest = np.argsort(-np.abs(gradient))[:200]
+    assert np.abs(gradient).max() > 0.1
+    for slot in [*np.random.default_rng(0).choice(largest, 10), *range(3)]:
+        scores = []
+        for change in (0.01, -0.01):
+            values[slot] = before[slot] + change
+            scores.append(objective())
+        values[slot] = before[slot]
+        assert gradient[slot] == pytest.approx((scores[0] - scores[1]) / 0.02, abs=0.03)
+
+
+@given(seeds, st.integers(1, 4), st.sampled_from([1, 2]))
+def test_the_crf_finds_the_best_path(seed, length, order):
+    model = Linear(seed, length)
+    found = model.decoded(cascade.decode, cascade.Cascade.new(model.proposals, order, 0.0))
+    assert found == max(paths(length), key=lambda path: model.crf(path, order))
+
+
+@given(seeds, st.integers(1, 4), st.sampled_from([beam.GLOBAL, beam.LOCAL, beam.BOTH_SIDES]))
+def test_a_wide_beam_finds_the_best_path(seed, length, mode):
+    model = Linear(seed, length)
+    found = model.decoded(beam.decode, model.proposals, beam.Beam.new(model.proposals, 27, mode))
+    score = model.total if mode == beam.GLOBAL else lambda path: model.local(path, mode == beam.BOTH_SIDES)
+    assert found == max(paths(length), key=score)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_the_crf_gradient(order):
+    model = Linear(order)
+    lattices = cascade.Cascade.new(model.proposals, order, 0.0)
+    assert_follows_gradient(
+        model.weights.values,
+        lambda: cascade.learn(model.weights, model.tagset, model.words, np.arange(1), lattices),
+        lambda: model.crf(model.gold, order) - logsumexp([model.crf(path, order) for path in paths(4)]),
+    )
+
+
+@pytest.mark.parametrize("both_sides", [False, True])
+def test_the_maxent_gradient(both_sides):
+    model = Linear(3)
+    assert_follows_gradient(
+        model.weights.values,
+        lambda: maxent.learn(
+            model.weights, model.tagset, model.words, np.arange(1), model.proposals, both_sides
+        ),
+        lambda: model.local(model.gold, both_sides),
+    )
+
+
+def test_the_perceptron_update_is_the_gradient_of_its_hinge_loss():
+    model = Linear(4)
+    search = beam.Beam.new(model.proposals, 27, beam.GLOBAL)
+    assert_follows_gradient(
+        model.weights.values,
+        lambda: perceptron.learn(
+            model.weights, model.tagset, model.words, np.arange(1), model.proposals, search
+        ),
+        lambda: (
+            model.total(model.gold)
+            - max(model.total(p) + perceptron.COST * np.not_equal(p, model.gold).sum() for p in paths(4))
+        ),
+    )
+
+
+def test_the_flors_gradient():
+    corpus = Corpus.of([["ab", "b", "Cb"]], pos=[["A", "B", "C"]])
+    model = flors.Flors(epochs=1).learn(corpus.only(), corpus["pos"], 0)
+    values = np.random.default_rng(0).normal(0, 0.03, len(model.weights.values)).astype(np.float32)
+    weights = model.weights._replace(
+        values=values, memory=np.full_like(values, STEP**-2), clock=np.array([1.0, 0])
+    )
+    words = replace(model, weights=weights).words(corpus, corpus["pos"].codes.copy(), online=False)
+    features, proposals = model.scratch(words)
+
+    def objective():
+        n = flors.gather(words, 1, weights.size, features)
+        scores = [values[features.rows[:n] + tag] @ features.values[:n] for tag in range(3)]
+        return scores[1] - max(scores[0] + 1, scores[1], scores[2] + 1)
+
+    assert_follows_gradient(
+        values,
+        lambda: flors.visit(weights, model.tagset, words, np.array([1]), features, proposals),
+        objective,
+    )
+
+
+def test_the_ranker_gradient():
+    corpus = Corpus.of(
+        [["rosas", "portas", "amas", "laudas", "vas"]], lemma=[["rosa", "porta", "amo", "laudo", "vas"]]
+    )
+    lexicon = Lexicon.of(corpus)
+    found, table = lexicon.candidates(corpus.forms.vocabulary), np.full((4096, 2), 1e4, np.float32)
+    words, gold, scratch = (
+        ranker.words_of(corpus, corpus.get("pos"), lexicon),
+        gold_places(corpus, found),
+        ranker.Scratch.new(),
+    )
+    table[:, 0] = np.random.default_rng(0).normal(0, 0.1, len(table))
+
+    def objective():
+        ranker.score(words, found, 0, gold[0], False, table, scratch)
+        return scratch.scores[gold[0]] - logsumexp(scratch.scores)
+
+    assert_follows_gradient(
+        table[:, 0],
+        lambda: ranker.learn(words, found, gold, np.arange(1), np.zeros(1, bool), table, scratch),
+        objective,
+        ranker.RATE / 100,
+    )

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from helpers import demo
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evalkit.candidates import WIDTH, Lexicon, gold_places
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.edits import Edit, affix_edit, edit_tree
+from evalkit.hashing import keys_of
+
+words = st.text("abcÄß ", min_size=1, max_size=9)
+
+
+@given(words, words, st.sampled_from([edit_tree, affix_edit]))
+def test_an_edit_makes_the_lemma_that_it_was_learned_from(form, lemma, learn):
+    edit = learn(form, lemma)
+    assert edit.apply(form) == lemma
+    assert Edit.from_label(edit.label) == edit
+
+
+@pytest.mark.parametrize(
+    ("learned", "form", "lemma"),
+    [
+        (("gespielt", "spielen"), "gemacht", "machen"),
+        (("umgeschaut", "umschauen"), "angebaut", "anbauen"),
+        (("gespielt", "spielen"), "besucht", None),
+        (("gespielt", "spielen"), "get", None),
+        (("went", "go"), "bent", None),
+    ],
+)
+def test_an_edit_tree_carries_over_only_where_it_fits(learned, form, lemma):
+    assert edit_tree(*learned).apply(form) == lemma
+
+
+def test_an_affix_tuple_cuts_whatever_stands_there():
+    assert affix_edit("gespielt", "spielen").apply("besucht") == "suchen"
+
+
+@given(st.lists(st.tuples(words, words), min_size=1, max_size=12), st.lists(words, min_size=1, max_size=5))
+def test_the_kernel_finds_the_lemmas_that_python_spells(pairs, new):
+    lexicon = Lexicon.of(Corpus.of([[form for form, _ in pairs]], lemma=[[lemma for _, lemma in pairs]]))
+    forms = Column.of([*new, *(form for form, _ in pairs)])
+    found = lexicon.candidates(forms.vocabulary)
+    for place in range(WIDTH):
+        spelled = lexicon.spell(forms, found, np.full(len(forms), place))
+        keys = found.lemma[forms.codes, place]
+        assert (keys_of(spelled.strings()) == keys)[keys != 0].all()
+
+
+def test_evidence_for_a_form_leaves_that_form_out():
+    corpus = Corpus.of([["rosam", "rosae", "rosae", "portam"]], lemma=[["rosa", "rosa", "rosa", "porta"]])
+    found = Lexicon.of(corpus).candidates(corpus.forms.vocabulary)
+    at = (corpus.forms.codes, gold_places(corpus, found))
+    assert found.lemma_forms[at].tolist() == [1, 1, 1, 0]
+    assert found.lemma_words[at].tolist() == [2, 1, 1, 0]
+    assert found.edit_forms[at].tolist() == [1, 0, 0, 1]
+    assert found.exact[at].tolist() == [1, 2, 2, 1]
+
+
+def test_every_training_lemma_is_a_candidate():
+    assert (gold_places(demo(), Lexicon.of(demo()).candidates(demo().forms.vocabulary)) < WIDTH).all()

@@ -1,0 +1,250 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from helpers import TINY_NETWORK, accuracy, demo
+
+from evalkit.adapters.networks import LemmaTag, LemmaTagPaper
+from evalkit.corpora.corpus import MISSING, Corpus
+from evalkit.lemmatag import decoder, machine, training
+from evalkit.lemmatag.batches import Examples
+from evalkit.lemmatag.network import Network
+from evalkit.lemmatag.optimizer import LazyAdam
+from evalkit.lemmatag.ragged import Bidirectional, Ragged
+from evalkit.lemmatag.vocabulary import BEGIN, CONTROLS, END, UNKNOWN, Vocabulary
+from evalkit.store import Store
+from evalkit.trainer import StoreTrainer
+
+CPU = torch.device("cpu")
+PAPER = LemmaTagPaper(**TINY_NETWORK, tag_features=8, epochs=2, learn="corpus", device="cpu")
+DEFAULT = LemmaTag(**TINY_NETWORK, epochs=3, learning_rate=0.02, device="cpu")
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+def built(settings=PAPER, corpus=None):
+    corpus = corpus or demo("news", 8)
+    torch.manual_seed(0)
+    vocabulary = Vocabulary.of(corpus, settings, None, None)
+    examples = Examples(corpus, settings, vocabulary, None, None, CPU)
+    return Network(settings, vocabulary), next(examples.batches([np.arange(corpus.n_sentences)]))
+
+
+def reached(network, loss):
+    network.zero_grad()
+    loss.backward()
+    return {
+        name.split(".")[0]
+        for name, p in network.named_parameters()
+        if p.grad is not None and p.grad.to_dense().any()
+    }
+
+
+def test_the_paper_preset_has_the_papers_sizes_and_schedule():
+    paper = LemmaTagPaper()
+    network, _ = built(paper)
+    assert network.encoder.characters.embedding_dim == 384
+    assert [(type(r), r.hidden_size) for r in network.encoder.speller.rnn.directions] == [
+        (torch.nn.GRU, 384)
+    ] * 2
+    assert network.encoder.words.embedding_dim == 768
+    assert [(type(r), r.hidden_size) for layer in network.encoder.layers for r in layer.directions] == [
+        (torch.nn.LSTM, 768)
+    ] * 4
+    assert network.tag_features[0].out_features == 256
+    assert [training.learning_rate(paper, epoch / 40) for epoch in (0, 19, 20, 29, 30)] == [
+        1e-3,
+        1e-3,
+        2.5e-4,
+        2.5e-4,
+        6.25e-5,
+    ]
+    assert (paper.epochs, paper.batch_sentences, paper.clip, paper.dropout, paper.word_dropout) == (
+        40,
+        16,
+        3,
+        0.5,
+        0.25,
+    )
+
+
+def test_no_lemma_gradient_reaches_the_tag_heads_and_both_losses_train_the_encoder():
+    network, batch = built()
+    assert reached(network, network.losses(batch)["lemmas"]) == {"encoder", "tag_features", "lemmatizer"}
+    assert reached(network, network.losses(batch)["tags"]) == {"encoder", "tagger"}
+
+
+@pytest.mark.parametrize("tag_features", [8, 0])
+def test_the_lemmatizer_reads_the_taggers_output_unless_told_not_to(tag_features):
+    network, batch = built(replace(PAPER, tag_features=tag_features))
+    before = network.eval().losses(batch)["lemmas"]
+    torch.nn.init.normal_(network.tagger.components.weight)
+    assert (network.losses(batch)["lemmas"] != before) == bool(tag_features)
+
+
+def test_the_tag_loss_is_the_weighted_sum_of_smoothed_cross_entropies():
+    network, batch = built()
+    logits = network.tagger(network.eval().encoder(batch).outputs)
+
+    def smoothed(scores, targets):
+        log = scores.log_softmax(1)
+        return -(0.9 * log[range(len(log)), targets] + 0.1 * log.mean(1)).mean()
+
+    parts = zip(logits.components.split(network.tagger.sizes, 1), batch.components.T, strict=True)
+    wanted = smoothed(logits.whole, batch.tags) + 0.1 * sum(smoothed(*part) for part in parts)
+    assert torch.isclose(network.losses(batch)["tags"], wanted)
+    halved = network.losses(batch)["lemmas"]
+    network.settings = replace(PAPER, lemma_weight=1)
+    assert torch.isclose(network.losses(batch)["lemmas"], 2 * halved)
+
+
+def test_words_and_characters_are_summed_and_layers_are_residual():
+    network, batch = built(replace(PAPER, hidden=16))
+    encoder = network.eval().encoder
+    for parameter in encoder.layers.parameters():
+        torch.nn.init.zeros_(parameter)
+    spelled = encoder.speller(encoder.characters(batch.characters), batch.spellings)[1]
+    assert torch.allclose(encoder(batch).outputs, (spelled + encoder.words(batch.words))[batch.type_of])
+
+
+def test_word_dropout_hides_a_quarter_of_the_words_in_training_only():
+    network, batch = built(corpus=demo())
+    assert network.encoder(batch).dropped.float().mean() == pytest.approx(0.25, abs=0.03)
+    assert not network.eval().encoder(batch).dropped.any()
+
+
+def test_components_come_from_positions_or_features_or_not_at_all():
+    positional = Corpus.of([["a", "b"]], pos=[["NNIS1", "VB-S-"]])
+    assert list(Vocabulary.of(positional, PAPER, None, None).components) == ["", "|1", "|2", "|3", "|4", "|5"]
+    assert "Case" in Vocabulary.of(demo(), PAPER, None, None).components
+    assert not Vocabulary.of(demo().only("pos"), PAPER, None, None).components
+    assert not Vocabulary.of(demo(), replace(PAPER, components=False), None, None).components
+
+
+def test_the_decoder_attends_to_the_forms_own_characters_and_stops_ten_past_its_length():
+    network, batch = built(corpus=Corpus.of([["ab", "abcde"]], lemma=[["a", "b"]]))
+    encoded = network.eval().encoder(batch)
+    word, first = (
+        torch.cat([encoded.outputs, encoded.embedded], 1),
+        replace(batch, lemmas=batch.lemmas.clone()),
+    )
+    first.lemmas[1] = -100
+    (gradient,) = torch.autograd.grad(
+        network.lemmatizer.loss(word.detach(), encoded._replace(outputs=encoded.outputs.detach()), first),
+        encoded.characters,
+    )
+    assert gradient.any(1).tolist() == [True] * 4 + [False] * 7
+    network.lemmatizer.output.bias.data[CONTROLS] = 1e3
+    assert (network.choose(batch)["lemmas"] != END).sum(1).tolist() == [12, 15]
+
+
+def test_lemmas_hold_no_control_symbols_and_copy_unseen_characters():
+    codes = {"a": CONTROLS}
+    assert decoder.spell([BEGIN, UNKNOWN, CONTROLS, END], "λaa", "a", codes) == "λa"
+    assert decoder.spell([CONTROLS, END], "λόγος", "a", codes) == "λόγος"
+    assert decoder.spell([END], "aa", "a", codes) == "aa"
+
+
+def test_adam_is_lazy_and_clips_the_global_norm():
+    network, batch = built()
+    optimizer, table = LazyAdam(network, 1e-3), network.encoder.words.weight
+    for words in (batch.words, torch.zeros_like(batch.words)):
+        before = table.detach().clone()
+        sum(network.losses(replace(batch, words=words)).values()).backward()
+        gradients = [p.grad for p in network.parameters() if not p.grad.is_sparse]
+        optimizer.step(0.1)
+    assert (table != before).any(1).nonzero().ravel().tolist() == [0, len(table) - 1]
+    assert 0 < torch.nn.utils.get_total_norm(gradients) <= 1e-3
+
+
+def test_padding_never_changes_a_sequence():
+    layer, lengths = Bidirectional("lstm", 3, 2), np.array([1, 300, 2, 7, 2])
+    inputs = torch.randn(lengths.sum(), 3)
+    forward, backward = layer(inputs, Ragged(lengths, CPU))
+    for own, left, right in zip(
+        *(part.split(lengths.tolist()) for part in (inputs, forward, backward)), strict=True
+    ):
+        assert torch.allclose(left, layer.directions[0](own)[0], atol=1e-5)
+        assert torch.allclose(right, layer.directions[1](own.flip(0))[0].flip(0), atol=1e-5)
+
+
+def test_one_training_serves_all_tasks_unless_separate(trainer):
+    def models(adapter):
+        return [
+            trainer.fit(adapter, task, demo("news", 10)) for task in ("pos", "joint", "pipeline", "lemma")
+        ]
+
+    assert len(set(models(DEFAULT))) == 1
+    layers = [trainer.record(key).details["layers"] for key in models(replace(PAPER, separate=True))]
+    assert layers == [["pos", "joint"]] * 3 + [["lemma"]]
+
+
+def test_a_killed_training_resumes_and_ends_like_an_undisturbed_one(tmp_path):
+    def kill(message):
+        raise KeyboardInterrupt
+
+    heard, corpus = [], demo("news", 60)
+    with pytest.raises(KeyboardInterrupt):
+        StoreTrainer(Store(tmp_path / "a"), 0, kill).fit(DEFAULT, "pos", corpus)
+    trainers = StoreTrainer(Store(tmp_path / "a"), 0, heard.append), StoreTrainer(Store(tmp_path / "b"), 0)
+    resumed, whole = (trainer.model(trainer.fit(DEFAULT, "pos", corpus)) for trainer in trainers)
+    assert [message[:26] for message in heard] == [f"epoch {n}/3, development pos" for n in (2, 3)]
+    assert all(np.array_equal(resumed.weights[name], array) for name, array in whole.weights.items())
+
+
+@pytest.mark.parametrize("adapter", [DEFAULT, PAPER])
+def test_layers_may_be_absent_or_have_gaps(trainer, adapter):
+    mixed = Corpus.join(
+        [demo("news", 20).only("pos"), demo("prose", 20).only("pos", "joint"), demo("news", 9).only("lemma")]
+    )
+    for corpus, task in [
+        (mixed, "pipeline"),
+        (mixed, "lemma"),
+        (demo("news", 9).only("lemma"), "lemma"),
+        (demo("news", 9).only("pos"), "pos"),
+    ]:
+        assert (
+            MISSING
+            not in trainer.predict(trainer.fit(adapter, task, corpus), task, demo("prose", 5)).vocabulary
+        )
+
+
+@pytest.mark.parametrize("adapter", [DEFAULT, PAPER])
+def test_huge_sentences_and_tokens_lose_no_word(trainer, adapter):
+    huge = Corpus.of([["der", "Zug"] * 2500, ["x" * 100_000]], lemma=[["der", "Zug"] * 2500, ["x" * 100_000]])
+    lemmas = trainer.predict(trainer.fit(replace(adapter, epochs=1), "lemma", huge), "lemma", huge)
+    assert len(lemmas) == 5001
+    assert lemmas[5000] == "x" * 100_000
+
+
+def test_capitals_are_lemmatized_after_lower_case_training_and_senses_are_predicted(trainer):
+    stems = ["ros", "port", "vill", "terr", "silv", "aqu"]
+    corpus = Corpus.of([[f"{s}am", "moc"] for s in stems] * 3, lemma=[[f"{s}a", "moc-1"] for s in stems] * 3)
+    lemmas = trainer.predict(
+        trainer.fit(DEFAULT, "lemma", corpus), "lemma", Corpus.of([["Rosam", "MOC", "Жenam"]])
+    )
+    assert lemmas.strings() == ["rosa", "moc-1", "жena"]
+    assert Vocabulary.of(corpus, PAPER, None, None).character_codes()["R"] != UNKNOWN
+
+
+@pytest.mark.parametrize("adapter", [DEFAULT, PAPER])
+def test_bf16_trains(trainer, monkeypatch, adapter):
+    monkeypatch.setattr(machine, "has_fast_bf16", lambda device: True)
+    if not torch.ops.mkldnn._is_mkldnn_bf16_supported():  # oneDNN's fused LSTM needs the instructions
+        monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    details = trainer.record(trainer.fit(adapter, "pos", demo("news", 20))).details
+    assert details["precision"] == "bf16"
+    assert details["curve"][-1]["loss"] < details["curve"][0]["loss"]
+
+
+@needs_gpu
+@pytest.mark.parametrize("adapter", [DEFAULT, PAPER])
+def test_a_model_from_the_gpu_gives_the_same_answers_on_the_cpu(trainer, adapter):
+    model = trainer.model(trainer.fit(replace(adapter, device="auto"), "pos", demo()))
+    assert model.history["device"] != "cpu"
+    on_cpu = replace(model, settings=replace(model.settings, device="cpu"))
+    assert next(on_cpu.network.parameters()).device == CPU
+    assert (
+        accuracy(model.predict(demo("prose"), trainer)["pos"], on_cpu.predict(demo("prose"), trainer)["pos"])
+        > 99
+    )

@@ -1,0 +1,91 @@
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from helpers import NEWS, demo, write
+
+from evalkit import InputError, registry, testing
+from evalkit.adapters.outside import process
+from evalkit.adapters.outside.programs import Lapos
+from evalkit.adapters.outside.tool import disguise, reveal
+from evalkit.corpora.corpus import Corpus
+
+TOOLS = [name for name, path in registry.BUILT_IN.items() if path.startswith("outside")]
+
+
+@pytest.mark.parametrize(
+    "check", [testing.gives_one_sensible_answer_per_word, testing.copes_with_awkward_words_and_gaps]
+)
+@pytest.mark.parametrize("name", TOOLS)
+def test_the_real_programs(name, check):
+    tool = registry.build(name)
+    if obstacle := tool.obstacle():
+        pytest.skip(obstacle)
+    check(tool)
+
+
+@pytest.mark.parametrize("word", ["New York", "a/b_c", '<s>"\\', "“x”", "a／b"])
+def test_words_are_disguised_and_lemmas_restored(word):
+    assert not set(disguise(word)) & set(' /_<>"\\“”')
+    assert reveal(disguise(word) + "x", word) == word + "x"
+
+
+def mock(tagging, training="open('model.la', 'w').write('x')"):
+    """A stand-in for Lapos, which misbehaves as told."""
+    for name, code in (("lapos-learn", training), ("lapos", "words = sys.stdin.read().split()\n" + tagging)):
+        write(
+            f"mock/{name}", f"#!{sys.executable}\nimport sys\nprint('so long', file=sys.stderr)\n{code}"
+        ).chmod(0o755)
+    return Lapos(Path("mock").absolute())
+
+
+GOOD = "print(*(word + '/T0' for word in words))"
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "message"),
+    [
+        ((GOOD, "pass"), "wrote no model"),
+        (("sys.exit(3)",), "exited with 3"),
+        ((GOOD.replace("words", "words[:-1]"),), "gave back 12 of 13 words"),
+        ((GOOD.replace("word +", "word.upper() +"),), "as word 1"),
+        ((GOOD.replace("T0", "_"),), "no tag that it was trained on"),
+    ],
+)
+def test_a_tool_that_fails_quietly_is_caught_and_quoted(trainer, behaviour, message):
+    text = Corpus.of([["Der"] + ["w"] * 12])
+    with pytest.raises(InputError, match=f"(?s){message}.*so long"):
+        trainer.predict(trainer.fit(mock(*behaviour), "pos", demo()), "pos", text)
+
+
+def test_a_hung_tool_is_ended_with_its_children(tmp_path):
+    child = "import time; time.sleep(600)"
+    code = f"import subprocess, sys; c = subprocess.Popen([sys.executable, '-c', {child!r}]); print(c.pid, flush=True); c.wait()"
+    with pytest.raises(InputError, match="was ended after 3 s") as error:
+        process.run([sys.executable, "-c", code], 3, tmp_path)
+    pid = int(str(error.value).split()[-1])
+    for one in psutil.process_iter(["status"]):
+        assert one.pid != pid or not psutil.wait_procs([one], 5)[1] or one.status() == psutil.STATUS_ZOMBIE
+
+
+def test_the_version_is_part_of_the_key_and_the_path_is_not(trainer):
+    key = trainer.fit(mock(GOOD), "pos", demo())
+    assert trainer.fit(Lapos(Path("mock").rename("moved").absolute()), "pos", demo()) == key
+    assert trainer.fit(mock(GOOD + " # v2"), "pos", demo()) != key
+
+
+def test_a_tools_model_is_used_only_if_trusted(cli, monkeypatch):
+    monkeypatch.setenv(
+        "EVALKIT_LAPOS", str(mock("open('" + str(Path("ran").absolute()) + "', 'w')\n" + GOOD).path)
+    )
+    write("s.toml", "options.vote.of = ['tnt', 'lapos', 'lookup']")
+    cli("train", "vote", "--train", NEWS, "--tasks", "pos", "--scenario", "s.toml", "--out", "m")
+    assert "--trust" in cli("tag", "m", stdin="Der Zug", code=1).stderr
+    assert not Path("ran").exists()
+    assert "\tDET\t" in cli("tag", "m", "--trust", stdin="Der Zug").stdout
+
+
+def test_a_missing_tool_says_how_to_get_it(cli, monkeypatch):
+    monkeypatch.delenv("EVALKIT_MARMOT", raising=False)
+    assert "EVALKIT_MARMOT" in cli("train", "marmot", "--train", NEWS, "--out", "m", code=1).stderr
