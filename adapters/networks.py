@@ -18,7 +18,7 @@ class LemmaTag(Settings, Adapter):
     multitask = True
     uses_development = True
     is_network = True
-    pace = 200.0
+    pace = 250.0
 
     @classmethod
     def model_type(cls) -> type[Model]:
@@ -74,6 +74,7 @@ class LemmaTagPaper(LemmaTag):
     lemma_head: Literal["edits", "decoder"] = "decoder"
     tag_features: int = 256
     dropout: float = 0.5
+    word_dropout: float = 0.25
     epochs: int = 40
     batch_sentences: int = 16
     learning_rate: float = 0.001
@@ -92,7 +93,6 @@ class NonLexNN(LemmaTag):
     words: Literal["lower", "exact", "none"] = "none"
     marks: tuple[Mark, ...] = ()
     depth: int = 1
-    dropout: float = 0.15
 
 
 @dataclass(frozen=True)

@@ -61,9 +61,8 @@ class Vote(Adapter):
         return VoteModel([trainer.fit(member, task, corpus) for member in self._voters(task, ())], task)
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
-        return tuple(
-            sorted({layer for member in self._voters(task, ()) for layer in member.layers(task, available)})
-        )
+        layers = {layer for member in self._voters(task, ()) for layer in member.layers(task, available)}
+        return tuple(sorted(layers | ({"pos"} if task == "pipeline" else set())))
 
     def can(self, task: Task) -> bool:
         return bool(self._voters(task, ()))

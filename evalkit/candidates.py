@@ -28,6 +28,8 @@ from evalkit.hashing import (
 
 WIDTH = 16
 """The most candidates kept for a form."""
+SEEN_BONUS = 4.0
+"""What a ranker gives a form's own lemmas before it has learned anything."""
 _SUFFIX = 6  # the longest suffix that informs the prior
 _ALWAYS = 1  # the cue of edits that ask for no character at either end
 _LEAST = 5e-5  # an edit and casing rarer than this are tried only where they give a known lemma

@@ -151,7 +151,7 @@ def test_adam_is_lazy_and_clips_the_global_norm():
     for words in (batch.words, torch.zeros_like(batch.words)):
         before = table.detach().clone()
         sum(network.losses(replace(batch, words=words)).values()).backward()
-        gradients = [p.grad for p in network.parameters() if not p.grad.is_sparse]
+        gradients = [p.grad for p in network.parameters() if p.grad is not None and not p.grad.is_sparse]
         optimizer.step(0.1)
     assert (table != before).any(1).nonzero().ravel().tolist() == [0, len(table) - 1]
     assert 0 < torch.nn.utils.get_total_norm(gradients) <= 1e-3

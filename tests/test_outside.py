@@ -7,8 +7,8 @@ from helpers import NEWS, demo, write
 
 from evalkit import InputError, registry, testing
 from evalkit.adapters.outside import process
+from evalkit.adapters.outside.codes import disguise, reveal
 from evalkit.adapters.outside.programs import Lapos
-from evalkit.adapters.outside.tool import disguise, reveal
 from evalkit.corpora.corpus import Corpus
 
 TOOLS = [name for name, path in registry.BUILT_IN.items() if path.startswith("outside")]
@@ -40,7 +40,7 @@ def mock(tagging, training="open('model.la', 'w').write('x')"):
     return Lapos(Path("mock").absolute())
 
 
-GOOD = "print(*(word + '/T0' for word in words))"
+GOOD = "print(*(word + '/NN' for word in words))"
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ GOOD = "print(*(word + '/T0' for word in words))"
         (("sys.exit(3)",), "exited with 3"),
         ((GOOD.replace("words", "words[:-1]"),), "gave back 12 of 13 words"),
         ((GOOD.replace("word +", "word.upper() +"),), "as word 1"),
-        ((GOOD.replace("T0", "_"),), "no tag that it was trained on"),
+        ((GOOD.replace("NN", "_"),), "no tag that it was trained on"),
     ],
 )
 def test_a_tool_that_fails_quietly_is_caught_and_quoted(trainer, behaviour, message):
@@ -80,10 +80,23 @@ def test_a_tools_model_is_used_only_if_trusted(cli, monkeypatch):
         "EVALKIT_LAPOS", str(mock("open('" + str(Path("ran").absolute()) + "', 'w')\n" + GOOD).path)
     )
     write("s.toml", "options.vote.of = ['tnt', 'lapos', 'lookup']")
-    cli("train", "vote", "--train", NEWS, "--tasks", "pos", "--scenario", "s.toml", "--out", "m")
+    cli(
+        "train",
+        "vote",
+        "--train",
+        NEWS,
+        "--tasks",
+        "pos",
+        "--pos",
+        "xpos",
+        "--scenario",
+        "s.toml",
+        "--out",
+        "m",
+    )
     assert "--trust" in cli("tag", "m", stdin="Der Zug", code=1).stderr
     assert not Path("ran").exists()
-    assert "\tDET\t" in cli("tag", "m", "--trust", stdin="Der Zug").stdout
+    assert "\tART\t" in cli("tag", "m", "--trust", stdin="Der Zug").stdout
 
 
 def test_a_missing_tool_says_how_to_get_it(cli, monkeypatch):

@@ -23,7 +23,7 @@ HOSTILE = {
     "APPR": "Ἀθῆναι",
     "ADV": "مَجمُوعَةٌ",
 }
-PLANTED = "Stadt\tStadt\tNOUN\tKON"
+PLANTED = "\tin\tin\tADP\tKON\t"
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def folder(tmp_path_factory):
     home = tmp_path_factory.mktemp("report")
     for path in (NEWS, PROSE):
         text = path.read_text().replace("\tMüller\t", "\t</script><img/src=x>\x1b\t")
-        text = text.replace("Stadt\tStadt\tNOUN\tNN", PLANTED, path == PROSE)
+        text = text.replace("\tin\tin\tADP\tAPPR\t", PLANTED, path == PROSE)
         for tag, hostile in HOSTILE.items():
             text = text.replace(f"\t{tag}\t", f"\t{hostile}\t")
         write(home / "gone" / path.name, text)
@@ -109,8 +109,8 @@ def contest(folder, name):
 def test_a_planted_error_is_the_first_suspect(folder):
     own = contest(folder, "2-pos")
     word = suspects(own)[0]
-    assert (own.text.forms[word], own.gold[word]) == ("Stadt", "KON")
-    assert PROSE.read_text().splitlines()[own.part.lines[word] - 1].split("\t")[1] == "Stadt"
+    assert (own.text.forms[word], own.gold[word]) == ("in", "KON")
+    assert PROSE.read_text().splitlines()[own.part.lines[word] - 1].split("\t")[1] == "in"
 
 
 def test_votes_are_scored_on_sentences_that_did_not_choose_them(folder, monkeypatch):
@@ -145,10 +145,10 @@ def test_the_filters_work_in_a_browser_and_the_page_fits_a_phone(folder):
 
         browser.get((folder / "report.html").as_uri())
         assert browser.execute_script("return document.documentElement.scrollWidth") <= 375
-        find("[name=word]")[0].send_keys("Stadt")
+        find("[name=word]")[0].send_keys("in")
         find("[name=gold]")[0].send_keys("KON")
-        assert {mark.text for mark in find("#error-list mark")} == {"Stadt"}
-        assert "gold KON; " in find("#error-list li")[0].text and "<script>" in find("#error-list li")[0].text
+        assert {mark.text for mark in find("#error-list mark")} == {"in"}
+        assert "gold KON; " in find("#error-list li")[0].text and "Ἀθῆναι" in find("#error-list li")[0].text
         Select(find("[name=system]")[0]).select_by_value("lat")
         assert not find("#error-list li")
         cell = find("a[data-filter*=word][data-filter*=predicted]")[0]

@@ -63,6 +63,7 @@ def test_taggers_use_context_and_stand_under_lat(trainer, tagger):
 )
 def test_lemmatizers_generalise_and_only_use_rules_that_fit(trainer, options):
     pairs = [
+        ("Hieram", "hiera"),
         ("rosam", "rosa"),
         ("portam", "porta"),
         ("villam", "villa"),

@@ -12,7 +12,7 @@ import numpy as np
 
 from evalkit.adapters.linear.proposals import log_sum_exp
 from evalkit.adapters.stack import jackknife
-from evalkit.candidates import WIDTH, Candidates, Lexicon, gold_places
+from evalkit.candidates import SEEN_BONUS, WIDTH, Candidates, Lexicon, gold_places
 from evalkit.contract import Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.corpora.shapes import shape
@@ -179,10 +179,10 @@ def score(
     for place in range(WIDTH):
         own = int(place == gold)
         out.sizes[place], out.scores[place] = 0, -np.inf
-        is_attested = found.edit_forms[form, place] > 0 or (not hide and found.folded[form, place] > own)
-        if found.lemma[form, place] != 0 and is_attested:
+        is_seen = not hide and found.folded[form, place] > own
+        if found.lemma[form, place] != 0 and (is_seen or found.edit_forms[form, place] > 0):
             out.sizes[place] = _features(words, found, word, place, own, hide, out)
-            total = found.prior[form, place] / 2
+            total = found.prior[form, place] / 2 + SEEN_BONUS * is_seen
             for i in range(out.sizes[place]):
                 out.slots[place, i] &= len(table) - 1
                 total += out.values[place, i] * table[out.slots[place, i], 0]

@@ -3,7 +3,7 @@
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -48,7 +48,7 @@ class Marmot(Tool):
         ]
         return run(command, self.time_limit, folder)
 
-    def tag(self, sentences: Words, task: Task, model: Path, folder: Path) -> Output:
+    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
         _write(folder / "in", sentences, "\n")
         options = ["--model-file", model / "model", "--test-file", "form-index=0,in", "--pred-file", "out"]
         said = run([*_JAVA, self.program, "marmot.morph.cmd.Annotator", *options], self.time_limit, folder)
@@ -71,7 +71,7 @@ class Mate(Tool):
             folder,
         )
 
-    def tag(self, sentences: Words, task: Task, model: Path, folder: Path) -> Output:
+    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
         self._write(folder / "in", [[(word, "_") for word in sentence] for sentence in sentences])
         options = ["-model", model / "model", "-test", "in", "-out", "out"]
         said = run([*_JAVA, self.program, "is2.tag.Tagger", *options], self.time_limit, folder)
@@ -105,7 +105,7 @@ class OpenNlp(Tool):
         options = ["-model", "model", "-lang", "und", "-data", "train", "-encoding", "UTF-8"]
         return run([self.program, "POSTaggerTrainer", *options], self.time_limit, folder)
 
-    def tag(self, sentences: Words, task: Task, model: Path, folder: Path) -> Output:
+    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
         _write(folder / "in", sentences, " ")
         shutil.copy(model / "model", folder)  # Debian's script splits its arguments at spaces
         said = run(
@@ -136,7 +136,7 @@ class Lapos(Tool):
         _write(folder / "train", ([f"{word}/{tag}" for word, tag in s] for s in sentences), " ")
         return run([self.program / "lapos-learn", "-m", ".", "train"], self.time_limit, folder)
 
-    def tag(self, sentences: Words, task: Task, model: Path, folder: Path) -> Output:
+    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
         _write(folder / "in", sentences, " ")
         said = run(
             [self.program / "lapos", "-m", model], self.time_limit, folder, folder / "in", folder / "out"
@@ -163,7 +163,7 @@ class RdrPosTagger(Tool):
                 (folder / f"train.{suffix}").rename(folder / f"model.{suffix}")
         return said
 
-    def tag(self, sentences: Words, task: Task, model: Path, folder: Path) -> Output:
+    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
         _write(folder / "in", sentences, " ")
         said = self._run("tag", model / "model.RDR", model / "model.DICT", folder / "in")
         return _tokens(folder / "in.TAGGED", "/"), said
@@ -176,10 +176,11 @@ class RdrPosTagger(Tool):
 
 @dataclass(frozen=True)
 class UdPipe(Tool):
-    """UDPipe 1 (Straka et al. 2016), the original, trained on one task's layers at a time."""
+    """UDPipe 1 (Straka et al. 2016), the original. One model learns all the layers."""
 
     name = "udpipe"
     tasks = TASKS
+    multitask = True
     pace = 5000.0
     splits_tags = True
     how_to_get = "Install evalkit's udpipe extra: pip install ufal.udpipe."
@@ -190,37 +191,28 @@ class UdPipe(Tool):
     def version(self) -> str:
         return f"UDPipe {version('ufal.udpipe')} under {self.program.name}"
 
+    def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
+        return tuple(layer for layer in ("pos", "joint", "lemma") if layer in available)
+
     def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
-        self._write(folder / "in", sentences, task)
-        return self._run("lemma" if task == "lemma" else "tags", folder / "model", folder)
+        return self._run("train", sentences, folder / "model", folder)
 
-    def tag(self, sentences: Words, task: Task, model: Path, folder: Path) -> Output:
-        self._write(
-            folder / "in",
-            [[(word, "_\t_" if task != "lemma" else "_") for word in s] for s in sentences],
-            task,
+    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
+        said = self._run(
+            "apply", [[(word, "_\t_\t_") for word in s] for s in sentences], model / "model", folder
         )
-        said = self._run("apply", model / "model", folder)
-        return (
-            (row[1], row[2] if task == "lemma" else joint_tag(row[3], row[5]))
-            for row in _rows(folder / "out")
-        ), said
+        return ((row[1], f"{row[3]}\t{row[5]}\t{row[2]}") for row in _rows(folder / "out")), said
 
-    def _run(self, action: str, model: Path, folder: Path) -> str:
+    def _run(self, action: str, sentences: Tagged, model: Path, folder: Path) -> str:
         """In a process of its own, so that it can be ended."""
-        return run(
-            [self.program, "-P", Path(__file__).with_name("udpipe_script.py"), action, model],
-            self.time_limit,
-            folder,
+        row = "{0}\t{1}\t{4}\t{2}\t_\t{3}\t_\t_\t_\t_"
+        rows = (
+            [row.format(n, word, *answer.split("\t")) for n, (word, answer) in enumerate(s, 1)]
+            for s in sentences
         )
-
-    @staticmethod
-    def _write(path: Path, sentences: Tagged, task: Task) -> None:
-        def row(number: int, word: str, answer: str) -> str:
-            layers = f"{answer}\tX\t_\t_" if task == "lemma" else "_\t" + answer.replace("\t", "\t_\t")
-            return f"{number}\t{word}\t{layers}\t_\t_\t_\t_"
-
-        _write(path, ([row(n, *pair) for n, pair in enumerate(s, 1)] for s in sentences), "\n")
+        _write(folder / "in", rows, "\n")
+        script = Path(__file__).with_name("udpipe_script.py")
+        return run([self.program, "-P", script, action, model], self.time_limit, folder)
 
 
 def _write(path: Path, sentences: Iterable[list[str]], between: str) -> None:

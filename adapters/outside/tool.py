@@ -2,49 +2,35 @@
 output is checked against its input word by word."""
 
 import os
-import re
 import shutil
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Self
 
 from evalkit import state
+from evalkit.adapters.outside.codes import Codes, disguise, reveal
 from evalkit.adapters.outside.process import ToolError
-from evalkit.contract import LAYER, Adapter, Model, Task, Trainer, require
+from evalkit.contract import Adapter, Model, Task, Trainer, require
 from evalkit.corpora.corpus import Column, Corpus, digest
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.files import content_digest
-from evalkit.corpora.tags import NO_FEATURES, features_of, join_features, joint_tag, pos_of, split_features
+from evalkit.corpora.tags import pos_of
 
 Words = list[list[str]]
 Tagged = list[list[tuple[str, str]]]
 
-_LONGEST_SENTENCE, _LONGEST_WORD = 900, 100
-# Separators, markup and quotes (RDRPOSTagger evaluates its rules as Python) become their full-width twins.
-_DISGUISES = {**{c: chr(ord(c) + 0xFEE0) for c in '/_<>"\\'}, "“": "〝", "”": "〞", " ": "␣"}
-_TABLE = str.maketrans(_DISGUISES)
-
-
-def disguise(word: str) -> str:
-    short = word if len(word) <= _LONGEST_WORD else word[: _LONGEST_WORD // 2] + word[-_LONGEST_WORD // 2 :]
-    return re.sub(r"[\s\x00-\x1f\x7f-\x9f\ufeff]", "␣", short).translate(_TABLE)
-
-
-def reveal(lemma: str, form: str) -> str:
-    if lemma == disguise(form) or len(form) > _LONGEST_WORD:
-        return form
-    return lemma.translate({ord(twin): own for own, twin in _DISGUISES.items() if twin not in form})
+_LONGEST_SENTENCE = 900
 
 
 @dataclass(frozen=True)
 class Tool(Adapter):
     needs_trust = True
     splits_tags: ClassVar[bool] = False
-    """Whether the program takes a joint tag's POS and features apart."""
+    """Whether the program takes a tag's POS and features apart. A multitask one gets the lemma after them."""
     how_to_get: ClassVar[str]
 
     path: Path | None = None
@@ -60,9 +46,7 @@ class Tool(Adapter):
         """Leave the program's model in the folder, under names that start with `model`. Return what it said."""
 
     @abstractmethod
-    def tag(
-        self, sentences: Words, task: Task, model: Path, folder: Path
-    ) -> tuple[Iterable[tuple[str, str]], str]:
+    def tag(self, sentences: Words, model: Path, folder: Path) -> tuple[Iterable[tuple[str, str]], str]:
         """Each word as the program gives it back, with its tag; and what the program said."""
 
     def files(self, program: Path) -> Sequence[Path]:
@@ -108,10 +92,16 @@ class Tool(Adapter):
         return _model_type(cls)
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        corpus, codes = corpus.without_gaps(LAYER[task]), _Codes({})
-        labels = corpus[LAYER[task]].map(
-            disguise if task == "lemma" else lambda tag: codes.code(tag, self.splits_tags)
+        layers = [layer for layer in ("joint", "pos") if layer in corpus][:1] + ["lemma"] * (
+            "lemma" in corpus
         )
+        corpus, codes = corpus.without_gaps(layers[0]), Codes({})
+        labels = corpus.get(layers[0] if layers[0] != "lemma" else "pos").map(
+            partial(codes.code, split=self.splits_tags)
+        )
+        if self.multitask:
+            codes.stand_in_for_classes(corpus.forms, labels)
+            labels = labels.zip(corpus.get("lemma"), lambda tag, lemma: f"{tag}\t{disguise(lemma) or '_'}")
         pairs = zip(_pieces(corpus, corpus.forms.map(disguise)), _pieces(corpus, labels), strict=True)
         folder = trainer.scratch() / "training"
         shutil.rmtree(folder, ignore_errors=True)
@@ -119,32 +109,7 @@ class Tool(Adapter):
         said = self.train([list(zip(*pair, strict=True)) for pair in pairs], task, folder)
         if not any(file.stat().st_size for file in folder.glob("model*")):
             raise ToolError(f"{self.name} wrote no model", said)
-        return _model_type(type(self))(str(self.program), self.time_limit, task, codes, [folder])
-
-
-@dataclass(frozen=True)
-class _Codes:
-    """Tags as T0, T1 and features as F0, F1, so that no tool reads a meaning into their characters."""
-
-    codes: dict[str, str]
-
-    def code(self, tag: str, split: bool) -> str:
-        if not split:
-            return self.codes.setdefault(f"T{tag}", f"T{len(self.codes)}")
-        features = [
-            self.codes.setdefault(f"F{f}", f"F{len(self.codes)}") for f in split_features(features_of(tag))
-        ]
-        return joint_tag(self.code(pos_of(tag), False), "|".join(features) or NO_FEATURES)
-
-    def decode(self, tags: Column, is_split_joint: bool) -> Column:
-        names = {code: name[1:] for name, code in self.codes.items()}
-        if not is_split_joint:
-            return tags.map(lambda tag: names[pos_of(tag)])
-        return tags.map(
-            lambda t: joint_tag(
-                names[pos_of(t)], join_features(names[f] for f in split_features(features_of(t)))
-            )
-        )
+        return _model_type(type(self))(str(self.program), self.time_limit, layers, codes, [folder])
 
 
 @dataclass(frozen=True)
@@ -153,16 +118,16 @@ class ToolModel(Model):
 
     program: str
     time_limit: float
-    task: Task
-    codes: _Codes
+    layers: list[str]
+    codes: Codes
     folder: list[Path] = field(default_factory=list)
     """Where the program's own files lie now."""
 
-    def predict(self, text: Corpus, trainer: Trainer) -> Column:
+    def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, Column]:
         tool = self.tool(Path(self.program) if Path(self.program).exists() else None, self.time_limit)
         words = text.forms.map(disguise)
         with TemporaryDirectory() as folder:
-            output, said = tool.tag(_pieces(text, words), self.task, self.folder[0].absolute(), Path(folder))
+            output, said = tool.tag(_pieces(text, words), self.folder[0].absolute(), Path(folder))
             try:
                 pairs = list(output)
             except (OSError, IndexError, ValueError):
@@ -173,14 +138,19 @@ class ToolModel(Model):
         if len(pairs) != len(text):
             raise ToolError(f"{tool.name} gave back {len(pairs):,} of {len(text):,} words", said)
         answers = Column.of(answer for _, answer in pairs)
-        if self.task == "lemma":
-            return answers.zip(
-                text.forms, lambda lemma, form: reveal(lemma, form) if lemma.strip("_") else form
+        columns: dict[Task, Column] = {}
+        if "lemma" in self.layers:
+            columns["lemma"] = answers.zip(
+                text.forms, lambda answer, form: reveal(answer.split("\t")[2], form)
             )
         try:
-            return self.codes.decode(answers, tool.splits_tags and self.task == "joint")
+            if "joint" in self.layers:
+                columns["joint"] = answers.map(partial(self.codes.decode, split=tool.splits_tags))
+            if self.layers[0] != "lemma":
+                columns["pos"] = answers.map(lambda answer: pos_of(self.codes.decode(answer, split=False)))
         except KeyError as tag:
             raise ToolError(f"{tool.name} gave {tag}, which is no tag that it was trained on", said) from None
+        return columns
 
     def save(self, folder: Path) -> None:
         state.save(replace(self, folder=[]), folder)

@@ -23,9 +23,8 @@ def main(action: str, model: str) -> None:
         while reader.nextSentence(sentence, error):
             sentences.append(sentence)
             sentence = udpipe.Sentence()
-        options = "use_xpostag=0;provide_xpostag=0" + ";use_lemma=0;provide_lemma=0" * (action == "tags")
         trained = udpipe.Trainer.train(
-            "morphodita_parsito", sentences, udpipe.Sentences(), "none", options, "none", error
+            "morphodita_parsito", sentences, udpipe.Sentences(), "none", "", "none", error
         )
         Path(model).write_bytes(
             trained if isinstance(trained, bytes) else trained.encode("utf-8", "surrogateescape")

@@ -11,7 +11,7 @@ from pathlib import Path
 from evalkit.corpora.errors import InputError, MalformedLine
 from evalkit.corpora.files import open_file, read_lines, suffix_of
 from evalkit.corpora.formats import columns as roles
-from evalkit.corpora.formats.conll import CONLL09, CONLLU, CONLLX, WORD_ID, conllu_plus
+from evalkit.corpora.formats.conll import CONLL09, CONLLU, CONLLX, NOT_A_WORD, WORD_ID, conllu_plus
 from evalkit.corpora.formats.sentence import Format
 from evalkit.corpora.formats.slash import PENN, PENN_MARKUP, SLASH, is_tagged, tokens_of
 from evalkit.corpora.formats.table import STRUCTURE, Table
@@ -138,6 +138,7 @@ def _with_header(path: Path, encoding: str, lines: list[str]) -> Table | None:
 
 def _conll(path: Path, lines: list[str]) -> Format | None:
     body = [line.rstrip("\t ").split("\t") for line in lines if line.strip() and not line.startswith("#")]
+    body = [row for row in body if not NOT_A_WORD.fullmatch(row[0])]
     rows = [row for row in body if len(row) >= 8 and WORD_ID.fullmatch(row[0].strip())]
     is_delimited_otherwise = any(2 * sum(row[0].count(d) >= 9 for row in body) > len(body) for d in ",; ")
     if suffix_of(path) == ".conllu" and not is_delimited_otherwise:

@@ -46,12 +46,12 @@ def check(paths: tuple[str, ...], **reading: Any) -> None:
         raise SystemExit(1)
 
 
-@click.group()
-def corpora() -> None:
+@click.group("corpora")
+def corpora_group() -> None:
     """Add or download corpora, to use them by name."""
 
 
-@corpora.command()
+@corpora_group.command()
 @click.argument("name")
 @click.argument("path")
 @options.reading
@@ -63,7 +63,7 @@ def add(name: str, path: str, **reading: Any) -> None:
     click.echo(f"Added {name}: {folder}")
 
 
-@corpora.command()
+@corpora_group.command()
 @click.argument("name")
 def fetch(name: str) -> None:
     """Download an open corpus: one from `evalkit list corpora`, or a treebank like UD_Latin-PROIEL@2.16."""

@@ -72,7 +72,7 @@ class Examples:
         self.traits = self.evidence = self.lemmas = None
         self.places = np.full(len(corpus), WIDTH)
         if lexicon and found and settings.lemma_head == "edits":
-            self.traits = vocabulary.traits.rows(trait_keys(lexicon, found, settings))
+            self.traits = vocabulary.traits.rows(trait_keys(lexicon, found))
             counts = (found.edit_forms, found.lemma_forms, found.lemma_words, found.folded, found.exact)
             self.evidence = np.stack([found.lemma != 0, found.prior, *counts], 2, dtype=np.float32)
             self.places = gold_places(corpus, found)

@@ -4,21 +4,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from evalkit.candidates import WIDTH
+from evalkit.candidates import SEEN_BONUS, WIDTH
 from evalkit.lemmatag.batches import IGNORED, Batch
-from evalkit.lemmatag.encoder import Encoded
+from evalkit.lemmatag.encoder import Dropout, Encoded
 from evalkit.lemmatag.ragged import rows_of
 from evalkit.lemmatag.vocabulary import Vocabulary
 
 _SIZE = 48
 _FEATURES = 12
 _EXCLUDED = -1e4
+_WITHOUT_CONTEXT = 0.3
 
 
 class EditHead(nn.Module):
-    def __init__(self, inputs: int, settings, vocabulary: Vocabulary) -> None:
+    def __init__(self, inputs: int, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.x = dict(settings.x)
+        self.dropout = Dropout(0.2)
         self.query = nn.Sequential(nn.Linear(inputs, 128), nn.ReLU(), nn.Linear(128, _SIZE + _FEATURES))
         self.traits = nn.EmbeddingBag(vocabulary.traits.size + 1, _SIZE, mode="sum", sparse=True)
         nn.init.zeros_(self.traits.weight)
@@ -45,18 +46,14 @@ class EditHead(nn.Module):
             lemma_forms.clamp(max=1), lemma_forms.log1p() / 2, lemma_words.log1p() / 4,
             *(feature for count in (folded, exact) for feature in _seen_features(count)),
         ], 2)  # fmt: skip
-        kept = functional.dropout(
-            torch.ones_like(batch.traits.rows, dtype=torch.float32), self.x.get("td", 0), self.training
-        )
+        kept = self.dropout(torch.ones_like(batch.traits.rows, dtype=torch.float32))
         traits = self.traits(batch.traits.rows, batch.traits.offsets, kept).view(-1, WIDTH, _SIZE)
-        word = functional.dropout(word, self.x.get("qd", 0), self.training)
         query, weights = self.query(word).float()[:, None].split([_SIZE, _FEATURES], 2)
-        scores = (rows_of(traits, batch.type_of) * query).sum(2) * self.x.get("ts", 1) + (
-            features * weights
-        ).sum(2) * self.x.get("ws", 1)
-        if self.training:
-            scores = scores * (torch.rand(len(word), 1, device=word.device) >= self.x.get("cd", 0))
-        scores = scores + 4 * self.trust(features).squeeze(2) + prior / 2
+        in_context = (rows_of(traits, batch.type_of) * query).sum(2) + (features * weights).sum(2)
+        # The network soon knows its training words by heart, so the counts must often decide alone.
+        has_context = torch.rand(len(word), 1, device=word.device) >= _WITHOUT_CONTEXT * self.training
+        by_counts = 4 * self.trust(features).squeeze(2) + prior / 2 + SEEN_BONUS * folded.clamp(max=1)
+        scores = in_context * has_context + by_counts
         is_open = (exists > 0) & (edit_forms + folded > 0)
         return scores.masked_fill(~is_open, _EXCLUDED), is_open
 

@@ -10,6 +10,8 @@ from evalkit.lemmatag.ragged import Bidirectional, Ragged, rows_of
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import CONTROLS, Vocabulary
 
+_MARKS_DROPPED = 0.7
+
 
 class Encoded(NamedTuple):
     characters: Tensor | None
@@ -83,16 +85,15 @@ class Encoder(nn.Module):
         if settings.words != "none":
             unknown = self.words.num_embeddings - 1
             parts.append(self.words(batch.words[batch.type_of].masked_fill(dropped, unknown)))
-        x = dict(settings.x)
-        drop = lambda t, k: Dropout(x.get(k, 0)).train(self.training)(t)
         if settings.marks:
             kept = self.dropout(torch.ones_like(batch.marks.rows, dtype=torch.float32))
             marks = rows_of(self.marks(batch.marks.rows, batch.marks.offsets, kept), batch.type_of)
-            parts.append(marks * (chance >= x.get("md", 0) * self.training)[:, None])
+            # Affixes would give a dropped word away, so they mostly go with it.
+            is_kept = chance >= _MARKS_DROPPED * settings.word_dropout * self.training
+            parts.append(marks * is_kept[:, None])
         embedded = outputs = self.project(self.dropout(self._merge(parts)))
         for layer in self.layers:
-            outputs = outputs + self.dropout(self._merge(layer(drop(outputs, "id"), batch.sentences)))
-        outputs = drop(outputs, "od")
+            outputs = outputs + self.dropout(self._merge(layer(outputs, batch.sentences)))
         return Encoded(characters, embedded, outputs, dropped)
 
     def _merge(self, parts: list[Tensor]) -> Tensor:

@@ -28,9 +28,7 @@ class Network(nn.Module):
                 inputs += settings.tag_features
             is_decoder = settings.lemma_head == "decoder"
             self.lemmatizer = (
-                Decoder(inputs, settings, vocabulary)
-                if is_decoder
-                else EditHead(inputs, settings, vocabulary)
+                Decoder(inputs, settings, vocabulary) if is_decoder else EditHead(inputs, vocabulary)
             )
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:

@@ -13,9 +13,7 @@ class LazyAdam:
         self.dense = [p for p in network.parameters() if not any(p is table for table in self.tables)]
         self.clip = clip
         self.optimizers = [
-            torch.optim.AdamW(
-                self.dense, betas=BETAS, fused=True, weight_decay=dict(network.settings.x).get("wd", 0)
-            ),
+            torch.optim.Adam(self.dense, betas=BETAS, fused=True),
             torch.optim.SparseAdam(self.tables, betas=BETAS),
         ]
 

@@ -38,7 +38,7 @@ class Settings:
     """Further vectors of a word. `guesses` are the known lemmas that it could be a form of."""
     summed: bool = False
     """Sum the character and word vectors, and the two directions of each layer, in place of joining them."""
-    hidden: int = 256
+    hidden: int = 384
     depth: int = 2
 
     # The lemmatizer
@@ -50,22 +50,21 @@ class Settings:
     component_weight: float = 0.1
     lemma_weight: float = 0.5
     label_smoothing: float = 0.1
-    dropout: float = 0.3
-    word_dropout: float = 0.25
+    dropout: float = 0.2
+    word_dropout: float = 0.35
 
     # The schedule
     epochs: int = 0
     """0 scales their number to the corpus."""
     batch_sentences: int = 0
     """So many random sentences a batch; 0 takes sentences of similar length, scaled to the corpus."""
-    learning_rate: float = 0.003
+    learning_rate: float = 0.005
     schedule: Literal["linear", "steps"] = "linear"
     """`steps` quarters the rate after a half and after three quarters of the epochs."""
     clip: float = 3.0
     development: float = 0.03
     """The share of the training part to hold out, up to 5,000 words, if the scenario names no data."""
 
-    x: tuple = ()
     # The machine
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: int = field(default_factory=lambda: min(cpu_count(only_physical_cores=True), 4))

@@ -39,7 +39,7 @@ class Vocabulary:
     ) -> "Vocabulary":
         forms, least = corpus.forms, settings.least_count
         marks = mark_keys(forms.vocabulary, settings, lexicon, found)
-        traits = trait_keys(lexicon, found, settings) if lexicon and found else np.zeros(0, np.int64)
+        traits = trait_keys(lexicon, found) if lexicon and found else np.zeros(0, np.int64)
         tag_layer = next((layer for layer in ("joint", "pos") if layer in corpus), None)
         tags = [tag for tag in corpus[tag_layer].vocabulary if tag != MISSING] if tag_layer else []
         parts = components_of(tags)
@@ -122,13 +122,11 @@ def _guess_keys(lexicon: Lexicon, found: Candidates) -> list[Array]:
     return columns
 
 
-def trait_keys(lexicon: Lexicon, found: Candidates, settings) -> Array:
+def trait_keys(lexicon: Lexicon, found: Candidates) -> Array:
     """For each form and candidate, a few keys; 0 is none."""
-    is_known = found.lemma_words + found.folded > dict(settings.x).get(
-        "lk", 1
-    )  # what one word alone attests would give its answer away
+    is_known = found.lemma_words + found.folded > 5  # rarer ones would be learned by heart
     keys = np.stack([
-        np.where(found.edit_forms > dict(settings.x).get("ek", 0), keys_of(lexicon.edits)[found.edit], 0),
+        np.where(found.edit_forms > 2, keys_of(lexicon.edits)[found.edit], 0),
         np.where(is_known, found.lemma, 0),
         _part_keys(lexicon)[found.witness, 0],
         found.casing + 1,
