@@ -11,7 +11,7 @@ from evalkit.contract import Model, require
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.hashing import leaf_kernel
 
-COST = 40.0
+COST = 30.0
 """In training the gold tag must win by this much, as in Tsuruoka et al. 2011."""
 _MARGIN = 100.0
 

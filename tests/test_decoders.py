@@ -82,9 +82,8 @@ class Linear:
     def own(self, word, tag):
         parts = self.tagset.parts[self.tagset.offsets[tag] : self.tagset.offsets[tag + 1]]
         rows = self.words.features[word]
-        return self.weights.values[rows[rows != 0, None] + [*parts, self.tagset.n_parts + tag]].sum(
-            dtype=float
-        )
+        weights = self.weights.values[rows[:, None] + [*parts, self.tagset.n_parts + tag]]
+        return weights.sum(1, dtype=float) @ (self.words.values[0] * (rows != 0))
 
     def pair(self, before, tag):
         return bigram(self.weights, self.tagset, before, tag, 0.0)

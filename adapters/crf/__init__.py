@@ -10,7 +10,7 @@ from evalkit.adapters.linear.proposals import Proposals
 from evalkit.contract import Model
 from evalkit.corpora.corpus import Array, Column, Corpus
 
-_RATE = 0.08
+_RATE = 0.1
 _MARGIN = 5.0  # a tag that is e^5 times less likely than the best is pruned
 _LEAST_PAIR = 1e-3
 

@@ -40,7 +40,7 @@ class LinearState:
 
     def words(self, text: Corpus, classes: Array, tags: Array) -> Words:
         rows = feature_rows(text, self.templates, classes, self.weights.size)
-        values = np.ones((1, len(self.templates)), np.float32)
+        values = np.array([[templates.weight(template) for template in self.templates]], np.float32)
         return Words(text.offsets, rows, values, self.tagset.rows_of(text.forms), tags.astype(np.int32))
 
     def proposals(self, text: Corpus) -> Proposals:
@@ -97,7 +97,7 @@ class LinearTagger(Tagger):
         random = np.random.default_rng(seed)
         for _ in range(self.epochs or max(4, min(12, round(2500 / len(words.tags) ** 0.5)))):
             kept = random.random((1009, words.values.shape[1])) >= self.dropout
-            values = (kept / (1 - self.dropout)).astype(np.float32)
+            values = (words.values * kept / (1 - self.dropout)).astype(np.float32)
             yield words._replace(values=values), random.permutation(len(words.offsets) - 1)
 
 

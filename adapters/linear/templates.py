@@ -49,6 +49,14 @@ def parse(template: str) -> list[tuple[str, int]]:
     return terms
 
 
+def weight(template: str) -> float:
+    """A feature's value. Sparse features would learn a small corpus by heart, so they count less."""
+    terms = parse(template)
+    if len(terms) > 1 or any(offset and name in ("lower", "form") for name, offset in terms):
+        return 0.55
+    return 0.7 if template.startswith("prefix") else 1.0
+
+
 class Classes(NamedTuple):
     """Ambiguity classes: the set of coarse tags that a lower-cased form has in training, as a sum of keys."""
 

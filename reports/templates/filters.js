@@ -49,7 +49,7 @@ function show(count) {
 }
 
 form.hidden = false;
-form.addEventListener("input", () => show(PAGE));
+for (const event of ["input", "change"]) form.addEventListener(event, () => show(PAGE));
 form.addEventListener("reset", () => setTimeout(() => show(PAGE)));
 form.addEventListener("submit", (event) => event.preventDefault());
 more.addEventListener("click", () => show(shown + 4 * PAGE));

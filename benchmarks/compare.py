@@ -1,0 +1,89 @@
+"""Accuracy and speed of systems beside each other, in one run and one job at a time.
+
+    python benchmarks/compare.py CORPORA capitularies ewt --systems crf,marmot,crfsuite
+
+Any system of evalkit can be named, and `nltk` and `crfsuite`. Speed is a ratio to the last one.
+"""
+
+import argparse
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from peers import PEERS, Result
+
+from evalkit import registry
+from evalkit.contract import LAYER, Adapter, Task
+from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.formats import sources_of
+from evalkit.corpora.layers import to_layers
+from evalkit.corpora.maps import read_toml
+from evalkit.corpora.reading import read
+from evalkit.scoring import Marks
+from evalkit.store import Store
+from evalkit.trainer import StoreTrainer
+
+LIVIUS, SABELLICUS = (f"la-evalatin22/test-{author}.conllu.gz" for author in ("livius", "sabellicus"))
+WORKS = {
+    "capitularies": ("la-capitularies", ["la-capitularies"], "xpos"),
+    "capitularies-upos": ("la-capitularies", ["la-capitularies"], "upos"),
+    "ewt": ("en-ewt", ["en-ewt"], "xpos"),
+    "gsd-to-lit": ("de-gsd", ["de-lit"], "xpos"),
+    "evalatin": ("la-evalatin22", [LIVIUS, SABELLICUS], "upos"),
+    "lasla": ("la-lasla", ["la-lasla"], "upos"),
+    "perseus": ("la-perseus", ["la-perseus"], "upos"),
+    "fictree": ("cs-fictree/dev.conllu.gz", ["cs-fictree/test.conllu.gz"], "xpos"),
+}
+
+
+def load(path: Path, role: str, pos: str) -> Corpus:
+    return to_layers(read(sources_of(path, role=role)).corpus, pos)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("corpora", type=Path, help="the folder of the corpora that WORKS names")
+    parser.add_argument("works", nargs="+", choices=WORKS)
+    parser.add_argument("--systems", required=True)
+    parser.add_argument("--tasks", default="pos")
+    parser.add_argument("--options", type=Path, help="a scenario, for its [options]")
+    arguments = parser.parse_args()
+    options = read_toml(arguments.options)["options"] if arguments.options else {}
+    print("| test | task | system | accuracy | OOV | train s | tag s | peak GB | training speed | tagging speed |")
+    for work in arguments.works:
+        source, names, pos = WORKS[work]
+        train = load(arguments.corpora / source, "train", pos)
+        tests = [load(arguments.corpora / name, "test", pos) for name in names]
+        with TemporaryDirectory() as folder:
+            trainer = StoreTrainer(Store(Path(folder)), 0)
+            for task in arguments.tasks.split(","):
+                systems = [s for s in arguments.systems.split(",") if s in PEERS or registry.build(s, options).can(task)]
+                results = {
+                    name: PEERS[name](train, tests, LAYER[task]) if name in PEERS
+                    else own(registry.build(name, options).in_run(task, arguments.tasks.split(","), ()), task, train, tests, trainer)
+                    for name in systems
+                }  # fmt: skip
+                for place, test in enumerate(tests):
+                    for name, result in results.items():
+                        row = figures(result[place], results[systems[-1]][place], task, train, test)
+                        print(f"| {names[place]} | {task} | {name} | {row} |", flush=True)
+
+
+def own(adapter: Adapter, task: Task, train: Corpus, tests: list[Corpus], trainer: StoreTrainer) -> list[Result]:
+    key = trainer.fit(adapter, task, train)
+    bill, predictions = trainer.record(key).bill, [trainer.prediction(key, test) for test in tests]
+    seconds = sum(bill.train.values())
+    return [Result(p.of(task), seconds, sum(p.bill.tag.values()), max(bill.peak_bytes, p.bill.peak_bytes)) for p in predictions]
+
+
+def figures(result: Result, last: Result, task: Task, train: Corpus, test: Corpus) -> str:
+    marks = Marks.of(test[LAYER[task]], result.answers)
+    oov = test.forms.codes_in(train.forms.vocabulary) == len(train.forms.vocabulary)
+    return (
+        f"{marks.score().accuracy:.2f} | {marks.score(oov).accuracy:.1f} | {result.train_seconds:.2f} | "
+        f"{result.tag_seconds:.3f} | {result.peak_bytes / 1e9:.1f} | "
+        f"{last.train_seconds / result.train_seconds:.1f}x | {last.tag_seconds / result.tag_seconds:.1f}x"
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+"""How many planted errors "Suspect gold" finds: python benchmarks/planted_errors.py CORPUS
+
+One test word in a hundred gets the UPOS tag of another random word that differs from its own.
+"""
+
+import random
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import evalkit
+from evalkit.corpora.formats import sources_of
+from evalkit.corpora.formats.conll import CONLLU
+from evalkit.corpora.reading import read
+from evalkit.reports.contest import contests_of
+from evalkit.reports.sections.gold import suspects
+
+if __name__ == "__main__":
+    random.seed(0)
+    corpus = Path(sys.argv[1])
+    test = read(sources_of(corpus, role="test")).corpus
+    tags = test["upos"].strings()
+    planted = random.sample(range(len(tags)), len(tags) // 100)
+    for word in planted:
+        while tags[word] == test["upos"][word]:
+            tags[word] = test["upos"][random.randrange(len(tags))]
+    spans = zip(test.sentences(), test.offsets, strict=False)
+    with TemporaryDirectory() as folder:
+        file = Path(folder) / "planted.conllu"
+        text = "".join(CONLLU.write({"form": s, "upos": tags[start : start + len(s)]}) for s, start in spans)
+        file.write_text(text, encoding="utf-8")
+        run = evalkit.run(train=corpus, test=file, systems=["crf", "perceptron", "tnt"], tasks="pos", out=Path(folder) / "run")
+        is_planted = np.isin(suspects(contests_of(run)[0]), planted)
+    print(f"{len(planted)} planted; {is_planted.sum()} are among the {len(is_planted)} suspects")
+    print(f"{is_planted[:100].sum()} of the first 100 suspects, and {is_planted[: len(planted)].sum()} of the first {len(planted)}")
