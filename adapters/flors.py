@@ -57,9 +57,7 @@ class Neighbours:
     @classmethod
     def of(cls, text: Corpus, n_indicators: int) -> "Neighbours":
         lower = text.forms.map(str.lower)
-        indicators = tuple(
-            lower.vocabulary[code] for code in np.argsort(-lower.counts, kind="stable")[:n_indicators]
-        )
+        indicators = tuple(lower.vocabulary[code] for code in np.argsort(-lower.counts, kind="stable")[:n_indicators])
         counts = _count(text, lower, indicators)
         return cls(indicators, lower.vocabulary, counts.indptr, counts.indices, counts.data)
 
@@ -117,9 +115,7 @@ class FlorsModel(Model):
 
     def words(self, text: Corpus, tags: Array, online: bool) -> _Text:
         vectors, rows = self.neighbours.vectors(text, online), self.tagset.rows_of(text.forms)
-        return _Text(
-            text.offsets, text.sentence_of, text.forms.codes.copy(), rows, tags, vectors, self.window // 2
-        )
+        return _Text(text.offsets, text.sentence_of, text.forms.codes.copy(), rows, tags, vectors, self.window // 2)
 
     def scratch(self, words: _Text) -> tuple[Features, Proposals]:
         size = self.window * int(np.diff(words.vectors.offsets).max()) + 1
@@ -184,9 +180,7 @@ def gather(text: _Text, word: int, size: int, out: Features) -> int:
 
 
 @leaf_kernel
-def visit(
-    weights: Weights, tagset: Tagset, text: _Text, words: Array, scratch: Features, out: Proposals
-) -> None:
+def visit(weights: Weights, tagset: Tagset, text: _Text, words: Array, scratch: Features, out: Proposals) -> None:
     """Learn from each word that has a tag, and tag each that has none."""
     tags, scores, errors = out.tags[0], out.scores[0], out.errors[0]
     for word in words:

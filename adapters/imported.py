@@ -54,11 +54,13 @@ class Imported(Adapter):
 
     def texts(self) -> Mapping[str, Corpus]:
         """Each file, and all of them joined, by the digest of its forms."""
-        sources, texts = sources_of(self.path), {}
+        sources = sources_of(self.path)
+        texts: dict[str, Corpus] = {}
         for group in [[source] for source in sources] + [sources] * (len(sources) > 1):
             text = to_layers(read_output(group).corpus, self.pos)
             if len(text.columns) > 1 and texts.setdefault(text.forms.digest, text).digest != text.digest:
                 raise InputError(
-                    f"{group[0].path} and another file in {self.path} annotate the same text. Keep only the predictions there."
+                    f"{group[0].path} and another file in {self.path} annotate the "
+                    "same text. Keep only the predictions there."
                 )
         return texts

@@ -68,9 +68,7 @@ class LemmaGen(Adapter):
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         corpus = corpus.without_gaps("lemma")
         forms = corpus.forms.vocabulary
-        best = Distributions.of(corpus.forms.codes, corpus["lemma"].codes).most_frequent(
-            np.arange(len(forms)), 0
-        )
+        best = Distributions.of(corpus.forms.codes, corpus["lemma"].codes).most_frequent(np.arange(len(forms)), 0)
         lemmas = [corpus["lemma"].vocabulary[code] for code in best.tolist()]
         transformations = Column.of(["0 ", *map(_transformation, forms, lemmas)])
         cuts = np.array([int(text.partition(" ")[0]) for text in transformations.vocabulary])

@@ -19,9 +19,7 @@ class LookupModel(Model):
     """Tags by `_endings`."""
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        return text.forms.map(
-            lambda form: self.answers.get(form) or self._guess(form) or self.unknown or form
-        )
+        return text.forms.map(lambda form: self.answers.get(form) or self._guess(form) or self.unknown or form)
 
     def _guess(self, form: str) -> str | None:
         by_ending = (self.guesses[ending] for ending in _endings(form) if ending in self.guesses)
@@ -47,15 +45,11 @@ class Lookup(Adapter):
         corpus = corpus.without_gaps(LAYER[task])
         forms, gold = corpus.forms, corpus[LAYER[task]]
         best = Distributions.of(forms.codes, gold.codes).most_frequent(np.arange(len(forms.vocabulary)), 0)
-        answers = {
-            form: gold.vocabulary[code] for form, code in zip(forms.vocabulary, best.tolist(), strict=True)
-        }
+        answers = {form: gold.vocabulary[code] for form, code in zip(forms.vocabulary, best.tolist(), strict=True)}
         if task == "lemma":
             return LookupModel(answers, None, {})
         # Unknown forms are like rare ones, so count forms and not words.
-        votes = Counter(
-            (ending, tag) for form, tag in answers.items() if self.guess for ending in _endings(form)
-        )
+        votes = Counter((ending, tag) for form, tag in answers.items() if self.guess for ending in _endings(form))
         guesses = {ending: tag for (ending, tag), count in reversed(votes.most_common()) if count > 1}
         return LookupModel(answers, gold.vocabulary[np.bincount(best).argmax()], guesses)
 

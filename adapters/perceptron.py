@@ -64,9 +64,7 @@ def learn(
             if at < length:
                 right, wrong = proposals.tags[at, proposals.gold[at]], proposals.tags[at, beam.path[at]]
                 for place in range(proposals.counts[at]):
-                    proposals.errors[at, place] = int(place == proposals.gold[at]) - int(
-                        place == beam.path[at]
-                    )
+                    proposals.errors[at, place] = int(place == proposals.gold[at]) - int(place == beam.path[at])
             gold, found = (gold[1], gold[2], right), (found[1], found[2], wrong)
             if gold != found:
                 history(weights, tagset, gold[0], gold[1], gold[2], 1.0)

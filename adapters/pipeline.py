@@ -14,9 +14,7 @@ class PipelineModel(Model):
     """A model's key for each category."""
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        return merge_categories(
-            {name: trainer.predict(key, "pos", text) for name, key in self.taggers.items()}
-        )
+        return merge_categories({name: trainer.predict(key, "pos", text) for name, key in self.taggers.items()})
 
     def parts(self) -> Sequence[str]:
         return list(self.taggers.values())

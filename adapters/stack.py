@@ -13,9 +13,7 @@ def jackknife(adapter: Adapter, task: Task, corpus: Corpus, folds: int, trainer:
     for held in kfold_splits(sentence_types(corpus), folds, trainer.seed):
         if len(held):
             rest = corpus.take(others(held, corpus))
-            if (
-                not rest or LAYER[task] not in rest
-            ):  # one sentence has all the annotation: nothing can be held out
+            if not rest or LAYER[task] not in rest:  # one sentence has all the annotation: nothing can be held out
                 rest = corpus
             predictions.append(trainer.predict(trainer.fit(adapter, task, rest), task, corpus.take(held)))
             words.append(corpus.words_of(held))

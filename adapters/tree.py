@@ -29,9 +29,7 @@ class Tree(Tagger):
 
     def __post_init__(self) -> None:
         require(self.least_gain > 0, "least_gain must be positive")
-        require(
-            min(self.longest_suffix, self.least_suffix_gain) >= 0, "the suffix options cannot be negative"
-        )
+        require(min(self.longest_suffix, self.least_suffix_gain) >= 0, "the suffix options cannot be negative")
 
     @classmethod
     def model_type(cls) -> type[Model]:
@@ -39,9 +37,7 @@ class Tree(Tagger):
 
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
         lexicon = TagLexicon.of(text.forms, tags, self.longest_suffix, least_gain=self.least_suffix_gain)
-        transitions = _grow(
-            trigrams(text, tags, capitalisation=False), _classes(tags.vocabulary), self.least_gain
-        )
+        transitions = _grow(trigrams(text, tags, capitalisation=False), _classes(tags.vocabulary), self.least_gain)
         return MarkovModel(tags.vocabulary, tags.counts / len(tags), lexicon, transitions, False, 1000.0)
 
 
@@ -80,9 +76,7 @@ def _grow(states: tuple[Array, Array, Array], classes: Array, least_gain: float)
     unigram = (np.bincount(c, counts, n_states) + 0.1) / (counts.sum() + 0.1 * n_states)
     totals = np.bincount(leaf_of, counts)[leaf_of]
     in_leaf = Counts.of(combine(leaf_of, c), (1 - _SMOOTHING) * counts / totals)
-    return Transitions(
-        _SMOOTHING * unigram, Counts.of(np.zeros(0, np.int64)), in_leaf, np.array(questions), classes
-    )
+    return Transitions(_SMOOTHING * unigram, Counts.of(np.zeros(0, np.int64)), in_leaf, np.array(questions), classes)
 
 
 @leaf_kernel
@@ -91,9 +85,7 @@ def _n_log_n(count: float) -> float:
 
 
 @kernel
-def _best_test(
-    classes: Array, earlier: Array, following: Array, counts: Array, least_gain: float
-) -> tuple[float, int]:
+def _best_test(classes: Array, earlier: Array, following: Array, counts: Array, least_gain: float) -> tuple[float, int]:
     """The class of the earlier tag that says most about the following one, and its gain beyond the least."""
     everything, yes = np.zeros(len(classes)), np.zeros(len(classes))
     first = np.full(classes.max() + 1, -1)  # for each class, a linked list of its rows

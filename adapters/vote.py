@@ -33,9 +33,7 @@ class VoteModel(Model):
             return majority(ballots, NO_ANSWER)
         categories = categories_in(tag for ballot in ballots for tag in ballot.vocabulary)
         split = [split_by_category(ballot, categories) for ballot in ballots]
-        return merge_categories(
-            {category: majority([one[category] for one in split]) for category in split[0]}
-        )
+        return merge_categories({category: majority([one[category] for one in split]) for category in split[0]})
 
     def parts(self) -> Sequence[str]:
         return self.voters
@@ -71,9 +69,7 @@ class Vote(Adapter):
         return True
 
     def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence[Adapter]) -> Adapter:
-        return replace(
-            self, of=tuple(member.in_run(task, tasks, ()) for member in self._voters(task, others))
-        )
+        return replace(self, of=tuple(member.in_run(task, tasks, ()) for member in self._voters(task, others)))
 
     def members(self) -> Sequence[Adapter]:
         return self.of
@@ -81,9 +77,7 @@ class Vote(Adapter):
     def _voters(self, task: Task, others: Sequence[Adapter]) -> list[Adapter]:
         if self.of:
             return [member for member in self.of if member.can(task)]
-        chosen = [
-            other for other in dict.fromkeys(others) if other.name in STRONGEST_FIRST and other.can(task)
-        ]
+        chosen = [other for other in dict.fromkeys(others) if other.name in STRONGEST_FIRST and other.can(task)]
         for filler in _FILLERS:
             if len(chosen) < _ENOUGH and filler.can(task) and all(filler.name != one.name for one in chosen):
                 chosen.append(filler)

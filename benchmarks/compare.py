@@ -47,6 +47,7 @@ def main() -> None:
     parser.add_argument("--tasks", default="pos")
     parser.add_argument("--options", type=Path, help="a scenario, for its [options]")
     arguments = parser.parse_args()
+    tasks = arguments.tasks.split(",")
     options = read_toml(arguments.options)["options"] if arguments.options else {}
     print("| test | task | system | accuracy | OOV | train s | tag s | peak GB | training speed | tagging speed |")
     for work in arguments.works:
@@ -55,16 +56,16 @@ def main() -> None:
         tests = [load(arguments.corpora / name, "test", pos) for name in names]
         with TemporaryDirectory() as folder:
             trainer = StoreTrainer(Store(Path(folder)), 0)
-            for task in arguments.tasks.split(","):
-                systems = [s for s in arguments.systems.split(",") if s in PEERS or registry.build(s, options).can(task)]
-                results = {
-                    name: PEERS[name](train, tests, LAYER[task]) if name in PEERS
-                    else own(registry.build(name, options).in_run(task, arguments.tasks.split(","), ()), task, train, tests, trainer)
-                    for name in systems
-                }  # fmt: skip
+            for task in tasks:
+                results = {}
+                for name in arguments.systems.split(","):
+                    if name in PEERS:
+                        results[name] = PEERS[name](train, tests, LAYER[task])
+                    elif (adapter := registry.build(name, options)).can(task):
+                        results[name] = own(adapter.in_run(task, tasks, ()), task, train, tests, trainer)
                 for place, test in enumerate(tests):
                     for name, result in results.items():
-                        row = figures(result[place], results[systems[-1]][place], task, train, test)
+                        row = figures(result[place], [*results.values()][-1][place], task, train, test)
                         print(f"| {names[place]} | {task} | {name} | {row} |", flush=True)
 
 
@@ -72,7 +73,10 @@ def own(adapter: Adapter, task: Task, train: Corpus, tests: list[Corpus], traine
     key = trainer.fit(adapter, task, train)
     bill, predictions = trainer.record(key).bill, [trainer.prediction(key, test) for test in tests]
     seconds = sum(bill.train.values())
-    return [Result(p.of(task), seconds, sum(p.bill.tag.values()), max(bill.peak_bytes, p.bill.peak_bytes)) for p in predictions]
+    return [
+        Result(p.of(task), seconds, sum(p.bill.tag.values()), max(bill.peak_bytes, p.bill.peak_bytes))
+        for p in predictions
+    ]
 
 
 def figures(result: Result, last: Result, task: Task, train: Corpus, test: Corpus) -> str:

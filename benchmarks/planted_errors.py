@@ -31,7 +31,16 @@ if __name__ == "__main__":
         file = Path(folder) / "planted.conllu"
         text = "".join(CONLLU.write({"form": s, "upos": tags[start : start + len(s)]}) for s, start in spans)
         file.write_text(text, encoding="utf-8")
-        run = evalkit.run(train=corpus, test=file, systems=["crf", "perceptron", "tnt"], tasks="pos", out=Path(folder) / "run")
+        run = evalkit.run(
+            train=corpus,
+            test=file,
+            systems=["crf", "perceptron", "tnt"],
+            tasks="pos",
+            out=Path(folder) / "run",
+        )
         is_planted = np.isin(suspects(contests_of(run)[0]), planted)
     print(f"{len(planted)} planted; {is_planted.sum()} are among the {len(is_planted)} suspects")
-    print(f"{is_planted[:100].sum()} of the first 100 suspects, and {is_planted[: len(planted)].sum()} of the first {len(planted)}")
+    print(
+        f"{is_planted[:100].sum()} of the first 100 suspects, and "
+        f"{is_planted[: len(planted)].sum()} of the first {len(planted)}"
+    )

@@ -30,9 +30,7 @@ def add(name: str, path: Path, options: ReadOptions) -> Path:
     """Copy a file, a folder's corpus files or an archive's, so that the name lasts if the original moves."""
     if not re.fullmatch(r"\w[\w.@-]*", name):
         raise InputError(f"{name!r} cannot name a corpus. Use letters, digits, - and _.")
-    with _filling(
-        catalogue.added_folder() / name, catalogue.entry_of(name) or Entry(name), options, path
-    ) as folder:
+    with _filling(catalogue.added_folder() / name, catalogue.entry_of(name) or Entry(name), options, path) as folder:
         for file in corpus_files(path):
             _take(file, folder / (file.relative_to(path) if path.is_dir() else file.name))
     return catalogue.added_folder() / name
@@ -65,9 +63,7 @@ def entry_named(name: str) -> Entry:
 def agreement_of(entry: Entry) -> str:
     """The text of the licence that a person must accept."""
     with TemporaryDirectory() as folder:
-        page = _download(entry, str(entry.agreement), Path(folder) / "licence", None).read_text(
-            "utf-8", "replace"
-        )
+        page = _download(entry, str(entry.agreement), Path(folder) / "licence", None).read_text("utf-8", "replace")
     text = html.unescape(re.sub(r"(?s)<(script|style)\b.*?</\1>|<[^>]*>", "", page))
     return re.sub(r"\n\s*\n\s*", "\n\n", text).strip()
 
@@ -79,18 +75,12 @@ def _download(entry: Entry, url: str, target: Path, sha256: str | None) -> Path:
         url = f"{mirror.rstrip('/')}/{url.partition('://')[2]}"
     pooch.get_logger().setLevel("WARNING")
     try:
-        pooch.retrieve(
-            url, sha256, target.name, target.parent, downloader=pooch.HTTPDownloader(timeout=_TIMEOUT)
-        )
+        pooch.retrieve(url, sha256, target.name, target.parent, downloader=pooch.HTTPDownloader(timeout=_TIMEOUT))
     except OSError as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
-        raise MissingCorpora(
-            [entry], f"{url} {f'answered {status}' if status else 'cannot be reached'}"
-        ) from None
+        raise MissingCorpora([entry], f"{url} {f'answered {status}' if status else 'cannot be reached'}") from None
     except ValueError:
-        raise InputError(
-            f"{url} does not have the checksum that the catalogue knows. Try again later."
-        ) from None
+        raise InputError(f"{url} does not have the checksum that the catalogue knows. Try again later.") from None
     return target
 
 
@@ -111,9 +101,7 @@ def _filling(target: Path, entry: Entry, options: ReadOptions, origin: Path) -> 
         try:
             read(sources_of(folder, options))
         except InputError as error:  # speak of the user's file, not of the copy
-            inside = (
-                origin.parent if origin.is_file() and not origin.name.lower().endswith(_ARCHIVES) else origin
-            )
+            inside = origin.parent if origin.is_file() and not origin.name.lower().endswith(_ARCHIVES) else origin
             raise InputError(str(error).replace(str(folder), str(inside))) from None
         (folder / catalogue.OPTIONS).write_text(json.dumps(asdict(options)), encoding="utf-8")
         if target.exists():
@@ -125,17 +113,13 @@ def _take(file: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     if not file.name.lower().endswith(_ARCHIVES):
         is_found = is_corpus_name(target)  # a file that is named outright may be called anything
-        shutil.copyfile(
-            file, target if is_found else target.with_name(f"corpus.txt{'.gz' * (file.suffix == '.gz')}")
-        )
+        shutil.copyfile(file, target if is_found else target.with_name(f"corpus.txt{'.gz' * (file.suffix == '.gz')}"))
         return
     try:
         total = 0
         for name, size, stream in _members(file):
             if (total := total + size) > LARGEST_FILE:
-                raise InputError(
-                    f"{file} unpacks to more than 4 GiB. Unpack it yourself, and add the corpus files."
-                )
+                raise InputError(f"{file} unpacks to more than 4 GiB. Unpack it yourself, and add the corpus files.")
             parts = [
                 part
                 for part in PurePosixPath(name.replace("\\", "/")).parts
@@ -146,9 +130,7 @@ def _take(file: Path, target: Path) -> None:
             with member.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
     except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, RuntimeError) as error:
-        raise InputError(
-            f"{file}: cannot be unpacked ({str(error).splitlines()[0]}). Get it again."
-        ) from None
+        raise InputError(f"{file}: cannot be unpacked ({str(error).splitlines()[0]}). Get it again.") from None
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
@@ -156,9 +138,7 @@ def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
     if archive.name.lower().endswith(".zip"):
         with zipfile.ZipFile(archive) as zipped:
             yield from (
-                (info.filename, info.file_size, zipped.open(info))
-                for info in zipped.infolist()
-                if not info.is_dir()
+                (info.filename, info.file_size, zipped.open(info)) for info in zipped.infolist() if not info.is_dir()
             )
         return
     with tarfile.open(archive) as tar:

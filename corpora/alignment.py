@@ -40,9 +40,7 @@ def align(gold: Reading, predicted: Reading) -> tuple[Array, Array]:
             left, right = _multiword_span(a, b, i, j)
             pairs += [
                 (left[x], right[y])
-                for x, y in _common_subsequence(
-                    a.forms[left.start : left.stop], b.forms[right.start : right.stop]
-                )
+                for x, y in _common_subsequence(a.forms[left.start : left.stop], b.forms[right.start : right.stop])
             ]
             i, j = left.stop, right.stop
         elif (a.starts[i], a.ends[i]) == (b.starts[j], b.ends[j]):
@@ -74,11 +72,7 @@ def _tokens(sentence: Sentence) -> list[tuple[str, int]]:
     while word < len(sentence.words):
         row = sentence.lines[word] - sentence.first_line
         multiword = _RANGE.match(sentence.source[row - 1]) if sentence.source and row else None
-        words = (
-            min(max(int(multiword[2]) - int(multiword[1]) + 1, 1), len(sentence.words) - word)
-            if multiword
-            else 1
-        )
+        words = min(max(int(multiword[2]) - int(multiword[1]) + 1, 1), len(sentence.words) - word) if multiword else 1
         tokens.append((multiword[3] if multiword else sentence.words[word][0], words))
         word += words
     return tokens
@@ -122,15 +116,11 @@ def _multiword_span(a: _Spans, b: _Spans, i: int, j: int) -> tuple[range, range]
 
 def _common_subsequence(a: list[str], b: list[str]) -> list[tuple[int, int]]:
     if max(len(a), len(b)) > _LARGEST_SPAN:
-        raise InputError(
-            f"multiword tokens overlap across more than {_LARGEST_SPAN:,} words. Check their ranges."
-        )
+        raise InputError(f"multiword tokens overlap across more than {_LARGEST_SPAN:,} words. Check their ranges.")
     longest = [[0] * (len(b) + 1) for _ in range(len(a) + 1)]
     for x in reversed(range(len(a))):
         for y in reversed(range(len(b))):
-            longest[x][y] = (
-                longest[x + 1][y + 1] + 1 if a[x] == b[y] else max(longest[x + 1][y], longest[x][y + 1])
-            )
+            longest[x][y] = longest[x + 1][y + 1] + 1 if a[x] == b[y] else max(longest[x + 1][y], longest[x][y + 1])
     pairs, x, y = [], 0, 0
     while x < len(a) and y < len(b):
         if a[x] == b[y]:

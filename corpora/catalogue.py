@@ -50,10 +50,7 @@ def _with_treebank(entry: Entry) -> Entry:
     return replace(entry, title=f"{name} {release}", files=[{"url": url, "name": f"{name}.zip"}])
 
 
-ENTRIES = {
-    name: _with_treebank(Entry(name, **t))
-    for name, t in read_toml(Path(__file__).with_suffix(".toml")).items()
-}
+ENTRIES = {name: _with_treebank(Entry(name, **t)) for name, t in read_toml(Path(__file__).with_suffix(".toml")).items()}
 
 
 class MissingCorpora(InputError):
@@ -71,9 +68,7 @@ class MissingCorpora(InputError):
 
 def entry_of(name: str) -> Entry | None:
     """A corpus of the catalogue, or any UD treebank, as in `UD_Latin-PROIEL@2.16`."""
-    return ENTRIES.get(name) or (
-        _with_treebank(Entry(name, treebank=name)) if _TREEBANK.fullmatch(name) else None
-    )
+    return ENTRIES.get(name) or (_with_treebank(Entry(name, treebank=name)) if _TREEBANK.fullmatch(name) else None)
 
 
 def cache_folder() -> Path:

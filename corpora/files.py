@@ -58,15 +58,11 @@ def corpus_files(path: Path) -> list[Path]:
         for file in sorted(path.rglob("*"))
         if file.is_file()
         and is_corpus_name(file)
-        and not any(
-            part.startswith((".", "__MACOSX", "not-to-release")) for part in file.relative_to(path).parts
-        )
+        and not any(part.startswith((".", "__MACOSX", "not-to-release")) for part in file.relative_to(path).parts)
     ]
     if not files:
         endings = ", ".join(sorted(_SUFFIXES | MAYBE_CORPORA))
-        raise InputError(
-            f"{path}: no corpus files in this folder. Name a file, or end their names in {endings}."
-        )
+        raise InputError(f"{path}: no corpus files in this folder. Name a file, or end their names in {endings}.")
     return files
 
 
@@ -129,9 +125,7 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
                 yield line
     except UnicodeDecodeError as error:
         number += error.object[: error.start].count(b"\n") + 1
-        raise PastLimit(
-            path, number, f"not {encoding} text", "Save the file as UTF-8, or give --encoding"
-        ) from None
+        raise PastLimit(path, number, f"not {encoding} text", "Save the file as UTF-8, or give --encoding") from None
     except UnicodeError as error:
         raise InputError(f"{path}: not {encoding} text ({error}). Give another --encoding.") from None
 

@@ -54,17 +54,13 @@ class TagMap:
         """A scenario's own map, a built-in one, or a TOML file."""
         if known and name in known:
             return cls.of(name, known[name])
-        path = next(
-            (path for built_in, path in BUILT_IN.items() if built_in.lower() == name.lower()), folder / name
-        )
+        path = next((path for built_in, path in BUILT_IN.items() if built_in.lower() == name.lower()), folder / name)
         if not path.is_file():
             raise unknown("map or file", name, [*BUILT_IN, *(known or ())])
         return cls.of(path.stem, read_toml(path))
 
     def apply(self, corpus: Corpus) -> Corpus:
-        return corpus.with_columns(
-            **{layer: self.rename(layer, column) for layer, column in corpus.columns.items()}
-        )
+        return corpus.with_columns(**{layer: self.rename(layer, column) for layer, column in corpus.columns.items()})
 
     def rename(self, layer: str, column: Column) -> Column:
         if layer == "lemma" and self.lemmas:
@@ -90,9 +86,7 @@ class TagMap:
             category = category_of(feature)
             if new := self.features.get(category, category):
                 renamed.append(new + feature[len(category) :])
-        return joint_tag(
-            pos, join_features(f for f in renamed if self.keep is None or category_of(f) in self.keep)
-        )
+        return joint_tag(pos, join_features(f for f in renamed if self.keep is None or category_of(f) in self.keep))
 
 
 def _is_name(new: object, key: str) -> bool:

@@ -61,9 +61,7 @@ def read(sources: Sequence[Source]) -> Reading:
                 lines.extend(sentence.lines)
                 rows.add(sentence.words)
     if not source_of:
-        raise InputError(
-            f"{', '.join(str(source.path) for source in sources)}: no words. Name a file that has some."
-        )
+        raise InputError(f"{', '.join(str(source.path) for source in sources)}: no words. Name a file that has some.")
     corpus = rows.corpus()
     for layer in ("upos", "xpos", "feats"):
         if layer in corpus and len(corpus[layer].vocabulary) > LARGEST_TAGSET:
@@ -71,9 +69,7 @@ def read(sources: Sequence[Source]) -> Reading:
                 f"{sources[0].path}: more than {LARGEST_TAGSET:,} different values of {layer}. "
                 "Check that this column holds tags."
             )
-    return Reading(
-        corpus, tuple(sources), np.array(source_of), np.cumsum(opens_document) - 1, np.array(lines)
-    )
+    return Reading(corpus, tuple(sources), np.array(source_of), np.cumsum(opens_document) - 1, np.array(lines))
 
 
 def read_output(sources: Sequence[Source]) -> Reading:

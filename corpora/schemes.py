@@ -59,20 +59,13 @@ def share_of_known_tags(train: Column, test: Column) -> float:
 
 def lacks(train: Corpus, test: Corpus) -> list[str]:
     """The classes of word, and the tags, that the test data has and the training data has not."""
-    found = [
-        f"{name} ({count:,} words)"
-        for name, count in unseen_classes(train.forms.vocabulary, test.forms).items()
-    ]
+    found = [f"{name} ({count:,} words)" for name, count in unseen_classes(train.forms.vocabulary, test.forms).items()]
     for layer in ("pos", "upos", "xpos"):
         if layer in train and layer in test:
             counts = Counter(dict(zip(test[layer].vocabulary, test[layer].counts.tolist(), strict=True)))
-            new = Counter(
-                {tag: counts[tag] for tag in sorted(counts.keys() - {MISSING, *train[layer].vocabulary})}
-            )
+            new = Counter({tag: counts[tag] for tag in sorted(counts.keys() - {MISSING, *train[layer].vocabulary})})
             if new:
-                listing = ", ".join(f"{tag} {count:,}" for tag, count in new.most_common(10)) + ", …" * (
-                    len(new) > 10
-                )
+                listing = ", ".join(f"{tag} {count:,}" for tag, count in new.most_common(10)) + ", …" * (len(new) > 10)
                 found.append(f"{len(new):,} {layer.upper()} tag{'s' * (len(new) > 1)} ({listing})")
     return found
 
@@ -92,9 +85,7 @@ def _feature_counts(tags: Column) -> dict[str, Counter[str]]:
     return counts
 
 
-def _difference(
-    category: str, features: dict[str, dict[str, Counter[str]]], sizes: dict[str, int]
-) -> str | None:
+def _difference(category: str, features: dict[str, dict[str, Counter[str]]], sizes: dict[str, int]) -> str | None:
     counts = {side: features[side].get(category, Counter()) for side in sizes}
     rates = {side: counts[side].total() / sizes[side] for side in sizes}
     rich, poor = sorted(sizes, key=lambda side: -rates[side])

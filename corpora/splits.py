@@ -60,9 +60,7 @@ def others(sentences: Array, corpus: Corpus) -> Array:
     return np.setdiff1d(np.arange(corpus.n_sentences), sentences)
 
 
-def with_development(
-    corpus: Corpus, share: float, most_words: int, seed: int
-) -> tuple[Corpus, Corpus | None]:
+def with_development(corpus: Corpus, share: float, most_words: int, seed: int) -> tuple[Corpus, Corpus | None]:
     """Training and development data: the scenario's if it names any, else a sample of the training part."""
     if corpus.development:
         return corpus, corpus.development

@@ -92,7 +92,4 @@ def components_of(tags: Sequence[str]) -> list[dict[str, str]]:
     width = max(set(lengths), key=lengths.count, default=0)
     if width < 5 or lengths.count(width) < 0.9 * len(lengths):
         width = 0
-    return [
-        parts_of(tag) | {f"|{place + 1}": value for place, value in enumerate(pos_of(tag)[:width])}
-        for tag in tags
-    ]
+    return [parts_of(tag) | {f"|{place + 1}": value for place, value in enumerate(pos_of(tag)[:width])} for tag in tags]

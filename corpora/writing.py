@@ -33,6 +33,4 @@ def fill(blanks: list[str], sentences: Array, fields: Mapping[str, Column]) -> s
     size = len(next(iter(fields.values())))
     columns = [fields[name].strings() if name in fields else ["_"] * size for name in _LAYERS]
     between = "".join(blanks[sentence] for sentence in sentences.tolist()).split(_GAP)
-    return "".join(
-        chain.from_iterable(zip_longest(between, map("\t".join, zip(*columns, strict=True)), fillvalue=""))
-    )
+    return "".join(chain.from_iterable(zip_longest(between, map("\t".join, zip(*columns, strict=True)), fillvalue="")))

@@ -68,9 +68,7 @@ def run(
     from evalkit.scenario.schema import Scenario
 
     plan = make_plan(Scenario.load(scenario, **settings))
-    return execute(
-        plan, Path(out) if out else plan.default_folder(), jobs, observer or Observer(), draw, FILES
-    )
+    return execute(plan, Path(out) if out else plan.default_folder(), jobs, observer or Observer(), draw, FILES)
 
 
 def split(
@@ -152,11 +150,7 @@ def score(
         return found
 
     truth = read(sources("gold", "test", gold))
-    known = (
-        read(sources("train", "train", *([train] if isinstance(train, str | Path) else train)))
-        if train
-        else None
-    )
+    known = read(sources("train", "train", *([train] if isinstance(train, str | Path) else train))) if train else None
     outputs = ((str(path), read_output(sources("predicted", "test", path))) for path in predicted)
     scores = [scorer.score(name, truth, output, known.corpus if known else None) for name, output in outputs]
     return pd.concat(scores, ignore_index=True)

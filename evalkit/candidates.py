@@ -196,7 +196,7 @@ def _cues_of(edits: list[Edit]) -> Array:
 
 @leaf_kernel
 def _fits(word: Array, start: int, pattern: Array) -> bool:
-    for i in range(len(pattern) - 1, -1, -1):
+    for i in range(len(pattern) - 1, -1, -1):  # noqa: SIM110 (Numba has no generators)
         if pattern[i] != 0 and pattern[i] != word[start + i]:
             return False
     return True
@@ -221,11 +221,7 @@ def _lemma_key(word: Array, patterns: Strings, edit: int, has_stem: bool) -> Key
     """The key of what `Edit.apply` would give, or 0 if the edit does not fit."""
     head, tail = string_at(patterns, 4 * edit), string_at(patterns, 4 * edit + 2)
     end = len(word) - len(tail)
-    if (
-        end < len(head)
-        or (end > len(head)) != has_stem
-        or not (_fits(word, end, tail) and _fits(word, 0, head))
-    ):
+    if end < len(head) or (end > len(head)) != has_stem or not (_fits(word, end, tail) and _fits(word, 0, head)):
         return np.int64(0)
     key = _mix_replacement(np.int64(0), word, 0, head, string_at(patterns, 4 * edit + 1))
     for i in range(len(head), end):
@@ -277,10 +273,7 @@ def _scan(
                 if lemma == 0:
                     continue
                 is_seen = count_of(evidence.lemma_forms, lemma) > 0
-                if (
-                    not is_seen
-                    and evidence.edit_shares[edit] * evidence.casings[capitals[form], casing] < _LEAST
-                ):
+                if not is_seen and evidence.edit_shares[edit] * evidence.casings[capitals[form], casing] < _LEAST:
                     continue
                 prior, others = _prior(evidence.suffixes, contexts[form], totals, edit)
                 score = prior = prior + np.log(evidence.casings[capitals[form], casing])

@@ -169,12 +169,8 @@ def _source_of(kind: type) -> dict[str, str]:
     package = sys.modules.get(kind.__module__.partition(".")[0])
     if kind.__module__.startswith("evalkit."):
         return {}
-    if (
-        not (file := getattr(package, "__file__", None)) or not Path(file).is_file()
-    ):  # typed in, as in a notebook
-        return {
-            "source": digest([marshal.dumps(f.__code__).hex() for f in vars(kind).values() if isfunction(f)])
-        }
+    if not (file := getattr(package, "__file__", None)) or not Path(file).is_file():  # typed in, as in a notebook
+        return {"source": digest([marshal.dumps(f.__code__).hex() for f in vars(kind).values() if isfunction(f)])}
     files = sorted(Path(file).parent.rglob("*.py")) if hasattr(package, "__path__") else [Path(file)]
     return {"source": digest([content_digest(file) for file in files])}
 

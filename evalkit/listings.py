@@ -33,16 +33,9 @@ def scenarios() -> pd.DataFrame:
 
 def corpora() -> pd.DataFrame:
     here = catalogue.available()
-    entries = [
-        catalogue.entry_of(name) or catalogue.Entry(name, licence="")
-        for name in {**here, **catalogue.ENTRIES}
-    ]
-    steps = {
-        entry.name: f"evalkit corpora {'fetch' if entry.files else 'add'} {entry.name}" for entry in entries
-    }
-    rows = [
-        (e.name, e.name in here, e.title, e.licence, str(here.get(e.name, steps[e.name]))) for e in entries
-    ]
+    entries = [catalogue.entry_of(name) or catalogue.Entry(name, licence="") for name in {**here, **catalogue.ENTRIES}]
+    steps = {entry.name: f"evalkit corpora {'fetch' if entry.files else 'add'} {entry.name}" for entry in entries}
+    rows = [(e.name, e.name in here, e.title, e.licence, str(here.get(e.name, steps[e.name]))) for e in entries]
     return pd.DataFrame(rows, columns=["corpus", "ready", "title", "licence", "where"])
 
 

@@ -46,24 +46,16 @@ def from_file(path: Path) -> list[type[Adapter]]:
     except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path.resolve())]
         line = frames[-1].lineno if frames else getattr(error, "lineno", 1)
-        raise InputError(
-            f"{path}:{line}: the plug-in is broken: {type(error).__name__}: {error}. Mend it."
-        ) from None
+        raise InputError(f"{path}:{line}: the plug-in is broken: {type(error).__name__}: {error}. Mend it.") from None
     classes = [kind for kind in vars(module).values() if inspect.isclass(kind) and kind.__module__ == name]
-    systems = [
-        checked(kind, str(path)) for kind in classes if issubclass(kind, Adapter) and "name" in vars(kind)
-    ]
+    systems = [checked(kind, str(path)) for kind in classes if issubclass(kind, Adapter) and "name" in vars(kind)]
     if not systems:
-        raise InputError(
-            f"{path} defines no system. Write a subclass of evalkit.SimpleTagger that has a `name`."
-        )
+        raise InputError(f"{path} defines no system. Write a subclass of evalkit.SimpleTagger that has a `name`.")
     return systems
 
 
 def checked(kind: type[Adapter], where: str) -> type[Adapter]:
-    if not (
-        inspect.isclass(kind) and issubclass(kind, Adapter) and isinstance(getattr(kind, "name", None), str)
-    ):
+    if not (inspect.isclass(kind) and issubclass(kind, Adapter) and isinstance(getattr(kind, "name", None), str)):
         raise InputError(f"{where} is no system. Write a subclass of evalkit.SimpleTagger that has a `name`.")
     if inspect.isabstract(kind):
         raise InputError(

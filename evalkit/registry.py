@@ -76,9 +76,7 @@ def adapter_type(name: str) -> type[Adapter]:
         return _registered[name]
     if entry := plugins.installed().get(name):
         return plugins.from_entry_point(entry)
-    raise InputError(
-        f"{unknown('system', name, names())} If it is a plug-in, install it or give --plugin FILE."
-    )
+    raise InputError(f"{unknown('system', name, names())} If it is a plug-in, install it or give --plugin FILE.")
 
 
 def build(name: str, options: Options | None = None, folder: Path = Path()) -> Adapter:
@@ -94,9 +92,7 @@ class _Builder:
 
     def named(self, name: str) -> Adapter:
         if name in self.within:
-            raise InputError(
-                f"{' > '.join((*self.within, name))}: a system cannot be its own member. Name another."
-            )
+            raise InputError(f"{' > '.join((*self.within, name))}: a system cannot be its own member. Name another.")
         if name not in self.options and name not in BUILT_IN and name not in names():
             raise unknown("system", name, [*names(), *self.options])
         table = {"system": name, **self.options.get(name, {})}

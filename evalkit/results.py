@@ -46,9 +46,7 @@ class Run:
         return [outcome for outcome in self.manifest.outcomes if not outcome.answer and not outcome.error]
 
     def gold(self, outcome: Outcome) -> Gold:
-        return self._load(
-            Gold, GOLD, self.manifest.evaluations[outcome.evaluation].folds[outcome.fold - 1].gold
-        )
+        return self._load(Gold, GOLD, self.manifest.evaluations[outcome.evaluation].folds[outcome.fold - 1].gold)
 
     def answer(self, outcome: Outcome) -> Column:
         return self._load(Column, ANSWERS, outcome.answer)
@@ -74,11 +72,7 @@ class Run:
             if not (able := [index for index in range(len(evaluations)) if self.complete(index, task)]):
                 continue
             first = evaluations[start := min(able, key=lambda index: evaluations[index].in_domain)]
-            siblings = [
-                i
-                for i in able
-                if (evaluations[i].training, evaluations[i].map) == (first.training, first.map)
-            ]
+            siblings = [i for i in able if (evaluations[i].training, evaluations[i].map) == (first.training, first.map)]
             deciding = [start] if first.in_domain else [i for i in siblings if not evaluations[i].in_domain]
             rows = self.summary[self.summary["evaluation"].isin([evaluations[i].name for i in deciding])]
             rows = rows[(rows["task"] == task) & rows["system"].isin(self.complete(start, task))]
@@ -140,9 +134,7 @@ class Run:
             pairs = product(self.complete(index, task).values(), self.complete(index, "lemma").values())
             for tagging, lemmatizing in (folds for pair in pairs for folds in zip(*pair, strict=True)):
                 marks = self.marks(tagging) & self.marks(lemmatizing)
-                rows.append(
-                    self._row(tagging, marks) | {"task": f"lemma+{task}", "lemmatizer": lemmatizing.system}
-                )
+                rows.append(self._row(tagging, marks) | {"task": f"lemma+{task}", "lemmatizer": lemmatizing.system})
         return pd.DataFrame(rows, columns=[*KEYS, "fold", "lemmatizer", *SCORES])
 
     @cached_property
@@ -152,15 +144,11 @@ class Run:
         for outcome in self._comparable():
             if outcome.task == "lemma":
                 gold = self.gold(outcome).columns
-                bare = [
-                    scoring.without_senses(gold["form"], c) for c in (gold["lemma"], self.answer(outcome))
-                ]
+                bare = [scoring.without_senses(gold["form"], c) for c in (gold["lemma"], self.answer(outcome))]
                 rows.append(self._row(outcome, Marks.of(*bare)))
                 if bare[0].digest != gold["lemma"].digest:
                     has_senses.add(rows[-1]["evaluation"])
-        return pd.DataFrame(
-            [row for row in rows if row["evaluation"] in has_senses], columns=[*KEYS, "fold", *SCORES]
-        )
+        return pd.DataFrame([row for row in rows if row["evaluation"] in has_senses], columns=[*KEYS, "fold", *SCORES])
 
     def _comparable(self) -> Iterator[Outcome]:
         for index, evaluation in enumerate(self.manifest.evaluations):

@@ -37,16 +37,12 @@ class SavedModel:
     is_trusted: bool = False
 
     @classmethod
-    def open(
-        cls, folder: Path | str, *, trust: bool = False, plugins: Sequence[Path | str] = ()
-    ) -> "SavedModel":
+    def open(cls, folder: Path | str, *, trust: bool = False, plugins: Sequence[Path | str] = ()) -> "SavedModel":
         """`trust` lets an outside program read its own model file. `plugins` are the files of its systems."""
         registry.load_plugins(map(Path, plugins))
         path = Path(folder) / _DESCRIPTION
         if not path.is_file():
-            raise InputError(
-                f"{folder} holds no model. Name a folder from `evalkit train`, or one in a run's models/."
-            )
+            raise InputError(f"{folder} holds no model. Name a folder from `evalkit train`, or one in a run's models/.")
         saved = read_versioned(path)
         return cls(Path(folder), saved["system"], saved["pos"], saved["keys"], saved["forms"], trust)
 
@@ -84,26 +80,16 @@ class SavedModel:
         import pandas as pd  # `evalkit tag` does without it
 
         forms = [form for sentence in sentences for form in sentence]
-        if (
-            isinstance(sentences, str)
-            or any(isinstance(sentence, str) for sentence in sentences)
-            or not all(forms)
-        ):
+        if isinstance(sentences, str) or any(isinstance(sentence, str) for sentence in sentences) or not all(forms):
             raise InputError("give a list of sentences, each a list of words that are not empty.")
-        text = Corpus.of(
-            [[normalize("NFC", form) for form in sentence] for sentence in sentences if sentence]
-        )
+        text = Corpus.of([[normalize("NFC", form) for form in sentence] for sentence in sentences if sentence])
         fields = {name: column.strings() for name, column in self.annotate(text).items()} if forms else {}
         numbers = [number for number, sentence in enumerate(sentences) for _ in sentence]
-        return pd.DataFrame(
-            {"sentence": numbers, "form": forms, **fields}, columns=["sentence", "form", *self.fields]
-        )
+        return pd.DataFrame({"sentence": numbers, "form": forms, **fields}, columns=["sentence", "form", *self.fields])
 
     def readable_parts(self) -> list[str]:
         """What its systems have written for people to read, such as rules."""
-        return [
-            file.read_text(encoding="utf-8") for file in sorted(self.folder.glob(f"{MODELS}/*/rules.txt"))
-        ]
+        return [file.read_text(encoding="utf-8") for file in sorted(self.folder.glob(f"{MODELS}/*/rules.txt"))]
 
     @cached_property
     def _trainer(self) -> StoreTrainer:

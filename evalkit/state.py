@@ -22,9 +22,7 @@ def load(kind: type[State], folder: Path) -> State:
 
 
 def _field_names(kind: Any) -> tuple[str, ...] | None:
-    return (
-        tuple(field.name for field in fields(kind)) if is_dataclass(kind) else getattr(kind, "_fields", None)
-    )
+    return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else getattr(kind, "_fields", None)
 
 
 def _flatten(value: Any, folder: Path, name: str) -> Any:
@@ -37,9 +35,7 @@ def _flatten(value: Any, folder: Path, name: str) -> Any:
     if (names := _field_names(type(value))) is not None:
         return {field: _flatten(getattr(value, field), folder, f"{name}.{field}") for field in names}
     if isinstance(value, dict) and _field_names(type(next(iter(value.values()), None))):
-        return {
-            key: _flatten(item, folder, f"{name}.{place}") for place, (key, item) in enumerate(value.items())
-        }
+        return {key: _flatten(item, folder, f"{name}.{place}") for place, (key, item) in enumerate(value.items())}
     return value
 
 

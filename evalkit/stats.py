@@ -35,9 +35,7 @@ def paired_p(right: Array, other_right: Array) -> float:
     for size, count in zip(sizes, counts, strict=True):
         transform *= ((1 + waves**size) / 2) ** count
     chances = np.fft.irfft(transform, total + 1)
-    return float(
-        np.clip(chances[np.abs(2 * np.arange(total + 1) - total) >= abs(differences.sum())].sum(), 0, 1)
-    )
+    return float(np.clip(chances[np.abs(2 * np.arange(total + 1) - total) >= abs(differences.sum())].sum(), 0, 1))
 
 
 def corrected_p(right: Mapping[str, Array]) -> dict[frozenset[str], float]:

@@ -71,9 +71,7 @@ def is_the_same_after_saving_and_loading(adapter: Adapter) -> None:
             loaded = lesson.adapter.model_type().load(folder.rename(folder.with_name("moved")))
             answers = [one.predict(test.only(), trainer) for one in (model, loaded, loaded)]
             digests = {(a if isinstance(a, Column) else a[task]).digest for a in answers}
-            _require(
-                len(digests) == 1, f"{task}: the loaded model answers differently, or changes as it is used"
-            )
+            _require(len(digests) == 1, f"{task}: the loaded model answers differently, or changes as it is used")
 
 
 def is_repeatable(adapter: Adapter) -> None:
@@ -96,13 +94,8 @@ def uses_no_gold(adapter: Adapter) -> None:
     )
     with _trainer(adapter) as trainer:
         key = trainer.fit(adapter.in_run(task, [task], ()), task, renamed)
-        answers = [
-            StoreTrainer(trainer.store, 0, keep_predictions=False).predict(key, task, t)
-            for t in (test, wrong)
-        ]
-    _require(
-        answers[0].digest == answers[1].digest, f"{task}: the answers depend on the test data's annotation"
-    )
+        answers = [StoreTrainer(trainer.store, 0, keep_predictions=False).predict(key, task, t) for t in (test, wrong)]
+    _require(answers[0].digest == answers[1].digest, f"{task}: the answers depend on the test data's annotation")
     is_known = test.forms.codes_in(train.forms.vocabulary) < len(train.forms.vocabulary)
     _require(
         answers[0].equals(test[LAYER[task]])[is_known].mean() < 0.5,
@@ -115,8 +108,7 @@ def copes_with_awkward_words_and_gaps(adapter: Adapter) -> None:
     tags = [[("$(", "A/B", "a_b", MISSING)[i % 4] for i in range(len(sentence))] for sentence in AWKWARD[:3]]
     joint = [[tag and f"{tag}\t_" for tag in sentence] for sentence in tags]
     lemmas = [
-        [word if tag else MISSING for word, tag in zip(*both, strict=True)]
-        for both in zip(AWKWARD, tags, strict=False)
+        [word if tag else MISSING for word, tag in zip(*both, strict=True)] for both in zip(AWKWARD, tags, strict=False)
     ]
     awkward, text = Corpus.of(AWKWARD[:3], pos=tags, joint=joint, lemma=lemmas), Corpus.of(AWKWARD)
     for task in [task for task in _tasks(adapter) if task != "pipeline"]:
@@ -135,9 +127,7 @@ CHECKS: list[Callable[[Adapter], None]] = [
 
 @cache
 def _data() -> tuple[Corpus, Corpus]:
-    corpus = with_categories(
-        to_layers(read(sources_named("demo-news", ReadOptions())).corpus, "xpos"), ["Number"]
-    )
+    corpus = with_categories(to_layers(read(sources_named("demo-news", ReadOptions())).corpus, "xpos"), ["Number"])
     return corpus.take(np.arange(60)), corpus.take(np.arange(50, 70))
 
 

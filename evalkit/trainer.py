@@ -138,9 +138,7 @@ class StoreTrainer:
 
     def with_parts(self, key: str) -> list[str]:
         """A model's key and those of all the models that it calls."""
-        return list(
-            dict.fromkeys([key, *(k for part in self.record(key).parts for k in self.with_parts(part))])
-        )
+        return list(dict.fromkeys([key, *(k for part in self.record(key).parts for k in self.with_parts(part))]))
 
     def model(self, key: str) -> Model:
         if key not in self._loaded:
@@ -171,9 +169,7 @@ class StoreTrainer:
     def _obtain_prediction(self, key: str, wanted: str, text: Corpus) -> Prediction:
         if not self.keep_predictions:
             return self._predict(key, wanted, text)
-        folder = self.store.obtain(
-            PREDICTIONS, wanted, lambda new: state.save(self._predict(key, wanted, text), new)
-        )
+        folder = self.store.obtain(PREDICTIONS, wanted, lambda new: state.save(self._predict(key, wanted, text), new))
         return state.load(Prediction, folder)
 
     def _fit(self, lesson: Lesson, folder: Path) -> None:

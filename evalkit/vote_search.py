@@ -34,9 +34,7 @@ def best_votes(answers: Array, gold: Array) -> dict[int, list[int]]:
 
 
 @leaf_kernel
-def _count_ties(
-    patterns: Array, counts: Array, members: Array, subset: int, ones: Array, gains: Array
-) -> int:
+def _count_ties(patterns: Array, counts: Array, members: Array, subset: int, ones: Array, gains: Array) -> int:
     """Return the words that the subset gets right in any order. `gains[m, t]` gets the words that member
     `m` gets right among the tied members `t`, a mask over `members`."""
     certain = 0

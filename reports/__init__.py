@@ -53,7 +53,5 @@ def sections_of(run: Run) -> list[Section]:
         "Signature": data.signature,
     }
     contests = contests_of(run)
-    sections = [
-        Section(write.__name__, title, list(write(run, contests))) for title, write in outline.items()
-    ]
+    sections = [Section(write.__name__, title, list(write(run, contests))) for title, write in outline.items()]
     return [section for section in sections if section.blocks]

@@ -60,22 +60,18 @@ class Table:
 
     @property
     def columns(self) -> list[dict[str, Any]]:
-        return [
-            {"name": visible(str(name)), "is_number": self._is_number(name)} for name in self.frame.columns
-        ]
+        return [{"name": visible(str(name)), "is_number": self._is_number(name)} for name in self.frame.columns]
 
     def rows(self, most: int | None = None) -> list[list[dict[str, Any]]]:
         rows: list[list[dict[str, Any]]] = []
         above: tuple[Any, ...] = ()
         for number, row in enumerate(self.frame.iloc[:most].itertuples(index=False, name=None)):
-            rows.append([
-                {
-                    "text": "" if place < self.groups and row[: place + 1] == above[: place + 1] else _text(name, value),
-                    "is_bold": (number, name) in self.bold,
-                    "link": self.links.get((number, name)),
-                }
-                for place, (name, value) in enumerate(zip(self.frame.columns, row, strict=True))
-            ])  # fmt: skip
+            cells = []
+            for place, (name, value) in enumerate(zip(self.frame.columns, row, strict=True)):
+                is_repeat = place < self.groups and row[: place + 1] == above[: place + 1]
+                text, at = "" if is_repeat else _text(name, value), (number, name)
+                cells.append({"text": text, "is_bold": at in self.bold, "link": self.links.get(at)})
+            rows.append(cells)
             above = row
         return rows
 
@@ -119,9 +115,7 @@ def visible(text: str, most: int = 2000) -> str:
 
 def duration(seconds: float) -> str:
     if seconds < 90:
-        return (
-            f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s" if seconds >= 0.1 else "under 0.1 s"
-        )
+        return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s" if seconds >= 0.1 else "under 0.1 s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
@@ -133,9 +127,5 @@ def _text(column: str, value: Any) -> str:
     if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
         return "–"
     if isinstance(value, float):
-        return (
-            ("< 0.001" if value < 0.001 else f"{value:.3f}")
-            if column == "p"
-            else f"{value:,.2f}".replace("-", "−")
-        )
+        return ("< 0.001" if value < 0.001 else f"{value:.3f}") if column == "p" else f"{value:,.2f}".replace("-", "−")
     return visible(value) if isinstance(value, str) else f"{value:,}"

@@ -52,9 +52,7 @@ class Contest:
 
     @cached_property
     def answers(self) -> dict[str, Column]:
-        return {
-            system: Column.join([*map(self.run.answer, folds)]) for system, folds in self.outcomes.items()
-        }
+        return {system: Column.join([*map(self.run.answer, folds)]) for system, folds in self.outcomes.items()}
 
     @cached_property
     def marks(self) -> dict[str, Marks]:
@@ -69,6 +67,14 @@ class Contest:
         rows = self.run.summary
         rows = rows[(rows["evaluation"] == self.evaluation.name) & (rows["task"] == self.task)]
         return rows.set_index("system").sort_values("accuracy", ascending=False, kind="stable")
+
+    def accuracy(self, system: str) -> float:
+        return float(self.summary["accuracy"][system])
+
+    @property
+    def seconds(self) -> pd.Series:
+        """To train, load and tag; NaN for a system that ran elsewhere."""
+        return self.summary[["train_seconds", "load_seconds", "tag_seconds"]].sum(axis=1, skipna=False)
 
     @property
     def ranking(self) -> list[str]:
@@ -89,18 +95,14 @@ class Contest:
         return np.bincount(self.sentence_of, words)
 
     def half_interval(self, system: str) -> float:
-        return stats.half_interval(
-            self.by_sentence(self.marks[system].right), self.by_sentence(self.gold.annotated)
-        )
+        return stats.half_interval(self.by_sentence(self.marks[system].right), self.by_sentence(self.gold.annotated))
 
     def p(self, system: str, other: str) -> float:
         return 1.0 if system == other else self._corrected[frozenset((system, other))]
 
     @cached_property
     def _corrected(self) -> dict[frozenset[str], float]:
-        return stats.corrected_p(
-            {system: self.by_sentence(marks.right) for system, marks in self.marks.items()}
-        )
+        return stats.corrected_p({system: self.by_sentence(marks.right) for system, marks in self.marks.items()})
 
     def place(self, word: int) -> str:
         return f"{self.part.files[word]}:{self.part.lines[word]}"
@@ -109,9 +111,7 @@ class Contest:
         """The words before, the word, and the words after."""
         sentence, forms = self.text.sentence_of[word], self.text.forms
         start, end = self.text.offsets[sentence : sentence + 2]
-        before = ["…"] * int(word - reach > start) + [
-            forms[i][:40] for i in range(max(start, word - reach), word)
-        ]
+        before = ["…"] * int(word - reach > start) + [forms[i][:40] for i in range(max(start, word - reach), word)]
         after = [forms[i][:40] for i in range(word + 1, min(end, word + reach + 1))] + ["…"] * int(
             word + reach + 1 < end
         )

@@ -38,7 +38,7 @@ def as_html(title: str, sections: Sequence[Section]) -> str:
 
 def as_pdf(title: str, sections: Sequence[Section]) -> bytes:
     content = [{"title": s.title, "blocks": [_for_typst(block) for block in s.blocks]} for s in sections]
-    return typst.compile(  # type: ignore[return-value]
+    return typst.compile(
         str(_TEMPLATES / "report.typ"),
         font_paths=[str(Path(matplotlib.get_data_path()) / "fonts" / "ttf")],
         ignore_system_fonts=True,
@@ -64,11 +64,7 @@ def _for_typst(block: Block) -> dict[str, Any]:
 
 
 def _examples(block: Errors, most: int) -> list[Any]:
-    return [
-        error
-        for contest in block.contests
-        for error in [e for e in block.errors if e.contest == contest][:most]
-    ]
+    return [error for contest in block.contests for error in [e for e in block.errors if e.contest == contest][:most]]
 
 
 def _base64(data: bytes) -> str:

@@ -40,9 +40,7 @@ def _as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
     @wraps(draw)
     def svg(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-            warnings.filterwarnings(
-                "ignore", ".*(missing from font|does not support)"
-            )  # the viewer's fonts set it
+            warnings.filterwarnings("ignore", ".*(missing from font|does not support)")  # the viewer's fonts set it
             file = StringIO()
             draw(*args, **kwargs).savefig(
                 file,
@@ -59,13 +57,14 @@ def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
     columns = min(count, 2)
     rows = -(-count // columns)
     figure = Figure((_WIDTH if count > 1 else 0.75 * _WIDTH, height * rows), layout="constrained")
+    figure.set_layout_engine("constrained", hspace=0.1, wspace=0.06)
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
 @_as_svg
 def tradeoff(panels: Mapping[str, pd.DataFrame]) -> Figure:
     """Each frame has `seconds` and `accuracy` by system."""
-    figure, axes = _panels(len(panels), max(2.7, 0.17 * max(map(len, panels.values()))))
+    figure, axes = _panels(len(panels), max(2.25, 0.17 * max(map(len, panels.values()))))
     for plot, (title, systems) in zip(axes, panels.items(), strict=True):
         points = systems.assign(seconds=systems["seconds"].clip(lower=0.01))
         points = points.sort_values(["seconds", "accuracy"], ascending=[True, False])
@@ -78,12 +77,8 @@ def tradeoff(panels: Mapping[str, pd.DataFrame]) -> Figure:
             lw=1,
         )
         plot.plot(*points.loc[~is_best, ["seconds", "accuracy"]].to_numpy().T, "o", color=_GREY, mfc="white")
-        plot.set(
-            xscale="log", title=visible(title, 48), xlabel="seconds to train and tag", ylabel="accuracy, %"
-        )
-        plot.set_xlim(
-            min(points["seconds"].min() / 2, points["seconds"].max() / 30), points["seconds"].max() * 2
-        )
+        plot.set(xscale="log", title=visible(title, 48), xlabel="seconds to train and tag", ylabel="accuracy, %")
+        plot.set_xlim(min(points["seconds"].min() / 2, points["seconds"].max() / 30), points["seconds"].max() * 2)
         plot.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         plot.xaxis.set_minor_formatter(NullFormatter())
         plot.margins(y=0.1)
@@ -95,15 +90,13 @@ def _label_at_the_side(plot: Axes, points: pd.DataFrame, is_best: pd.Series) -> 
     """Names stand in a column on the right, pushed apart, so that they never cover each other."""
     low, high = plot.get_ylim()
     order = points.sort_values("accuracy", ascending=False)
-    step = min(0.075, 1 / len(order))
+    step = min(0.09, 1 / len(order))
     heights = ((order["accuracy"] - low) / (high - low)).to_numpy().copy()
     for i in range(1, len(heights)):
         heights[i] = min(heights[i], heights[i - 1] - step)
     heights = np.maximum(heights, step * np.arange(len(heights))[::-1])
     line = {"arrowstyle": "-", "color": "#cccccc", "lw": 0.6, "relpos": (0, 0.5), "shrinkB": 4}
-    for name, seconds, accuracy, height in zip(
-        order.index, order["seconds"], order["accuracy"], heights, strict=True
-    ):
+    for name, seconds, accuracy, height in zip(order.index, order["seconds"], order["accuracy"], heights, strict=True):
         plot.annotate(
             visible(name, 20), (seconds, accuracy), (1.03, height), textcoords="axes fraction", va="center",
             color=_BLUE if is_best[name] else "#444444", weight="bold" if is_best[name] else "normal",
@@ -114,7 +107,7 @@ def _label_at_the_side(plot: Axes, points: pd.DataFrame, is_best: pd.Series) -> 
 @_as_svg
 def heatmap(values: pd.DataFrame, *, digits: int = 1, across: str = "", down: str = "") -> Figure:
     """Darker is larger. Each cell has its number, so there is no colour bar."""
-    cell = min(0.62, 5.6 / len(values.columns))
+    cell = min(0.76, 5.6 / len(values.columns))
     figure = Figure((cell * len(values.columns), 0.25 * len(values)))
     plot = figure.add_axes((0, 0, 1, 1))
     numbers = values.to_numpy(float)
@@ -142,9 +135,7 @@ def heatmap(values: pd.DataFrame, *, digits: int = 1, across: str = "", down: st
                 in_layout=False,
             )
     names = [visible(str(name), 32) for name in values.columns]
-    slant = (
-        {"rotation": 40, "ha": "left", "rotation_mode": "anchor"} if max(map(len, names)) > 12 * cell else {}
-    )
+    slant = {"rotation": 40, "ha": "left", "rotation_mode": "anchor"} if max(map(len, names)) > 13.5 * cell else {}
     plot.xaxis.tick_top()
     plot.xaxis.set_label_position("top")
     plot.set_xticks(np.arange(len(names)) + 0.5, names, **slant)  # type: ignore[arg-type]
@@ -177,9 +168,7 @@ def error_graph(errors: Counter[tuple[str, str]]) -> Figure:
                 ha="left" if is_long else "center", va="bottom" if height else "top",
             )  # fmt: skip
         plot.text(-0.6, height, ("gold", "predicted")[side], ha="right", va="center", color=_GREY)
-    edges = [
-        (pair, count) for pair, count in errors.most_common() if pair[0] in places[0] and pair[1] in places[1]
-    ]
+    edges = [(pair, count) for pair, count in errors.most_common() if pair[0] in places[0] and pair[1] in places[1]]
     for (gold, predicted), count in reversed(edges):
         if (weight := count / edges[0][1]) >= 0.04:
             plot.plot(

@@ -40,8 +40,7 @@ def write(name, content):
 def conllu(*sentences):
     """Each sentence is a list of words: a form, then as many as needed of lemma, UPOS, XPOS and features."""
     return "".join(
-        "".join("\t".join([str(n), *word, *"_" * (9 - len(word))]) + "\n" for n, word in enumerate(words, 1))
-        + "\n"
+        "".join("\t".join([str(n), *word, *"_" * (9 - len(word))]) + "\n" for n, word in enumerate(words, 1)) + "\n"
         for words in sentences
     )
 

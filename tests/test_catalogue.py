@@ -21,9 +21,7 @@ from evalkit.scenario.schema import BUILT_IN, Scenario
 @pytest.fixture
 def serve(tmp_path, monkeypatch):
     """Put a file on a mirror on the loopback interface."""
-    server = ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "www")
-    )
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "www"))
     threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
     monkeypatch.setenv("EVALKIT_MIRROR", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -56,10 +54,7 @@ def words(name):
 def as_conll09(name, features=True, width=15):
     def row(s, n, form, lemma, pos, joint):
         cells = [f"{s}_{n}", form, lemma, "_", pos.replace("PAV", "PROAV" if features else "PAV"), "_"]
-        return (
-            "\t".join([*cells, joint.partition("\t")[2].lower() if features else "_", *"_" * 8][:width])
-            + "\n"
-        )
+        return "\t".join([*cells, joint.partition("\t")[2].lower() if features else "_", *"_" * 8][:width]) + "\n"
 
     return "\n".join(
         "".join(row(s, n, *word) for n, word in enumerate(zip(*sentence, strict=True), 1))
@@ -75,8 +70,7 @@ def as_tiger_xml(name):
         return f"<t word='{form}' lemma='{lemma}' pos='{pos}' {features}/>"
 
     body = "".join(
-        f"<s><graph><terminals>{''.join(map(token, *sentence))}</terminals></graph></s>\n"
-        for sentence in words(name)
+        f"<s><graph><terminals>{''.join(map(token, *sentence))}</terminals></graph></s>\n" for sentence in words(name)
     )
     return f"<?xml version='1.0' encoding='ISO-8859-1'?>\n<corpus>{body}</corpus>".encode(
         "latin-1", "xmlcharrefreplace"
@@ -142,29 +136,20 @@ def test_at_a_terminal_the_licence_is_shown_and_must_be_accepted(cli, serve, mon
     tiger = catalogue.ENTRIES["tiger"]
     serve(tiger.agreement, "<p>Research &amp; teaching only</p>")
     serve(tiger.files[0]["url"], tarred("tiger.conll09", as_conll09("news").encode()))
-    assert (
-        "Research & teaching only"
-        in cli("corpora", "fetch", "tiger", stdin=answer, code=int(answer == "n")).stderr
-    )
+    assert "Research & teaching only" in cli("corpora", "fetch", "tiger", stdin=answer, code=int(answer == "n")).stderr
     assert ("tiger" in catalogue.available()) == (answer == "y")
 
 
 @pytest.mark.parametrize(("tiger", "width"), [("t.tar.gz", 15), ("t.xml", 6)])
 def test_tiger_to_tgermacorp_runs_on_the_users_copies(cli, tiger, width):
-    content = (
-        as_tiger_xml("news")
-        if tiger.endswith("xml")
-        else tarred("tiger.conll09", as_conll09("news").encode())
-    )
+    content = as_tiger_xml("news") if tiger.endswith("xml") else tarred("tiger.conll09", as_conll09("news").encode())
     archive = {
         "TGermaCorp0.2_STTS.conll": as_conll09("prose", False, width),
         "other.conll": as_conll09("news"),
     }
     cli("corpora", "add", "tiger", write(tiger, content))
     cli("corpora", "add", "tgermacorp", write("tg.zip", zipped(archive)))
-    output = cli(
-        "run", "--scenario", "tiger-to-tgermacorp", "--systems", "lookup", "--out", "out", "--jobs", 1
-    ).stdout
+    output = cli("run", "--scenario", "tiger-to-tgermacorp", "--systems", "lookup", "--out", "out", "--jobs", 1).stdout
     results = pd.read_csv(Path("out/results.csv")).groupby("evaluation", sort=False)["task"].unique()
     assert results.map(list).to_dict() == {
         "tiger": ["pos", "joint", "pipeline", "lemma"],

@@ -58,10 +58,7 @@ def test_viterbi_finds_the_likeliest_path(seed, length, tagger):
         steps = trigrams([2 * tag for tag in path], 2 * BOUNDARY)
         return np.prod([transition(*step) for step in steps]) * emissions[range(length), path].prod()
 
-    found = (
-        viterbi.decode(np.arange(length, dtype=np.int32), np.array([0, length]), lattice, transitions, 1e30)
-        // 2
-    )
+    found = viterbi.decode(np.arange(length, dtype=np.int32), np.array([0, length]), lattice, transitions, 1e30) // 2
     assert probability(tuple(found)) == pytest.approx(max(map(probability, paths(length))))
     assert sum(transition(0, 2, c) for c in range(2 * BOUNDARY + 1)) <= 1.001
 
@@ -101,9 +98,7 @@ class Linear:
 
     def local(self, path, both_sides):
         total = 0
-        for word, ((a, b, tag), (*_, after)) in enumerate(
-            zip(trigrams(path), trigrams(path)[1:], strict=False)
-        ):
+        for word, ((a, b, tag), (*_, after)) in enumerate(zip(trigrams(path), trigrams(path)[1:], strict=False)):
             scores = [
                 self.own(word, c) + self.pair(b, c) + self.triple(a, b, c) + both_sides * self.pair(c, after)
                 for c in range(len(TAGS))
@@ -170,9 +165,7 @@ def test_the_maxent_gradient(both_sides):
     model = Linear(3)
     assert_follows_gradient(
         model.weights.values,
-        lambda: maxent.learn(
-            model.weights, model.tagset, model.words, np.arange(1), model.proposals, both_sides
-        ),
+        lambda: maxent.learn(model.weights, model.tagset, model.words, np.arange(1), model.proposals, both_sides),
         lambda: model.local(model.gold, both_sides),
     )
 
@@ -182,9 +175,7 @@ def test_the_perceptron_update_is_the_gradient_of_its_hinge_loss():
     search = beam.Beam.new(model.proposals, 27, beam.GLOBAL)
     assert_follows_gradient(
         model.weights.values,
-        lambda: perceptron.learn(
-            model.weights, model.tagset, model.words, np.arange(1), model.proposals, search
-        ),
+        lambda: perceptron.learn(model.weights, model.tagset, model.words, np.arange(1), model.proposals, search),
         lambda: (
             model.total(model.gold)
             - max(model.total(p) + perceptron.COST * np.not_equal(p, model.gold).sum() for p in paths(4))
@@ -196,9 +187,7 @@ def test_the_flors_gradient():
     corpus = Corpus.of([["ab", "b", "Cb"]], pos=[["A", "B", "C"]])
     model = flors.Flors(epochs=1).learn(corpus.only(), corpus["pos"], 0)
     values = np.random.default_rng(0).normal(0, 0.03, len(model.weights.values)).astype(np.float32)
-    weights = model.weights._replace(
-        values=values, memory=np.full_like(values, STEP**-2), clock=np.array([1.0, 0])
-    )
+    weights = model.weights._replace(values=values, memory=np.full_like(values, STEP**-2), clock=np.array([1.0, 0]))
     words = replace(model, weights=weights).words(corpus, corpus["pos"].codes.copy(), online=False)
     features, proposals = model.scratch(words)
 
@@ -215,9 +204,7 @@ def test_the_flors_gradient():
 
 
 def test_the_ranker_gradient():
-    corpus = Corpus.of(
-        [["rosas", "portas", "amas", "laudas", "vas"]], lemma=[["rosa", "porta", "amo", "laudo", "vas"]]
-    )
+    corpus = Corpus.of([["rosas", "portas", "amas", "laudas", "vas"]], lemma=[["rosa", "porta", "amo", "laudo", "vas"]])
     lexicon = Lexicon.of(corpus)
     found, table = lexicon.candidates(corpus.forms.vocabulary), np.full((4096, 2), 1e4, np.float32)
     words, gold, scratch = (

@@ -18,8 +18,12 @@ from evalkit.corpora.formats.text import RunningText
 
 SENTENCES = [
     [("Häuser", "Haus", "NOUN", "NN", "Case=Nom|Number=Plur"), ("stehen", "stehen", "VERB", "VVFIN", "_")],
-    [("Sie", "sie", "PRON", "PPER", "Case=Nom"), ("fallen", "fallen", "VERB", "VVFIN", "_"), (".", "--", "PUNCT", "$.", "_")],
-]  # fmt: skip
+    [
+        ("Sie", "sie", "PRON", "PPER", "Case=Nom"),
+        ("fallen", "fallen", "VERB", "VVFIN", "_"),
+        (".", "--", "PUNCT", "$.", "_"),
+    ],
+]
 CLEAN = conllu(*SENTENCES)
 AWKWARD = ["#", "_", '"', "NA", "null", "007", "New York", "a\u2028b", ",", ";", "<", "=1+1", "a|b"]
 
@@ -68,7 +72,11 @@ def test_conllu_as_people_save_it(text):
 @pytest.mark.parametrize(
     ("name", "text", "fields"),
     [
-        ("a.conllup", "# global.columns = ID FORM XPOS LEMMA X:Y\n" + rows("{n}\t{0}\t{3}\t{1}\tx\ty"), "form lemma xpos"),
+        (
+            "a.conllup",
+            "# global.columns = ID FORM XPOS LEMMA X:Y\n" + rows("{n}\t{0}\t{3}\t{1}\tx\ty"),
+            "form lemma xpos",
+        ),
         ("a.conll", rows("{n}\t{0}\t{1}\tN\t{3}\t{4}\t0\tx\t_\t_"), "form lemma xpos feats"),
         ("a.conll09", rows("{s}_{n}\t{0}\t{1}\t_\t{3}\t_\t{4}\t_\t0\t_\tx\t_\t_\t_\t_"), "form lemma xpos feats"),
         ("a.txt", rows("{0}\t{1}\t{3}"), "form lemma xpos"),
@@ -81,7 +89,7 @@ def test_conllu_as_people_save_it(text):
         ("a.csv", '"id","form","xpos","feats"\n' + rows('"{n}","{0}","{3}","{4}"', ""), "form xpos feats"),
         ("a.txt", "Häuser/NN stehen/VVFIN\nSie/PPER fallen/VVFIN ./$.\n", "form xpos"),
     ],
-)  # fmt: skip
+)
 @pytest.mark.parametrize("saved", [str.encode, lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode()])
 def test_formats_are_recognised(name, text, fields, saved):
     assert contents(load(write(name, saved(text)))) == expected(*fields.split())
@@ -97,9 +105,7 @@ def test_categories_may_be_columns():
 def test_awkward_words_stay_those_strings(kind):
     table = io.StringIO()
     if kind.startswith("excel"):
-        csv.writer(table, kind).writerows(
-            [["form", "lemma", "xpos"], *([word, word, "X1"] for word in AWKWARD)]
-        )
+        csv.writer(table, kind).writerows([["form", "lemma", "xpos"], *([word, word, "X1"] for word in AWKWARD)])
     body = "".join(f"{word}\t{word}\tX1\n" for word in AWKWARD)
     texts = {
         "conllu": conllu([(word, word, "_", "X1") for word in AWKWARD]),
@@ -111,9 +117,7 @@ def test_awkward_words_stay_those_strings(kind):
 
 
 def test_missing_values_and_layers():
-    corpus = load(
-        write("a.conllu", conllu([("a", "_", "X", "_", "Nom|Sg"), ("_", "_", "_"), ("b", "b", "X")]))
-    )
+    corpus = load(write("a.conllu", conllu([("a", "_", "X", "_", "Nom|Sg"), ("_", "_", "_"), ("b", "b", "X")])))
     assert contents(corpus) == {
         "form": [["a", "_", "b"]],
         "lemma": [[MISSING, "_", "b"]],
@@ -137,9 +141,7 @@ TIGER = """<?xml version="1.0" encoding="ISO-8859-1"?>
 
 def test_tiger_xml_reads_like_its_conll_file():
     row = "1_{}\t{}\t{}\t_\t{}\t_\t{}" + "\t_" * 8 + "\n"
-    twin = row.format(1, "Häuser", "Haus", "NN", "case=nom|number=pl|gender=*") + row.format(
-        2, '"', "--", "$(", "_"
-    )
+    twin = row.format(1, "Häuser", "Haus", "NN", "case=nom|number=pl|gender=*") + row.format(2, '"', "--", "$(", "_")
     assert contents(load(write("a.xml", TIGER.encode("latin-1")))) == contents(load(write("a.conll09", twin)))
 
 
@@ -220,11 +222,7 @@ def test_a_folder_stands_for_its_corpus_files(tmp_path):
     def taken(role):
         return [source.path.name for source in sources_of(tmp_path / "c", role=role)]
 
-    assert (
-        taken(None)
-        == taken("dev")
-        == ["contest.conllu", "x-test.conllu", "x-train-a.conllu", "x-train-b.conllu"]
-    )
+    assert taken(None) == taken("dev") == ["contest.conllu", "x-test.conllu", "x-train-a.conllu", "x-train-b.conllu"]
     assert taken("train") == ["x-train-a.conllu", "x-train-b.conllu"]
     assert taken("test") == ["x-test.conllu"]
 
@@ -239,9 +237,7 @@ cells = st.text(st.characters(codec="utf-8", exclude_characters="\t\n\r\0"), min
     st.sampled_from([CONLLU, CONLL09]),
 )
 def test_what_is_written_is_read_back_and_merging_nothing_changes_nothing(sentences, conll):
-    layers = [
-        dict(zip(("form", "lemma", "xpos"), map(list, zip(*s, strict=True)), strict=True)) for s in sentences
-    ]
+    layers = [dict(zip(("form", "lemma", "xpos"), map(list, zip(*s, strict=True)), strict=True)) for s in sentences]
     text = "".join(map(conll.write, layers))
     path = write("a.conll", text)
     assert contents(load(path, format="conllu" if conll is CONLLU else "conll09")) == {

@@ -34,9 +34,7 @@ def reached(network, loss):
     network.zero_grad()
     loss.backward()
     return {
-        name.split(".")[0]
-        for name, p in network.named_parameters()
-        if p.grad is not None and p.grad.to_dense().any()
+        name.split(".")[0] for name, p in network.named_parameters() if p.grad is not None and p.grad.to_dense().any()
     }
 
 
@@ -44,9 +42,7 @@ def test_the_paper_preset_has_the_papers_sizes_and_schedule():
     paper = LemmaTagPaper()
     network, _ = built(paper)
     assert network.encoder.characters.embedding_dim == 384
-    assert [(type(r), r.hidden_size) for r in network.encoder.speller.rnn.directions] == [
-        (torch.nn.GRU, 384)
-    ] * 2
+    assert [(type(r), r.hidden_size) for r in network.encoder.speller.rnn.directions] == [(torch.nn.GRU, 384)] * 2
     assert network.encoder.words.embedding_dim == 768
     assert [(type(r), r.hidden_size) for layer in network.encoder.layers for r in layer.directions] == [
         (torch.nn.LSTM, 768)
@@ -161,18 +157,14 @@ def test_padding_never_changes_a_sequence():
     layer, lengths = Bidirectional("lstm", 3, 2), np.array([1, 300, 2, 7, 2])
     inputs = torch.randn(lengths.sum(), 3)
     forward, backward = layer(inputs, Ragged(lengths, CPU))
-    for own, left, right in zip(
-        *(part.split(lengths.tolist()) for part in (inputs, forward, backward)), strict=True
-    ):
+    for own, left, right in zip(*(part.split(lengths.tolist()) for part in (inputs, forward, backward)), strict=True):
         assert torch.allclose(left, layer.directions[0](own)[0], atol=1e-5)
         assert torch.allclose(right, layer.directions[1](own.flip(0))[0].flip(0), atol=1e-5)
 
 
 def test_one_training_serves_all_tasks_unless_separate(trainer):
     def models(adapter):
-        return [
-            trainer.fit(adapter, task, demo("news", 10)) for task in ("pos", "joint", "pipeline", "lemma")
-        ]
+        return [trainer.fit(adapter, task, demo("news", 10)) for task in ("pos", "joint", "pipeline", "lemma")]
 
     assert len(set(models(DEFAULT))) == 1
     layers = [trainer.record(key).details["layers"] for key in models(replace(PAPER, separate=True))]
@@ -203,10 +195,7 @@ def test_layers_may_be_absent_or_have_gaps(trainer, adapter):
         (demo("news", 9).only("lemma"), "lemma"),
         (demo("news", 9).only("pos"), "pos"),
     ]:
-        assert (
-            MISSING
-            not in trainer.predict(trainer.fit(adapter, task, corpus), task, demo("prose", 5)).vocabulary
-        )
+        assert MISSING not in trainer.predict(trainer.fit(adapter, task, corpus), task, demo("prose", 5)).vocabulary
 
 
 @pytest.mark.parametrize("adapter", [DEFAULT, PAPER])
@@ -220,9 +209,7 @@ def test_huge_sentences_and_tokens_lose_no_word(trainer, adapter):
 def test_capitals_are_lemmatized_after_lower_case_training_and_senses_are_predicted(trainer):
     stems = ["ros", "port", "vill", "terr", "silv", "aqu"]
     corpus = Corpus.of([[f"{s}am", "moc"] for s in stems] * 3, lemma=[[f"{s}a", "moc-1"] for s in stems] * 3)
-    lemmas = trainer.predict(
-        trainer.fit(DEFAULT, "lemma", corpus), "lemma", Corpus.of([["Rosam", "MOC", "Жenam"]])
-    )
+    lemmas = trainer.predict(trainer.fit(DEFAULT, "lemma", corpus), "lemma", Corpus.of([["Rosam", "MOC", "Жenam"]]))
     assert lemmas.strings() == ["rosa", "moc-1", "жena"]
     assert Vocabulary.of(corpus, PAPER, None, None).character_codes()["R"] != UNKNOWN
 
@@ -244,7 +231,4 @@ def test_a_model_from_the_gpu_gives_the_same_answers_on_the_cpu(trainer, adapter
     assert model.history["device"] != "cpu"
     on_cpu = replace(model, settings=replace(model.settings, device="cpu"))
     assert next(on_cpu.network.parameters()).device == CPU
-    assert (
-        accuracy(model.predict(demo("prose"), trainer)["pos"], on_cpu.predict(demo("prose"), trainer)["pos"])
-        > 99
-    )
+    assert accuracy(model.predict(demo("prose"), trainer)["pos"], on_cpu.predict(demo("prose"), trainer)["pos"]) > 99

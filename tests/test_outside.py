@@ -34,9 +34,7 @@ def test_words_are_disguised_and_lemmas_restored(word):
 def mock(tagging, training="open('model.la', 'w').write('x')"):
     """A stand-in for Lapos, which misbehaves as told."""
     for name, code in (("lapos-learn", training), ("lapos", "words = sys.stdin.read().split()\n" + tagging)):
-        write(
-            f"mock/{name}", f"#!{sys.executable}\nimport sys\nprint('so long', file=sys.stderr)\n{code}"
-        ).chmod(0o755)
+        write(f"mock/{name}", f"#!{sys.executable}\nimport sys\nprint('so long', file=sys.stderr)\n{code}").chmod(0o755)
     return Lapos(Path("mock").absolute())
 
 
@@ -61,7 +59,10 @@ def test_a_tool_that_fails_quietly_is_caught_and_quoted(trainer, behaviour, mess
 
 def test_a_hung_tool_is_ended_with_its_children(tmp_path):
     child = "import time; time.sleep(600)"
-    code = f"import subprocess, sys; c = subprocess.Popen([sys.executable, '-c', {child!r}]); print(c.pid, flush=True); c.wait()"
+    code = (
+        "import subprocess, sys; c = subprocess.Popen([sys.executable, '-c', "
+        f"{child!r}]); print(c.pid, flush=True); c.wait()"
+    )
     with pytest.raises(InputError, match="was ended after 3 s") as error:
         process.run([sys.executable, "-c", code], 3, tmp_path)
     pid = int(str(error.value).split()[-1])
@@ -76,9 +77,7 @@ def test_the_version_is_part_of_the_key_and_the_path_is_not(trainer):
 
 
 def test_a_tools_model_is_used_only_if_trusted(cli, monkeypatch):
-    monkeypatch.setenv(
-        "EVALKIT_LAPOS", str(mock("open('" + str(Path("ran").absolute()) + "', 'w')\n" + GOOD).path)
-    )
+    monkeypatch.setenv("EVALKIT_LAPOS", str(mock("open('" + str(Path("ran").absolute()) + "', 'w')\n" + GOOD).path))
     write("s.toml", "options.vote.of = ['tnt', 'lapos', 'lookup']")
     cli(
         "train",

@@ -60,7 +60,8 @@ def test_a_plugin_works_in_every_task_under_composites_and_in_parallel(plugin):
         "s.toml",
         f"""corpus = '{NEWS}'\nfolds = 1\nplugins = "mine.py"\nfeatures = "Case"
         tasks = ["pos", "joint", "pipeline", "lemma"]\nsystems = ["mine", "lat", "rdr", "vote"]
-        [options]\nmine.length = 5\nlat.tagger = "mine"\nrdr = {{ tagger = "mine", folds = 2 }}\nvote.of = ["mine", "tnt", "lookup"]""",
+        [options]\nmine.length = 5\nlat.tagger = "mine"\nrdr = {{ tagger = "mine", folds = 2 }}
+        vote.of = ["mine", "tnt", "lookup"]""",
     )
     finished = evalkit.run("s.toml", out="out", jobs=2)
     assert not finished.failed
@@ -96,9 +97,7 @@ def test_a_broken_plugin_gives_one_clear_error(cli, source, message):
 
 
 def test_a_broken_installed_plugin_stops_nothing_else(cli, monkeypatch):
-    monkeypatch.setattr(
-        plugins, "installed", lambda: {"bad": EntryPoint("bad", "no_such_module:Bad", plugins.GROUP)}
-    )
+    monkeypatch.setattr(plugins, "installed", lambda: {"bad": EntryPoint("bad", "no_such_module:Bad", plugins.GROUP)})
     assert re.search(r"bad +no .*is broken", cli("list", "systems").stdout)
     cli("train", "lookup", "--train", NEWS, "--out", "m")
     assert "is broken" in cli("train", "bad", "--train", NEWS, "--out", "m", code=1).stderr

@@ -73,9 +73,7 @@ def test_corpus_text_stays_text_in_figures_csv_and_latex(folder):
     assert all(tag in texts for tag in ("<script>", "=1+1", '#read("x")'))
     for file in folder.rglob("*.csv"):
         with file.open(encoding="utf-8") as stream:
-            assert not [
-                cell for row in csv.reader(stream) for cell in row if cell.startswith(("=", "@", "+"))
-            ]
+            assert not [cell for row in csv.reader(stream) for cell in row if cell.startswith(("=", "@", "+"))]
     latex = "".join(file.read_text() for file in folder.glob("tables/confusions*.tex"))
     assert r"\#read(\textquotedbl{}x\textquotedbl{})" in latex and r"\$\textbackslash{}frac\{\$" in latex
 
@@ -84,9 +82,7 @@ def test_corpus_text_stays_text_in_the_pdf(folder):
     if not shutil.which("pdftotext"):
         pytest.skip("needs pdftotext")
     text = subprocess.check_output(["pdftotext", folder / "report.pdf", "-"], text=True)
-    assert all(
-        word in text for word in ("<script>", "$\\frac{$", '#read("x")', "=1+1", "Ἀθῆναι", "Signature")
-    )
+    assert all(word in text for word in ("<script>", "$\\frac{$", '#read("x")', "=1+1", "Ἀθῆναι", "Signature"))
 
 
 def test_an_unfinished_run_is_drawn_from_its_folder_alone(folder, cli):
@@ -120,9 +116,7 @@ def test_votes_are_scored_on_sentences_that_did_not_choose_them(folder, monkeypa
         return {1: [len(asked) - 1]}
 
     monkeypatch.setattr("evalkit.reports.sections.votes.best_votes", choose)
-    assert best_of_each_size(own)["accuracy"][0] == pytest.approx(
-        100 * (asked[1][0] + asked[0][1]) / len(own.gold)
-    )
+    assert best_of_each_size(own)["accuracy"][0] == pytest.approx(100 * (asked[1][0] + asked[0][1]) / len(own.gold))
 
 
 def test_the_filters_work_in_a_browser_and_the_page_fits_a_phone(folder):
@@ -134,7 +128,10 @@ def test_the_filters_work_in_a_browser_and_the_page_fits_a_phone(folder):
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
     options.add_experimental_option("mobileEmulation", {"deviceMetrics": {"width": 375, "height": 700}})
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+    flags = (
+        "headless disable-gpu disable-quic no-first-run "
+        "disable-background-networking disable-component-update disable-sync"
+    )
     for flag in flags.split() + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
         options.add_argument(f"--{flag}")
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:

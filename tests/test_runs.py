@@ -70,10 +70,7 @@ def test_predictions_keep_the_source_lines_and_blank_the_other_layers():
     write("a.conllu", text), write("b.conllu", text)
     finished = run(train="a.conllu", test="b.conllu", tasks="pos")
     (written,) = Path("out/predictions").rglob("*.conllu")
-    assert (
-        written.read_text()
-        == text.replace("l\tX\tx\tA=1", "_\tX\t_\t_").replace("l\tY\tx", "_\tY\t_") + "\n\n"
-    )
+    assert written.read_text() == text.replace("l\tX\tx\tA=1", "_\tX\t_\t_").replace("l\tY\tx", "_\tY\t_") + "\n\n"
     assert "Overlap: 1 test sentences (100.0%" in notes(finished)
 
 
@@ -169,9 +166,7 @@ def test_usage_errors_exit_with_2(cli):
 
 def test_the_command_line_overrides_a_scenario():
     write("sub/a.conllu", NEWS.read_bytes())
-    write(
-        "sub/s.toml", "systems = ['tnt']\n[[evaluations]]\ncorpus = 'a.conllu'\ntasks = ['joint']\nfolds = 4"
-    )
+    write("sub/s.toml", "systems = ['tnt']\n[[evaluations]]\ncorpus = 'a.conllu'\ntasks = ['joint']\nfolds = 4")
     results = run("sub/s.toml", systems="lookup", tasks="pos", folds=2).results
     assert results[["system", "task", "fold"]].to_numpy().tolist() == [
         ["lookup", "pos", 1],
@@ -201,8 +196,7 @@ def test_the_key_follows_content_options_and_seed_but_not_paths(trainer):
 def test_a_composite_pays_for_members_that_came_from_the_store(trainer):
     members = tuple(map(registry.build, ("tnt", "lookup")))
     costs = [
-        sum(trainer.record(trainer.fit(one, "pos", demo())).bill.train.values())
-        for one in (*members, Vote(members))
+        sum(trainer.record(trainer.fit(one, "pos", demo())).bill.train.values()) for one in (*members, Vote(members))
     ]
     assert costs[2] >= costs[0] + costs[1] > 0
 
@@ -213,10 +207,7 @@ def test_files_that_evalkit_did_not_write_are_never_replaced():
         run(corpus=NEWS)
     Path("out/scenario.toml").rename("out/notes.txt")
     run(corpus=NEWS)
-    own = [
-        write(f"out/{name}", "mine")
-        for name in ("predictions/news/own.conllu", "models/lemma/own", "data/own")
-    ]
+    own = [write(f"out/{name}", "mine") for name in ("predictions/news/own.conllu", "models/lemma/own", "data/own")]
     run(corpus=NEWS, tasks="pos", folds=1)
     assert [path.read_text() for path in (*own, Path("out/notes.txt"))] == ["mine"] * 4
     assert sorted(path.name for path in Path("out/predictions/news").iterdir()) == [
@@ -252,15 +243,12 @@ class Waiting(Failing):
 
 def test_one_failing_system_does_not_end_the_run(cli):
     write("p.py", PLUGINS)
-    arguments = (
-        "--plugin p.py --systems failing,dying,lossy,lookup --tasks pos --folds 1 --out out --jobs 2".split()
-    )
+    arguments = "--plugin p.py --systems failing,dying,lossy,lookup --tasks pos --folds 1 --out out --jobs 2".split()
     cli("run", "--corpus", NEWS, *arguments, code=1)
     assert pd.read_csv("out/results.csv")["system"].tolist() == ["lookup"]
     report = Path("out/report.html").read_text()
     assert all(
-        text in report
-        for text in ("failing failed on pos: RuntimeError: out of ideas", "dying failed", "lossy failed")
+        text in report for text in ("failing failed on pos: RuntimeError: out of ideas", "dying failed", "lossy failed")
     )
 
 
@@ -320,9 +308,7 @@ def test_the_best_model_of_a_run_tags_as_it_did_there_and_can_be_trained_again(c
 def test_help_imports_nothing_heavy():
     code = "import sys, evalkit.cli; print({'torch', 'pandas', 'numba', 'numpy'} & set(sys.modules))"
     assert (
-        subprocess.check_output(
-            [sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": str(ROOT)}
-        ).strip()
+        subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": str(ROOT)}).strip()
         == b"set()"
     )
 

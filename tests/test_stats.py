@@ -32,9 +32,7 @@ def test_error_rates_by_simulation():
     random = np.random.default_rng(0)
     alarms = [min(stats.corrected_p(simulated(random, 5)[1]).values()) < stats.ALPHA for _ in range(400)]
     assert 0.01 < np.mean(alarms) < 0.07
-    found = [
-        stats.corrected_p(simulated(random, 2, 0.4)[1])[frozenset((0, 1))] < stats.ALPHA for _ in range(50)
-    ]
+    found = [stats.corrected_p(simulated(random, 2, 0.4)[1])[frozenset((0, 1))] < stats.ALPHA for _ in range(50)]
     assert np.mean(found) > 0.9
 
 
@@ -42,8 +40,7 @@ def test_intervals_cover_the_truth_95_times_in_100():
     random = np.random.default_rng(1)
     samples = [(lengths, right[0]) for lengths, right in (simulated(random, 1) for _ in range(1000))]
     covered = [
-        abs(100 * right.sum() / n.sum() - 100 * (1 - 2 / 14)) <= stats.half_interval(right, n)
-        for n, right in samples
+        abs(100 * right.sum() / n.sum() - 100 * (1 - 2 / 14)) <= stats.half_interval(right, n) for n, right in samples
     ]
     assert 0.93 < np.mean(covered) < 0.975
 

@@ -44,23 +44,15 @@ def test_one_word_is_enough_to_train_on(trainer, system):
 @pytest.mark.parametrize("tagger", ["tnt", "tree", "crf", "perceptron", "maxent", "rdr", "flors"])
 def test_taggers_use_context_and_stand_under_lat(trainer, tagger):
     forms = [["the", "leaves"], ["she", "leaves"]] * 30
-    corpus = Corpus.of(
-        forms, pos=[["D", "N"], ["P", "V"]] * 30, lemma=[["the", "leaf"], ["she", "leave"]] * 30
-    )
-    corpus = Corpus.join(
-        [corpus, Corpus.of([[f"w{n}", "the", "leaves"] for n in range(9)], pos=[["P", "D", "N"]] * 9)]
-    )
-    corpus = Corpus.join(
-        [corpus, Corpus.of([[f"w{n}", "she", "leaves"] for n in range(9)], pos=[["P", "P", "V"]] * 9)]
-    )
+    corpus = Corpus.of(forms, pos=[["D", "N"], ["P", "V"]] * 30, lemma=[["the", "leaf"], ["she", "leave"]] * 30)
+    corpus = Corpus.join([corpus, Corpus.of([[f"w{n}", "the", "leaves"] for n in range(9)], pos=[["P", "D", "N"]] * 9)])
+    corpus = Corpus.join([corpus, Corpus.of([[f"w{n}", "she", "leaves"] for n in range(9)], pos=[["P", "P", "V"]] * 9)])
     text = Corpus.of(forms[:2])
     assert answer(trainer, tagger, "pos", corpus, text).strings() == ["D", "N", "P", "V"]
     assert answer(trainer, "lat", "lemma", demo(), Corpus.of([["den", "Städten"]]), tagger=tagger)[0] == "der"
 
 
-@pytest.mark.parametrize(
-    "options", [{"system": "lemmagen"}, {"system": "lat"}, {"system": "lat", "tagger": "tnt"}]
-)
+@pytest.mark.parametrize("options", [{"system": "lemmagen"}, {"system": "lat"}, {"system": "lat", "tagger": "tnt"}])
 def test_lemmatizers_generalise_and_only_use_rules_that_fit(trainer, options):
     pairs = [
         ("Hieram", "hiera"),
@@ -86,10 +78,7 @@ def test_a_vote_goes_by_majority_then_rank_and_no_answer_is_no_vote():
 
 def test_a_bare_vote_takes_the_strongest_first_and_fills_up_to_three():
     def members(task, *others):
-        return [
-            m.name
-            for m in registry.build("vote").in_run(task, [task], [*map(registry.build, others)]).members()
-        ]
+        return [m.name for m in registry.build("vote").in_run(task, [task], [*map(registry.build, others)]).members()]
 
     assert members("pos", "lookup", "tree", "tnt", "lemmatag", "vote") == ["lemmatag", "tnt", "tree"]
     assert members("pos", "lookup", "tnt") == ["crf", "perceptron", "tnt"]
@@ -117,9 +106,7 @@ def test_the_user_can_define_features(trainer):
 def test_rules_can_be_read(cli):
     write("a.txt", "".join(f"w{n}/P to/TO run/VB\nw{n}/P a/DT run/NN\nv{n}/P run/NN\n" for n in range(12)))
     cli("train", "rdr", "--train", "a.txt", "--out", "model")
-    assert (
-        "if tag is 'NN': NN\n    except if tag[-1] is 'TO': VB  # mends 12\n" in cli("rules", "model").stdout
-    )
+    assert "if tag is 'NN': NN\n    except if tag[-1] is 'TO': VB  # mends 12\n" in cli("rules", "model").stdout
 
 
 def test_flors_counts_unlabelled_text_and_updates_online_without_changing(trainer):
@@ -132,9 +119,7 @@ def test_flors_counts_unlabelled_text_and_updates_online_without_changing(traine
     assert sizes[1] == sizes[0] + 2
     assert np.array_equal(saved, model.neighbours.counts)
     write("more.txt", "die Www ist da .\n" * 4)
-    assert (
-        trainer.fit(registry.build("flors", {"flors": {"unlabelled": "more.txt"}}), "pos", demo()) not in keys
-    )
+    assert trainer.fit(registry.build("flors", {"flors": {"unlabelled": "more.txt"}}), "pos", demo()) not in keys
 
 
 @pytest.mark.parametrize(

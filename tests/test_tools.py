@@ -20,7 +20,10 @@ def model(tmp_path):
 def test_tagging_conllu_changes_only_the_predicted_columns(cli, model, monkeypatch):
     monkeypatch.setattr(tagging, "_CHUNK", 2)
     form = unicodedata.normalize("NFD", "für")
-    text = f"\ufeff# a \r\n1-2\tx\t_\t_\t_\t_\t_\t_\t_\t_\r\n1\t{form}\t?\tU\t?\tB=1|A=2\t0\tr\t0:r\tM= \r\n1.1\te\tl\tu\tx\t_\t_\t_\t_\t_\r\n \r\n\r\n1\tder\t?\t_\t?\t_\t_\t_\t_\t_\n\n# end"
+    text = (
+        f"\ufeff# a \r\n1-2\tx\t_\t_\t_\t_\t_\t_\t_\t_\r\n1\t{form}\t?\tU\t?\tB=1|A=2\t0\tr\t0:r\tM= "
+        "\r\n1.1\te\tl\tu\tx\t_\t_\t_\t_\t_\r\n \r\n\r\n1\tder\t?\t_\t?\t_\t_\t_\t_\t_\n\n# end"
+    )
     result = cli("tag", model, stdin=text.encode())
     wanted = text.replace("?\tU\t?", "für\tU\tAPPR").replace("?\t_\t?", "der\t_\tART")
     assert result.stdout_bytes == wanted.encode()
@@ -97,9 +100,7 @@ def test_score_ignores_missing_gold_and_names_copies(cli):
         "one.conllu",
         conllu([("a", "a", "X", "x"), ("b", "_", "X", "y")], [("c", "z", "X", "x"), ("d", "d", "_", "x")]),
     )
-    scores = evalkit.score("gold.conllu", "one.conllu", train=write("t.txt", "a/X b/X d/X\n")).set_index(
-        "layer"
-    )
+    scores = evalkit.score("gold.conllu", "one.conllu", train=write("t.txt", "a/X b/X d/X\n")).set_index("layer")
     assert scores.loc[["upos", "lemma"], ["words", "f1", "oov_accuracy"]].round().to_numpy().tolist() == [
         [3, 67, 100],
         [3, 67, 0],
@@ -117,13 +118,9 @@ def test_score_aligns_other_tokens_and_refuses_another_text(cli):
     )
     (
         write("gold.conllu", gold),
-        write(
-            "a.conllu", conllu([("im", "_", "ADP"), ("New", "_", "X"), ("York", "_", "X"), ("!", "_", "P")])
-        ),
+        write("a.conllu", conllu([("im", "_", "ADP"), ("New", "_", "X"), ("York", "_", "X"), ("!", "_", "P")])),
     )
-    assert evalkit.score("gold.conllu", "a.conllu")[["precision", "recall", "f1"]].to_numpy().tolist() == [
-        [25, 25, 25]
-    ]
+    assert evalkit.score("gold.conllu", "a.conllu")[["precision", "recall", "f1"]].to_numpy().tolist() == [[25, 25, 25]]
     write("b.conllu", gold.replace("York", "Work"))
     assert (
         "gold.conllu:4 has 'York!' where b.conllu:4 has 'Work!'"

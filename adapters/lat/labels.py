@@ -48,17 +48,13 @@ def fit_labels(corpus: Corpus, tagger: Adapter, kind: str, trainer: Trainer) -> 
         if lemma == MISSING:
             return MISSING
         casing = best_casing(form, lemma)
-        return (
-            str(casing) + (edit_tree if kind == "trees" else affix_edit)(casings(form)[casing], lemma).label
-        )
+        return str(casing) + (edit_tree if kind == "trees" else affix_edit)(casings(form)[casing], lemma).label
 
     rules = corpus.forms.zip(corpus["lemma"], rule)
     labels = {rule: f"R{number}" for number, rule in enumerate(filter(None, rules.vocabulary))}
     labelled = corpus.only().with_columns(pos=rules.map(lambda rule: labels.get(rule, MISSING)))
     seen = labelled.without_gaps("pos")
-    forms, codes = zip(
-        *Counter(zip(seen.forms.strings(), seen["pos"].codes.tolist(), strict=True)), strict=True
-    )
+    forms, codes = zip(*Counter(zip(seen.forms.strings(), seen["pos"].codes.tolist(), strict=True)), strict=True)
     keys = suffix_keys(forms, _SUFFIX)
     form_of = (keys != 0).nonzero()[0]
     by_suffix = Distributions.of(keys[keys != 0], np.array(codes)[form_of])

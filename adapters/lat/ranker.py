@@ -120,9 +120,7 @@ def _bin(count: float) -> int:
 
 
 @leaf_kernel
-def _features(
-    words: _Words, found: Candidates, word: int, place: int, own: int, hide: bool, out: Scratch
-) -> int:
+def _features(words: _Words, found: Candidates, word: int, place: int, own: int, hide: bool, out: Scratch) -> int:
     """Write a candidate's features. `own` is 1 if this word is among those counted for it."""
     at = (words.forms[word], place)
     form, pos, tag, capitals, s1, s2, s3, start, before, after, pos_before, pos_after = words.context[word]
@@ -171,9 +169,7 @@ def _features(
 
 
 @leaf_kernel
-def score(
-    words: _Words, found: Candidates, word: int, gold: int, hide: bool, table: Array, out: Scratch
-) -> None:
+def score(words: _Words, found: Candidates, word: int, gold: int, hide: bool, table: Array, out: Scratch) -> None:
     """Score a word's candidates. Those that nothing but this word attests are closed."""
     form = words.forms[word]
     for place in range(WIDTH):
@@ -199,9 +195,7 @@ def _choose(words: _Words, found: Candidates, table: Array, out: Scratch, choice
 
 
 @leaf_kernel
-def learn(
-    words: _Words, found: Candidates, gold: Array, order: Array, hide: Array, table: Array, out: Scratch
-) -> None:
+def learn(words: _Words, found: Candidates, gold: Array, order: Array, hide: Array, table: Array, out: Scratch) -> None:
     """One pass of AdaGrad. The table holds each weight beside its sum of squared gradients."""
     for step, word in enumerate(order):
         score(words, found, word, gold[word], hide[step], table, out)

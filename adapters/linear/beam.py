@@ -71,8 +71,7 @@ def _push(beam: Beam, row: int, place: int, tag: int, back: int, score: float) -
     for other in range(size):
         is_same = beam.tag[row, other] == tag and beam.before[row, other] == before
         if is_same and (
-            beam.mode != BOTH_SIDES
-            or beam.before[row - 1, beam.back[row, other]] == beam.before[row - 1, back]
+            beam.mode != BOTH_SIDES or beam.before[row - 1, beam.back[row, other]] == beam.before[row - 1, back]
         ):
             slot = other
     if slot == size and size < beam.tag.shape[1]:
@@ -122,11 +121,7 @@ def search(weights: Weights, tagset: Tagset, proposals: Proposals, length: int, 
                 if beam.mode == BOTH_SIDES:
                     gain = _revised(weights, tagset, proposals, beam, at, back, tag)
                 elif not is_decided:
-                    gain = (
-                        beam.options[place]
-                        if at < length
-                        else history(weights, tagset, first, before, tag, 0.0)
-                    )
+                    gain = beam.options[place] if at < length else history(weights, tagset, first, before, tag, 0.0)
                 _push(beam, at + 1, place, tag, back, score + gain)
     back = beam.back[length + 1, 0]
     for at in range(length - 1, -1, -1):
@@ -134,9 +129,7 @@ def search(weights: Weights, tagset: Tagset, proposals: Proposals, length: int, 
 
 
 @leaf_kernel
-def decode(
-    weights: Weights, tagset: Tagset, words: Words, proposals: Proposals, beam: Beam, chosen: Array
-) -> None:
+def decode(weights: Weights, tagset: Tagset, words: Words, proposals: Proposals, beam: Beam, chosen: Array) -> None:
     for sentence in range(len(words.offsets) - 1):
         length = propose_sentence(weights, tagset, words, sentence, proposals)
         search(weights, tagset, proposals, length, beam)

@@ -117,9 +117,7 @@ def propose_sentence(weights: Weights, tagset: Tagset, words: Words, sentence: i
 
 
 @leaf_kernel
-def learn_sentence(
-    weights: Weights, tagset: Tagset, words: Words, sentence: int, proposals: Proposals
-) -> None:
+def learn_sentence(weights: Weights, tagset: Tagset, words: Words, sentence: int, proposals: Proposals) -> None:
     """Move each word's features by the errors of its proposals."""
     start = words.offsets[sentence]
     for at in range(words.offsets[sentence + 1] - start):

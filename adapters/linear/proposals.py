@@ -77,7 +77,7 @@ def _best_by_parts(tagset: Tagset, out: Proposals, tags: Array, scores: Array) -
         part, depth, tag = trie[node, 0], trie[node, 1], trie[node, 2]
         score = sums[depth + 1] = sums[depth] + part_scores[part]
         if score + to_come[tagset.category[part]] < floor or (depth == 0 and score < least_coarse):
-            node = np.int64(trie[node, 3])
+            node = trie[node, 3]
             continue
         if tag < tagset.n_tags and score >= floor:
             count = _offer(tags, scores, count, tag, score, out.margin)

@@ -77,7 +77,7 @@ def _trie(by_category: Array, absent: int) -> Array:
     nodes: list[list[int]] = []
     open_nodes: list[list[int]] = []
     for path, tag in paths:
-        shared = len(commonprefix([[node[0] for node in open_nodes], list(path)]))  # type: ignore[type-var]
+        shared = len(commonprefix([[node[0] for node in open_nodes], list(path)]))
         for node in open_nodes[shared:]:
             node[3] = len(nodes)
         new = [[part, depth, len(paths), 0] for depth, part in enumerate(path)][shared:]

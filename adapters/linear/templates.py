@@ -80,9 +80,7 @@ class Classes(NamedTuple):
         return cls(counts, sums), sums[rows] - np.where(is_kept & (sizes == 1), tags, 0)
 
     def of(self, forms: Column) -> Array:
-        return self.sums[self.forms.table.rows(keys_of([form.lower() for form in forms.vocabulary]))][
-            forms.codes
-        ]
+        return self.sums[self.forms.table.rows(keys_of([form.lower() for form in forms.vocabulary]))][forms.codes]
 
 
 def feature_rows(text: Corpus, templates: Sequence[str], classes: Array, size: int) -> Array:
@@ -112,18 +110,12 @@ def _attributes(forms: Column, classes: Array) -> Callable[[str], tuple[Array, A
                 keys = np.where(keys, keys, keys[:, :1])
             keys = keys[:, -1].copy()
         elif name.startswith("match:"):
-            keys = np.array(
-                [bool(re.search(name.removeprefix("match:"), f)) for f in forms.vocabulary], np.int64
-            )
+            keys = np.array([bool(re.search(name.removeprefix("match:"), f)) for f in forms.vocabulary], np.int64)
         elif name == "bias":
             keys = np.ones(len(lower), np.int64)
         else:
             keys = keys_of(
-                [*map(shape, forms.vocabulary)]
-                if name == "shape"
-                else lower
-                if name == "lower"
-                else forms.vocabulary
+                [*map(shape, forms.vocabulary)] if name == "shape" else lower if name == "lower" else forms.vocabulary
             )
         return keys, forms.codes.copy()
 

@@ -51,7 +51,7 @@ def nudge(weights: Weights, slot: int, gradient: float) -> None:
 
 
 @leaf_kernel
-def column_score(weights: Weights, features: Features, column: int) -> float:
+def column_score(weights: Weights, features: Features, column: int) -> np.float32:
     score = np.float32(0)
     for i in range(len(features.rows)):
         if features.rows[i] and features.values[i]:
@@ -79,9 +79,7 @@ def _nudge_column(weights: Weights, features: Features, column: int, gradient: f
 
 
 @leaf_kernel
-def learn_word(
-    weights: Weights, tagset: Tagset, features: Features, tags: Array, errors: Array, sums: Array
-) -> None:
+def learn_word(weights: Weights, tagset: Tagset, features: Features, tags: Array, errors: Array, sums: Array) -> None:
     """Move a word's features by each tag's error. `sums` is scratch space of zeros, one for each part."""
     for i, tag in enumerate(tags):
         for part in tagset.parts[tagset.offsets[tag] : tagset.offsets[tag + 1]]:

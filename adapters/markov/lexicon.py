@@ -35,9 +35,7 @@ class TagLexicon(NamedTuple):
         least_gain: float = 0,
     ) -> "TagLexicon":  # fmt: skip
         words = Distributions.of(keys_of(forms.vocabulary)[forms.codes], tags.codes)
-        form_of = np.repeat(
-            np.arange(words.table.size), np.diff(words.offsets)[:-1]
-        )  # both in order of occurrence
+        form_of = np.repeat(np.arange(words.table.size), np.diff(words.offsets)[:-1])  # both in order of occurrence
         is_rare = forms.counts[form_of] <= max(rare, forms.counts.min())
         keys = suffix_keys(forms.vocabulary, longest_suffix)[form_of[is_rare]]
         labels = np.broadcast_to(words.labels[is_rare, None], keys.shape)
@@ -54,9 +52,7 @@ class TagLexicon(NamedTuple):
         suffixes = self.suffixes.table.rows(suffix_keys(forms, self.longest_suffix))
         sizes = np.diff(self.words.offsets)
         room = offsets_of(sizes[rows] + sizes[lower] + most)[-1]
-        lattice = Lattice(
-            np.zeros(len(forms) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
-        )
+        lattice = Lattice(np.zeros(len(forms) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
         _fill(lattice, self, rows, lower, suffixes, most)
         return lattice
 
@@ -87,9 +83,7 @@ def _informative(suffixes: Distributions, keys: Array, least_gain: float) -> Arr
 
 
 @leaf_kernel
-def _add(
-    source: Distributions, row: int, weight: float, floor: float, scores: Array, touched: Array, n: int
-) -> int:
+def _add(source: Distributions, row: int, weight: float, floor: float, scores: Array, touched: Array, n: int) -> int:
     """Add a row's counts to `scores`, down to the floor. `touched[:n]` lists the tags with a score."""
     for entry in range(source.offsets[row], source.offsets[row + 1]):
         tag, share = source.labels[entry], weight * source.counts[entry]
@@ -118,9 +112,7 @@ def _guess(lexicon: TagLexicon, rows: Array, left: float, scores: Array, touched
 
 
 @kernel
-def _fill(
-    lattice: Lattice, lexicon: TagLexicon, rows: Array, lower: Array, suffixes: Array, most: int
-) -> None:
+def _fill(lattice: Lattice, lexicon: TagLexicon, rows: Array, lower: Array, suffixes: Array, most: int) -> None:
     words = lexicon.words
     scores, touched = np.zeros(lexicon.n_tags), np.empty(lexicon.n_tags, np.int32)
     size = 0
@@ -128,9 +120,7 @@ def _fill(
         row, seen, guess = rows[form], words.totals[rows[form]], lexicon.guess_weight
         n = _add(words, row, 1.0, 0.0, scores, touched, 0)
         if seen <= lexicon.rare and lower[form] != row and words.totals[lower[form]] > 0:
-            n = _add(
-                words, lower[form], 2 * max(guess, 0.1) / words.totals[lower[form]], 0.0, scores, touched, n
-            )
+            n = _add(words, lower[form], 2 * max(guess, 0.1) / words.totals[lower[form]], 0.0, scores, touched, n)
         known = n
         if seen == 0 or (seen <= lexicon.rare and guess > 0):
             n = _guess(lexicon, suffixes[form], max(guess, 0.1), scores, touched, n)

@@ -44,9 +44,7 @@ class MarkovModel(Model):
         emissions = lattice.probabilities[used] / self.tag_probabilities[lattice.tags[used]]  # Bayes' rule
         capitals = np.repeat(capitals_of(text.forms, self.capitalisation), np.diff(lattice.offsets))
         states = Lattice(lattice.offsets, 2 * lattice.tags[used] + capitals, emissions)
-        return Column.coded(
-            decode(text.forms.codes, text.offsets, states, self.transitions, self.beam) // 2, self.tags
-        )
+        return Column.coded(decode(text.forms.codes, text.offsets, states, self.transitions, self.beam) // 2, self.tags)
 
 
 def capitals_of(forms: Column, wanted: bool) -> Array:

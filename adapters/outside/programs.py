@@ -16,6 +16,7 @@ from evalkit.adapters.outside.tool import Tagged, Tool, Words
 from evalkit.contract import TASKS, Task
 from evalkit.corpora.tags import joint_tag
 
+Command = list[str | Path]
 Output = tuple[Iterable[tuple[str, str]], str]
 _JAVA = ("java", "-Dfile.encoding=UTF-8", "-XX:+UseSerialGC", "-XX:MaxRAMPercentage=40", "-cp")
 
@@ -32,13 +33,13 @@ class Marmot(Tool):
     def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
         _write(folder / "train", ([f"{word}\t{tag}" for word, tag in s] for s in sentences), "\n")
         is_joint = task == "joint"
-        options = [
+        options: Command = [
             "--train-file",
             f"form-index=0,tag-index=1,{'morph-index=2,' * is_joint}train",
             "--model-file",
             "model",
         ]
-        command = [
+        command: Command = [
             *_JAVA,
             self.program,
             "marmot.morph.cmd.Trainer",
@@ -50,7 +51,14 @@ class Marmot(Tool):
 
     def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
         _write(folder / "in", sentences, "\n")
-        options = ["--model-file", model / "model", "--test-file", "form-index=0,in", "--pred-file", "out"]
+        options: Command = [
+            "--model-file",
+            model / "model",
+            "--test-file",
+            "form-index=0,in",
+            "--pred-file",
+            "out",
+        ]
         said = run([*_JAVA, self.program, "marmot.morph.cmd.Annotator", *options], self.time_limit, folder)
         return ((row[1], joint_tag(row[5], row[7])) for row in _rows(folder / "out")), said
 
@@ -73,7 +81,7 @@ class Mate(Tool):
 
     def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
         self._write(folder / "in", [[(word, "_") for word in sentence] for sentence in sentences])
-        options = ["-model", model / "model", "-test", "in", "-out", "out"]
+        options: Command = ["-model", model / "model", "-test", "in", "-out", "out"]
         said = run([*_JAVA, self.program, "is2.tag.Tagger", *options], self.time_limit, folder)
         return ((row[1], row[5]) for row in _rows(folder / "out")), said
 
@@ -102,15 +110,13 @@ class OpenNlp(Tool):
 
     def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
         _write(folder / "train", ([f"{word}_{tag}" for word, tag in s] for s in sentences), " ")
-        options = ["-model", "model", "-lang", "und", "-data", "train", "-encoding", "UTF-8"]
+        options: Command = ["-model", "model", "-lang", "und", "-data", "train", "-encoding", "UTF-8"]
         return run([self.program, "POSTaggerTrainer", *options], self.time_limit, folder)
 
     def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
         _write(folder / "in", sentences, " ")
         shutil.copy(model / "model", folder)  # Debian's script splits its arguments at spaces
-        said = run(
-            [self.program, "POSTagger", "model"], self.time_limit, folder, folder / "in", folder / "out"
-        )
+        said = run([self.program, "POSTagger", "model"], self.time_limit, folder, folder / "in", folder / "out")
         return _tokens(folder / "out", "_"), said
 
 
@@ -138,9 +144,7 @@ class Lapos(Tool):
 
     def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
         _write(folder / "in", sentences, " ")
-        said = run(
-            [self.program / "lapos", "-m", model], self.time_limit, folder, folder / "in", folder / "out"
-        )
+        said = run([self.program / "lapos", "-m", model], self.time_limit, folder, folder / "in", folder / "out")
         return _tokens(folder / "out", "/"), said
 
 
@@ -169,9 +173,7 @@ class RdrPosTagger(Tool):
         return _tokens(folder / "in.TAGGED", "/"), said
 
     def _run(self, *arguments: str | Path) -> str:
-        return run(
-            [sys.executable, "RDRPOSTagger.py", *arguments], self.time_limit, self.program / "pSCRDRtagger"
-        )
+        return run([sys.executable, "RDRPOSTagger.py", *arguments], self.time_limit, self.program / "pSCRDRtagger")
 
 
 @dataclass(frozen=True)
@@ -198,18 +200,13 @@ class UdPipe(Tool):
         return self._run("train", sentences, folder / "model", folder)
 
     def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
-        said = self._run(
-            "apply", [[(word, "_\t_\t_") for word in s] for s in sentences], model / "model", folder
-        )
+        said = self._run("apply", [[(word, "_\t_\t_") for word in s] for s in sentences], model / "model", folder)
         return ((row[1], f"{row[3]}\t{row[5]}\t{row[2]}") for row in _rows(folder / "out")), said
 
     def _run(self, action: str, sentences: Tagged, model: Path, folder: Path) -> str:
         """In a process of its own, so that it can be ended."""
         row = "{0}\t{1}\t{4}\t{2}\t_\t{3}\t_\t_\t_\t_"
-        rows = (
-            [row.format(n, word, *answer.split("\t")) for n, (word, answer) in enumerate(s, 1)]
-            for s in sentences
-        )
+        rows = ([row.format(n, word, *answer.split("\t")) for n, (word, answer) in enumerate(s, 1)] for s in sentences)
         _write(folder / "in", rows, "\n")
         script = Path(__file__).with_name("udpipe_script.py")
         return run([self.program, "-P", script, action, model], self.time_limit, folder)
@@ -222,9 +219,7 @@ def _write(path: Path, sentences: Iterable[list[str]], between: str) -> None:
 
 
 def _rows(path: Path) -> Iterator[list[str]]:
-    yield from (
-        line.split("\t") for line in path.read_text("utf-8", "replace").splitlines() if line[:1].isdigit()
-    )
+    yield from (line.split("\t") for line in path.read_text("utf-8", "replace").splitlines() if line[:1].isdigit())
 
 
 def _tokens(path: Path, separator: str) -> Iterator[tuple[str, str]]:

@@ -61,9 +61,7 @@ class Tool(Adapter):
         named = os.environ.get(f"EVALKIT_{self.name.upper()}")
         program = self.path or (Path(named).absolute() if named else self.installed())
         if not program or not all(file.exists() for file in self.files(program) or [program / "none"]):
-            raise InputError(
-                f"{self.name} is not found{f' at {program}' if program else ''}. {self.how_to_get}"
-            )
+            raise InputError(f"{self.name} is not found{f' at {program}' if program else ''}. {self.how_to_get}")
         return program
 
     def version(self) -> str:
@@ -92,9 +90,7 @@ class Tool(Adapter):
         return _model_type(cls)
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        layers = [layer for layer in ("joint", "pos") if layer in corpus][:1] + ["lemma"] * (
-            "lemma" in corpus
-        )
+        layers = [layer for layer in ("joint", "pos") if layer in corpus][:1] + ["lemma"] * ("lemma" in corpus)
         corpus, codes = corpus.without_gaps(layers[0]), Codes({})
         labels = corpus.get(layers[0] if layers[0] != "lemma" else "pos").map(
             partial(codes.code, split=self.splits_tags)
@@ -140,9 +136,7 @@ class ToolModel(Model):
         answers = Column.of(answer for _, answer in pairs)
         columns: dict[Task, Column] = {}
         if "lemma" in self.layers:
-            columns["lemma"] = answers.zip(
-                text.forms, lambda answer, form: reveal(answer.split("\t")[2], form)
-            )
+            columns["lemma"] = answers.zip(text.forms, lambda answer, form: reveal(answer.split("\t")[2], form))
         try:
             if "joint" in self.layers:
                 columns["joint"] = answers.map(partial(self.codes.decode, split=tool.splits_tags))
@@ -170,8 +164,4 @@ def _model_type(tool: type[Tool]) -> type[ToolModel]:
 def _pieces(corpus: Corpus, column: Column) -> Words:
     """Sentences, with long ones cut up: Lapos would drop their ends."""
     sentences = corpus.with_columns(form=column).sentences()
-    return [
-        s[start : start + _LONGEST_SENTENCE]
-        for s in sentences
-        for start in range(0, len(s), _LONGEST_SENTENCE)
-    ]
+    return [s[start : start + _LONGEST_SENTENCE] for s in sentences for start in range(0, len(s), _LONGEST_SENTENCE)]

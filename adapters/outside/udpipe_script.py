@@ -23,12 +23,8 @@ def main(action: str, model: str) -> None:
         while reader.nextSentence(sentence, error):
             sentences.append(sentence)
             sentence = udpipe.Sentence()
-        trained = udpipe.Trainer.train(
-            "morphodita_parsito", sentences, udpipe.Sentences(), "none", "", "none", error
-        )
-        Path(model).write_bytes(
-            trained if isinstance(trained, bytes) else trained.encode("utf-8", "surrogateescape")
-        )
+        trained = udpipe.Trainer.train("morphodita_parsito", sentences, udpipe.Sentences(), "none", "", "none", error)
+        Path(model).write_bytes(trained if isinstance(trained, bytes) else trained.encode("utf-8", "surrogateescape"))
     if error.occurred():
         sys.exit(error.message)
 

@@ -82,7 +82,8 @@ class Rdr(Adapter):
         attributes, words = _attributes(corpus, initial), np.flatnonzero(gold.annotated)
         tags = Column.join([initial.take(words), gold.take(words)])
         conditions = _conditions(corpus, attributes)[words]
-        rules = learn_rules(conditions, *np.split(tags.codes, 2), self.least_gain, self.least_matches)  # type: ignore[call-arg]
+        initial_tags, gold_tags = np.split(tags.codes, 2)
+        rules = learn_rules(conditions, initial_tags, gold_tags, self.least_gain, self.least_matches)
         lines = _lines(rules._replace(example=words[rules.example]), corpus, attributes, tags.vocabulary)
         return RdrModel(trainer.fit(self.tagger, task, corpus), task, tags.vocabulary, rules, "".join(lines))
 
@@ -110,9 +111,7 @@ def _attributes(text: Corpus, initial: Column) -> dict[str, Column]:
 def _conditions(text: Corpus, attributes: dict[str, Column]) -> Array:
     keys = {name: keys_of(column.vocabulary)[column.codes] for name, column in attributes.items()}
     terms = {term: text.shifted(keys[term[0]], term[1]) for term in set().union(*_TEMPLATES)}
-    return np.column_stack(
-        [combine(n, *(terms[term] for term in template)) for n, template in enumerate(_TEMPLATES)]
-    )
+    return np.column_stack([combine(n, *(terms[term] for term in template)) for n, template in enumerate(_TEMPLATES)])
 
 
 def _lines(rules: Rules, text: Corpus, attributes: dict[str, Column], tags: tuple[str, ...]) -> Iterator[str]:
@@ -126,9 +125,10 @@ def _lines(rules: Rules, text: Corpus, attributes: dict[str, Column], tags: tupl
     while waiting:
         rule, depth = waiting.pop()
         if rule:
-            condition = " and ".join(
-                term(rules.example[rule], *one) for one in _TEMPLATES[rules.template[rule]]
-            )
+            condition = " and ".join(term(rules.example[rule], *one) for one in _TEMPLATES[rules.template[rule]])
             mends = f"  # mends {rules.corrected[rule]}" if depth else ""
-            yield f"{'    ' * depth}{'except ' * bool(depth)}if {condition}: {readable(tags[rules.conclusion[rule]])}{mends}\n"
+            yield (
+                f"{'    ' * depth}{'except ' * bool(depth)}if {condition}: "
+                f"{readable(tags[rules.conclusion[rule]])}{mends}\n"
+            )
             waiting += [(rules.otherwise[rule], depth), (rules.first_exception[rule], depth + 1)]

@@ -45,13 +45,9 @@ def learn_rules(conditions: Array, initial: Array, gold: Array, least_gain: int,
         if is_wrong.sum() < least:
             continue
         # Below the first exceptions, a rule may not touch its parent's cornerstone cases at all.
-        for template, case, taken in _exceptions(
-            conditions[words], gold[words], is_wrong, least, is_first_layer
-        ):
+        for template, case, taken in _exceptions(conditions[words], gold[words], is_wrong, least, is_first_layer):
             conclusion = gold[words[case]]
-            child = add(
-                rule, template, words[case], conclusion, int((gold[words[taken]] == conclusion).sum())
-            )
+            child = add(rule, template, words[case], conclusion, int((gold[words[taken]] == conclusion).sum()))
             growing.append((child, words[taken], False))
     return Rules(*np.array(rules, np.int64).T.copy())
 
@@ -67,9 +63,7 @@ def _exceptions(
     pair_rows = np.zeros(rows.shape, np.int32)
     pair_rows[wrong] = pair_of.reshape(len(wrong), -1)
     examples = np.zeros((pairs.size, 2), np.int64)
-    examples[pair_of] = np.column_stack(
-        np.unravel_index(np.arange(len(pair_of)), (len(wrong), rows.shape[1]))
-    )
+    examples[pair_of] = np.column_stack(np.unravel_index(np.arange(len(pair_of)), (len(wrong), rows.shape[1])))
     examples[:, 0] = wrong[examples[:, 0]]
     mends = np.bincount(pair_of)
     breaks = np.bincount(rows[~is_wrong].ravel(), minlength=table.size + 1)
@@ -77,10 +71,7 @@ def _exceptions(
     chosen, taken_by = _cover(
         rows, pair_rows, is_wrong, examples, useful, mends, breaks, least, 1 if may_break else len(gold)
     )
-    return [
-        (examples[pair, 1], examples[pair, 0], np.flatnonzero(taken_by == n))
-        for n, pair in enumerate(chosen, 1)
-    ]
+    return [(examples[pair, 1], examples[pair, 0], np.flatnonzero(taken_by == n)) for n, pair in enumerate(chosen, 1)]
 
 
 @kernel

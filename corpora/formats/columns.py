@@ -48,9 +48,7 @@ _CATEGORIES = ("case", "number", "gender", "person", "tense", "mood", "voice", "
 
 def role_of(name: str) -> str:
     plain = re.sub(r"[\W_]", "", name.lower())
-    return _ROLE_OF.get(plain) or (
-        plain.capitalize().replace("form", "Form") + "=" if plain in _CATEGORIES else "_"
-    )
+    return _ROLE_OF.get(plain) or (plain.capitalize().replace("form", "Form") + "=" if plain in _CATEGORIES else "_")
 
 
 def named_by_user(names: Sequence[str]) -> list[str]:
@@ -89,9 +87,7 @@ def by_content(rows: Sequence[Sequence[str]]) -> list[str] | None:
     roles.append("form")
     for cells in columns[len(roles) :]:
         pairs = [
-            (form, cell)
-            for form, cell in zip(forms, cells, strict=True)
-            if form[:1].isalpha() and cell.strip("_")
+            (form, cell) for form, cell in zip(forms, cells, strict=True) if form[:1].isalpha() and cell.strip("_")
         ]
         alike = sum(form[:2].lower() == cell[:2].lower() for form, cell in pairs) / max(len(pairs), 1)
         if not any(cell.strip("_") for cell in cells):
@@ -108,9 +104,9 @@ def by_content(rows: Sequence[Sequence[str]]) -> list[str] | None:
 
 
 def _looks_like_tags(cells: Sequence[str]) -> bool:
-    return _share(cells, lambda cell: not (cell.isalpha() and cell.islower())) >= 0.6 or len(
-        set(cells)
-    ) * 4 <= len(cells)
+    return _share(cells, lambda cell: not (cell.isalpha() and cell.islower())) >= 0.6 or len(set(cells)) * 4 <= len(
+        cells
+    )
 
 
 def _share(cells: Sequence[str], test: Callable[[str], object]) -> float:

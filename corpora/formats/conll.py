@@ -92,14 +92,10 @@ class Conll:
     def _malformed(self, path: Path, number: int, cells: list[str]) -> MalformedLine:
         if len(cells) == 1:
             cause = f"{cells[0][:60]!r} is no {self.name} row"
-            return MalformedLine(
-                path, number, cause, "Separate its columns with tabs, or start a comment with #"
-            )
+            return MalformedLine(path, number, cause, "Separate its columns with tabs, or start a comment with #")
         if not WORD_ID.fullmatch(cells[0].lstrip("\ufeff").strip()):
             cause = f"{cells[0][:60]!r} is no word ID"
-            return MalformedLine(
-                path, number, cause, "Start the row with the word's number, or a comment with #"
-            )
+            return MalformedLine(path, number, cause, "Start the row with the word's number, or a comment with #")
         wanted = self.fewest if self.most == self.fewest else f"{self.fewest} or more"
         cause = f"{len(cells)} columns where {self.name} has {wanted}"
         return MalformedLine(path, number, cause, "Write _ in empty columns, with one tab between columns")
@@ -109,9 +105,7 @@ def conllu_plus(declaration: str, path: Path) -> Conll:
     """The format that a `# global.columns` line declares. Rows may be longer than it says."""
     names = declaration.partition("=")[2].lower().split()
     if names[:1] != ["id"] or "form" not in names:
-        raise MalformedLine(
-            path, 1, "the columns do not start with ID and hold FORM", "Name them with --columns"
-        )
+        raise MalformedLine(path, 1, "the columns do not start with ID and hold FORM", "Name them with --columns")
     columns = {name: names.index(name) for name in FIELDS if name in names}
     return Conll("CoNLL-U Plus", columns, max(columns.values()) + 1, None)
 

@@ -60,18 +60,12 @@ def table_of(path: Path, encoding: str, names: Sequence[str] | None) -> Table:
         rows = _rows(table, lines, path)
         return replace(table, columns=roles.settle_pos(given, rows)) if given else table
     body = [
-        line
-        for line in lines
-        if line.strip() and not STRUCTURE.fullmatch(line.strip()) and not line.startswith("# ")
+        line for line in lines if line.strip() and not STRUCTURE.fullmatch(line.strip()) and not line.startswith("# ")
     ]
-    delimiter = next(
-        (d for d in _DELIMITERS if 2 * sum(d in line.strip(" ") for line in body) > len(body)), "\t"
-    )
+    delimiter = next((d for d in _DELIMITERS if 2 * sum(d in line.strip(" ") for line in body) > len(body)), "\t")
     has_structure = any(re.match(r"<(s|text|doc|p)[\s>]", line) for line in lines)
     name = "CWB vertical" if has_structure else "vertical"
-    table = Table(
-        name, ("form",), delimiter, _is_quoted(path, encoding, delimiter), has_structure=has_structure
-    )
+    table = Table(name, ("form",), delimiter, _is_quoted(path, encoding, delimiter), has_structure=has_structure)
     rows = _rows(table, lines, path)
     if (
         len(given or ()) > 1
@@ -84,7 +78,8 @@ def table_of(path: Path, encoding: str, names: Sequence[str] | None) -> Table:
     if not found:
         raise InputError(
             f"{path}: cannot tell what its columns hold. {_first_rows(body)}\nName them in order, with _ for those "
-            "to skip, as in --columns form,xpos,_,lemma. The names are form, lemma, upos, xpos, feats, id, sentence, document."
+            "to skip, as in --columns form,xpos,_,lemma. The names are form, "
+            "lemma, upos, xpos, feats, id, sentence, document."
         )
     return replace(table, columns=roles.settle_pos(found, rows))
 
@@ -99,9 +94,7 @@ def _xml(path: Path) -> Format | None:
     if re.search(rb"<(terminals|graph|edgelabel|!ENTITY)\b", start):
         return TIGER_XML
     if suffix_of(path) == ".xml" and not re.search(rb"\n[^<\s][^\n]*\t", start):
-        raise NotACorpus(
-            f"{path}: this XML is neither TIGER's nor PROIEL's. Convert it to CoNLL-U or a table."
-        )
+        raise NotACorpus(f"{path}: this XML is neither TIGER's nor PROIEL's. Convert it to CoNLL-U or a table.")
     return None
 
 
@@ -203,9 +196,7 @@ def _rows(table: Table, lines: list[str], path: Path) -> list[list[str]]:
     with suppress(MalformedLine):  # reading reports it
         for _, cells in table.rows((line + "\n" for line in lines), path):
             is_markup = STRUCTURE.fullmatch(cells[0].strip()) and not "".join(cells[1:]).strip()
-            is_comment = cells[0].startswith("# ") or (
-                cells[0] == "#" and table.delimiter == " " and "=" in cells
-            )
+            is_comment = cells[0].startswith("# ") or (cells[0] == "#" and table.delimiter == " " and "=" in cells)
             if "".join(cells).strip() and not is_markup and not is_comment:
                 rows.append(cells)
     return rows

@@ -26,9 +26,7 @@ class Sentence:
 
     def add(self, word: Word, path: Path, line: int) -> None:
         if not word[0].strip(" "):
-            raise MalformedLine(
-                path, line, "a word with an empty form", "Fill in the form, or delete the row"
-            )
+            raise MalformedLine(path, line, "a word with an empty form", "Fill in the form, or delete the row")
         if len(self.words) == LONGEST_SENTENCE:
             cause = f"a sentence of more than {LONGEST_SENTENCE:,} words"
             raise PastLimit(path, line, cause, "Put an empty line between sentences")

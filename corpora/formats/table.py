@@ -71,9 +71,7 @@ class Table:
                 row = line.rstrip("\r\n")
                 yield (
                     number,
-                    re.split(r"[ \t]+", row.strip(" \t"))
-                    if self.delimiter == " "
-                    else row.split(self.delimiter),
+                    re.split(r"[ \t]+", row.strip(" \t")) if self.delimiter == " " else row.split(self.delimiter),
                 )
             return
         reader, number = csv.reader(text, delimiter=self.delimiter, strict=True), self.skip + 1
@@ -94,12 +92,8 @@ class Table:
     def _word(self, row: dict[str, str], cells: list[str], path: Path, number: int) -> tuple[str, ...]:
         if self.header and "".join(cells[len(self.header) :]).strip():
             cause = f"{len(cells)} cells under a header of {len(self.header)}"
-            raise MalformedLine(
-                path, number, cause, f"Put quotes around a cell that holds {self.delimiter!r}"
-            )
-        if "form" not in row or (
-            len(cells) == 1 < len(self.columns) and re.search(r"\S[ \t,;]+\S", cells[0])
-        ):
+            raise MalformedLine(path, number, cause, f"Put quotes around a cell that holds {self.delimiter!r}")
+        if "form" not in row or (len(cells) == 1 < len(self.columns) and re.search(r"\S[ \t,;]+\S", cells[0])):
             cause = f"{len(cells)} columns where the other rows have {len(self.columns)}"
             raise MalformedLine(path, number, cause, f"Separate the columns with {self.delimiter!r}")
         word = [row.get(name) or "_" * (name != "form") for name in FIELDS]

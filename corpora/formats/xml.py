@@ -47,18 +47,12 @@ class Xml:
                     yield from handler.take()
             parser.close()
         except SAXParseException as error:
-            raise PastLimit(
-                path, error.getLineNumber() or 1, f"broken XML: {error.getMessage()}", "Mend it"
-            ) from None
+            raise PastLimit(path, error.getLineNumber() or 1, f"broken XML: {error.getMessage()}", "Mend it") from None
         except DefusedXmlException:
             cause = "the XML declares entities, which could expand without limit"
-            raise PastLimit(
-                path, parser.getLineNumber(), cause, "Write them out, and delete the DOCTYPE"
-            ) from None
+            raise PastLimit(path, parser.getLineNumber(), cause, "Write them out, and delete the DOCTYPE") from None
         except (LookupError, ValueError) as error:
-            raise PastLimit(
-                path, 1, f"the XML's encoding cannot be read ({error})", "Save it as UTF-8"
-            ) from None
+            raise PastLimit(path, 1, f"the XML's encoding cannot be read ({error})", "Save it as UTF-8") from None
         yield from handler.take()
 
 
@@ -86,9 +80,7 @@ class _Handler(ContentHandler):
 
 def _tiger_word(token: Mapping[str, str]) -> Word:
     """Spelled as in TIGER's CoNLL-2009 file."""
-    features = [
-        f"{name}={token[name].lower()}" for name in _TIGER_CATEGORIES if token.get(name, "--") != "--"
-    ]
+    features = [f"{name}={token[name].lower()}" for name in _TIGER_CATEGORIES if token.get(name, "--") != "--"]
     return (
         token.get("word", ""),
         token.get("lemma", "_"),
@@ -108,11 +100,7 @@ def _proiel_word(token: Mapping[str, str]) -> Word | None:
 def _proiel_features(values: Iterable[tuple[str, str]]) -> str:
     """The CoNLL export leaves out that a word inflects, so both formats do."""
     return (
-        "|".join(
-            f"{name}={value}"
-            for name, value in values
-            if value != "-" and (name, value) != ("inflection", "i")
-        )
+        "|".join(f"{name}={value}" for name, value in values if value != "-" and (name, value) != ("inflection", "i"))
         or "_"
     )
 
@@ -127,8 +115,7 @@ class ProielConll:
         for sentence in CONLLX.read(lines, path):
             for place, (form, lemma, upos, xpos, features) in enumerate(sentence.words):
                 spaced = (
-                    re.sub(r"(?<=[^\W\d]{2})\.(?=[^\W\d])|(?<=[^\W\d])\.(?=[^\W\d]{2})", " ", s)
-                    for s in (form, lemma)
+                    re.sub(r"(?<=[^\W\d]{2})\.(?=[^\W\d])|(?<=[^\W\d])\.(?=[^\W\d]{2})", " ", s) for s in (form, lemma)
                 )
                 values = ((names[name], value) for name, value in PROIEL_FEATURE.findall(features))
                 sentence.words[place] = (*spaced, upos, xpos, _proiel_features(values))

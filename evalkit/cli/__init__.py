@@ -20,9 +20,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise click.ClickException(
-                f"{error}. Check the path, its permissions and the free space."
-            ) from None
+            raise click.ClickException(f"{error}. Check the path, its permissions and the free space.") from None
 
 
 @click.group(

@@ -82,9 +82,7 @@ def fetching_what_is_missing(attempt: Callable[[], Result]) -> Result:
             for entry in missing.entries:
                 _fetch(entry.name)
         except MissingCorpora as failure:
-            raise MissingCorpora(
-                [e for e in missing.entries if e.name not in available()], failure.reason
-            ) from None
+            raise MissingCorpora([e for e in missing.entries if e.name not in available()], failure.reason) from None
     return attempt()
 
 

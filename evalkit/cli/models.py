@@ -37,7 +37,8 @@ def train(system: str, **settings: Any) -> None:
         raise click.UsageError("give --train.")
     model = fetching_what_is_missing(lambda: evalkit.train(system, **settings, progress=_progress))
     click.echo(
-        f"Saved {model.folder}. It predicts {', '.join(model.fields)}: evalkit tag {shlex.quote(str(model.folder))} FILE"
+        f"Saved {model.folder}. It predicts {', '.join(model.fields)}: "
+        f"evalkit tag {shlex.quote(str(model.folder))} FILE"
     )
 
 
@@ -74,9 +75,7 @@ def tag(model: str, path: str, output: str, **reading: Any) -> None:
     if tagged.left_alone:
         say(f"Left alone: {', '.join(tagged.left_alone)}.", stderr=True)
     for word_class, count in tagged.unseen.items():
-        say(
-            f"The model never saw {word_class} ({count:,} words here): expect those to be wrong.", stderr=True
-        )
+        say(f"The model never saw {word_class} ({count:,} words here): expect those to be wrong.", stderr=True)
 
 
 @click.command()
@@ -105,6 +104,4 @@ def score(gold: str, predicted: tuple[str, ...], **settings: Any) -> None:
         shown = rows.drop(columns=["file"] + ["note"] * (not rows["note"].any()))
         if rows["precision"].equals(rows["recall"]):
             shown = shown.drop(columns=["precision", "recall"]).rename(columns={"f1": "accuracy"})
-        print_table(
-            shown.rename(columns={"f1": "F1", "oov_words": "OOV words", "oov_accuracy": "OOV"}), str(name)
-        )
+        print_table(shown.rename(columns={"f1": "F1", "oov_words": "OOV words", "oov_accuracy": "OOV"}), str(name))

@@ -27,21 +27,15 @@ pos = click.option(
 )
 features = click.option("--features", metavar="A,B", callback=_names, help="Only these feature categories.")
 tag_map = click.option("--map", metavar="NAME|FILE", multiple=True, help="Rename tags before training.")
-seed = click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), help="Seeds splits and training. [default: 0]"
-)
-plugins = click.option(
-    "--plugin", "plugins", metavar="FILE", multiple=True, help="A Python file that defines systems."
-)
+seed = click.option("--seed", type=click.IntRange(0, 2**32 - 1), help="Seeds splits and training. [default: 0]")
+plugins = click.option("--plugin", "plugins", metavar="FILE", multiple=True, help="A Python file that defines systems.")
 
 
 def reading(command: Callable[..., None]) -> Callable[..., None]:
     """How to read files that do not say so themselves."""
     for option in (
         click.option("--encoding", metavar="NAME", help="Of the files. [default: utf-8]"),
-        click.option(
-            "--columns", metavar="A,B", callback=_names, help="A table's columns, as in form,_,lemma,xpos."
-        ),
+        click.option("--columns", metavar="A,B", callback=_names, help="A table's columns, as in form,_,lemma,xpos."),
         click.option("--format", metavar="NAME", help="Of the files, where it is not recognised."),
     ):
         command = option(command)

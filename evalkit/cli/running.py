@@ -12,7 +12,7 @@ from evalkit.cli.corpora import fetching_what_is_missing
 
 def _data_options(command: Callable[..., None]) -> Callable[..., None]:
     """What decides the folds."""
-    for option in reversed([
+    shared: list[Callable[..., Any]] = [
         options.scenario,
         click.option("--corpus", metavar="PATH", multiple=True, help="Evaluate in domain: its own split, or folds."),
         click.option("--train", metavar="PATH", multiple=True, help="Training data; several are joined."),
@@ -25,14 +25,13 @@ def _data_options(command: Callable[..., None]) -> Callable[..., None]:
         options.tag_map,
         options.seed,
         options.reading,
-    ]):  # fmt: skip
+    ]  # fmt: skip
+    for option in reversed(shared):
         command = option(command)
     return command
 
 
-def _predictions(
-    _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
-) -> dict[str, str]:
+def _predictions(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     pairs = dict(value.partition("=")[::2] for value in values)
     if len(pairs) < len(values) or not all(name and path for name, path in pairs.items()):
         raise click.BadParameter("write NAME=PATH, with each name once")

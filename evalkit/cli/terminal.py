@@ -31,9 +31,7 @@ class Watcher(Observer):
         self._left = _TimeLeft()
         columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), self._left
         self._console = console(stderr=True)
-        self._bar = Progress(
-            *columns, console=self._console, transient=True, disable=not self._console.is_terminal
-        )
+        self._bar = Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal)
         self._done = self._total = 0
         self._logged = time.monotonic()
 

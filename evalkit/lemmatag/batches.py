@@ -113,12 +113,8 @@ class Examples:
             spellings=Ragged(sizes, self.device),
             words=self._tensor(self.words[types]),
             marks=self._bags(self.marks[types], self.vocabulary.marks.size),
-            traits=None
-            if self.traits is None
-            else self._bags(self.traits[types], self.vocabulary.traits.size),
-            evidence=None
-            if self.evidence is None
-            else torch.from_numpy(self.evidence[types]).to(self.device),
+            traits=None if self.traits is None else self._bags(self.traits[types], self.vocabulary.traits.size),
+            evidence=None if self.evidence is None else torch.from_numpy(self.evidence[types]).to(self.device),
             tags=self._tensor(self.tags[positions]),
             components=self._tensor(self.components[positions]),
             places=self._tensor(self.places[positions]),

@@ -87,9 +87,7 @@ class Decoder(nn.Module):
         assert encoded.characters is not None
         positions, is_real = batch.spellings.rows
         memory = rows_of(encoded.characters, positions[batch.type_of])
-        return _State(
-            encoded.outputs, encoded.outputs, self.constant_gates(word), memory, ~is_real[batch.type_of]
-        )
+        return _State(encoded.outputs, encoded.outputs, self.constant_gates(word), memory, ~is_real[batch.type_of])
 
     def _step(self, character: Tensor, state: _State) -> _State:
         scores = torch.bmm(state.memory, self.attention(state.hidden)[:, :, None]).squeeze(2)  # Luong's

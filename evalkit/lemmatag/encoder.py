@@ -44,9 +44,7 @@ class ConvolutionalSpeller(nn.Module):
 
     def forward(self, characters: Tensor, spellings: Ragged) -> tuple[Tensor, Tensor]:
         word = torch.repeat_interleave(spellings.tensor(spellings.lengths))
-        windows = torch.arange(len(word), device=word.device)[:, None] + torch.arange(
-            -2, 3, device=word.device
-        )
+        windows = torch.arange(len(word), device=word.device)[:, None] + torch.arange(-2, 3, device=word.device)
         windows = windows.clamp(spellings.first[word, None], spellings.last[word, None])
         outputs = self.filters(rows_of(characters, windows).flatten(1)).tanh()
         return outputs, rows_of(outputs, spellings.rows[0]).max(1).values
@@ -69,9 +67,7 @@ class Encoder(nn.Module):
         width = max(parts) if settings.summed else sum(parts)
         self.project = nn.Identity() if width == settings.hidden else nn.Linear(width, settings.hidden)
         each_way = settings.hidden if settings.summed else settings.hidden // 2
-        self.layers = nn.ModuleList(
-            Bidirectional("lstm", settings.hidden, each_way) for _ in range(settings.depth)
-        )
+        self.layers = nn.ModuleList(Bidirectional("lstm", settings.hidden, each_way) for _ in range(settings.depth))
         self.dropout = Dropout(settings.dropout)
 
     def forward(self, batch: Batch) -> Encoded:

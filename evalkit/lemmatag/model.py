@@ -72,9 +72,7 @@ def _tags(chosen: Array, vocabulary: Vocabulary, pos_tags: list[str]) -> dict[Ta
         if vocabulary.components:
             categories = {POS, *categories_in(vocabulary.tags)}
             heads = zip(vocabulary.components.items(), chosen[:, 2:].T, strict=True)
-            columns = {
-                name: Column.coded(codes, values) for (name, values), codes in heads if name in categories
-            }
+            columns = {name: Column.coded(codes, values) for (name, values), codes in heads if name in categories}
             answers["pipeline"] = merge_categories(columns)
     return answers
 

@@ -27,9 +27,7 @@ class Network(nn.Module):
                 self.tag_features = nn.Sequential(project, nn.ReLU(), Dropout(settings.dropout))
                 inputs += settings.tag_features
             is_decoder = settings.lemma_head == "decoder"
-            self.lemmatizer = (
-                Decoder(inputs, settings, vocabulary) if is_decoder else EditHead(inputs, vocabulary)
-            )
+            self.lemmatizer = Decoder(inputs, settings, vocabulary) if is_decoder else EditHead(inputs, vocabulary)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """The weighted losses of the tagger and of the lemmatizer, per word."""

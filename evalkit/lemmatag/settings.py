@@ -78,14 +78,10 @@ class Settings:
             self.depth,
             self.threads,
         )
-        require(
-            min(sizes) > 0 and self.learning_rate > 0, "sizes, threads and learning_rate must be positive"
-        )
+        require(min(sizes) > 0 and self.learning_rate > 0, "sizes, threads and learning_rate must be positive")
         require(min(self.epochs, self.batch_sentences, self.tag_features) >= 0, "counts cannot be negative")
         shares = (self.dropout, self.word_dropout, self.label_smoothing, self.development)
-        require(
-            all(0 <= share < 1 for share in shares), "dropouts, smoothing and development lie from 0 to 1"
-        )
+        require(all(0 <= share < 1 for share in shares), "dropouts, smoothing and development lie from 0 to 1")
         require(self.hidden % 2 == 0, "hidden must be even")
         require(
             self.characters != "none" or self.words != "none" or bool(self.marks),

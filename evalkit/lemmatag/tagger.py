@@ -36,9 +36,7 @@ class Tagger(nn.Module):
             self.shared = nn.EmbeddingBag(int(sizes.sum()), settings.hidden, mode="sum")
             nn.init.zeros_(self.shared.weight)
         self.width = len(vocabulary.tags) + int(sizes.sum())
-        self.pos_tags = list(
-            next(iter(vocabulary.components.values()), dict.fromkeys(map(pos_of, vocabulary.tags)))
-        )
+        self.pos_tags = list(next(iter(vocabulary.components.values()), dict.fromkeys(map(pos_of, vocabulary.tags))))
         self.sizes = sizes.tolist()
         constants = {
             "membership": starts + vocabulary.component_codes(),

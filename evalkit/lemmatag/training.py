@@ -89,9 +89,7 @@ def _run_epochs(
         seconds = time.perf_counter() - started
         progress.curve.append({"epoch": epoch + 1, "loss": loss, "seconds": seconds, **scores})
         if _is_as_good(progress, scores, held_out):
-            progress.kept = {
-                name: tensor.to("cpu", copy=True) for name, tensor in network.state_dict().items()
-            }
+            progress.kept = {name: tensor.to("cpu", copy=True) for name, tensor in network.state_dict().items()}
             progress.kept_epoch = epoch + 1
         _save(checkpoint, network, optimizer, progress)
         development = ", ".join(f"{task} {accuracy:.2f}" for task, accuracy in scores.items())
@@ -100,9 +98,7 @@ def _run_epochs(
     return progress
 
 
-def _epoch(
-    network: Network, optimizer: LazyAdam, examples: Examples, epoch: int, epochs: int, seed: int
-) -> float:
+def _epoch(network: Network, optimizer: LazyAdam, examples: Examples, epoch: int, epochs: int, seed: int) -> float:
     """Each epoch has its own seed, so a resumed training equals an undisturbed one."""
     settings, device = network.settings, examples.device
     random = np.random.default_rng([seed, epoch])

@@ -34,9 +34,7 @@ class Vocabulary:
     """What the edit head has vectors for: edits, lemmas, and the tags of a lemma's other forms."""
 
     @classmethod
-    def of(
-        cls, corpus: Corpus, settings: Settings, lexicon: Lexicon | None, found: Candidates | None
-    ) -> "Vocabulary":
+    def of(cls, corpus: Corpus, settings: Settings, lexicon: Lexicon | None, found: Candidates | None) -> "Vocabulary":
         forms, least = corpus.forms, settings.least_count
         marks = mark_keys(forms.vocabulary, settings, lexicon, found)
         traits = trait_keys(lexicon, found) if lexicon and found else np.zeros(0, np.int64)
@@ -62,12 +60,8 @@ class Vocabulary:
 
     def component_codes(self) -> Array:
         """For each tag, the code of its value in each component."""
-        codes = {
-            name: {value: i for i, value in enumerate(values)} for name, values in self.components.items()
-        }
-        rows = [
-            [codes[name][tag.get(name, NO_FEATURES)] for name in codes] for tag in components_of(self.tags)
-        ]
+        codes = {name: {value: i for i, value in enumerate(values)} for name, values in self.components.items()}
+        rows = [[codes[name][tag.get(name, NO_FEATURES)] for name in codes] for tag in components_of(self.tags)]
         return np.array(rows, np.int64).reshape(len(self.tags), len(codes))
 
     def character_codes(self) -> dict[str, int]:
@@ -82,9 +76,7 @@ def word_keys(forms: tuple[str, ...], settings: Settings) -> Array:
     return keys_of([form.lower() for form in forms] if settings.words == "lower" else forms)
 
 
-def mark_keys(
-    forms: tuple[str, ...], settings: Settings, lexicon: Lexicon | None, found: Candidates | None
-) -> Array:
+def mark_keys(forms: tuple[str, ...], settings: Settings, lexicon: Lexicon | None, found: Candidates | None) -> Array:
     """A row of keys for each form; 0 is none."""
     lower = Strings.of([form.lower() for form in forms])
     columns = [np.zeros(len(forms), np.int64)]

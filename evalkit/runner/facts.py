@@ -25,16 +25,12 @@ def gold_of(evaluation: Evaluation, fold: Fold) -> Gold:
     for layer in [layer for layer in test.columns if layer != "form"]:
         columns[layer], taught = (evaluation.as_scored(layer, part.get(layer)) for part in (test, train))
         values = Distributions.of(train.forms.codes[taught.annotated], taught.codes[taught.annotated])
-        usual[layer] = Column.coded(
-            values.most_frequent(forms, len(taught.vocabulary)), [*taught.vocabulary, MISSING]
-        )
+        usual[layer] = Column.coded(values.most_frequent(forms, len(taught.vocabulary)), [*taught.vocabulary, MISSING])
         ambiguous[layer] = np.diff(values.offsets)[values.table.rows(forms)] > 1
         seen[layer] = columns[layer].codes_in(taught.vocabulary) < len(taught.vocabulary)
     words = evaluation.reading.corpus.words_of(fold.sentences)
     places = evaluation.reading.files().take(words), evaluation.reading.lines[words]
-    return Gold(
-        columns, test.offsets, *places, np.append(train.forms.counts, 0)[forms], usual, ambiguous, seen
-    )
+    return Gold(columns, test.offsets, *places, np.append(train.forms.counts, 0)[forms], usual, ambiguous, seen)
 
 
 def evaluation_facts(evaluation: Evaluation, gold_keys: list[str]) -> EvaluationFacts:
@@ -62,9 +58,7 @@ def evaluation_facts(evaluation: Evaluation, gold_keys: list[str]) -> Evaluation
 
 
 def corpus_facts(plan: Plan) -> list[CorpusFacts]:
-    sides = [
-        side for e in plan.evaluations for side in (e.request.train, e.request.development, e.request.test)
-    ]
+    sides = [side for e in plan.evaluations for side in (e.request.train, e.request.development, e.request.test)]
     facts = []
     for named in {corpus.reading.sources: corpus for side in sides for corpus in side.corpora}.values():
         corpus = Side((named,)).layers(plan.pos)
@@ -76,9 +70,7 @@ def corpus_facts(plan: Plan) -> list[CorpusFacts]:
                 documents=int(named.reading.document_of[-1]) + 1,
                 sentences=corpus.n_sentences,
                 words=len(corpus),
-                types={
-                    name: len(set(column.vocabulary) - {MISSING}) for name, column in corpus.columns.items()
-                },
+                types={name: len(set(column.vocabulary) - {MISSING}) for name, column in corpus.columns.items()},
                 missing={name: int((~column.annotated).sum()) for name, column in corpus.columns.items()},
             )
         )
@@ -91,9 +83,7 @@ def system_facts(adapter: Adapter, task: Task, others: dict[str, Adapter]) -> Sy
     if task == "pipeline" and adapter.multitask and adapter.answers_by_category():
         remarks.append("answers with its per-category heads, not with one network per category")
     if not adapter.is_trained_here:
-        remarks.append(
-            "was trained elsewhere: it is not timed, and evalkit cannot know what it was trained on"
-        )
+        remarks.append("was trained elsewhere: it is not timed, and evalkit cannot know what it was trained on")
     remarks += [f"runs {version}" for one in adapter.with_members() if (version := one.outside_version())]
     return SystemFacts(
         configuration=adapter.describe(),

@@ -21,9 +21,7 @@ from evalkit.trainer import MODELS, StoreTrainer
 
 
 class RunFolder:
-    def __init__(
-        self, path: Path, plan: Plan, outcomes: list[Outcome], store: Store, reports: Collection[str]
-    ) -> None:
+    def __init__(self, path: Path, plan: Plan, outcomes: list[Outcome], store: Store, reports: Collection[str]) -> None:
         self.path, self.plan, self.store = path, plan, store
         self.ledger, self.data = Ledger(path), Store(path / DATA)
         self._manifest_name = manifest_path(path).relative_to(path).as_posix()
@@ -47,9 +45,7 @@ class RunFolder:
             scenario=plan.scenario.model_dump(mode="json", exclude_defaults=True),
             machine=facts.machine(),
             corpora=facts.corpus_facts(plan),
-            evaluations=[
-                facts.evaluation_facts(e, [self._keep_gold(e, f) for f in e.folds]) for e in plan.evaluations
-            ],
+            evaluations=[facts.evaluation_facts(e, [self._keep_gold(e, f) for f in e.folds]) for e in plan.evaluations],
             systems={
                 task: {name: facts.system_facts(adapter, task, able) for name, adapter in able.items()}
                 for task, able in plan.systems.items()
@@ -106,9 +102,7 @@ class RunFolder:
 
     def _keep_gold(self, evaluation: Evaluation, fold: Fold) -> str:
         maps = [vars(tag_map) for tag_map in evaluation.request.score_maps]
-        key = digest(
-            [fold.train.digest, fold.test.digest, maps, evaluation.categories, _origin(evaluation, fold)]
-        )
+        key = digest([fold.train.digest, fold.test.digest, maps, evaluation.categories, _origin(evaluation, fold)])
         self.data.obtain(GOLD, key, lambda folder: state.save(facts.gold_of(evaluation, fold), folder))
         return key
 
@@ -137,7 +131,5 @@ def _recipe_name(task: Task) -> str:
 
 def _origin(evaluation: Evaluation, fold: Fold) -> str:
     """Changes when the test sentences, or the files that they stand in, do."""
-    files = [
-        (str(s.path), s.path.stat().st_size, s.path.stat().st_mtime_ns) for s in evaluation.reading.sources
-    ]
+    files = [(str(s.path), s.path.stat().st_size, s.path.stat().st_mtime_ns) for s in evaluation.reading.sources]
     return digest(files, fold.sentences.tobytes())

@@ -41,9 +41,7 @@ def jobs_of(plan: Plan) -> tuple[list[Job], list[Outcome]]:
                 for fold in evaluation.folds:
                     lesson = Lesson.of(adapter, task, fold.train, plan.scenario.seed)
                     if lesson.key not in jobs:
-                        label = f"{name} on {evaluation.train_side.name}" + f", {task}" * (
-                            not adapter.multitask
-                        )
+                        label = f"{name} on {evaluation.train_side.name}" + f", {task}" * (not adapter.multitask)
                         label += f", fold {fold.number}" * (len(evaluation.folds) > 1)
                         own = _effort(adapter, task, fold.train, plan.systems[task].values())
                         jobs[lesson.key] = Job(label, lesson, own, _effort(adapter, task, fold.train, ()))
@@ -64,8 +62,4 @@ def _effort(adapter: Adapter, task: Task, train: Corpus, elsewhere: Collection[A
     if task == "pipeline" and not adapter.answers_by_category():
         return (len(categories_in(train["joint"].vocabulary)) + 1) * _effort(adapter, "pos", train, ())
     members = [member for member in adapter.members() if member not in elsewhere]
-    return (
-        0.05
-        + adapter.effort(task, len(train))
-        + sum(_effort(member, task, train, elsewhere) for member in members)
-    )
+    return 0.05 + adapter.effort(task, len(train)) + sum(_effort(member, task, train, elsewhere) for member in members)

@@ -39,10 +39,4 @@ def _without_none(value: Any) -> Any:
     """TOML has no None. An option that can be None takes false for it."""
     if isinstance(value, dict):
         return {key: _without_none(item) for key, item in value.items()}
-    return (
-        [_without_none(item) for item in value]
-        if isinstance(value, list)
-        else False
-        if value is None
-        else value
-    )
+    return [_without_none(item) for item in value] if isinstance(value, list) else False if value is None else value

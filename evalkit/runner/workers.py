@@ -53,9 +53,7 @@ class Workers:
             warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
             parallel = Parallel(count, return_as="generator_unordered", batch_size=1, max_nbytes=None)
             shared = _Shared(self.store, self.seed, self.plugins, messages, os.getpid())
-            yield from parallel(
-                delayed(_in_worker)(i, cloudpickle.dumps(job), shared) for i, job in jobs.items()
-            )
+            yield from parallel(delayed(_in_worker)(i, cloudpickle.dumps(job), shared) for i, job in jobs.items())
 
 
 @dataclass(frozen=True)

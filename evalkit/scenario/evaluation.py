@@ -95,9 +95,7 @@ def requests(settings: EvaluationSettings, shelf: Shelf) -> list[Request]:
     extra, development = shelf.side(settings.train, "train"), shelf.side(settings.development, "dev")
     pairs = []
     if settings.corpus and not (settings.folds or settings.split) and shelf.has_split(settings.corpus):
-        pairs.append(
-            (shelf.side(settings.corpus, "train") + extra, shelf.side(settings.corpus, "test"), "given")
-        )
+        pairs.append((shelf.side(settings.corpus, "train") + extra, shelf.side(settings.corpus, "test"), "given"))
     elif settings.corpus:
         pairs.append((extra, shelf.side(settings.corpus), "folds"))
     for name in settings.test:
@@ -105,9 +103,7 @@ def requests(settings: EvaluationSettings, shelf: Shelf) -> list[Request]:
         pairs.append((train, test, "given" if train.name == test.name else "across"))
     for train, test, _ in pairs:
         refuse_shared_files(train, test, development)
-    return [
-        Request(settings, train, test, development, maps, score_maps, kind) for train, test, kind in pairs
-    ]
+    return [Request(settings, train, test, development, maps, score_maps, kind) for train, test, kind in pairs]
 
 
 def prepare(request: Request, pos: str, seed: int) -> Evaluation:
@@ -122,26 +118,18 @@ def prepare(request: Request, pos: str, seed: int) -> Evaluation:
         method, held = _held_out(request.settings, test, reading, request.test.name, seed)
         parts = [(Corpus.join([test.take(splits.others(s, test)), *extra]), test.take(s), s) for s in held]
     else:
-        method = (
-            "the corpus's own split"
-            if request.kind == "given"
-            else "trained on one corpus, tested on another"
-        )
+        method = "the corpus's own split" if request.kind == "given" else "trained on one corpus, tested on another"
         parts = [(extra[0], test, np.arange(test.n_sentences))]
     folds = [Fold(n, replace(a, development=development), b, s) for n, (a, b, s) in enumerate(parts, 1)]
     evaluation = Evaluation(request, reading, method, folds, categories=features)
-    evaluation.tasks = [
-        task for task in request.settings.tasks or DEFAULT_TASKS if _has_gold(evaluation, task, pos)
-    ]
+    evaluation.tasks = [task for task in request.settings.tasks or DEFAULT_TASKS if _has_gold(evaluation, task, pos)]
     if extra:
         _compare_schemes(evaluation, extra[0], test, pos, features is not None)
     _note_what_is_unusual(evaluation, test, pos)
     return evaluation
 
 
-def features_asked(
-    names: Sequence[str] | None, corpora: Side, pos: str, maps: Sequence[TagMap]
-) -> list[str] | None:
+def features_asked(names: Sequence[str] | None, corpora: Side, pos: str, maps: Sequence[TagMap]) -> list[str] | None:
     """The categories asked for, as the corpora spell them."""
     if names is None:
         return None
@@ -163,12 +151,8 @@ def _held_out(
     if split == "kfold" and folds < 2:
         raise InputError("k-fold needs 2 folds or more. Raise --folds, or use --split random.")
     if groups.max() + 1 < needed:
-        remedy = (
-            "Mark them with `# newdoc`, or use --split random" if split == "document" else "Give more text"
-        )
-        raise InputError(
-            f"{name}: this split needs {needed} {unit}, and there are {groups.max() + 1}. {remedy}."
-        )
+        remedy = "Mark them with `# newdoc`, or use --split random" if split == "document" else "Give more text"
+        raise InputError(f"{name}: this split needs {needed} {unit}, and there are {groups.max() + 1}. {remedy}.")
     if split == "kfold":
         return f"{folds}-fold cross-validation over sentences", list(splits.kfold_splits(groups, folds, seed))
     held = list(splits.random_splits(groups, corpus.lengths, folds, _HELD_OUT, seed))
@@ -185,11 +169,7 @@ def _has_gold(evaluation: Evaluation, task: Task, pos: str) -> bool:
         for layer in dict.fromkeys(["pos" if task in TAGGING else "lemma", LAYER[task]]):
             if any(layer not in part for part in parts):
                 what = pos.upper() + " tags" if layer == "pos" else _LAYER_NAMES[layer]
-                where = (
-                    f"the {side} data"
-                    if all(layer not in part for part in parts)
-                    else f"a fold's {side} part"
-                )
+                where = f"the {side} data" if all(layer not in part for part in parts) else f"a fold's {side} part"
                 evaluation.notes.append(f"`{task}` is left out: {where} has no {what}.")
                 return False
     return True
@@ -209,9 +189,7 @@ def _compare_schemes(evaluation: Evaluation, train: Corpus, test: Corpus, pos: s
     if chosen or not by_features or "joint" not in train:
         return
     files = request.train.reading().corpus, evaluation.reading.corpus
-    classes = (
-        [corpus["upos"] for corpus in files] if all("upos" in c for c in files) else [train_pos, test_pos]
-    )
+    classes = [corpus["upos"] for corpus in files] if all("upos" in c for c in files) else [train_pos, test_pos]
     joint = (evaluation.as_scored("joint", corpus["joint"]) for corpus in (train, test))
     comparison = schemes.compare_features(*joint, *classes)
     if comparison.obstacle:
@@ -224,18 +202,14 @@ def _compare_schemes(evaluation: Evaluation, train: Corpus, test: Corpus, pos: s
     elif comparison.left_out:
         evaluation.categories = comparison.categories
         reasons = "; ".join(f"{category} ({reason})" for category, reason in comparison.left_out.items())
-        evaluation.notes.append(
-            f"Left out of the score, since the two sides annotate them differently: {reasons}."
-        )
+        evaluation.notes.append(f"Left out of the score, since the two sides annotate them differently: {reasons}.")
 
 
 def _note_what_is_unusual(evaluation: Evaluation, test: Corpus, pos: str) -> None:
     notes, folds = evaluation.notes, evaluation.folds
     for layer in dict.fromkeys(LAYER[task] for task in evaluation.tasks):
         if missing := sum(int((~fold.test[layer].annotated).sum()) for fold in folds):
-            notes.append(
-                f"{missing:,} test words are not annotated with {_LAYER_NAMES[layer]}, and not scored."
-            )
+            notes.append(f"{missing:,} test words are not annotated with {_LAYER_NAMES[layer]}, and not scored.")
     repeated = [splits.repeated_in(fold.test, fold.train) for fold in folds]
     if sentences := sum(int(mask.sum()) for mask in repeated):
         words = sum(int(fold.test.lengths[mask].sum()) for fold, mask in zip(folds, repeated, strict=True))
@@ -262,8 +236,6 @@ def _unlisted(name: str, tags: Column, maps: Sequence[TagMap], earlier: Sequence
     for tag_map in (*earlier, *maps):
         if tag_map in maps and (left := tag_map.unlisted(tags)):
             listing = ", ".join(f"{tag} {count:,}" for tag, count in left.most_common(12))
-            notes.append(
-                f"{tag_map.name} does not list the tags of {left.total():,} words in {name}: {listing}."
-            )
+            notes.append(f"{tag_map.name} does not list the tags of {left.total():,} words in {name}: {listing}.")
         tags = tag_map.rename("pos", tags)
     return notes

@@ -13,12 +13,11 @@ from evalkit.corpora.tags import features_of
 from evalkit.scenario.evaluation import Evaluation
 
 
-def imported(
-    name: str, path: Path, pos: str, evaluations: Sequence[Evaluation]
-) -> tuple[Imported, list[str]]:
+def imported(name: str, path: Path, pos: str, evaluations: Sequence[Evaluation]) -> tuple[Imported, list[str]]:
     """The system, and notes on the layers that it is not scored on."""
     adapter = Imported(path.absolute(), pos)
-    texts, trained_on, notes = adapter.texts(), {}, {}
+    texts, notes = adapter.texts(), {}
+    trained_on: dict[str, str] = {}
     tasks: list[Task] = [t for t in ("pos", "joint", "lemma") if any(t in e.tasks for e in evaluations)]
     for evaluation in evaluations:
         for fold in evaluation.folds:
@@ -30,7 +29,8 @@ def imported(
                 )
             if trained_on.setdefault(key, fold.train.digest) != fold.train.digest:
                 raise InputError(
-                    f"{name}: {where} has the test part of another evaluation, but not its training part. Run them apart."
+                    f"{name}: {where} has the test part of another evaluation, but "
+                    "not its training part. Run them apart."
                 )
             for task in [task for task in tasks if task in evaluation.tasks]:
                 gold, predicted = fold.test[LAYER[task]], texts[key].get(LAYER[task])
@@ -41,9 +41,7 @@ def imported(
                         f"{name} is not scored on {task}: it is identical to the gold, and was probably copied through."
                     )
                 elif task == "pos" and share_of_known_tags(gold, predicted) < 0.5:
-                    raise InputError(
-                        f"{name}: most of its tags are not those of {where}. Check --pos and --map."
-                    )
+                    raise InputError(f"{name}: most of its tags are not those of {where}. Check --pos and --map.")
     return replace(adapter, usable=tuple(task for task in tasks if task not in notes)), list(notes.values())
 
 

@@ -32,37 +32,31 @@ class Plan:
         return self.scenario.title or ", ".join(evaluation.name for evaluation in self.evaluations)
 
     def default_folder(self) -> Path:
-        files = [
-            [str(f.resolve()) for f in (e.request.train + e.request.test).files] for e in self.evaluations
-        ]
-        return (
-            Path("runs")
-            / f"{slug(self.title)[:60]}-{digest([self.scenario.model_dump(mode='json', exclude={'folder'}), files])[:8]}"
-        )
+        files = [[str(f.resolve()) for f in (e.request.train + e.request.test).files] for e in self.evaluations]
+        names = (c.name for e in self.evaluations for c in (e.train_side + e.request.test).corpora)
+        corpora = "-".join(dict.fromkeys(names))
+        settings = digest([self.scenario.model_dump(mode="json", exclude={"folder"}), files])
+        return Path("runs") / f"{slug(corpora)[:60]}-{settings[:8]}"
 
 
 def make_plan(scenario: Scenario) -> Plan:
     plugged_in = registry.load_plugins(scenario.plugin_files)
     names = scenario.systems or [*registry.DEFAULT_SYSTEMS, *plugged_in, *scenario.options]
     names = [name for name in dict.fromkeys(names) if name not in scenario.predictions]
-    adapters = {
-        name: registry.build(name, scenario.options, scenario.folder) for name in [*names, *scenario.options]
-    }
+    adapters = {name: registry.build(name, scenario.options, scenario.folder) for name in [*names, *scenario.options]}
     shelf = Shelf(scenario)
     wanted = scenario.each_evaluation()
     shelf.require(name for e in wanted for name in (*e.corpus, *e.train, *e.development, *e.test))
     asked = [request for settings in wanted for request in requests(settings, shelf)]
     everything = sum((request.train + request.test + request.development for request in asked), Side(()))
-    pos = choose_pos(
-        scenario.pos, everything, [m for request in asked for m in request.maps + request.score_maps]
-    )
+    pos = choose_pos(scenario.pos, everything, [m for request in asked for m in request.maps + request.score_maps])
     evaluations = [prepare(request, pos, scenario.seed) for request in asked]
     repeated = Counter(evaluation.name for evaluation in evaluations)
     for number, evaluation in enumerate(evaluations, 1):
         if repeated[evaluation.name] > 1:
             evaluation.suffix = f" #{number}"
 
-    notes = []
+    notes: list[str] = []
     for name, path in scenario.predictions.items():
         if name in adapters or name in registry.BUILT_IN:
             raise InputError(f"{name} is a system's name already. Give the predictions another.")
@@ -80,9 +74,7 @@ def make_plan(scenario: Scenario) -> Plan:
         if tasks:
             reasons.append(f"None of {', '.join(names)} does {' or '.join(tasks)}.")
         raise InputError(
-            " ".join(
-                ["nothing can be scored.", *reasons, *notes, "Choose other --tasks, --pos or --systems."]
-            )
+            " ".join(["nothing can be scored.", *reasons, *notes, "Choose other --tasks, --pos or --systems."])
         )
     idle = [name for name in names if not any(name in able for able in systems.values())]
     notes += [f"{name} does none of this run's tasks." for name in idle]
@@ -112,7 +104,5 @@ def distinct_slugs(names: list[str]) -> dict[str, str]:
     slugs: dict[str, str] = {}
     for name in dict.fromkeys(names):
         short = slug(name)[:80]
-        slugs[name] = (
-            f"{short}-{digest(name)[:6]}" if short.lower() in map(str.lower, slugs.values()) else short
-        )
+        slugs[name] = f"{short}-{digest(name)[:6]}" if short.lower() in map(str.lower, slugs.values()) else short
     return slugs

@@ -29,9 +29,7 @@ def _one_of(kind: str, valid: tuple[str, ...]) -> BeforeValidator:
 
 
 Names = Annotated[list[str], BeforeValidator(_as_list)]
-Tasks = Annotated[
-    list[Annotated[Task, _one_of("task", TASKS)]], BeforeValidator(_as_list), Field(min_length=1)
-]
+Tasks = Annotated[list[Annotated[Task, _one_of("task", TASKS)]], BeforeValidator(_as_list), Field(min_length=1)]
 Split = Annotated[Literal["random", "kfold", "document"], _one_of("split", ("random", "kfold", "document"))]
 Pos = Annotated[Literal["upos", "xpos"], _one_of("POS column", ("upos", "xpos"))]
 
@@ -98,9 +96,7 @@ class Scenario(EvaluationSettings, _Readable):
         if path:  # a file's paths are relative to it, and the caller's to the working folder
             given |= {key: _anchored(given[key]) for key in given.keys() & _PATHS}
             if "predictions" in given:
-                given["predictions"] = {
-                    name: Path(file).absolute() for name, file in given["predictions"].items()
-                }
+                given["predictions"] = {name: Path(file).absolute() for name, file in given["predictions"].items()}
             table.setdefault("title", path.stem)
         if given.keys() & {"corpus", "train", "test"}:
             table = {k: v for k, v in table.items() if k not in ("corpus", "train", "test", "evaluations")}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.corpora.catalogue import ENTRIES, MissingCorpora, locate, sources_named
+from evalkit.corpora.catalogue import ENTRIES, Entry, MissingCorpora, locate, sources_named
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.files import corpus_files, identity, named, stem_of
@@ -65,7 +65,7 @@ class Shelf:
 
     def require(self, names: Iterable[str]) -> None:
         """Name all the missing corpora at once."""
-        missing = []
+        missing: list[Entry] = []
         for path in dict.fromkeys(path for name in names for path in self._settings(name).path):
             try:
                 locate(path, self.scenario.folder)
@@ -81,7 +81,8 @@ class Shelf:
 
     def side(self, names: Sequence[str], role: str | None = None) -> Side:
         """With a role, a folder stands for its files of that name, if it has any. No file is taken twice."""
-        corpora, taken = [], set()
+        corpora = []
+        taken: set[tuple[int, int]] = set()
         for name in names:
             found = {identity(source.path): source for source in self._sources(name, role)}
             if sources := tuple(source for file, source in found.items() if file not in taken):
@@ -97,9 +98,7 @@ class Shelf:
         options = ReadOptions(
             *(getattr(settings, key) or getattr(shared, key) for key in ("format", "columns", "encoding"))
         )
-        return [
-            source for path in settings.path for source in sources_named(path, options, role, shared.folder)
-        ]
+        return [source for path in settings.path for source in sources_named(path, options, role, shared.folder)]
 
     def _notes(self, name: str, corpus: Corpus) -> tuple[str, ...]:
         entry = ENTRIES.get(self._settings(name).path[0])

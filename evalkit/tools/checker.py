@@ -54,9 +54,7 @@ def check(corpora: Mapping[str, list[Source]]) -> Checked:
         for own in [r.source_of == index]
     ]
     layers = [
-        (name, *_layer(layer, column))
-        for name, r in readings.items()
-        for layer, column in r.corpus.columns.items()
+        (name, *_layer(layer, column)) for name, r in readings.items() for layer, column in r.corpus.columns.items()
     ]
     pairs = [(a, b, *_compare(readings[a].corpus, readings[b].corpus)) for a, b in permutations(readings, 2)]
     return Checked(
@@ -78,9 +76,7 @@ def _read_all_that_can_be(sources: list[Source], problems: list[_Problem]) -> Re
             if problem in problems:  # XML is not read by the line
                 raise
             problems.append(problem)
-            sources = [
-                replace(s, ignored=s.ignored | {error.line}) if s.path == error.path else s for s in sources
-            ]
+            sources = [replace(s, ignored=s.ignored | {error.line}) if s.path == error.path else s for s in sources]
         except InputError:
             if not problems:
                 raise
@@ -116,15 +112,12 @@ def _strays(reading: Reading) -> Iterator[_Problem]:
             if layer == "upos":
                 reason = "is no universal POS tag" * (tag not in UPOS)
             elif lengths.max() >= 0.99 * len(tags) and lengths.argmax() > 4:
-                reason = f"does not have {lengths.argmax()} positions like the others" * (
-                    len(tag) != lengths.argmax()
-                )
+                reason = f"does not have {lengths.argmax()} positions like the others" * (len(tag) != lengths.argmax())
             elif commonest[tag.lower()] != tag and len(tags.vocabulary) <= _SMALL_TAGSET:
                 reason = f"differs from {commonest[tag.lower()]} only in letter case"
             else:
                 reason = "is very rare" * bool(
-                    count <= max(len(tags) / 20_000, len(tags) >= 1000)
-                    and len(tags.vocabulary) <= _SMALL_TAGSET
+                    count <= max(len(tags) / 20_000, len(tags) >= 1000) and len(tags.vocabulary) <= _SMALL_TAGSET
                 )
             if reason:
                 yield (

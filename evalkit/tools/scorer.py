@@ -19,7 +19,8 @@ def score(name: str, gold: Reading, predicted: Reading, train: Corpus | None) ->
     golds, predictions = _layers(gold.corpus), _layers(predicted.corpus)
     if not golds.keys() & predictions.keys():
         raise InputError(
-            f"{name} has {', '.join(predictions) or 'no annotation'} and the gold has {', '.join(golds) or 'none'}. Nothing can be scored."
+            f"{name} has {', '.join(predictions) or 'no annotation'} and the gold has "
+            f"{', '.join(golds) or 'none'}. Nothing can be scored."
         )
     rows = []
     for layer in [layer for layer in golds if layer in predictions]:
@@ -34,9 +35,7 @@ def score(name: str, gold: Reading, predicted: Reading, train: Corpus | None) ->
         }
         counts = {"words": total.words}
         if train:
-            oov = marks.score(
-                gold.corpus.forms.codes_in(train.forms.vocabulary) == len(train.forms.vocabulary)
-            )
+            oov = marks.score(gold.corpus.forms.codes_in(train.forms.vocabulary) == len(train.forms.vocabulary))
             counts["oov_words"], figures["oov_accuracy"] = oov.words, oov.accuracy
         is_copy = golds[layer].digest == predictions[layer].digest
         figures = dict.fromkeys(figures, np.nan) if is_copy else figures

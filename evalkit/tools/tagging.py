@@ -61,11 +61,7 @@ class Annotator:
         if output.resolve() == folder.resolve():
             raise InputError(f"the output would replace the files in {folder}. Name another folder.")
         is_inside = output.resolve().is_relative_to(folder.resolve())
-        files = [
-            f
-            for f in corpus_files(folder)
-            if not (is_inside and f.resolve().is_relative_to(output.resolve()))
-        ]
+        files = [f for f in corpus_files(folder) if not (is_inside and f.resolve().is_relative_to(output.resolve()))]
         sources = [self._source(file) for file in files]
         names = [source.path.relative_to(folder).with_name(self._name_for(source)) for source in sources]
         taken = Counter(names)  # a.txt and a.csv cannot both become a.conllu
@@ -77,9 +73,7 @@ class Annotator:
     def _source(self, path: Path) -> Source:
         source = Source.of(path, self.options, allow_text=True)
         return (
-            replace(source, format=RunningText(known=self.known))
-            if isinstance(source.format, RunningText)
-            else source
+            replace(source, format=RunningText(known=self.known)) if isinstance(source.format, RunningText) else source
         )
 
     def _in_place(self, source: Source) -> Conll | None:
@@ -98,7 +92,7 @@ class Annotator:
     def _write(self, source: Source, stream: IO[bytes]) -> None:
         self.tally.files.append((source.path, source.format.name))
         in_place = self._in_place(source)
-        text = TextIOWrapper(stream, source.encoding if in_place else "utf-8", newline="")  # type: ignore[type-var]
+        text = TextIOWrapper(stream, source.encoding if in_place else "utf-8", newline="")
         try:
             for chunk in _chunks(source.sentences()):
                 for sentence, layers in zip(chunk, self._annotate(chunk), strict=True):
@@ -116,11 +110,7 @@ class Annotator:
 
     def _annotate(self, chunk: list[Sentence]) -> Iterator[dict[str, Any]]:
         text, start = corpus_of(chunk).only(), 0
-        fields = (
-            {name: column.strings() for name, column in self.model.annotate(text).items()}
-            if len(text)
-            else {}
-        )
+        fields = {name: column.strings() for name, column in self.model.annotate(text).items()} if len(text) else {}
         self.tally.words += len(text)
         self.tally.oov_words += int(text.forms.where(lambda form: form not in self.known).sum())
         self.tally.unseen += unseen_classes(self.known, text.forms)

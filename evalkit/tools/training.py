@@ -40,9 +40,7 @@ def train(system: str, scenario: Scenario, out: Path, progress: Callable[[str], 
     wanted = settings.tasks or DEFAULT_TASKS
     tasks = [task for task in wanted if adapter.can(task) and LAYER[task] in corpus]
     if not tasks:
-        layers = (
-            ", ".join(name for name in side.reading().corpus.columns if name != "form") or "no annotation"
-        )
+        layers = ", ".join(name for name in side.reading().corpus.columns if name != "form") or "no annotation"
         raise InputError(
             f"{system} does {', '.join(adapter.tasks)}; asked for are {', '.join(wanted)} with {pos.upper()}; "
             f"the corpus has {layers}. Choose other --tasks or --pos, or another system."

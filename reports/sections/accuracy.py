@@ -11,32 +11,26 @@ from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Table, listing
 from evalkit.reports.contest import Contest
 from evalkit.results import Run
+from evalkit.stats import ALPHA
 
 
 def accuracy(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
     yield Paragraph(
-        "Accuracies are percentages, averaged over the folds. ± is the 95% interval over sentences. OOV words are those "
+        "Accuracies are percentages, averaged over the folds. ± is the 95% "
+        "interval over sentences. OOV words are those "
         "whose form is not in the training part. p is that of a paired test against the best system, corrected for all "
         "pairs of systems (Holm); bold systems cannot be told apart from the best."
     )
     for index in dict.fromkeys(contest.index for contest in contests):
         yield _accuracy_table([contest for contest in contests if contest.index == index])
-    for task, systems in run.manifest.systems.items():
-        for name, facts in systems.items():
-            if facts.is_vote:
-                yield Paragraph(
-                    f"For {task}, {name} is over {listing([m.rstrip('*') for m in facts.members])}, in this order."
-                )
-            yield from (Paragraph(f"For {task}, {name} {remark}.") for remark in facts.remarks)
+    yield from _remarks(run)
     drops = _by_system({c.name: c.summary["accuracy"] - c.summary["oov_accuracy"] for c in contests})
     if drops.notna().any(axis=None):
         yield Figure("oov-drop", "How many points accuracy drops on OOV words.", figures.heatmap(drops))
     spreads = _by_system({c.name: c.summary["spread"] for c in contests if len(c.evaluation.folds) > 1})
     if len(spreads):
         caption = "The spread over the folds: the best fold less the worst, in points."
-        yield Figure(
-            "spread", caption, figures.heatmap(spreads, digits=2 if len(spreads.columns) < 12 else 1)
-        )
+        yield Figure("spread", caption, figures.heatmap(spreads, digits=2 if len(spreads.columns) < 12 else 1))
     yield from _tagsets(run.summary[run.summary["task"] == "pos"])
     if len(run.without_senses):
         bare = _means(run.without_senses, ["evaluation", "system"]).rename("without senses")
@@ -45,12 +39,24 @@ def accuracy(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
         yield Table("senses", "Lemma accuracy with and without sense numbers such as moc-1.", frame, groups=1)
 
 
+def _remarks(run: Run) -> Iterator[Block]:
+    tasks: dict[str, list[str]] = {}
+    for task, systems in run.manifest.systems.items():
+        for name, facts in systems.items():
+            members = [f"is over {listing([m.rstrip('*') for m in facts.members])}, in this order"] * facts.is_vote
+            for remark in (*members, *facts.remarks):
+                tasks.setdefault(f"{name} {remark}", []).append(task)
+    if tasks:
+        yield Paragraph(" ".join(f"For {listing(own)}, {remark}." for remark, own in tasks.items()))
+
+
 def _accuracy_table(contests: list[Contest]) -> Table:
-    rows, bold, links = [], [], {}
+    rows: list[dict[str, object]] = []
+    bold, links = [], {}
     for contest in contests:
         for system, row in contest.summary.to_dict("index").items():
             name, best = str(system), contest.ranking[0]
-            if contest.p(name, best) >= 0.05:
+            if contest.p(name, best) >= ALPHA:
                 bold += [(len(rows), "system"), (len(rows), "accuracy")]
             links[len(rows), "accuracy"] = {"contest": contest.id, "system": name}
             rows.append(
@@ -61,9 +67,7 @@ def _accuracy_table(contests: list[Contest]) -> Table:
             )
     evaluation = contests[0].evaluation
     caption = f"{evaluation.name}, {'in' if evaluation.in_domain else 'out of'} domain."
-    return Table(
-        f"accuracy-{contests[0].index + 1}", caption, pd.DataFrame(rows), groups=3, bold=bold, links=links
-    )
+    return Table(f"accuracy-{contests[0].index + 1}", caption, pd.DataFrame(rows), groups=3, bold=bold, links=links)
 
 
 def _tagsets(pos: pd.DataFrame) -> Iterator[Block]:
@@ -84,14 +88,11 @@ def morphology(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
         yield Table("pipeline-against-joint", caption, frame, groups=1, bold=bold)
     for contest in contests:
         rows = run.categories[
-            (run.categories["evaluation"] == contest.evaluation.name)
-            & (run.categories["task"] == contest.task)
+            (run.categories["evaluation"] == contest.evaluation.name) & (run.categories["task"] == contest.task)
         ]
         if len(rows):
-            scores = rows.pivot_table(
-                ["accuracy", "oov_accuracy"], "category", "system", sort=False, dropna=False
-            )
-            scores = scores.loc[scores["accuracy"].mean(axis=1).sort_values(kind="stable").index]
+            scores = rows.pivot_table(["accuracy", "oov_accuracy"], "category", "system", sort=False, dropna=False)
+            scores = scores.loc[pd.DataFrame(scores["accuracy"]).mean(axis=1).sort_values(kind="stable").index]
             errors = 100 - pd.DataFrame(scores["accuracy"])[contest.ranking]
             caption = f"Errors by feature category, in percent of all words: {contest.name}."
             yield Figure(
@@ -114,18 +115,13 @@ def _combined(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
     if not len(pairs):
         return
     wanted = [
-        system
-        if system in (lemmas := partners[evaluation]).outcomes
-        else (lemmas.singles or lemmas.ranking)[0]
+        system if system in (lemmas := partners[evaluation]).outcomes else (lemmas.singles or lemmas.ranking)[0]
         for system, evaluation in zip(pairs["system"], pairs["evaluation"], strict=True)
     ]
     keys = ["evaluation", "system", "lemmatizer"]
-    scores = pairs[pairs["lemmatizer"] == wanted].pivot_table(
-        ["accuracy", "oov_accuracy"], keys, "task", sort=False
-    )
-    scores.columns = pd.Index(
-        [task + ", OOV" * (kind != "accuracy") for kind, task in scores.columns.to_flat_index()]
-    )
+    scores = pairs[pairs["lemmatizer"] == wanted].pivot_table(["accuracy", "oov_accuracy"], keys, "task", sort=False)
+    kinds, tasks = (scores.columns.get_level_values(level) for level in (0, 1))
+    scores.columns = pd.Index([task + ", OOV" * (kind != "accuracy") for kind, task in zip(kinds, tasks, strict=True)])
     caption = "Combined accuracy: words whose lemma and tag are both right."
     yield Table("combined", caption, scores.reset_index().rename(columns={"system": "tagger"}), groups=1)
 
@@ -137,20 +133,11 @@ def slices(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
         "numbered columns go by how often training had the form."
     )
     for contest in contests:
-        parts = {
-            name: words for name, words in _slices(contest).items() if (words & contest.gold.annotated).any()
-        }
-        names = [
-            f"{name} ({np.count_nonzero(words & contest.gold.annotated):,})" for name, words in parts.items()
-        ]
-        rows = [
-            [s, *(contest.marks[s].score(words).accuracy for words in parts.values())]
-            for s in contest.ranking
-        ]
+        parts = {name: words for name, words in _slices(contest).items() if (words & contest.gold.annotated).any()}
+        names = [f"{name} ({np.count_nonzero(words & contest.gold.annotated):,})" for name, words in parts.items()]
+        rows = [[s, *(contest.marks[s].score(words).accuracy for words in parts.values())] for s in contest.ranking]
         frame = pd.DataFrame(rows, columns=["system", *names])
-        yield Table(
-            f"slices-{contest.id}", f"Slices: {contest.name}.", frame, is_detail=contest.task == "pipeline"
-        )
+        yield Table(f"slices-{contest.id}", f"Slices: {contest.name}.", frame, is_detail=contest.task == "pipeline")
 
 
 def _slices(contest: Contest) -> dict[str, Array]:

@@ -30,16 +30,11 @@ def answer(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
     verdicts, panels = [], {}
     for task, best in run.best.items():
         own = [contest for contest in contests if contest.task == task]
-        deciding = [
-            contest
-            for contest in own
-            if contest.index in best.evaluations and best.system in contest.outcomes
-        ]
+        deciding = [contest for contest in own if contest.index in best.evaluations and best.system in contest.outcomes]
         verdicts.append(_verdict(run, best, deciding, own))
-        systems = deciding[0].summary
-        seconds = systems[["train_seconds", "load_seconds", "tag_seconds"]].sum(axis=1, skipna=False)
-        if seconds.notna().any():
-            panels[deciding[0].name] = systems[["accuracy"]].assign(seconds=seconds).dropna()
+        points = deciding[0].summary[["accuracy"]].assign(seconds=deciding[0].seconds).dropna()
+        if len(points):
+            panels[deciding[0].name] = points
     yield Verdicts(verdicts)
     if panels:
         caption = "Accuracy against time. No other system beats a filled point on both."
@@ -49,13 +44,8 @@ def answer(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
 def _verdict(run: Run, best: BestModel, deciding: list[Contest], contests: list[Contest]) -> Verdict:
     first, system = deciding[0], best.system
     row, facts = first.summary.loc[system].to_dict(), run.manifest.systems[first.task]
-    scores = [
-        f"{c.summary.at[system, 'accuracy']:.2f}% ± {c.half_interval(system):.2f} on {c.evaluation.name}"
-        for c in deciding
-    ]
-    domain = (
-        "in domain; texts of another kind will score lower" if first.evaluation.in_domain else "out of domain"
-    )
+    scores = [f"{c.accuracy(system):.2f}% ± {c.half_interval(system):.2f} on {c.evaluation.name}" for c in deciding]
+    domain = "in domain; texts of another kind will score lower" if first.evaluation.in_domain else "out of domain"
     sentences = [f"{listing(scores)} ({domain})."]
     at_home = (
         c
@@ -65,10 +55,8 @@ def _verdict(run: Run, best: BestModel, deciding: list[Contest], contests: list[
     if not first.evaluation.in_domain and (
         home := next((c for c in at_home if c.evaluation.train == first.evaluation.train), None)
     ):
-        drop = home.summary.loc[system].to_dict()["accuracy"] - row["accuracy"]
-        sentences.append(
-            f"That is {abs(drop):.1f} points {'below' if drop >= 0 else 'above'} its score in domain."
-        )
+        drop = home.accuracy(system) - row["accuracy"]
+        sentences.append(f"That is {abs(drop):.1f} points {'below' if drop >= 0 else 'above'} its score in domain.")
     if best.path:
         speed = row["words"] / row["folds"] / max(row["tag_seconds"], 1e-6)
         sentences.append(
@@ -76,9 +64,7 @@ def _verdict(run: Run, best: BestModel, deciding: list[Contest], contests: list[
         )
     if facts[system].is_vote and first.singles:
         single = first.singles[0]
-        sentences.append(
-            f"The best single system is {single}, with {first.summary.at[single, 'accuracy']:.2f}%."
-        )
+        sentences.append(f"The best single system is {single}, with {first.accuracy(single):.2f}%.")
     level = [
         other
         for other in first.ranking
@@ -87,14 +73,15 @@ def _verdict(run: Run, best: BestModel, deciding: list[Contest], contests: list[
         and not any(_is_worse(c, other, system) for c in deciding)
     ]
     if level:
-        sentences.append(f"{listing(level)} cannot be told apart from it.")
-        costs = first.summary.loc[[system, *level]].eval("train_seconds + tag_seconds").dropna()
+        sentences.append(f"It cannot be told apart from {listing(level)}.")
+        costs = first.seconds.loc[[system, *level]].dropna()
         if len(costs) > 1:
             sentences.append(f"The fastest of these is {costs.idxmin()} ({duration(costs.min())}).")
     elif len(first.ranking) > 1:
-        sentences.append("Every other system is significantly worse.")
+        where = " on at least one test corpus" * (len(deciding) > 1)
+        sentences.append(f"Every other system is significantly worse{where}.")
     if any(facts[one].has_network for one in (system, *level, *first.ranking[1:2])):
-        sentences.append("This verdict rests on one seed of a network; --seed tries another.")
+        sentences.append("This rests on one seed of a network.")
     commands = []
     if best.path:
         recipe = str(run.folder / f"train-{first.task}.toml")
@@ -102,9 +89,7 @@ def _verdict(run: Run, best: BestModel, deciding: list[Contest], contests: list[
             shlex.join(["evalkit", "tag", str(run.folder / best.path), "TEXT"]),
             shlex.join(["evalkit", "train", system, "--scenario", recipe, "--out", "MODEL"]),
         ]
-    return Verdict(
-        f"{_TASKS[first.task]} ({first.task})", f"{system}: {row['accuracy']:.2f}%", sentences, commands
-    )
+    return Verdict(f"{_TASKS[first.task]} ({first.task})", f"{system}: {row['accuracy']:.2f}%", sentences, commands)
 
 
 def _is_worse(contest: Contest, system: str, other: str) -> bool:

@@ -27,9 +27,7 @@ def confusions(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
 
 def _pairs(contest: Contest, system: str) -> Counter[tuple[str, str]]:
     wrong = contest.wrong(system)
-    return Counter(
-        zip(contest.gold.take(wrong).strings(), contest.answers[system].take(wrong).strings(), strict=True)
-    )
+    return Counter(zip(contest.gold.take(wrong).strings(), contest.answers[system].take(wrong).strings(), strict=True))
 
 
 def _pos(contest: Contest) -> Iterator[Block]:
@@ -46,9 +44,7 @@ def _pos(contest: Contest) -> Iterator[Block]:
     )
     if len(errors) > 1:
         caption = f"POS errors of all systems together: {name}. {how}"
-        yield Figure(
-            f"error-graph-{contest.id}-all", caption, figures.error_graph(sum(errors.values(), Counter()))
-        )
+        yield Figure(f"error-graph-{contest.id}-all", caption, figures.error_graph(sum(errors.values(), Counter())))
     for rank, (system, pairs) in enumerate(errors.items(), 1):
         yield Figure(
             f"error-graph-{contest.id}-{rank}",
@@ -60,9 +56,7 @@ def _pos(contest: Contest) -> Iterator[Block]:
         counts = pd.Series(pairs)
         involved = counts.groupby(level=0).sum().add(counts.groupby(level=1).sum(), fill_value=0)
         tags = list(involved.sort_values(ascending=False, kind="stable").index[:_SHOWN])
-        matrix = pd.DataFrame(
-            [[pairs.get((gold, tag)) for tag in tags] for gold in tags], tags, tags, dtype="Int64"
-        )
+        matrix = pd.DataFrame([[pairs.get((gold, tag)) for tag in tags] for gold in tags], tags, tags, dtype="Int64")
         caption = f"Confusions of {system} among the {len(tags)} tags with most errors: {name}."
         if rank == 1:
             picture = figures.heatmap(matrix.astype(float), digits=0, across="predicted", down="gold")
@@ -79,7 +73,7 @@ def _pos(contest: Contest) -> Iterator[Block]:
 
 def _features(contest: Contest) -> Iterator[Block]:
     system = contest.ranking[0]
-    differences: Counter[tuple[str, str, str]] = Counter()
+    differences: Counter[tuple[str, ...]] = Counter()
     for (gold, predicted), count in _pairs(contest, system).items():
         if pos_of(gold) == pos_of(predicted):
             right, wrong = (set(parts_of(tag).values()) for tag in (gold, predicted))
@@ -99,14 +93,11 @@ def _lemmas(contest: Contest) -> Iterator[Block]:
     for rank, system in enumerate(contest.ranking, 1):
         wrong = contest.wrong(system)
         columns = (
-            column.take(wrong).strings()
-            for column in (contest.text.forms, contest.gold, contest.answers[system])
+            column.take(wrong).strings() for column in (contest.text.forms, contest.gold, contest.answers[system])
         )
         errors = Counter(zip(*columns, strict=True)).most_common(200)
         if errors:
-            frame = pd.DataFrame(
-                [(*error, n) for error, n in errors], columns=["form", "gold", "predicted", "errors"]
-            )
+            frame = pd.DataFrame([(*error, n) for error, n in errors], columns=["form", "gold", "predicted", "errors"])
             links = {
                 (row, "errors"): {
                     "contest": contest.id,

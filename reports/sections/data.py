@@ -24,7 +24,9 @@ def corpora(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
         }
         for corpus in run.manifest.corpora
     ]
-    caption = f"The corpora: sizes, distinct values, and words that are not annotated. POS is {run.manifest.pos.upper()}."
+    caption = (
+        f"The corpora: sizes, distinct values, and words that are not annotated. POS is {run.manifest.pos.upper()}."
+    )
     yield Table("corpora", caption, pd.DataFrame(rows).convert_dtypes())
     for evaluation in run.manifest.evaluations:
         train, test = (
@@ -40,7 +42,8 @@ def corpora(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
 def costs(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
     yield Paragraph(
         "Times are means over the folds, without compilation. A system made of others pays for its members, and a "
-        "model that serves several tasks shows its whole time in each. Memory is the peak of the process that trained it."
+        "model that serves several tasks shows its whole time in each. Memory "
+        "is the peak of the process that trained it."
     )
     names = {
         "train_seconds": "train, s", "load_seconds": "load, s", "tag_seconds": "tag, s",
@@ -54,21 +57,12 @@ def costs(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
 
 
 def _networks(contests: Sequence[Contest]) -> Iterator[Block]:
-    firsts = [
-        (f"{system}, {c.evaluation.train}", folds[0])
-        for c in contests
-        for system, folds in c.outcomes.items()
-    ]
-    networks = {
-        outcome.model: (name, outcome.details) for name, outcome in firsts if "curve" in outcome.details
-    }
+    firsts = [(f"{system} for {c.evaluation.name}", folds[0]) for c in contests for system, folds in c.outcomes.items()]
+    networks = {outcome.model: (name, outcome.details) for name, outcome in firsts if "curve" in outcome.details}
     panels: dict[str, dict[str, list[float]]] = {}
     for name, details in networks.values():
         layers = listing(
-            [
-                {"pos": "POS tags", "joint": "features", "lemma": "lemmas"}[layer]
-                for layer in details["layers"]
-            ]
+            [{"pos": "POS tags", "joint": "features", "lemma": "lemmas"}[layer] for layer in details["layers"]]
         )
         curves = {
             task: [point[task] for point in details["curve"]]
@@ -76,7 +70,9 @@ def _networks(contests: Sequence[Contest]) -> Iterator[Block]:
             if task in details["curve"][0]
         }
         name += f" ({sum(other.startswith(name) for other in panels) + 1})" * (name in panels)
-        machine = f"{details['device']}, {details['precision']}, {details['threads']} thread{'s' * (details['threads'] > 1)}"
+        machine = (
+            f"{details['device']}, {details['precision']}, {details['threads']} thread{'s' * (details['threads'] > 1)}"
+        )
         yield Paragraph(
             f"{name}: learned from {layers} ({machine}). Epoch {details['epoch']} of {len(details['curve'])} was kept, "
             f"by {details['development_words']:,} development words."
@@ -105,16 +101,12 @@ def signature(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
                 f"{evaluation.method}; hashes {' '.join(f.split[:8] for f in evaluation.folds)}",
             )
         )
-    yield Table(
-        "signature", "Data, splits, versions and machine.", pd.DataFrame(facts, columns=["what", "value"])
-    )
+    yield Table("signature", "Data, splits, versions and machine.", pd.DataFrame(facts, columns=["what", "value"]))
     tasks: dict[tuple[str, str], list[str]] = {}
     for task, systems in manifest.systems.items():
         for name, system in systems.items():
             members = iter(system.members)
-            options = ", ".join(
-                f"{key} = {_option(value, members)}" for key, value in system.configuration.items()
-            )
+            options = ", ".join(f"{key} = {_option(value, members)}" for key, value in system.configuration.items())
             tasks.setdefault((name, options), []).append(task)
     rows = sorted((name, ", ".join(own), options) for (name, options), own in tasks.items())
     yield Table(

@@ -35,7 +35,8 @@ def errors(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
             )
     if listed:
         sample = (
-            f"These are {len(listed):,} of the {total:,} words that some system got wrong: examples of each system's most "
+            f"These are {len(listed):,} of the {total:,} words that some system "
+            "got wrong: examples of each system's most "
             "frequent confusions come first. The files under predictions/ have all."
         )
         yield Paragraph(sample if len(listed) < total else f"All {total:,} words that some system got wrong.")

@@ -33,10 +33,12 @@ def conventions(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
         if contest.task in ("pos", "lemma") and len(frame := _disagreements(contest)):
             share = frame["words"].sum() / contest.gold.annotated.sum()
             links = {
-                (row, "words"): {"contest": contest.id, "word": form}
-                for row, form in enumerate(frame["form"][:10])
+                (row, "words"): {"contest": contest.id, "word": form} for row, form in enumerate(frame["form"][:10])
             }
-            caption = f"Frequent forms on which the training and the test data disagree ({share:.1%} of the words): {contest.name}."
+            caption = (
+                "Frequent forms on which the training and the test data disagree "
+                f"({share:.1%} of the words): {contest.name}."
+            )
             yield Table(f"disagreements-{contest.id}", caption, frame, links=links, shown=10)
 
 
@@ -66,13 +68,9 @@ def _disagreements(contest: Contest) -> pd.DataFrame:
     """Forms whose usual value in training is one that the test data hardly ever gives them."""
     usual = contest.part.usual[contest.layer]
     words = np.flatnonzero((contest.part.frequency >= _FREQUENT) & usual.annotated & contest.gold.annotated)
-    triples = Counter(
-        zip(*(c.take(words).strings() for c in (contest.text.forms, usual, contest.gold)), strict=True)
-    )
+    triples = Counter(zip(*(c.take(words).strings() for c in (contest.text.forms, usual, contest.gold)), strict=True))
     totals = Counter(contest.text.forms.take(words).strings())
-    rows = [
-        (*t, n) for t, n in triples.most_common() if t[1] != t[2] and n >= max(_FREQUENT, 0.8 * totals[t[0]])
-    ]
+    rows = [(*t, n) for t, n in triples.most_common() if t[1] != t[2] and n >= max(_FREQUENT, 0.8 * totals[t[0]])]
     return pd.DataFrame(rows, columns=["form", "usual in training", "in the test data", "words"])
 
 
@@ -91,12 +89,16 @@ def suspect_gold(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
                     readable(answer[word]),
                 )
             frame = pd.DataFrame(rows.values(), columns=["file and line", "sentence", "gold", "systems"])
-            caption = f"{listing(contest.singles[:_STRONG])} agree against the annotation on {len(words):,} words: {contest.name}."
+            caption = (
+                f"{listing(contest.singles[:_STRONG])} agree against the "
+                f"annotation on {len(words):,} words: {contest.name}."
+            )
             tables.append(Table(f"suspect-gold-{contest.id}", caption, frame, shown=10))
     if tables:
         yield Paragraph(
             "Where the strongest systems agree against the annotation, the annotation may be wrong. The likeliest come "
-            "first: most systems agree, and training often had the form, but not with this value. Each CSV file has up to 1,000."
+            "first: most systems agree, and training often had the form, but not "
+            "with this value. Each CSV file has up to 1,000."
         )
         yield from tables
 

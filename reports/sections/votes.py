@@ -16,9 +16,12 @@ def votes(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
     able = [c for c in contests if c.task != "pipeline" and len(c.singles) >= 3 and c.sentence_of.max() > 0]
     if able:
         yield Paragraph(
-            f"Every choice and order of the single systems was tried (of the {MOST_SYSTEMS} best, if there are more). The "
-            "best of each size was chosen on one half of the distinct test sentences and scored on the other, both ways, "
-            "so no vote is scored on the sentences that chose it. Size 1 is the best single system, chosen the same way."
+            "Every choice and order of the single systems was tried (of the "
+            f"{MOST_SYSTEMS} best, if there are more). The "
+            "best of each size was chosen on one half of the distinct test "
+            "sentences and scored on the other, both ways, "
+            "so no vote is scored on the sentences that chose it. Size 1 is "
+            "the best single system, chosen the same way."
         )
     for contest in able:
         frame = best_of_each_size(contest)

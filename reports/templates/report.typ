@@ -45,7 +45,7 @@
   // Text wraps; a table of many numbers cannot, so it shrinks.
   let width = measure(text(size: 7.5pt, body)).width
   let shrinks = it.columns.len() > 10 and width > page.width
-  block(breakable: it.rows.len() > 25, {
+  block(breakable: it.rows.len() > 16, {
     caption(it.caption)
     if shrinks { scale(page.width / width * 100%, reflow: true, box(width: width, body)) } else { body }
   })
