@@ -15,7 +15,7 @@ from evalkit.corpora.tags import categories_in, merge_categories, split_by_categ
 from evalkit.vote_search import winners
 
 STRONGEST_FIRST = (
-    "transformer", "lemmatag", "lemmatag-paper", "crf", "perceptron", "flors", "blstm", "nonlexnn", "maxent",
+    "lemmatag", "lemmatag-paper", "crf", "perceptron", "flors", "blstm", "nonlexnn", "maxent",
     "tnt", "rdr", "tree", "lat", "lemmagen",
 )  # fmt: skip
 _FILLERS = (TnT(), Crf(), Perceptron(), Lat(), LemmaGen(), Lookup())

@@ -185,6 +185,8 @@ BOMB = '<?xml version="1.0"?><!DOCTYPE c [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>
         ("a.conllu.gz", gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
         ("a.csv", 'form,xpos\na,X\n",Y\nb,X\n', "a.csv:3: a quote that is not closed"),
         ("a.csv", "form,xpos\na,X\n,,Y\n", "a.csv:3: 3 cells under a header of 2"),
+        ("a.csv", "lemma,pos\na,X\n", "a.csv:1: the header has no column called form"),
+        ("a.txt", "Title\n" + rows("{0}\t{3}"), "a.txt:1: 'Title' stands in a row of 1"),
         ("a.txt", "a/X b/Y c\n", "a.txt:1: 'c' has no tag"),
         ("a.txt", "Just some words here. And more of them.\n", "text without annotation"),
         ("a.xml", TIGER.replace("</s>", ""), "a.xml:5: broken XML"),

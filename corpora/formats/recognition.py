@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from evalkit.corpora.errors import InputError, MalformedLine
@@ -35,7 +35,7 @@ def recognise(path: Path, encoding: str) -> Format:
     if declared := next((line for line in lines[:_TITLE] if re.match(r"#\s*global\.columns", line)), None):
         return conllu_plus(declared, path)
     if table := _with_header(path, encoding, lines):
-        return table
+        return _usable(table, path)
     if conll := _conll(path, lines):
         return conll
     if text := _text(lines, suffix_of(path)):
@@ -58,7 +58,7 @@ def table_of(path: Path, encoding: str, names: Sequence[str] | None) -> Table:
     given = roles.named_by_user(names) if names else None
     if table := _with_header(path, encoding, lines):
         rows = _rows(table, lines, path)
-        return replace(table, columns=roles.settle_pos(given, rows)) if given else table
+        return replace(table, columns=roles.settle_pos(given, rows)) if given else _usable(table, path)
     body = [
         line for line in lines if line.strip() and not STRUCTURE.fullmatch(line.strip()) and not line.startswith("# ")
     ]
@@ -100,33 +100,30 @@ def _xml(path: Path) -> Format | None:
 
 def _with_header(path: Path, encoding: str, lines: list[str]) -> Table | None:
     filled = [(number, line) for number, line in enumerate(lines) if line.strip(" \t,;")][:_TITLE]
-    for number, line in filled:
-        for delimiter in _DELIMITERS:
-            names = [roles.role_of(cell) for cell in line.split(delimiter)]
-            known = len(names) - names.count("_")
-            is_first_of_csv = (
-                number == filled[0][0] and (len(names) > 1 or suffix_of(path) == ".csv") and delimiter != " "
-            )
-            if (
-                "form" not in names
-                or line.startswith("# ")
-                or not (known >= 2 or (is_first_of_csv and suffix_of(path) == ".csv"))
-            ):
-                continue
-            # `form<TAB>form<TAB>NN` is a word of English, and a sentence may speak of a word and its tag.
-            if names.count("form") > 1 and known == names.count("form"):
-                continue
-            if (delimiter == " " and known < len(names)) or line[:1].isdigit():
-                continue
-            if not roles.is_usable(names):
-                cause = "two columns of the header stand for the same thing"
-                raise MalformedLine(path, number + 1, cause, "Rename one, or name them all with --columns")
-            table = Table("table", ("form",), delimiter, _is_quoted(path, encoding, delimiter), skip=number)
-            header = tuple(next(table.rows(lines, path))[1])
-            table = replace(table, header=header, skip=number + 1)
-            names = [roles.role_of(cell) for cell in header]
-            return replace(table, columns=roles.settle_pos(names, _rows(table, lines, path)))
+    for (number, line), delimiter in product(filled, _DELIMITERS):
+        if not _is_header(line, delimiter, suffix_of(path) == ".csv" and number == filled[0][0]):
+            continue
+        table = Table("table", ("form",), delimiter, _is_quoted(path, encoding, delimiter), skip=number)
+        header = tuple(next(table.rows(lines, path))[1])
+        table = replace(table, header=header, skip=number + 1)
+        return replace(table, columns=roles.settle_pos([*map(roles.role_of, header)], _rows(table, lines, path)))
     return None
+
+
+def _is_header(line: str, delimiter: str, opens_csv: bool) -> bool:
+    """Two different column names make a header: `form`, `form`, `NN` is just a word of English."""
+    names = [roles.role_of(cell) for cell in line.split(delimiter)]
+    known = set(names) - {"_"}
+    if line.startswith("# ") or line[:1].isdigit() or (delimiter == " " and "_" in names):
+        return False
+    return len(known) > 1 or (opens_csv and known == {"form"} and names.count("form") == 1)
+
+
+def _usable(table: Table, path: Path) -> Table:
+    if not roles.is_usable(table.columns):
+        cause = "the header has no column called form, word or token, or two columns for the same thing"
+        raise MalformedLine(path, table.skip, cause, "Rename them, or name them all with --columns")
+    return table
 
 
 def _conll(path: Path, lines: list[str]) -> Format | None:

@@ -93,9 +93,13 @@ class Table:
         if self.header and "".join(cells[len(self.header) :]).strip():
             cause = f"{len(cells)} cells under a header of {len(self.header)}"
             raise MalformedLine(path, number, cause, f"Put quotes around a cell that holds {self.delimiter!r}")
-        if "form" not in row or (len(cells) == 1 < len(self.columns) and re.search(r"\S[ \t,;]+\S", cells[0])):
-            cause = f"{len(cells)} columns where the other rows have {len(self.columns)}"
-            raise MalformedLine(path, number, cause, f"Separate the columns with {self.delimiter!r}")
+        # Editors strip the tabs after a word without annotation, but such a row could also be a title.
+        could_be_text = re.search(r"\S[ \t,;]+\S|```", cells[0]) or (number == 1 and not self.header)
+        if "form" not in row or (len(cells) == 1 < len(self.columns) and could_be_text):
+            cause = (
+                f"{cells[0][:40]!r} stands in a row of {len(cells)} where the others have {len(self.columns)} columns"
+            )
+            raise MalformedLine(path, number, cause, f"Delete the row, or separate its columns with {self.delimiter!r}")
         word = [row.get(name) or "_" * (name != "form") for name in FIELDS]
         features = [name + row[name].strip() for name in row if name.endswith("=") and row[name].strip(" _")]
         if features:

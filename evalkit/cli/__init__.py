@@ -1,5 +1,7 @@
 """The command line: it parses, prints and exits. Commands import what they need only when they run."""
 
+import sys
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -13,6 +15,8 @@ from evalkit.corpora.errors import InputError
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, TextIOWrapper):  # a console that lacks a corpus's script shows escapes
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except InputError as error:

@@ -1,0 +1,51 @@
+"""Runs the manual's examples."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, write
+
+import evalkit
+from evalkit import registry
+from evalkit.corpora.maps import TagMap
+
+
+def blocks(page, language):
+    found = re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / "docs" / page).read_text())
+    assert found
+    return found
+
+
+@pytest.mark.parametrize("page", ["tutorial.md", "adapters.md"])
+def test_commands(cli, monkeypatch, page):
+    monkeypatch.setattr(registry, "_registered", {})
+    write("suffix.py", blocks("adapters.md", "python")[0])
+    for line in "".join(blocks(page, "console")).splitlines():
+        cli(*shlex.split(line)[1:])
+
+
+def test_python(capsys):
+    exec(blocks("tutorial.md", "python")[0], {})
+    assert re.search(r"Zug +NOUN", capsys.readouterr().out)
+
+
+def test_the_contract_example():
+    plugin, test = blocks("adapters.md", "python")
+    write("suffix.py", plugin), write("test_suffix.py", test)
+    assert b"5 passed" in subprocess.check_output([sys.executable, "-m", "pytest", "test_suffix.py"])
+
+
+def test_the_scenario_and_the_map():
+    scenario, tag_map = blocks("scenarios.md", "toml")
+    finished = evalkit.run(write("s.toml", scenario), jobs=1)
+    assert len(finished.results) == 24 and not finished.failed
+    assert TagMap.find(str(write("m.toml", tag_map))).pos == {"PROAV": "PAV"}
+
+
+def test_links_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
