@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 
 import psutil
 from numba.core.event import install_timer
@@ -14,7 +15,7 @@ from numba.core.event import install_timer
 class Cost:
     seconds: float = 0.0
     peak_bytes: int = 0
-    """The most memory that the process held."""
+    """The most memory that the process held, with the programs that it started."""
 
 
 @contextmanager
@@ -22,12 +23,19 @@ def measure() -> Iterator[Cost]:
     """Wall time without Numba's compiling and loading of kernels."""
     cost, done, process = Cost(), threading.Event(), psutil.Process()
 
-    def sample() -> None:
-        cost.peak_bytes = max(cost.peak_bytes, process.memory_info().rss)
+    began = time.time()
+
+    def sample(others: Iterable[psutil.Process] = ()) -> None:
+        with suppress(psutil.Error):  # one of them has just ended
+            cost.peak_bytes = max(cost.peak_bytes, sum(one.memory_info().rss for one in (process, *others)))
 
     def watch() -> None:
-        while not done.wait(0.05):
-            sample()
+        for tick in count(1):
+            if done.wait(0.05):
+                return
+            with suppress(psutil.Error):  # looking for the programs that it started takes longer, so is rarer
+                children = process.children(recursive=True) if tick % 20 == 0 else []
+                sample([child for child in children if child.create_time() >= began - 1])
 
     compiling: list[float] = []
     threading.Thread(target=watch, daemon=True).start()

@@ -95,7 +95,7 @@ class LinearTagger(Tagger):
     def passes(self, words: Words, seed: int) -> Iterator[tuple[Words, Array]]:
         """For each epoch, the words with new dropout, and the order of the sentences."""
         random = np.random.default_rng(seed)
-        for _ in range(self.epochs or max(4, min(12, round(2500 / len(words.tags) ** 0.5)))):
+        for _ in range(self.epochs or max(4, min(8, round(2500 / len(words.tags) ** 0.5)))):
             kept = random.random((1009, words.values.shape[1])) >= self.dropout
             values = (words.values * kept / (1 - self.dropout)).astype(np.float32)
             yield words._replace(values=values), random.permutation(len(words.offsets) - 1)
