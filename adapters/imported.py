@@ -10,6 +10,7 @@ from evalkit.corpora.errors import InputError
 from evalkit.corpora.formats import sources_of
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.reading import read_output
+from evalkit.corpora.tags import NO_FEATURES, joint_tag, pos_of
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ class Imported(Adapter):
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         def answer(value: str) -> str:
-            return NO_ANSWER if value in (MISSING, "<unknown>") else value
+            nothing = joint_tag(NO_ANSWER, NO_FEATURES) if task == "joint" else NO_ANSWER
+            return nothing if pos_of(value) in (MISSING, "<unknown>") else value
 
         return ImportedModel({key: text.get(LAYER[task]).map(answer) for key, text in self.texts().items()})
 

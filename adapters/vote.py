@@ -77,7 +77,7 @@ class Vote(Adapter):
     def _voters(self, task: Task, others: Sequence[Adapter]) -> list[Adapter]:
         if self.of:
             return [member for member in self.of if member.can(task)]
-        chosen = [other for other in dict.fromkeys(others) if other.name in STRONGEST_FIRST and other.can(task)]
+        chosen = list(dict.fromkeys(other for other in others if other.name in STRONGEST_FIRST and other.can(task)))
         for filler in _FILLERS:
             if len(chosen) < _ENOUGH and filler.can(task) and all(filler.name != one.name for one in chosen):
                 chosen.append(filler)

@@ -2,11 +2,12 @@
 
 import gzip
 import hashlib
+import json
 import os
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
@@ -16,6 +17,8 @@ from evalkit.corpora.errors import InputError, PastLimit
 LONGEST_LINE = 1_000_000
 LARGEST_FILE = 4 * 2**30
 """Limits, in characters after unpacking."""
+
+LEDGER, MODEL_DESCRIPTION = "data/written.jsonl", "evalkit-model.json"
 
 _SUFFIXES = {
     ".conllu",
@@ -53,10 +56,15 @@ def corpus_files(path: Path) -> list[Path]:
         raise InputError(f"{path}: no such file or folder. Check the path.")
     if not path.is_dir():
         return [path]
+    # What a run wrote inside a corpus's folder must not come back as training data.
+    folders = [ledger.parents[1] for ledger in path.rglob(LEDGER)]
+    output = {folder / name for folder in folders for name in written_in(folder)}
+    output |= {file for model in path.rglob(MODEL_DESCRIPTION) for file in model.parent.glob("parts/*/*")}
     files = [
         file
         for file in sorted(path.rglob("*"))
         if file.is_file()
+        and file not in output
         and is_corpus_name(file)
         and not any(part.startswith((".", "__MACOSX", "not-to-release")) for part in file.relative_to(path).parts)
     ]
@@ -64,6 +72,16 @@ def corpus_files(path: Path) -> list[Path]:
         endings = ", ".join(sorted(_SUFFIXES | MAYBE_CORPORA))
         raise InputError(f"{path}: no corpus files in this folder. Name a file, or end their names in {endings}.")
     return files
+
+
+def written_in(folder: Path) -> dict[str, str | None]:
+    """The files that evalkit wrote in a folder, each with its version."""
+    versions: dict[str, str | None] = {}
+    if (folder / LEDGER).exists():
+        for line in (folder / LEDGER).read_text(encoding="utf-8").splitlines():
+            with suppress(ValueError):  # a killed run may have left half a line
+                versions.update(json.loads(line))
+    return versions
 
 
 def identity(file: Path) -> tuple[int, int]:

@@ -13,7 +13,7 @@ from evalkit import registry
 from evalkit.contract import LAYER, Task
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.errors import InputError, blaming
-from evalkit.corpora.files import replacing
+from evalkit.corpora.files import MODEL_DESCRIPTION, replacing
 from evalkit.corpora.layers import to_fields
 from evalkit.store import Store
 from evalkit.trainer import MODELS, StoreTrainer
@@ -21,8 +21,6 @@ from evalkit.versions import FORMAT, read_versioned
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_DESCRIPTION = "evalkit-model.json"
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class SavedModel:
     def open(cls, folder: Path | str, *, trust: bool = False, plugins: Sequence[Path | str] = ()) -> "SavedModel":
         """`trust` lets an outside program read its own model file. `plugins` are the files of its systems."""
         registry.load_plugins(map(Path, plugins))
-        path = Path(folder) / _DESCRIPTION
+        path = Path(folder) / MODEL_DESCRIPTION
         if not path.is_file():
             raise InputError(f"{folder} holds no model. Name a folder from `evalkit train`, or one in a run's models/.")
         saved = read_versioned(path)
@@ -60,7 +58,7 @@ class SavedModel:
             "keys": self.keys,
             "forms": self.forms,
         }
-        with replacing(self.folder / _DESCRIPTION) as file:
+        with replacing(self.folder / MODEL_DESCRIPTION) as file:
             file.write_text(json.dumps(saved), encoding="utf-8")
         store.keep_only(MODELS, parts)
 
@@ -113,8 +111,8 @@ def claim(folder: Path) -> None:
 
 def remove(folder: Path) -> None:
     """Delete a model, and leave any other file in its folder."""
-    if (folder / _DESCRIPTION).exists():
-        (folder / _DESCRIPTION).unlink()
+    if (folder / MODEL_DESCRIPTION).exists():
+        (folder / MODEL_DESCRIPTION).unlink()
         Store(folder).keep_only(MODELS, ())
         if not any(folder.iterdir()):
             folder.rmdir()

@@ -9,7 +9,10 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 import numpy as np
 import safetensors.numpy
 
+from evalkit.corpora.corpus import Array
+
 State = TypeVar("State")
+_LARGE = 2**15
 
 
 def save(state: object, folder: Path) -> None:
@@ -26,6 +29,10 @@ def _field_names(kind: Any) -> tuple[str, ...] | None:
 
 
 def _flatten(value: Any, folder: Path, name: str) -> Any:
+    if isinstance(value, np.ndarray) and value.size > _LARGE and 2 * np.count_nonzero(value) < value.size:
+        np.save(folder / f"{name}.mask.npy", np.packbits(value != 0))  # hashed weights are mostly zeros
+        np.save(folder / f"{name}.npy", value[value != 0], allow_pickle=False)
+        return {"sparse": value.shape}
     if isinstance(value, np.ndarray):
         np.save(folder / f"{name}.npy", value, allow_pickle=False)
         return "npy"
@@ -46,6 +53,11 @@ def _rebuild(kind: Any, value: Any, folder: Path, name: str) -> Any:
         kind = get_args(kind)[0]
     if get_origin(kind) is dict and value == "safetensors":
         return safetensors.numpy.load_file(folder / f"{name}.safetensors")
+    if (kind == Array or (get_origin(kind) or kind) is np.ndarray) and value != "npy":
+        values = np.load(folder / f"{name}.npy", allow_pickle=False)
+        array = np.zeros(value["sparse"], values.dtype)
+        array.ravel()[np.unpackbits(np.load(folder / f"{name}.mask.npy"), count=array.size).view(bool)] = values
+        return array
     if value == "npy" and kind is not str:
         return np.load(folder / f"{name}.npy", allow_pickle=False)
     if (names := _field_names(kind)) is not None:

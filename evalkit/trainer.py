@@ -11,14 +11,13 @@ from safetensors import SafetensorError
 
 from evalkit import registry, state
 from evalkit.adapters.pipeline import Pipeline
-from evalkit.contract import Adapter, Model, Task
+from evalkit.contract import LAYER, Adapter, Model, Task
 from evalkit.corpora.corpus import MISSING, Column, Corpus, digest
 from evalkit.corpora.errors import InputError
 from evalkit.meter import measure
 from evalkit.store import Store
 
 MODELS, PREDICTIONS = "parts", "predictions"
-_ANY_TASK = "answer"
 
 
 @dataclass
@@ -42,6 +41,7 @@ class Record:
     """What the store knows of a model beside the model's own files."""
 
     system: dict[str, Any]
+    task: Task
     parts: list[str]
     details: dict[str, Any]
     bill: Bill
@@ -53,7 +53,7 @@ class Prediction:
     bill: Bill
 
     def of(self, task: Task) -> Column:
-        return self.columns[task if task in self.columns else _ANY_TASK]
+        return self.columns[task]
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class StoreTrainer:
         model.save(folder)
         # What the members spent on loading and tagging, as in jack-knifing, was part of this training.
         bill = Bill(bill.train | bill.tag, peak_bytes=bill.peak_bytes)
-        record = Record(lesson.adapter.describe(for_key=True), list(model.parts()), model.details(), bill)
+        record = Record(lesson.adapter.describe(for_key=True), lesson.task, list(model.parts()), model.details(), bill)
         (folder / "record.json").write_text(json.dumps(asdict(record)), encoding="utf-8")
 
     def _predict(self, key: str, wanted: str, text: Corpus) -> Prediction:
@@ -187,9 +187,9 @@ class StoreTrainer:
         with self._own_work(wanted, "tag") as bill:
             answer = model.predict(text, self)
         bill.load[key] = self._loaded[key][1]
-        columns: dict[Any, Column] = {_ANY_TASK: answer} if isinstance(answer, Column) else dict(answer)
-        for column in columns.values():
-            _check(column, text)
+        columns: dict[Any, Column] = {self.record(key).task: answer} if isinstance(answer, Column) else dict(answer)
+        for task, column in columns.items():
+            _check(column, task, text)
         return Prediction(columns, bill)
 
     @contextmanager
@@ -230,9 +230,10 @@ def _prediction_key(key: str, text: Corpus) -> str:
     return digest([key, text.only().digest])
 
 
-def _check(column: Column, text: Corpus) -> None:
+def _check(column: Column, task: Task, text: Corpus) -> None:
     if len(column) != len(text):
         raise ValueError(f"gave {len(column)} predictions for {len(text)} words")
     for value in column.vocabulary:
-        if not isinstance(value, str) or value == MISSING or "\n" in value:
-            raise ValueError(f"predicted {value!r}, which is no tag or lemma")
+        is_one_line = isinstance(value, str) and value != MISSING and "\n" not in value and "\r" not in value
+        if not is_one_line or value.count("\t") != (LAYER[task] == "joint"):
+            raise ValueError(f"predicted {value!r}, which is no answer for {task}")

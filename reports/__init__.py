@@ -1,7 +1,7 @@
 """Reports read a run's folder. Only they draw."""
 
 from evalkit.corpora.corpus import digest
-from evalkit.ledger import Ledger
+from evalkit.corpora.ledger import Ledger
 from evalkit.reports.blocks import Figure, Section, Table
 from evalkit.reports.contest import contests_of
 from evalkit.reports.exports import as_csv, as_latex

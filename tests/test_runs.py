@@ -319,3 +319,9 @@ def test_gsd_to_lit_leaves_features_out_and_llct_to_proiel_is_refused(real):
     assert "PROAV" in notes(finished)
     with pytest.raises(InputError, match="unrelated XPOS"):
         run(train=real / "la-llct", test=real / "la-proiel", pos="xpos")
+
+
+def test_a_run_inside_its_corpus_does_not_read_its_own_output():
+    write("a.conllu", NEWS.read_bytes())
+    sizes = [run(corpus=".", out=out, systems="rdr", tasks="pos", folds=1).manifest.corpora[0].words for out in "a.b"]
+    assert sizes == [len(demo())] * 3

@@ -1,4 +1,4 @@
-"""Runs an outside program: without a shell, within a time limit, and never past evalkit's own end."""
+"""Runs an outside program: without a shell, and within a time limit."""
 
 import os
 import subprocess

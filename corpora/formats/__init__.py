@@ -84,6 +84,7 @@ def sources_of(path: Path, options: ReadOptions | None = None, role: str | None 
     files = corpus_files(path)
     if not path.is_dir():
         return [Source.of(path, options)]
+    files = (role and named(role, files, path)) or files
     sources: dict[Path, Source] = {}
     skipped = NotACorpus(f"{path}: no corpus files in this folder.")
     for file in sorted(files, key=lambda file: (suffix_of(file) in MAYBE_CORPORA, file.suffix == ".gz")):
@@ -100,6 +101,4 @@ def sources_of(path: Path, options: ReadOptions | None = None, role: str | None 
             skipped = error
     if not sources:
         raise InputError(str(skipped))
-    everything = sorted(sources.values(), key=lambda source: source.path)
-    wanted = named(role, [source.path for source in everything], path) if role else []
-    return [source for source in everything if not wanted or source.path in wanted]
+    return sorted(sources.values(), key=lambda source: source.path)

@@ -159,18 +159,16 @@ def _text(lines: list[str], suffix: str) -> Format | None:
         return PENN if len(words) < len(tokens) else SLASH
     widths = Counter(len(tokens_of(line)) for line in filled if not STRUCTURE.fullmatch(line.strip()))
     width, rows = (widths.most_common(1) or [(1, 0)])[0]
-    if len(filled) > 3 and rows >= 0.9 * widths.total():
-        cells = [tokens_of(line) for line in filled]
-        if width == 1 or (
-            width <= 15 and len(found := roles.by_content(cells) or ()) > 1 and _is_annotated(cells, found)
-        ):
-            return None
+    is_regular = len(filled) > 1 and rows >= 0.9 * widths.total()
+    if is_regular and (width == 1 or (width <= 15 and _is_annotated([tokens_of(line) for line in filled]))):
+        return None
     is_set_off = sum(bool(re.search(r" [^\w\s]+\s*$", line)) for line in filled) * 2 > len(filled)
     return Tokenized() if is_set_off and not re.search(r"\w, ", "\n".join(filled)) else RunningText()
 
 
-def _is_annotated(rows: list[list[str]], found: Sequence[str]) -> bool:
+def _is_annotated(rows: list[list[str]]) -> bool:
     """Short lines of text can be as regular as a table, but their words are not in capitals."""
+    found = roles.by_content(rows) or []
     tags = [row[i] for row in rows for i, role in enumerate(found) if role.endswith("pos") and i < len(row)]
     return "id" in found or 2 * sum(tag[:2].isupper() for tag in tags) > len(tags)
 

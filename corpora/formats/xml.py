@@ -31,7 +31,7 @@ class Xml:
     word_of: Callable[[Mapping[str, str]], Word | None]
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
-        parser = create_parser()
+        parser = create_parser(forbid_external=False)  # a DTD may be named; Python never fetches it
         handler = _Handler(self, path, parser.getLineNumber)
         parser.setContentHandler(handler)
         size = 0

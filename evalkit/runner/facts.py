@@ -78,7 +78,6 @@ def corpus_facts(plan: Plan) -> list[CorpusFacts]:
 
 
 def system_facts(adapter: Adapter, task: Task, others: dict[str, Adapter]) -> SystemFacts:
-    names = {other: name for name, other in reversed(others.items())}
     remarks = []
     if task == "pipeline" and adapter.multitask and adapter.answers_by_category():
         remarks.append("answers with its per-category heads, not with one network per category")
@@ -87,7 +86,7 @@ def system_facts(adapter: Adapter, task: Task, others: dict[str, Adapter]) -> Sy
     remarks += [f"runs {version}" for one in adapter.with_members() if (version := one.outside_version())]
     return SystemFacts(
         configuration=adapter.describe(),
-        members=[names.get(member, f"{member.name}*") for member in adapter.members()],
+        members=[next((name for name in others if others[name] == m), f"{m.name}*") for m in adapter.members()],
         is_vote=adapter.is_vote,
         has_network=any(one.is_network for one in adapter.with_members()),
         remarks=remarks,

@@ -8,8 +8,8 @@ from evalkit import saved, state
 from evalkit.contract import LAYER, TASKS, Task
 from evalkit.corpora.corpus import Column, digest
 from evalkit.corpora.layers import to_fields
+from evalkit.corpora.ledger import Ledger
 from evalkit.corpora.writing import blank_sentences, fill
-from evalkit.ledger import Ledger
 from evalkit.manifest import ANSWERS, DATA, GOLD, BestModel, Manifest, Outcome, manifest_path
 from evalkit.results import Run
 from evalkit.runner import facts, recipes

@@ -117,9 +117,9 @@ class Shelf:
 
     def _label(self, name: str) -> str:
         """A short name that no other corpus of the run has."""
-        if name in self.scenario.corpora:
+        path = (self.scenario.folder / Path(name).expanduser()).resolve()
+        if name in self.scenario.corpora or not path.exists():  # it has a name already
             return name
-        path = self._paths(name)[0].resolve()
         label = path.name if path.is_dir() else stem_of(path)
         if label.lower().startswith(("train", "dev", "test")):
             label = f"{path.parent.name}/{label}"

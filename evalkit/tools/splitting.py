@@ -8,7 +8,7 @@ import pandas as pd
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.formats.conll import CONLLU
 from evalkit.corpora.layers import to_fields
-from evalkit.ledger import Ledger
+from evalkit.corpora.ledger import Ledger
 from evalkit.scenario.plan import Plan, distinct_slugs
 
 

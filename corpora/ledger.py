@@ -6,20 +6,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from evalkit.corpora.errors import InputError
-from evalkit.corpora.files import replacing
-from evalkit.manifest import DATA
+from evalkit.corpora.files import LEDGER, replacing, written_in
 
 
 class Ledger:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._file = folder, folder / DATA / "written.jsonl"
-        self._versions: dict[str, str | None] = {}
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file. Choose a folder for --out.")
-        if self._file.exists():
-            for line in self._file.read_text(encoding="utf-8").splitlines():
-                with suppress(ValueError):  # a killed run may have left half a line
-                    self._versions.update(json.loads(line))
+        self.folder, self._file = folder, folder / LEDGER
+        self._versions = written_in(folder)
 
     def claim(self, names: Iterable[str]) -> None:
         """Refuse if one of these exists and is someone else's."""
