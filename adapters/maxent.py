@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from evalkit.adapters.linear.beam import BOTH_SIDES, LOCAL, BeamModel, history, score_options
-from evalkit.adapters.linear.model import LinearTagger, Words, learn_sentence, propose_sentence
+from evalkit.adapters.linear.beam import BOTH_SIDES, LOCAL, BeamModel, BeamTagger, history, score_options
+from evalkit.adapters.linear.model import Words, learn_sentence, propose_sentence
 from evalkit.adapters.linear.proposals import Proposals, softmax_errors
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram
-from evalkit.contract import Model, require
+from evalkit.contract import Model
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.hashing import leaf_kernel
 
@@ -16,23 +16,14 @@ _MARGIN = 5.0
 
 
 @dataclass(frozen=True)
-class Maxent(LinearTagger):
+class Maxent(BeamTagger):
     """A log-linear tagger with beam search, after OpenNLP's and Stanford's."""
 
     name = "maxent"
     pace = 10.0
 
-    beam: int = 5
     both_sides: bool = False
     """Condition on the next tag too, as in the cyclic network of Toutanova et al. 2003."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(0 < self.beam <= 1000, "beam must be from 1 to 1000")
-
-    @classmethod
-    def model_type(cls) -> type[Model]:
-        return BeamModel
 
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
         state, words = self.prepare(text, tags, _RATE, _MARGIN)

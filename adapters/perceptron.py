@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from evalkit.adapters.linear.beam import GLOBAL, Beam, BeamModel, history, search
-from evalkit.adapters.linear.model import LinearTagger, Words, learn_sentence, propose_sentence
+from evalkit.adapters.linear.beam import GLOBAL, Beam, BeamModel, BeamTagger, history, search
+from evalkit.adapters.linear.model import Words, learn_sentence, propose_sentence
 from evalkit.adapters.linear.proposals import Proposals
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights
-from evalkit.contract import Model, require
+from evalkit.contract import Model
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.hashing import leaf_kernel
 
@@ -17,7 +17,7 @@ _MARGIN = 100.0
 
 
 @dataclass(frozen=True)
-class Perceptron(LinearTagger):
+class Perceptron(BeamTagger):
     """An averaged history-based perceptron with a beam, after Lapos and Mate."""
 
     name = "perceptron"
@@ -25,14 +25,6 @@ class Perceptron(LinearTagger):
 
     candidates: int = 6
     beam: int = 4
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(0 < self.beam <= 1000, "beam must be from 1 to 1000")
-
-    @classmethod
-    def model_type(cls) -> type[Model]:
-        return BeamModel
 
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
         state, words = self.prepare(text, tags, 1, _MARGIN, averaged=True)

@@ -14,10 +14,11 @@ from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import categories_in, merge_categories, split_by_category
 from evalkit.vote_search import winners
 
-STRONGEST_FIRST = (
+_RANKS = (
     "lemmatag", "lemmatag-paper", "crf", "perceptron", "flors", "blstm", "nonlexnn", "maxent",
-    "tnt", "rdr", "tree", "lat", "lemmagen",
+    "tnt", "rdr", "tree", "lat", "lemmagen", "lookup",
 )  # fmt: skip
+"""The built-in single systems, strongest first."""
 _FILLERS = (TnT(), Crf(), Perceptron(), Lat(), LemmaGen(), Lookup())
 _ENOUGH = 3
 
@@ -77,11 +78,12 @@ class Vote(Adapter):
     def _voters(self, task: Task, others: Sequence[Adapter]) -> list[Adapter]:
         if self.of:
             return [member for member in self.of if member.can(task)]
-        chosen = list(dict.fromkeys(other for other in others if other.name in STRONGEST_FIRST and other.can(task)))
+        built_in = (o for o in others if all(one.name in _RANKS for one in o.with_members()))
+        chosen = list(dict.fromkeys(other for other in built_in if other.name != Lookup.name and other.can(task)))
         for filler in _FILLERS:
             if len(chosen) < _ENOUGH and filler.can(task) and all(filler.name != one.name for one in chosen):
                 chosen.append(filler)
-        return sorted(chosen, key=lambda member: (*STRONGEST_FIRST, Lookup.name).index(member.name))
+        return sorted(chosen, key=lambda member: _RANKS.index(member.name))
 
 
 def majority(ballots: Sequence[Column], abstention: str | None = None) -> Column:

@@ -166,6 +166,5 @@ def test_every_built_in_scenario_names_known_corpora_and_maps(name, monkeypatch)
         "available",
         lambda: dict.fromkeys(catalogue.ENTRIES, NEWS) | {"demo-news": NEWS, "demo-prose": PROSE},
     )
-    monkeypatch.setattr("evalkit.scenario.evaluation.refuse_shared_files", lambda *sides: None)
-    monkeypatch.setattr("evalkit.scenario.evaluation.schemes.share_of_known_tags", lambda *sides: 1)
+    monkeypatch.setattr("evalkit.scenario.folds.refuse_shared_files", lambda *sides: None)
     assert make_plan(Scenario.load(name)).systems["pos"]

@@ -12,11 +12,11 @@ import numpy as np
 
 from evalkit.adapters.linear.proposals import log_sum_exp
 from evalkit.adapters.stack import jackknife
-from evalkit.candidates import SEEN_BONUS, WIDTH, Candidates, Lexicon, gold_places
+from evalkit.candidates import SEEN_BONUS, WIDTH, Candidates, Lexicon, gold_places, part_keys
 from evalkit.contract import Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.corpora.shapes import shape
-from evalkit.corpora.tags import parts_of, pos_of
+from evalkit.corpora.tags import pos_of
 from evalkit.hashing import Strings, affix_keys, keys_of, leaf_kernel, mix
 
 RATE = 0.07
@@ -24,7 +24,7 @@ _HIDE = 0.1
 """How often training hides what is known of the form itself, to learn more about unknown forms."""
 _JACKKNIFE_FOLDS = 5
 _PARTS = 8
-_MOST_FEATURES = 48
+_MOST_FEATURES = 48  # 21 for all candidates, 2 for each part, and 9 for known lemmas
 
 
 class _Words(NamedTuple):
@@ -86,18 +86,9 @@ def words_of(text: Corpus, tags: Column, lexicon: Lexicon) -> _Words:
         form, pos, tag, shapes, suffixes[text.forms.codes], keys_of([form[:2] for form in lower])[text.forms.codes],
         *(text.shifted(keys, step) for keys in (form, pos) for step in (-1, 1)),
     ])  # fmt: skip
-    return _Words(
-        text.forms.codes, context, tags.codes, _part_keys(tags.vocabulary), keys_of(lexicon.edits),
-        _part_keys([*lexicon.tags, ""]), keys_of([label.rpartition("\t")[2] for label in lexicon.edits]),
-    )  # fmt: skip
-
-
-def _part_keys(tags: Sequence[str]) -> Array:
-    keys = np.zeros((len(tags), _PARTS), np.int64)
-    for row, tag in zip(keys, tags, strict=True):
-        parts = list(parts_of(tag).values())[:_PARTS]
-        row[: len(parts)] = keys_of(parts)
-    return keys
+    parts, witnesses = part_keys(tags.vocabulary, _PARTS), part_keys(lexicon.tags, _PARTS)
+    endings = keys_of([label.rpartition("\t")[2] for label in lexicon.edits])
+    return _Words(text.forms.codes, context, tags.codes, parts, keys_of(lexicon.edits), witnesses, endings)
 
 
 class Scratch(NamedTuple):

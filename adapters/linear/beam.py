@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.adapters.linear.model import LinearModel, Words, propose_sentence
+from evalkit.adapters.linear.model import LinearModel, LinearTagger, Words, propose_sentence
 from evalkit.adapters.linear.proposals import Proposals, log_sum_exp
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram, trigram
+from evalkit.contract import Model, require
 from evalkit.corpora.corpus import Array
 from evalkit.hashing import leaf_kernel
 
@@ -151,3 +152,16 @@ class BeamModel(LinearModel):
             Beam.new(proposals, self.width, self.mode),
             chosen,
         )
+
+
+@dataclass(frozen=True)
+class BeamTagger(LinearTagger):
+    beam: int = 5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(0 < self.beam <= 1000, "beam must be from 1 to 1000")
+
+    @classmethod
+    def model_type(cls) -> type[Model]:
+        return BeamModel

@@ -60,7 +60,7 @@ class Tool(Adapter):
     def program(self) -> Path:
         named = os.environ.get(f"EVALKIT_{self.name.upper()}")
         program = self.path or (Path(named).absolute() if named else self.installed())
-        if not program or not all(file.exists() for file in self.files(program) or [program / "none"]):
+        if not program or not all(file.exists() for file in self.files(program)):
             raise InputError(f"{self.name} is not found{f' at {program}' if program else ''}. {self.how_to_get}")
         return program
 
@@ -92,9 +92,8 @@ class Tool(Adapter):
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         layers = [layer for layer in ("joint", "pos") if layer in corpus][:1] + ["lemma"] * ("lemma" in corpus)
         corpus, codes = corpus.without_gaps(layers[0]), Codes({})
-        labels = corpus.get(layers[0] if layers[0] != "lemma" else "pos").map(
-            partial(codes.code, split=self.splits_tags)
-        )
+        tags = corpus.get("joint" if "joint" in corpus else "pos")
+        labels = tags.map(partial(codes.code, split=self.splits_tags))
         if self.multitask:
             codes.stand_in_for_classes(corpus.forms, labels)
             labels = labels.zip(corpus.get("lemma"), lambda tag, lemma: f"{tag}\t{disguise(lemma) or '_'}")

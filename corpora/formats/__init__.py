@@ -8,7 +8,8 @@ from pathlib import Path
 from evalkit.corpora.errors import InputError, unknown
 from evalkit.corpora.files import MAYBE_CORPORA, corpus_files, named, read_lines, stem_of, suffix_of
 from evalkit.corpora.formats.conll import CONLL09, CONLLU, CONLLX
-from evalkit.corpora.formats.recognition import NotACorpus, recognise, table_of
+from evalkit.corpora.formats.layout import table_of
+from evalkit.corpora.formats.recognition import NotACorpus, recognise
 from evalkit.corpora.formats.sentence import Format, Sentence
 from evalkit.corpora.formats.slash import PENN, SLASH
 from evalkit.corpora.formats.text import RunningText, Tokenized

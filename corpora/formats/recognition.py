@@ -2,26 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, product
 from pathlib import Path
 
-from evalkit.corpora.errors import InputError, MalformedLine
-from evalkit.corpora.files import open_file, read_lines, suffix_of
+from evalkit.corpora.errors import InputError
+from evalkit.corpora.files import open_file, suffix_of
 from evalkit.corpora.formats import columns as roles
 from evalkit.corpora.formats.conll import CONLL09, CONLLU, CONLLX, NOT_A_WORD, WORD_ID, conllu_plus
+from evalkit.corpora.formats.layout import sample, table_of, with_header
 from evalkit.corpora.formats.sentence import Format
 from evalkit.corpora.formats.slash import PENN, PENN_MARKUP, SLASH, is_tagged, tokens_of
-from evalkit.corpora.formats.table import STRUCTURE, Table
+from evalkit.corpora.formats.table import STRUCTURE
 from evalkit.corpora.formats.text import RunningText, Tokenized
 from evalkit.corpora.formats.xml import PROIEL_FEATURE, PROIEL_XML, TIGER_XML, ProielConll
-
-_SAMPLE, _TITLE = 2000, 20  # lines
-_DELIMITERS = "\t,;| "
-_CONLLU_ROLES = ["id", "form", "lemma", "upos", "xpos", "feats", "_", "_", "_", "_"]
-_QUOTED_CELL = re.compile(r'[^"]*|"(?:[^"]|"")*"')
 
 
 class NotACorpus(InputError):
@@ -32,56 +25,11 @@ def recognise(path: Path, encoding: str) -> Format:
     if xml := _xml(path):
         return xml
     lines = sample(path, encoding)
-    if declared := next((line for line in lines[:_TITLE] if re.match(r"#\s*global\.columns", line)), None):
+    if declared := next((line for line in lines[:5] if re.match(r"#\s*global\.columns", line)), None):
         return conllu_plus(declared, path)
-    if table := _with_header(path, encoding, lines):
-        return _usable(table, path)
-    if conll := _conll(path, lines):
-        return conll
-    if text := _text(lines, suffix_of(path)):
-        return text
-    return table_of(path, encoding, None)
-
-
-def sample(path: Path, encoding: str) -> list[str]:
-    lines, size = [], 0
-    for line in islice(read_lines(path, encoding), _SAMPLE):
-        lines.append(line.lstrip("\ufeff").rstrip("\r\n"))
-        if (size := size + len(line)) > 1000 * _SAMPLE:
-            break
-    return lines
-
-
-def table_of(path: Path, encoding: str, names: Sequence[str] | None) -> Table:
-    """A table whose columns the user names, or its header, or else its content."""
-    lines = sample(path, encoding)
-    given = roles.named_by_user(names) if names else None
-    if table := _with_header(path, encoding, lines):
-        rows = _rows(table, lines, path)
-        return replace(table, columns=roles.settle_pos(given, rows)) if given else _usable(table, path)
-    body = [
-        line for line in lines if line.strip() and not STRUCTURE.fullmatch(line.strip()) and not line.startswith("# ")
-    ]
-    delimiter = next((d for d in _DELIMITERS if 2 * sum(d in line.strip(" ") for line in body) > len(body)), "\t")
-    has_structure = any(re.match(r"<(s|text|doc|p)[\s>]", line) for line in lines)
-    name = "CWB vertical" if has_structure else "vertical"
-    table = Table(name, ("form",), delimiter, _is_quoted(path, encoding, delimiter), has_structure=has_structure)
-    rows = _rows(table, lines, path)
-    if (
-        len(given or ()) > 1
-        and rows
-        and max(map(len, rows)) < max(i + 1 for i, r in enumerate(given or ()) if r != "_")
-    ):
-        raise InputError(f"{path}: --columns names more columns than the file has. {_first_rows(body)}")
-    is_conllu = rows and all(len(row) == 10 and row[0][:1].isdigit() for row in rows)
-    found = given or (_CONLLU_ROLES if is_conllu else roles.by_content(rows) if rows else ["form"])
-    if not found:
-        raise InputError(
-            f"{path}: cannot tell what its columns hold. {_first_rows(body)}\nName them in order, with _ for those "
-            "to skip, as in --columns form,xpos,_,lemma. The names are form, "
-            "lemma, upos, xpos, feats, id, sentence, document."
-        )
-    return replace(table, columns=roles.settle_pos(found, rows))
+    is_table = with_header(path, encoding, lines)
+    found = None if is_table else _conll(path, lines) or _text(lines, suffix_of(path))
+    return found or table_of(path, encoding, None)
 
 
 def _xml(path: Path) -> Format | None:
@@ -96,34 +44,6 @@ def _xml(path: Path) -> Format | None:
     if suffix_of(path) == ".xml" and not re.search(rb"\n[^<\s][^\n]*\t", start):
         raise NotACorpus(f"{path}: this XML is neither TIGER's nor PROIEL's. Convert it to CoNLL-U or a table.")
     return None
-
-
-def _with_header(path: Path, encoding: str, lines: list[str]) -> Table | None:
-    filled = [(number, line) for number, line in enumerate(lines) if line.strip(" \t,;")][:_TITLE]
-    for (number, line), delimiter in product(filled, _DELIMITERS):
-        if not _is_header(line, delimiter, suffix_of(path) == ".csv" and number == filled[0][0]):
-            continue
-        table = Table("table", ("form",), delimiter, _is_quoted(path, encoding, delimiter), skip=number)
-        header = tuple(next(table.rows(lines, path))[1])
-        table = replace(table, header=header, skip=number + 1)
-        return replace(table, columns=roles.settle_pos([*map(roles.role_of, header)], _rows(table, lines, path)))
-    return None
-
-
-def _is_header(line: str, delimiter: str, opens_csv: bool) -> bool:
-    """Two different column names make a header: `form`, `form`, `NN` is just a word of English."""
-    names = [roles.role_of(cell) for cell in line.split(delimiter)]
-    known = set(names) - {"_"}
-    if line.startswith("# ") or line[:1].isdigit() or (delimiter == " " and "_" in names):
-        return False
-    return len(known) > 1 or (opens_csv and known == {"form"} and names.count("form") == 1)
-
-
-def _usable(table: Table, path: Path) -> Table:
-    if not roles.is_usable(table.columns):
-        cause = "the header has no column called form, word or token, or two columns for the same thing"
-        raise MalformedLine(path, table.skip, cause, "Rename them, or name them all with --columns")
-    return table
 
 
 def _conll(path: Path, lines: list[str]) -> Format | None:
@@ -171,31 +91,3 @@ def _is_annotated(rows: list[list[str]]) -> bool:
     found = roles.by_content(rows) or []
     tags = [row[i] for row in rows for i, role in enumerate(found) if role.endswith("pos") and i < len(row)]
     return "id" in found or 2 * sum(tag[:2].isupper() for tag in tags) > len(tags)
-
-
-def _is_quoted(path: Path, encoding: str, delimiter: str) -> bool:
-    """CSV always is. Tab-separated files are only if a spreadsheet wrote them, and then every quote says so."""
-    if delimiter != "\t":
-        return delimiter != " "
-    has_quotes = False
-    for line in read_lines(path, encoding):
-        if '"' in line:
-            has_quotes = True
-            if not all(map(_QUOTED_CELL.fullmatch, line.lstrip("\ufeff").rstrip("\r\n").split("\t"))):
-                return False
-    return has_quotes
-
-
-def _rows(table: Table, lines: list[str], path: Path) -> list[list[str]]:
-    rows = []
-    with suppress(MalformedLine):  # reading reports it
-        for _, cells in table.rows((line + "\n" for line in lines), path):
-            is_markup = STRUCTURE.fullmatch(cells[0].strip()) and not "".join(cells[1:]).strip()
-            is_comment = cells[0].startswith("# ") or (cells[0] == "#" and table.delimiter == " " and "=" in cells)
-            if "".join(cells).strip() and not is_markup and not is_comment:
-                rows.append(cells)
-    return rows
-
-
-def _first_rows(body: list[str]) -> str:
-    return "Its first rows are:\n" + "\n".join(f"    {line[:150]}" for line in body[:4])

@@ -38,9 +38,8 @@ class RunningText:
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
         sentence, has_ended = Sentence(), False
-        keeps_hyphens = not self.known or sum("-" in form[1:-1] for form in self.known) * 100 >= len(self.known) * (
-            "-" in self.known
-        )
+        # A corpus that splits at hyphens has the hyphen as a word, and hardly a form with one inside.
+        keeps_hyphens = "-" not in self.known or 100 * sum("-" in f[1:-1] for f in self.known) >= len(self.known)
         for number, line in enumerate(lines, 1):
             chunks = line.replace("\ufeff", "").split()
             if not chunks and sentence.words:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalkit.candidates import Candidates, Lexicon
+from evalkit.candidates import Candidates, Lexicon, part_keys
 from evalkit.corpora.corpus import MISSING, Array, Corpus
 from evalkit.corpora.shapes import shape
-from evalkit.corpora.tags import NO_FEATURES, POS, components_of, parts_of
+from evalkit.corpora.tags import NO_FEATURES, POS, components_of
 from evalkit.hashing import Strings, Table, affix_keys, combine, keys_of
 from evalkit.lemmatag.settings import Settings
 
@@ -97,7 +97,7 @@ def _guess_keys(lexicon: Lexicon, found: Candidates) -> list[Array]:
     A new form of a known noun thus gets that noun's gender and declension.
     """
     score = np.where(found.lemma_forms > 0, found.prior + np.log1p(found.lemma_forms), -np.inf)
-    parts = _part_keys(lexicon)
+    parts = part_keys(lexicon.tags, _GUESSED_PARTS)
     edits = keys_of(lexicon.edits)
     columns = []
     for rank, place in enumerate(np.argsort(-score, 1, kind="stable")[:, :_GUESSES].T):
@@ -120,19 +120,10 @@ def trait_keys(lexicon: Lexicon, found: Candidates) -> Array:
     keys = np.stack([
         np.where(found.edit_forms > 2, keys_of(lexicon.edits)[found.edit], 0),
         np.where(is_known, found.lemma, 0),
-        _part_keys(lexicon)[found.witness, 0],
+        part_keys(lexicon.tags, _GUESSED_PARTS)[found.witness, 0],
         found.casing + 1,
     ], 2)  # fmt: skip
     return np.where(found.lemma[..., None] != 0, keys, 0)
-
-
-def _part_keys(lexicon: Lexicon) -> Array:
-    """The keys of each witness tag's parts, POS first, and a last row of zeros for no witness."""
-    keys = np.zeros((len(lexicon.tags) + 1, _GUESSED_PARTS), np.int64)
-    for row, tag in zip(keys, lexicon.tags, strict=False):
-        parts = list(parts_of(tag).values())[:_GUESSED_PARTS]
-        row[: len(parts)] = keys_of(parts)
-    return keys
 
 
 def _distinct(values: Iterable[str]) -> list[str]:

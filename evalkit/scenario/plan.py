@@ -11,7 +11,8 @@ from evalkit.contract import TASKS, Adapter, Task
 from evalkit.corpora.corpus import digest
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.maps import TagMap
-from evalkit.scenario.evaluation import Evaluation, prepare, requests
+from evalkit.scenario.evaluation import Evaluation
+from evalkit.scenario.folds import prepare, requests
 from evalkit.scenario.imports import imported
 from evalkit.scenario.schema import Scenario
 from evalkit.scenario.sides import Shelf, Side, has_column

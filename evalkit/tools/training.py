@@ -9,7 +9,7 @@ from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.errors import InputError, blaming
 from evalkit.corpora.layers import with_categories
 from evalkit.saved import SavedModel
-from evalkit.scenario.evaluation import features_asked
+from evalkit.scenario.folds import features_asked
 from evalkit.scenario.plan import choose_pos
 from evalkit.scenario.schema import DEFAULT_TASKS, Scenario
 from evalkit.scenario.sides import Shelf, refuse_shared_files
