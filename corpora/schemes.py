@@ -9,6 +9,7 @@ import numpy as np
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.shapes import is_punctuation
 from evalkit.corpora.tags import NO_FEATURES, POS, categories_in, features_of, keep_categories, parts_of
+from evalkit.corpora.wording import counted, tally
 
 _COMMON_CATEGORY, _COMMON_CLASS = 0.005, 0.02  # shares of the words
 _ENOUGH_EVIDENCE = 3  # occurrences that would have been expected on the side that has none
@@ -59,14 +60,16 @@ def share_of_known_tags(train: Column, test: Column) -> float:
 
 def lacks(train: Corpus, test: Corpus) -> list[str]:
     """The classes of word, and the tags, that the test data has and the training data has not."""
-    found = [f"{name} ({count:,} words)" for name, count in unseen_classes(train.forms.vocabulary, test.forms).items()]
+    found = [
+        f"{name} ({counted(count, 'word')})"
+        for name, count in unseen_classes(train.forms.vocabulary, test.forms).items()
+    ]
     for layer in ("pos", "upos", "xpos"):
         if layer in train and layer in test:
             counts = Counter(dict(zip(test[layer].vocabulary, test[layer].counts.tolist(), strict=True)))
             new = Counter({tag: counts[tag] for tag in sorted(counts.keys() - {MISSING, *train[layer].vocabulary})})
             if new:
-                listing = ", ".join(f"{tag} {count:,}" for tag, count in new.most_common(10)) + ", …" * (len(new) > 10)
-                found.append(f"{len(new):,} {layer.upper()} tag{'s' * (len(new) > 1)} ({listing})")
+                found.append(f"{counted(len(new), layer.upper() + ' tag')}: {tally(new)}")
     return found
 
 

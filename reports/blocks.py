@@ -56,6 +56,8 @@ class Table:
     shown: int | None = None
     """The page and the PDF show only so many rows; the files have all."""
     is_detail: bool = False
+    is_printed: bool = True
+    """A grid that serves mostly to be clicked is left out of the PDF."""
     kind: str = "table"
 
     @property
@@ -117,10 +119,6 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s" if seconds >= 0.1 else "under 0.1 s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
-def listing(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _text(column: str, value: Any) -> str:

@@ -37,7 +37,10 @@ def as_html(title: str, sections: Sequence[Section]) -> str:
 
 
 def as_pdf(title: str, sections: Sequence[Section]) -> bytes:
-    content = [{"title": s.title, "blocks": [_for_typst(block) for block in s.blocks]} for s in sections]
+    content = [
+        {"title": s.title, "blocks": [_for_typst(block) for block in s.blocks if getattr(block, "is_printed", True)]}
+        for s in sections
+    ]
     return typst.compile(
         str(_TEMPLATES / "report.typ"),
         font_paths=[str(Path(matplotlib.get_data_path()) / "fonts" / "ttf")],

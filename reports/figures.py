@@ -53,10 +53,10 @@ def _as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
     return svg
 
 
-def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
-    columns = min(count, 2)
+def _panels(count: int, height: float, most_columns: int = 2) -> tuple[Figure, list[Axes]]:
+    columns = min(count, most_columns)
     rows = -(-count // columns)
-    figure = Figure((_WIDTH if count > 1 else 0.75 * _WIDTH, height * rows), layout="constrained")
+    figure = Figure((_WIDTH if columns > 1 else 0.8 * _WIDTH, height * rows), layout="constrained")
     figure.set_layout_engine("constrained", hspace=0.1, wspace=0.06)
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
@@ -64,7 +64,8 @@ def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
 @_as_svg
 def tradeoff(panels: Mapping[str, pd.DataFrame]) -> Figure:
     """Each frame has `seconds` and `accuracy` by system."""
-    figure, axes = _panels(len(panels), max(2.25, 0.17 * max(map(len, panels.values()))))
+    most = max(map(len, panels.values()))
+    figure, axes = _panels(len(panels), max(2.25, 0.6 + 0.15 * most), 2 if most <= 12 else 1)
     for plot, (title, systems) in zip(axes, panels.items(), strict=True):
         points = systems.assign(seconds=systems["seconds"].clip(lower=0.01))
         points = points.sort_values(["seconds", "accuracy"], ascending=[True, False])

@@ -62,7 +62,7 @@ def test_scores_follow_their_definitions():
         "B": 75,
     }
     assert finished.combined["accuracy"].round().tolist() == [67, 33]
-    assert "1 test words are not annotated with lemmas" in notes(finished)
+    assert "with lemmas, and so not scored: 1 test word." in notes(finished)
 
 
 def test_predictions_keep_the_source_lines_and_blank_the_other_layers():
@@ -71,7 +71,7 @@ def test_predictions_keep_the_source_lines_and_blank_the_other_layers():
     finished = run(train="a.conllu", test="b.conllu", tasks="pos")
     (written,) = Path("out/predictions").rglob("*.conllu")
     assert written.read_text() == text.replace("l\tX\tx\tA=1", "_\tX\t_\t_").replace("l\tY\tx", "_\tY\t_") + "\n\n"
-    assert "Overlap: 1 test sentences (100.0%" in notes(finished)
+    assert "also has 1 test sentence (100.00%" in notes(finished)
 
 
 def test_documents_are_held_out_whole_where_there_are_ten():
@@ -122,7 +122,7 @@ def test_unrelated_tagsets_need_a_map_which_may_apply_before_training_or_when_sc
         run(train="a.txt", test="b.txt")
     mapped = run(train="a.txt", test="b.txt", map="own.toml")
     assert mapped.results["accuracy"].round().tolist() == [67]
-    assert "own does not list the tags of 1 words in b: odd 1" in notes(mapped)
+    assert "own leaves the tags of 1 word in b as they are: odd (1)" in notes(mapped)
     assert run(train="a.txt", test="b.txt", score_map="own.toml").results["accuracy"].tolist() == [0]
 
 

@@ -158,5 +158,5 @@ def test_check_compares_two_corpora():
     assert checked.comparisons.iloc[0, 2:].tolist() == [
         50,
         1,
-        "punctuation (1 words); 2 XPOS tags ($. 1, PROAV 1)",
+        "punctuation (1 word); 2 XPOS tags: $. (1) PROAV (1)",
     ]

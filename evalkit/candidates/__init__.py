@@ -12,22 +12,10 @@ import numpy as np
 
 from evalkit.candidates.search import WIDTH, Evidence, contexts_of, cues_of, search
 from evalkit.corpora.corpus import Array, Column, Corpus, offsets_of, ranges
-from evalkit.corpora.edits import ANY, IDENTITY, Edit, best_casing, casings, edit_tree
+from evalkit.corpora.edits import IDENTITY, Edit, best_casing, casings, edit_tree
 from evalkit.corpora.shapes import capitalisation
 from evalkit.corpora.tags import parts_of
-from evalkit.hashing import (
-    Counts,
-    Key,
-    Strings,
-    Table,
-    affix_keys,
-    combine,
-    count_of,
-    keys_of,
-    leaf_kernel,
-    mix,
-    string_at,
-)
+from evalkit.hashing import Counts, Strings, Table, combine, keys_of
 
 SEEN_BONUS = 4.0
 """What a ranker gives a form's own lemmas before it has learned anything."""

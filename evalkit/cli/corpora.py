@@ -8,6 +8,7 @@ import click
 
 import evalkit
 from evalkit.cli import options
+from evalkit.corpora.wording import counted
 
 Result = TypeVar("Result")
 
@@ -29,7 +30,7 @@ def check(paths: tuple[str, ...], **reading: Any) -> None:
         say("")
         print_table(layers.rename(columns={"coverage": "% annotated", "most_frequent": "most frequent"}))
     for kind, problems in checked.problems.groupby("kind", sort=False):
-        say(f"\n{len(problems):,} {kind}{'s' * (len(problems) > 1)}", style="bold")
+        say(f"\n{counted(len(problems), str(kind))}", style="bold")
         shown = problems.head(5 if kind == "repeated sentence" else 30)
         for file, line, _, problem in shown.itertuples(index=False):
             say(f"{file}:{line}: {problem}")
@@ -39,7 +40,7 @@ def check(paths: tuple[str, ...], **reading: Any) -> None:
         say("\nNo problems found.")
     for train, test, oov_rate, shared, lacks in checked.comparisons.itertuples(index=False):
         say(f"\nTrained on {train}, tested on {test}", style="bold")
-        say(f"OOV rate: {oov_rate:.2f}%. Overlap: {shared:,} test sentences are also in the training data.")
+        say(f"OOV rate: {oov_rate:.2f}%. Overlap: the training data also has {counted(shared, 'test sentence')}.")
         if lacks:
             say(f"Only {test} has: {lacks}.")
     if not checked.is_readable:

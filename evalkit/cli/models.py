@@ -13,6 +13,7 @@ import evalkit
 from evalkit.cli import options
 from evalkit.cli.corpora import fetching_what_is_missing
 from evalkit.corpora.errors import InputError
+from evalkit.corpora.wording import counted
 
 
 def _progress(message: str) -> None:
@@ -71,11 +72,11 @@ def tag(model: str, path: str, output: str, **reading: Any) -> None:
     for file, format_name in tagged.files:
         say(f"{str(file).removeprefix(f'{scratch}/')}: {format_name}", stderr=True)
     oov = f"{tagged.oov_words / max(tagged.words, 1):.1%}"
-    say(f"Tagged {tagged.words:,} words with {', '.join(tagged.predicted)}. OOV rate: {oov}.", stderr=True)
+    say(f"Tagged {counted(tagged.words, 'word')} with {', '.join(tagged.predicted)}. OOV rate: {oov}.", stderr=True)
     if tagged.left_alone:
         say(f"Left alone: {', '.join(tagged.left_alone)}.", stderr=True)
     for word_class, count in tagged.unseen.items():
-        say(f"The model never saw {word_class} ({count:,} words here): expect those to be wrong.", stderr=True)
+        say(f"The model never saw {word_class} ({counted(count, 'word')} here): expect those to be wrong.", stderr=True)
 
 
 @click.command()

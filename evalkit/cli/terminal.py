@@ -9,6 +9,7 @@ from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn,
 from rich.text import Text
 
 from evalkit.cli.printing import console, print_table, printable, say
+from evalkit.corpora.wording import counted
 from evalkit.results import Run
 from evalkit.runner.execution import Observer
 from evalkit.runner.jobs import Job
@@ -63,7 +64,7 @@ class Watcher(Observer):
 
     def starting(self, jobs: list[Job], stored: int) -> None:
         self._total = len(jobs)
-        self.progress(f"{len(jobs)} trainings to do, {stored} found in the store")
+        self.progress(f"{counted(len(jobs), 'training')} to do, {stored} found in the store")
         self._bar.add_task(f"0/{len(jobs)}", total=sum(job.effort for job in jobs), last=time.monotonic())
         self._bar.start()
 

@@ -8,6 +8,7 @@ from evalkit.corpora.corpus import Column
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.maps import TagMap
 from evalkit.corpora.tags import pos_of
+from evalkit.corpora.wording import counted, tally
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.scenario.schema import DEFAULT_TASKS
 from evalkit.scenario.sides import Side, has_column
@@ -80,14 +81,16 @@ def _note_what_is_unusual(evaluation: Evaluation, pos: str) -> None:
     notes, folds = evaluation.notes, evaluation.folds
     for layer in dict.fromkeys(LAYER[task] for task in evaluation.tasks):
         if missing := sum(int((~fold.test[layer].annotated).sum()) for fold in folds):
-            notes.append(f"{missing:,} test words are not annotated with {_LAYER_NAMES[layer]}, and not scored.")
+            notes.append(
+                f"Not annotated with {_LAYER_NAMES[layer]}, and so not scored: {counted(missing, 'test word')}."
+            )
     repeated = [splits.repeated_in(fold.test, fold.train) for fold in folds]
     if sentences := sum(int(mask.sum()) for mask in repeated):
         words = sum(int(fold.test.lengths[mask].sum()) for fold, mask in zip(folds, repeated, strict=True))
         share = words / sum(len(fold.test) for fold in folds)
         notes.append(
-            f"Overlap: {sentences:,} test sentences ({share:.1%} of the words) are also in the training data. "
-            "They are scored like the others."
+            f"Overlap: the training data also has {counted(sentences, 'test sentence')} ({share:.2%} of the words). "
+            "Such sentences are scored like the others."
         )
     request = evaluation.request
     if request.kind != "folds":
@@ -106,7 +109,7 @@ def _unlisted(name: str, tags: Column, maps: Sequence[TagMap], earlier: Sequence
     notes = []
     for tag_map in (*earlier, *maps):
         if tag_map in maps and (left := tag_map.unlisted(tags)):
-            listing = ", ".join(f"{tag} {count:,}" for tag, count in left.most_common(12))
-            notes.append(f"{tag_map.name} does not list the tags of {left.total():,} words in {name}: {listing}.")
+            words = counted(left.total(), "word")
+            notes.append(f"{tag_map.name} leaves the tags of {words} in {name} as they are: {tally(left)}.")
         tags = tag_map.rename("pos", tags)
     return notes

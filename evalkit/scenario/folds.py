@@ -12,6 +12,7 @@ from evalkit.corpora.layers import with_categories
 from evalkit.corpora.maps import TagMap
 from evalkit.corpora.reading import Reading
 from evalkit.corpora.tags import categories_in
+from evalkit.corpora.wording import counted
 from evalkit.scenario.evaluation import Evaluation, Fold, Request
 from evalkit.scenario.fairness import settle_tasks
 from evalkit.scenario.schema import EvaluationSettings
@@ -88,4 +89,4 @@ def _held_out(
     held = list(splits.random_splits(groups, corpus.lengths, folds, _HELD_OUT, seed))
     share = np.mean([corpus.lengths[sentences].sum() for sentences in held]) / len(corpus)
     what = "whole documents" if split == "document" else "random sentences"
-    return f"{folds} split{'s' * (folds > 1)}, each holding out {what} (about {share:.0%} of the words)", held
+    return f"{counted(folds, 'split')}, holding out {what} (about {share:.0%} of the words)", held

@@ -7,8 +7,9 @@ import pandas as pd
 
 from evalkit.corpora.corpus import Array
 from evalkit.corpora.shapes import is_punctuation
+from evalkit.corpora.wording import listing
 from evalkit.reports import figures
-from evalkit.reports.blocks import Block, Figure, Paragraph, Table, listing
+from evalkit.reports.blocks import Block, Figure, Paragraph, Table
 from evalkit.reports.contest import Contest
 from evalkit.results import Run
 from evalkit.stats import ALPHA
@@ -60,14 +61,15 @@ def _accuracy_table(contests: list[Contest]) -> Table:
                 bold += [(len(rows), "system"), (len(rows), "accuracy")]
             links[len(rows), "accuracy"] = {"contest": contest.id, "system": name}
             rows.append(
-                {"task": contest.task, "words": row["words"], "OOV words": row["oov_words"], "system": name}
+                {"task": contest.task, "system": name}
                 | {"accuracy": row["accuracy"], "±": contest.half_interval(name), "OOV": row["oov_accuracy"]}
                 | ({"spread": row["spread"]} if row["folds"] > 1 else {})
                 | {"p": np.nan if name == best else contest.p(name, best)}
+                | {"words": row["words"], "OOV words": row["oov_words"]}
             )
     evaluation = contests[0].evaluation
     caption = f"{evaluation.name}, {'in' if evaluation.in_domain else 'out of'} domain."
-    return Table(f"accuracy-{contests[0].index + 1}", caption, pd.DataFrame(rows), groups=3, bold=bold, links=links)
+    return Table(f"accuracy-{contests[0].index + 1}", caption, pd.DataFrame(rows), groups=1, bold=bold, links=links)
 
 
 def _tagsets(pos: pd.DataFrame) -> Iterator[Block]:

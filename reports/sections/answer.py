@@ -3,9 +3,10 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
+from evalkit.corpora.wording import listing
 from evalkit.manifest import BestModel
 from evalkit.reports import figures
-from evalkit.reports.blocks import Block, Figure, Paragraph, Verdict, Verdicts, duration, listing
+from evalkit.reports.blocks import Block, Figure, Paragraph, Verdict, Verdicts, duration
 from evalkit.reports.contest import Contest
 from evalkit.results import Run
 from evalkit.stats import ALPHA

@@ -68,7 +68,7 @@ def _pos(contest: Contest) -> Iterator[Block]:
             if (gold, tag) in pairs and contest.task == "pos"
         }
         frame = matrix.rename_axis("gold ↓").reset_index()
-        yield Table(f"confusions-{contest.id}-{rank}", caption, frame, links=links, is_detail=True)
+        yield Table(f"confusions-{contest.id}-{rank}", caption, frame, links=links, is_detail=True, is_printed=False)
 
 
 def _features(contest: Contest) -> Iterator[Block]:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from evalkit.corpora.wording import counted, listing
 from evalkit.reports import figures
-from evalkit.reports.blocks import Block, Figure, Paragraph, Table, listing
+from evalkit.reports.blocks import Block, Figure, Paragraph, Table
 from evalkit.reports.contest import Contest
 from evalkit.results import Run
 
@@ -27,7 +28,7 @@ def corpora(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
     caption = (
         f"The corpora: sizes, distinct values, and words that are not annotated. POS is {run.manifest.pos.upper()}."
     )
-    yield Table("corpora", caption, pd.DataFrame(rows).convert_dtypes())
+    yield Table("corpora", caption, pd.DataFrame(rows).astype(dict.fromkeys(names.values(), "Int64")))
     for evaluation in run.manifest.evaluations:
         train, test = (
             sum(getattr(fold, size) for fold in evaluation.folds) // len(evaluation.folds)
@@ -70,9 +71,7 @@ def _networks(contests: Sequence[Contest]) -> Iterator[Block]:
             if task in details["curve"][0]
         }
         name += f" ({sum(other.startswith(name) for other in panels) + 1})" * (name in panels)
-        machine = (
-            f"{details['device']}, {details['precision']}, {details['threads']} thread{'s' * (details['threads'] > 1)}"
-        )
+        machine = f"{details['device']}, {details['precision']}, {counted(details['threads'], 'thread')}"
         yield Paragraph(
             f"{name}: learned from {layers} ({machine}). Epoch {details['epoch']} of {len(details['curve'])} was kept, "
             f"by {details['development_words']:,} development words."

@@ -13,7 +13,8 @@ from evalkit.corpora.corpus import Array, Column
 from evalkit.corpora.shapes import is_punctuation
 from evalkit.corpora.spelling import respell
 from evalkit.corpora.tags import readable
-from evalkit.reports.blocks import Block, Paragraph, Table, listing
+from evalkit.corpora.wording import listing
+from evalkit.reports.blocks import Block, Paragraph, Table
 from evalkit.reports.contest import Contest
 from evalkit.results import Run
 
@@ -37,7 +38,7 @@ def conventions(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
             }
             caption = (
                 "Frequent forms on which the training and the test data disagree "
-                f"({share:.1%} of the words): {contest.name}."
+                f"({share:.2%} of the words): {contest.name}."
             )
             yield Table(f"disagreements-{contest.id}", caption, frame, links=links, shown=10)
 

@@ -10,6 +10,7 @@
 
 // Paths and long tokens have no spaces to break at.
 #let breakable(words) = words.replace(regex("[^\\s]{28,}"), found => found.text.clusters().join("\u{200b}"))
+#let direction(words) = if words.contains(regex("[\\p{Arabic}\\p{Hebrew}]")) { rtl } else { ltr }
 #let caption(words) = block(sticky: true, above: 1.6em, below: 0.7em, text(weight: "bold", size: 8pt, words))
 
 #let verdict(it) = block(width: 100%, breakable: false, inset: 7pt, radius: 3pt, stroke: 0.5pt + rule, {
@@ -26,25 +27,25 @@
   caption(it.caption)
   layout(page => {
     let picture = image.with(bytes(it.svg), format: "svg")
-    picture(width: calc.min(measure(picture()).width * 0.9, page.width))
+    picture(width: calc.min(measure(picture()).width * if it.is_detail { 0.7 } else { 0.9 }, page.width))
   })
 })
 
 #let tables(it) = layout(page => {
-  let cell(it) = if it.is_bold { strong(breakable(it.text)) } else { breakable(it.text) }
+  let cell(it) = text(dir: direction(it.text), weight: if it.is_bold { "bold" } else { "regular" }, breakable(it.text))
   let body = table(
     columns: it.columns.len(),
     align: (x, y) => (if it.columns.at(x).is_number { right } else { left }) + (if y == 0 { bottom } else { top }),
     inset: (x: 4.5pt, y: 2.6pt),
     stroke: (x, y) => if y == 0 { (bottom: 0.6pt) },
-    table.header(..it.columns.map(column => strong(column.name))),
+    table.header(..it.columns.map(column => strong(if column.is_number { column.name.replace(" (", "\n(") } else { column.name }))),
     ..it.rows.flatten().map(cell),
     table.hline(stroke: 0.4pt + rule),
   )
   set text(size: 7.5pt)
   // Text wraps; a table of many numbers cannot, so it shrinks.
   let width = measure(text(size: 7.5pt, body)).width
-  let shrinks = it.columns.len() > 10 and width > page.width
+  let shrinks = it.columns.filter(column => column.is_number).len() > 5 and width > page.width
   block(breakable: it.rows.len() > 16, {
     caption(it.caption)
     if shrinks { scale(page.width / width * 100%, reflow: true, box(width: width, body)) } else { body }
@@ -55,9 +56,8 @@
   caption(name)
   for error in it.errors.filter(error => error.contest == id) {
     let (before, word, after) = error.at("context")
-    let is-rtl = word.contains(regex("[\\p{Arabic}\\p{Hebrew}]")) or before.contains(regex("[\\p{Arabic}\\p{Hebrew}]"))
     block(breakable: false, above: 0.9em, {
-      align(left, text(dir: if is-rtl { rtl } else { ltr })[#before #highlight(fill: rgb("#fbe3b0"), breakable(word)) #after])
+      align(left, text(dir: direction(before + word))[#before #highlight(fill: rgb("#fbe3b0"), breakable(word)) #after])
       block(above: 0.6em, text(size: 7pt, fill: grey, {
         [gold #box(strong(error.gold))]
         for (answer, systems) in error.answers [; #systems.join(", ") #box(strong(answer))]

@@ -1,0 +1,19 @@
+"""Numbers and lists in sentences."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def listing(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def tally(counts: Counter[str], most: int = 12) -> str:
+    """Tags can be commas and numbers themselves, so the counts stand in brackets."""
+    return " ".join(
+        [f"{tag} ({count:,})" for tag, count in counts.most_common(most)] + ["and more"] * (len(counts) > most)
+    )
