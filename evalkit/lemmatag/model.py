@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -36,6 +37,12 @@ class TrainedNetwork(Model):
         network = Network(self.settings, self.vocabulary)
         network.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()})
         return network.to(machine.device_for("cpu" if self.settings.device == "cpu" else "auto"))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        model = super().load(folder)
+        model.network.eval()  # building the network is part of loading, not of tagging
+        return model
 
     def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, Column]:
         with machine.threads(self.settings.threads):
