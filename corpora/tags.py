@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
+import numpy as np
+
 from evalkit.corpora.corpus import MISSING, Column
 
 NO_FEATURES = "_"
@@ -76,11 +78,14 @@ def split_by_category(joint: Column, categories: Iterable[str]) -> dict[str, Col
 
 def merge_categories(columns: Mapping[str, Column]) -> Column:
     """The inverse of `split_by_category`."""
-    features = columns[POS].map(lambda _: NO_FEATURES)
-    for category, column in columns.items():
-        if category != POS:
-            features = features.zip(column, lambda a, b: join_features(f"{a}|{b}".split("|")))
-    return columns[POS].zip(features, joint_tag)
+    kinds = np.zeros(len(columns[POS]), np.int64)
+    for column in columns.values():
+        _, words, kinds = np.unique(
+            kinds * len(column.vocabulary) + column.codes, return_index=True, return_inverse=True
+        )
+    parts = [column.take(words).strings() for category, column in columns.items() if category != POS]
+    rows = zip(columns[POS].take(words).strings(), *parts, strict=True)
+    return Column.coded(kinds, [joint_tag(pos, join_features(split_features("|".join(rest)))) for pos, *rest in rows])
 
 
 def components_of(tags: Sequence[str]) -> list[dict[str, str]]:

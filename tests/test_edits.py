@@ -60,3 +60,8 @@ def test_evidence_for_a_form_leaves_that_form_out():
 
 def test_every_training_lemma_is_a_candidate():
     assert (gold_places(demo(), Lexicon.of(demo()).candidates(demo().forms.vocabulary)) < WIDTH).all()
+
+
+def test_threads_find_the_same_candidates():
+    lexicon, forms = Lexicon.of(demo()), demo().forms.vocabulary + demo("prose").forms.vocabulary
+    assert all(map(np.array_equal, lexicon.candidates(forms), lexicon.candidates(forms, 3)))

@@ -5,6 +5,7 @@ said of a form's candidates leaves that form out, except the counts of the form 
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from evalkit.hashing import Counts, Strings, Table, combine, keys_of
 
 SEEN_BONUS = 4.0
 """What a ranker gives a form's own lemmas before it has learned anything."""
+_WORTH_THREADS = 1000  # forms
 
 
 class Candidates(NamedTuple):
@@ -101,7 +103,15 @@ class Lexicon:
         exact = Counts.of(exact_keys)
         return cls(list(edits.vocabulary), list(tags.vocabulary), evidence, exact, lemma_words, witnesses)
 
-    def candidates(self, forms: tuple[str, ...]) -> Candidates:
+    def candidates(self, forms: tuple[str, ...], threads: int = 1) -> Candidates:
+        if threads == 1 or len(forms) < _WORTH_THREADS:
+            return self._candidates(forms)
+        size = -(-len(forms) // threads)
+        with ThreadPoolExecutor(threads) as pool:
+            parts = pool.map(self._candidates, (forms[start : start + size] for start in range(0, len(forms), size)))
+            return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _candidates(self, forms: tuple[str, ...]) -> Candidates:
         lower = [form.lower() for form in forms]
         lower_keys = keys_of(lower)
         spellings = Strings.of([spelling for form in forms for spelling in casings(form)])

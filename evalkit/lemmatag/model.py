@@ -46,7 +46,7 @@ class TrainedNetwork(Model):
 
     def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, Column]:
         with machine.threads(self.settings.threads):
-            found = self.lexicon.candidates(text.forms.vocabulary) if self.lexicon else None
+            found = self.lexicon.candidates(text.forms.vocabulary, self.settings.threads) if self.lexicon else None
             device = next(self.network.parameters()).device
             examples = Examples(text, self.settings, self.vocabulary, self.lexicon, found, device)
             return annotate(self.network, examples, self.lexicon)

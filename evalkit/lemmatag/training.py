@@ -41,7 +41,7 @@ def train(corpus: Corpus, settings: Settings, trainer: Trainer) -> TrainedNetwor
     part, development = with_development(corpus, settings.development, _DEVELOPMENT_WORDS, trainer.seed)
     needs_lexicon = "lemma" in corpus and (settings.lemma_head == "edits" or "guesses" in settings.marks)
     lexicon = Lexicon.of(part) if needs_lexicon else None
-    found = lexicon.candidates(part.forms.vocabulary) if lexicon else None
+    found = lexicon.candidates(part.forms.vocabulary, settings.threads) if lexicon else None
     vocabulary = Vocabulary.of(part, settings, lexicon, found)
     examples, held_out = Examples(part, settings, vocabulary, lexicon, found, device), None
     if development:
