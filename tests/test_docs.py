@@ -41,7 +41,7 @@ def test_the_contract_example():
 def test_the_scenario_and_the_map():
     scenario, tag_map = blocks("scenarios.md", "toml")
     finished = evalkit.run(write("s.toml", scenario), jobs=1)
-    assert len(finished.results) == 24 and not finished.failed
+    assert len(finished.results) == 30 and not finished.failed
     assert TagMap.find(str(write("m.toml", tag_map))).pos == {"PROAV": "PAV"}
 
 
