@@ -166,6 +166,7 @@ def search(evidence: Evidence, spellings: Strings, contexts: Array, lower_keys: 
     keys = np.column_stack([always, affix_keys(spellings, 1, False), affix_keys(spellings, _SUFFIX, True)])
     cues = evidence.cues.rows(keys).reshape(len(contexts), 3, -1)
     cues[capitals <= 1, 2] = evidence.cues.size  # the third casing repeats one of the first two
+    cues[evidence.casings[capitals] == 0] = evidence.cues.size
     size = (len(contexts), WIDTH)
     found = tuple(np.zeros(size, kind) for kind in (np.int64, np.int32, np.int8, np.float32, np.float32))
     scores = np.full(size, -np.inf, np.float32)
