@@ -83,7 +83,7 @@ class Lexicon:
         cues, cue_of = np.unique(cues_of(parsed), return_inverse=True)
         folded, lemma_words = Counts.of(folded_keys), Counts.of(lemma_keys)
         # Capitals that training never showed are lower-cased, and a casing that no lemma has is never tried.
-        casing_counts += [1, *0.01 * casing_counts[:, 1:].any(0)]
+        casing_counts += np.append(1, 0.01 * casing_counts[:, 1:].any(0))
         evidence = Evidence(
             Strings.of([pattern for edit in parsed for pattern in edit[:4]]),
             np.array([edit.has_stem for edit in parsed]),
