@@ -5,13 +5,12 @@ import random
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
 from evalkit.adapters.lat import Lat
-from evalkit.contract import TASKS, Adapter, Model, Tagger, Task, Trainer
+from evalkit.contract import TASKS, Adapter, Model, Tagger, Task, Trainer, bound_to
 from evalkit.corpora.corpus import Column, Corpus
 
 
@@ -34,13 +33,13 @@ class SimpleTagger(Tagger):
 
     @classmethod
     def model_type(cls) -> type[Model]:
-        return _model_type(cls)
+        return bound_to(cls, SimpleModel)
 
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
         random.seed(seed)
         np.random.seed(seed)
         learned = self.train(text.sentences(), text.with_columns(tags=tags).sentences("tags"))
-        return _model_type(type(self))(json.loads(json.dumps(asdict(self), default=str)), json.dumps(learned))
+        return bound_to(type(self), SimpleModel)(json.loads(json.dumps(asdict(self), default=str)), json.dumps(learned))
 
     def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence[Adapter]) -> Adapter:
         return Lat(tagger=self, tags_from=None) if task == "lemma" and self.can("pos") else self
@@ -48,21 +47,16 @@ class SimpleTagger(Tagger):
 
 @dataclass(frozen=True)
 class SimpleModel(Model):
-    tagger: ClassVar[type[SimpleTagger]]
+    adapter: ClassVar[type[SimpleTagger]]
 
     options: dict[str, Any]
     learned: str
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        tagger, learned, tags = self.tagger(**self.options), json.loads(self.learned), []
+        tagger, learned, tags = self.adapter(**self.options), json.loads(self.learned), []
         for words in text.sentences():
             size, own = len(words), list(tagger.tag(learned, words))
             if len(own) != size:
                 raise ValueError(f"gave {len(own)} tags for a sentence of {size} words")
             tags += own
         return Column.of(tags)
-
-
-@cache
-def _model_type(tagger: type[SimpleTagger]) -> type[SimpleModel]:
-    return type(f"{tagger.__name__}Model", (SimpleModel,), {"tagger": tagger})

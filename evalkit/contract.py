@@ -5,9 +5,10 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from inspect import isfunction
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Protocol, Self
+from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar
 
 from evalkit import state
 from evalkit.corpora.corpus import Column, Corpus, digest
@@ -19,6 +20,7 @@ TAGGING: tuple[Task, ...] = ("pos", "joint", "pipeline")
 LAYER: Mapping[Task, str] = {"pos": "pos", "joint": "joint", "pipeline": "joint", "lemma": "lemma"}
 """The gold column of each task."""
 NO_ANSWER = "_"
+AnyModel = TypeVar("AnyModel", bound="Model")
 
 
 class Trainer(Protocol):
@@ -162,6 +164,12 @@ class Tagger(Adapter):
     @abstractmethod
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
         """Every word of `text` has a tag."""
+
+
+@cache
+def bound_to(adapter: type[Adapter], model: type[AnyModel]) -> type[AnyModel]:
+    """A subclass of a model whose `adapter` is this class, for models that call their adapter to predict."""
+    return type(f"{adapter.__name__}Model", (model,), {"adapter": adapter})
 
 
 def _source_of(kind: type) -> dict[str, str]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from evalkit.corpora.catalogue import cache_folder
 from evalkit.corpora.errors import InputError
@@ -25,13 +25,17 @@ class Store:
             raise InputError(f"{self.root} is damaged: {key!r} is no key. Copy it again.")
         return self.root / kind / key
 
+    def lock(self, key: str) -> BaseFileLock:
+        path = self.path("locks", key)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(path)
+
     def obtain(self, kind: str, key: str, build: Callable[[Path], None]) -> Path:
         """An entry's folder, filled by `build` unless it exists or another process is filling it."""
         entry = self.path(kind, key)
         if entry.exists():
             return entry
-        self.path("locks", key).parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.path("locks", key)):
+        with self.lock(key):
             if not entry.exists():
                 partial = self.path("partial", key)
                 shutil.rmtree(partial, ignore_errors=True)  # what a killed run left

@@ -6,7 +6,7 @@ import shutil
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Self
@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Self
 from evalkit import state
 from evalkit.adapters.outside.codes import Codes, disguise, reveal
 from evalkit.adapters.outside.process import ToolError
-from evalkit.contract import Adapter, Model, Task, Trainer, require
+from evalkit.contract import Adapter, Model, Task, Trainer, bound_to, require
 from evalkit.corpora.corpus import Column, Corpus, digest
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.files import content_digest
@@ -87,7 +87,7 @@ class Tool(Adapter):
 
     @classmethod
     def model_type(cls) -> type[Model]:
-        return _model_type(cls)
+        return bound_to(cls, ToolModel)
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         layers = [layer for layer in ("joint", "pos") if layer in corpus][:1] + ["lemma"] * ("lemma" in corpus)
@@ -104,12 +104,12 @@ class Tool(Adapter):
         said = self.train([list(zip(*pair, strict=True)) for pair in pairs], task, folder)
         if not any(file.stat().st_size for file in folder.glob("model*")):
             raise ToolError(f"{self.name} wrote no model", said)
-        return _model_type(type(self))(str(self.program), self.time_limit, layers, codes, [folder])
+        return bound_to(type(self), ToolModel)(str(self.program), self.time_limit, layers, codes, [folder])
 
 
 @dataclass(frozen=True)
 class ToolModel(Model):
-    tool: ClassVar[type[Tool]]
+    adapter: ClassVar[type[Tool]]
 
     program: str
     time_limit: float
@@ -119,7 +119,7 @@ class ToolModel(Model):
     """Where the program's own files lie now."""
 
     def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, Column]:
-        tool = self.tool(Path(self.program) if Path(self.program).exists() else None, self.time_limit)
+        tool = self.adapter(Path(self.program) if Path(self.program).exists() else None, self.time_limit)
         words = text.forms.map(disguise)
         with TemporaryDirectory() as folder:
             output, said = tool.tag(_pieces(text, words), self.folder[0].absolute(), Path(folder))
@@ -153,11 +153,6 @@ class ToolModel(Model):
     @classmethod
     def load(cls, folder: Path) -> Self:
         return replace(state.load(cls, folder), folder=[folder])
-
-
-@cache
-def _model_type(tool: type[Tool]) -> type[ToolModel]:
-    return type(f"{tool.__name__}Model", (ToolModel,), {"tool": tool})
 
 
 def _pieces(corpus: Corpus, column: Column) -> Words:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from filelock import FileLock
 from joblib import cpu_count
 
 from evalkit.corpora.corpus import digest
@@ -45,9 +44,7 @@ def execute(
     """`draw` writes the files named in `reports`."""
     store, seed = Store.default(), plan.scenario.seed
     observer.planned(plan, path)
-    lock = store.path("locks", digest(str(path.resolve())))
-    lock.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(lock):  # two runs into one folder take turns
+    with store.lock(digest(str(path.resolve()))):  # two runs into one folder take turns
         everything, outcomes = jobs_of(plan)
         folder = RunFolder(path, plan, outcomes, store, reports)
         trainer, waiting = StoreTrainer(store, seed), []
@@ -57,18 +54,13 @@ def execute(
             else:
                 waiting.append(job)
         observer.starting(waiting, len(everything) - len(waiting))
+        workers = Workers(store, seed, observer.progress, plan.scenario.plugin_files)
         for stage in stages(waiting):
             is_slow, cores = stage[0].stage
             if is_slow and any(outcome.answer for outcome in outcomes):
                 _report(folder, draw, observer)
             count = max(1, min(jobs or cpu_count(), cpu_count() // cores))
-            _run_stage(
-                stage,
-                Workers(store, seed, observer.progress, plan.scenario.plugin_files),
-                count,
-                folder,
-                observer,
-            )
+            _run_stage(stage, workers, count, folder, observer)
         return _report(folder, draw, observer)
 
 
