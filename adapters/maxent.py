@@ -7,8 +7,8 @@ from evalkit.adapters.linear.model import Words, learn_sentence, propose_sentenc
 from evalkit.adapters.linear.proposals import Proposals, softmax_errors
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram
-from evalkit.contract import Model
-from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.contract import Model, Task, Trainer
+from evalkit.corpora.corpus import Array, Corpus
 from evalkit.hashing import leaf_kernel
 
 _RATE = 0.1
@@ -25,10 +25,9 @@ class Maxent(BeamTagger):
     both_sides: bool = False
     """Condition on the next tag too, as in the cyclic network of Toutanova et al. 2003."""
 
-    def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
-        state, words = self.prepare(text, tags, _RATE, _MARGIN)
-        proposals = state.proposals(text)
-        for thinned, sentences in self.passes(words, seed):
+    def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
+        state, words, proposals = self.prepare(corpus, task, trainer, _RATE, _MARGIN)
+        for thinned, sentences in self.passes(words, trainer.seed):
             learn(state.weights, state.tagset, thinned, sentences, proposals, self.both_sides)
         # With both sides, the newest tag of a history has no score yet, so each needs its place in the beam.
         width, mode = (self.beam * self.candidates, BOTH_SIDES) if self.both_sides else (self.beam, LOCAL)

@@ -6,11 +6,15 @@ from typing import Any, ClassVar, Literal
 
 from evalkit.contract import LAYER, TAGGING, TASKS, Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.splits import with_development
 from evalkit.lemmatag.settings import Layer, Mark, Settings
+from evalkit.resources import UsesVectors
+
+_DEVELOPMENT_WORDS = 5000
 
 
 @dataclass(frozen=True)
-class LemmaTag(Settings, Adapter):
+class LemmaTag(Settings, UsesVectors):
     """The joint neural tagger and lemmatizer, set up for a CPU."""
 
     name = "lemmatag"
@@ -18,7 +22,7 @@ class LemmaTag(Settings, Adapter):
     multitask = True
     uses_development = True
     is_network = True
-    pace = 250.0
+    pace = 350.0
 
     @classmethod
     def model_type(cls) -> type[Model]:
@@ -27,9 +31,28 @@ class LemmaTag(Settings, Adapter):
         return TrainedNetwork
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
+        from evalkit.lemmatag.hints import Knowledge
+        from evalkit.lemmatag.model import TrainedNetwork
         from evalkit.lemmatag.training import train
 
-        return train(corpus, Settings(**{f.name: getattr(self, f.name) for f in fields(Settings)}), trainer)
+        part, development = with_development(corpus, *self.development_split(), trainer.seed)
+        if part is not corpus:  # a model of its own, which composites can test on the held-out sentences
+            inner = trainer.model(trainer.fit(self, task, replace(part, development=development)))
+            assert isinstance(inner, TrainedNetwork)
+            return inner.knowing_lemmas_of(corpus)
+        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        knowledge = Knowledge(None, self.resources(trainer), *self.pretrained(trainer))
+        return train(corpus, replace(settings, epochs=self.epochs_for(len(corpus))), knowledge, trainer)
+
+    def pretrained(self, trainer: Trainer) -> tuple[str | None, bool]:
+        """The key of its pretrained encoder, and whether that is frozen."""
+        return None, True
+
+    def development_split(self) -> tuple[float, int]:
+        return self.development, _DEVELOPMENT_WORDS
+
+    def within(self, seconds: float) -> Adapter:
+        return replace(self, time_limit=seconds)
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
         wanted = {"corpus": available, "tasks": ()}[self.learn] if isinstance(self.learn, str) else self.learn
@@ -51,7 +74,8 @@ class LemmaTag(Settings, Adapter):
         return self.threads
 
     def effort(self, task: Task, words: int) -> float:
-        return self.pace * self.epochs_for(words) * words / 1e6 * (self.hidden / type(self).hidden) ** 2
+        seconds = self.pace * self.epochs_for(words) * words / 1e6 * (self.hidden / type(self).hidden) ** 2
+        return min(seconds, self.time_limit or seconds)
 
 
 @dataclass(frozen=True)

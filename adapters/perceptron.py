@@ -7,8 +7,8 @@ from evalkit.adapters.linear.model import Words, learn_sentence, propose_sentenc
 from evalkit.adapters.linear.proposals import Proposals
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights
-from evalkit.contract import Model
-from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.contract import Model, Task, Trainer
+from evalkit.corpora.corpus import Array, Corpus
 from evalkit.hashing import leaf_kernel
 
 COST = 30.0
@@ -26,11 +26,10 @@ class Perceptron(BeamTagger):
     candidates: int = 6
     beam: int = 4
 
-    def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
-        state, words = self.prepare(text, tags, 1, _MARGIN, averaged=True)
-        proposals = state.proposals(text)
+    def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
+        state, words, proposals = self.prepare(corpus, task, trainer, 1, _MARGIN, averaged=True)
         beam = Beam.new(proposals, self.beam, GLOBAL)
-        for thinned, sentences in self.passes(words, seed):
+        for thinned, sentences in self.passes(words, trainer.seed):
             learn(state.weights, state.tagset, thinned, sentences, proposals, beam)
         return BeamModel(replace(state, weights=state.weights.finished()), self.beam, GLOBAL)
 

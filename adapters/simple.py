@@ -3,13 +3,12 @@
 import json
 import random
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from evalkit.adapters.lat import Lat
+from evalkit.adapters.lat.labels import Labels
 from evalkit.contract import TASKS, Adapter, Model, Tagger, Task, Trainer, bound_to
 from evalkit.corpora.corpus import Column, Corpus
 
@@ -41,8 +40,8 @@ class SimpleTagger(Tagger):
         learned = self.train(text.sentences(), text.with_columns(tags=tags).sentences("tags"))
         return bound_to(type(self), SimpleModel)(json.loads(json.dumps(asdict(self), default=str)), json.dumps(learned))
 
-    def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence[Adapter]) -> Adapter:
-        return Lat(tagger=self, tags_from=None) if task == "lemma" and self.can("pos") else self
+    def for_task(self, task: Task) -> Adapter:
+        return Labels(self, "trees") if task == "lemma" and self.can("pos") else self
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from evalkit.adapters.crf import Crf
+from evalkit.adapters.development import layers_of
 from evalkit.adapters.lat import Lat
 from evalkit.adapters.lemmagen import LemmaGen
 from evalkit.adapters.lookup import Lookup
@@ -12,10 +15,11 @@ from evalkit.adapters.tnt import TnT
 from evalkit.contract import NO_ANSWER, TASKS, Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import categories_in, merge_categories, split_by_category
+from evalkit.guesses import Guesses
 from evalkit.vote_search import winners
 
 _RANKS = (
-    "lemmatag", "lemmatag-paper", "crf", "perceptron", "flors", "blstm", "nonlexnn", "maxent",
+    "transformer", "lemmatag", "lemmatag-paper", "crf", "perceptron", "flors", "blstm", "nonlexnn", "maxent",
     "tnt", "rdr", "tree", "lat", "lemmagen", "lookup",
 )  # fmt: skip
 """The built-in single systems, strongest first."""
@@ -28,8 +32,13 @@ class VoteModel(Model):
     voters: list[str]
     task: Task
 
-    def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        ballots = [trainer.predict(key, self.task, text) for key in self.voters]
+    def predict(self, text: Corpus, trainer: Trainer) -> Guesses:
+        """The confidence is the members' mean chance of the winner."""
+        guesses = [trainer.guess(key, self.task, text) for key in self.voters]
+        winner = self._winner([one.answer for one in guesses])
+        return Guesses(winner, np.mean([one.chance_of(winner) for one in guesses], 0)[:, None])
+
+    def _winner(self, ballots: list[Column]) -> Column:
         if self.task != "pipeline":
             return majority(ballots, NO_ANSWER)
         categories = categories_in(tag for ballot in ballots for tag in ballot.vocabulary)
@@ -60,8 +69,7 @@ class Vote(Adapter):
         return VoteModel([trainer.fit(member, task, corpus) for member in self._voters(task, ())], task)
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
-        layers = {layer for member in self._voters(task, ()) for layer in member.layers(task, available)}
-        return tuple(sorted(layers | ({"pos"} if task == "pipeline" else set())))
+        return layers_of(self._voters(task, ()), task, available)
 
     def can(self, task: Task) -> bool:
         return bool(self._voters(task, ()))

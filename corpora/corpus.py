@@ -169,6 +169,14 @@ class Corpus:
         is_inside = (other >= self.offsets[self.sentence_of]) & (other < self.offsets[self.sentence_of + 1])
         return np.where(is_inside, values[other * is_inside], outside)
 
+    def context(self, word: int, reach: int = 7) -> tuple[str, str, str]:
+        """The words before, the word, and the words after."""
+        start, end = self.offsets[self.sentence_of[word] :][:2]
+        first, last = max(start, word - reach), min(end, word + reach + 1)
+        before = ["…"] * int(first > start) + [self.forms[i][:40] for i in range(first, word)]
+        after = [self.forms[i][:40] for i in range(word + 1, last)] + ["…"] * int(last < end)
+        return " ".join(before), self.forms[word][:200], " ".join(after)
+
     def words_of(self, sentences: Array) -> Array:
         return ranges(self.offsets[sentences], self.lengths[sentences])
 

@@ -42,3 +42,15 @@ def blaming(system: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise InputError(f"{system} failed: {type(error).__name__}: {error}") from error
+
+
+@contextmanager
+def extra(name: str, why: str) -> Iterator[None]:
+    """Around the imports that only an extra provides."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f'{why}, which needs {error.name}. Install the extra: pip install ".[{name}]" in evalkit\'s checkout, '
+            f'or pip install "evalkit[{name}] @ git+URL".'
+        ) from None

@@ -10,8 +10,7 @@ import numpy as np
 
 from evalkit.corpora.corpus import MISSING, Array, Column, Corpus, annotated_only, offsets_of
 from evalkit.corpora.errors import InputError
-from evalkit.corpora.files import corpus_files
-from evalkit.corpora.formats import Source
+from evalkit.corpora.formats import Source, texts_of
 from evalkit.corpora.formats.conll import Conll
 from evalkit.corpora.formats.sentence import FIELDS, Sentence, Word
 from evalkit.corpora.tags import NO_FEATURES, join_features, split_features
@@ -81,7 +80,7 @@ def read_output(sources: Sequence[Source]) -> Reading:
 
 def read_unlabelled(path: Path) -> Corpus:
     """The forms of a corpus, or of running text."""
-    return read([Source.of(file, allow_text=True) for file in corpus_files(path)]).corpus.only()
+    return read(texts_of(path)).corpus.only()
 
 
 def corpus_of(sentences: Iterable[Sentence]) -> Corpus:

@@ -1,7 +1,10 @@
 """What a word looks like."""
 
+import re
 import unicodedata
 from itertools import groupby
+
+_ROMAN = re.compile(r"(?=.)M{0,4}(CM|CD|D?C{0,4})(XC|XL|L?X{0,4})(IX|IV|V?I{0,4})\.?")
 
 
 def shape(form: str) -> str:
@@ -19,3 +22,8 @@ def capitalisation(form: str) -> int:
 
 def is_punctuation(form: str) -> bool:
     return all(unicodedata.category(character).startswith("P") for character in form)
+
+
+def is_numeral(form: str) -> bool:
+    """Digits, or a Roman numeral in capitals. Number words are words."""
+    return form[0].isdigit() or bool(_ROMAN.fullmatch(form))

@@ -1,9 +1,14 @@
 """Conventions of spelling on which two corpora may differ without either being wrong."""
 
 import re
-from collections.abc import Callable, Iterable
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
 
-_SENSE = re.compile(r"(?<=\D)[-#]\d+$")
+from evalkit.corpora.errors import unknown
+
+Rule = Literal["case", "uv-ij", "senses"]
+_SENSE = re.compile(r"(?<=[^\d\n])[-#]\d+$", re.MULTILINE)
 _LATIN = str.maketrans("vVjJ", "uUiI")
 
 
@@ -19,7 +24,18 @@ RULES: dict[str, Callable[[str], str]] = {
 }
 
 
+def checked_rules(names: Sequence[str]) -> Sequence[str]:
+    for name in set(names) - RULES.keys():
+        raise unknown("spelling rule", name, RULES)
+    return names
+
+
 def respell(word: str, rules: Iterable[str]) -> str:
     for rule in rules:
         word = RULES[rule](word)
     return word
+
+
+def respell_all(words: Sequence[str], rules: Iterable[str]) -> list[str]:
+    """Also in NFC. All at once, since lexicons have millions."""
+    return respell(unicodedata.normalize("NFC", "\n".join(words)), rules).split("\n") if words else []

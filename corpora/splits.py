@@ -60,6 +60,14 @@ def others(sentences: Array, corpus: Corpus) -> Array:
     return np.setdiff1d(np.arange(corpus.n_sentences), sentences)
 
 
+def sample(corpus: Corpus, words: int, seed: int) -> Corpus:
+    """Random sentences with about so many words. A larger sample of the same seed holds the smaller."""
+    if words >= len(corpus):
+        return corpus
+    order = np.random.default_rng(seed).permutation(corpus.n_sentences)
+    return corpus.take(np.sort(order[: np.searchsorted(np.cumsum(corpus.lengths[order]), words) + 1]))
+
+
 def with_development(corpus: Corpus, share: float, most_words: int, seed: int) -> tuple[Corpus, Corpus | None]:
     """Training and development data: the scenario's if it names any, else a sample of the training part."""
     if corpus.development:

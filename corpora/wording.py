@@ -17,3 +17,9 @@ def tally(counts: Counter[str], most: int = 12) -> str:
     return " ".join(
         [f"{tag} ({count:,})" for tag, count in counts.most_common(most)] + ["and more"] * (len(counts) > most)
     )
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s" if seconds >= 0.1 else "under 0.1 s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

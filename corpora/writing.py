@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from itertools import chain, zip_longest
 
-from evalkit.corpora.corpus import Array, Column
+from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.corpora.formats.conll import CONLLU
 from evalkit.corpora.formats.sentence import FIELDS
 from evalkit.corpora.reading import Reading
@@ -34,3 +34,9 @@ def fill(blanks: list[str], sentences: Array, fields: Mapping[str, Column]) -> s
     columns = [fields[name].strings() if name in fields else ["_"] * size for name in _LAYERS]
     between = "".join(blanks[sentence] for sentence in sentences.tolist()).split(_GAP)
     return "".join(chain.from_iterable(zip_longest(between, map("\t".join, zip(*columns, strict=True)), fillvalue="")))
+
+
+def as_conllu(corpus: Corpus) -> str:
+    """A corpus whose columns are fields."""
+    sentences = zip(*map(corpus.sentences, corpus.columns), strict=True)
+    return "".join(CONLLU.write(dict(zip(corpus.columns, sentence, strict=True))) for sentence in sentences)

@@ -11,15 +11,28 @@ if not (_package / "adapters").is_dir():
 
 if TYPE_CHECKING:
     from evalkit.adapters.simple import SimpleTagger
-    from evalkit.api import add_corpus, check, fetch_corpus, report, run, score, split, tag, train
+    from evalkit.api import (
+        add_corpus,
+        agree,
+        check,
+        dry_run,
+        embed,
+        fetch_corpus,
+        report,
+        run,
+        score,
+        split,
+        tag,
+        train,
+    )
     from evalkit.corpora.errors import InputError
     from evalkit.registry import register
     from evalkit.results import Run
     from evalkit.saved import SavedModel
 
 __all__ = [
-    "InputError", "Run", "SavedModel", "SimpleTagger", "add_corpus", "check", "fetch_corpus", "register",
-    "report", "run", "score", "split", "tag", "train",
+    "InputError", "Run", "SavedModel", "SimpleTagger", "add_corpus", "agree", "check", "dry_run", "embed",
+    "fetch_corpus", "register", "report", "run", "score", "split", "tag", "train",
 ]  # fmt: skip
 _HOMES = {
     "InputError": "corpora.errors",

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypedDict, Unpack
+from typing import IO, TYPE_CHECKING, Any, TypedDict, Unpack
 
 from evalkit.corpora import acquiring
 from evalkit.corpora.catalogue import MissingCorpora, locate, sources_named
-from evalkit.corpora.formats import ReadOptions, Source
+from evalkit.corpora.errors import InputError
+from evalkit.corpora.files import replacing
+from evalkit.corpora.formats import ReadOptions, Source, texts_of
 from evalkit.corpora.reading import read, read_output
+from evalkit.corpora.spelling import checked_rules
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +21,7 @@ if TYPE_CHECKING:
     from evalkit.results import Run
     from evalkit.runner.execution import Observer
     from evalkit.saved import SavedModel
+    from evalkit.tools.agreement import Agreement
     from evalkit.tools.checker import Checked
     from evalkit.tools.tagging import Tagged
 
@@ -38,6 +43,12 @@ class Training(Reading, total=False):
     map: Paths
     seed: int | None
     plugins: Paths
+    lexicons: Paths
+    vectors: str | Path | None
+    spelling: Names
+    budget: str | float | None
+    least_speed: float | None
+    development: Paths
 
 
 class Running(Training, total=False):
@@ -50,6 +61,17 @@ class Running(Training, total=False):
     predictions: Mapping[str, str | Path] | None
 
 
+class Embedding(Reading, total=False):
+    kind: str | None
+    size: int | None
+    window: int | None
+    epochs: int | None
+    least_count: int | None
+    spelling: Names
+    seed: int | None
+    jobs: int | None
+
+
 def _quiet(message: str) -> None: ...
 
 
@@ -58,6 +80,7 @@ def run(
     *,
     out: str | Path | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     observer: Observer | None = None,
     **settings: Unpack[Running],
 ) -> Run:
@@ -68,7 +91,27 @@ def run(
     from evalkit.scenario.schema import Scenario
 
     plan = make_plan(Scenario.load(scenario, **settings))
-    return execute(plan, Path(out) if out else plan.default_folder(), jobs, observer or Observer(), draw, FILES)
+    folder = Path(out) if out else plan.default_folder()
+    return execute(plan, folder, jobs, scheduler, observer or Observer(), draw, FILES)
+
+
+def dry_run(
+    scenario: str | Path | None = None,
+    *,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    observer: Observer | None = None,
+    **settings: Unpack[Running],
+) -> pd.DataFrame:
+    """The trainings that `run` needs: whether the store has each, and if not, roughly the seconds that it adds."""
+    from evalkit.runner.execution import preview
+    from evalkit.scenario.plan import make_plan
+    from evalkit.scenario.schema import Scenario
+
+    plan = make_plan(Scenario.load(scenario, **settings))
+    if observer:
+        observer.planned(plan, Path(out) if out else plan.default_folder())
+    return preview(plan, jobs)
 
 
 def split(
@@ -104,6 +147,7 @@ def train(
     *,
     out: str | Path,
     scenario: str | Path | None = None,
+    calibrate: bool = True,
     progress: Callable[[str], None] = _quiet,
     **settings: Unpack[Training],
 ) -> SavedModel:
@@ -111,7 +155,7 @@ def train(
     from evalkit.scenario.schema import Scenario
     from evalkit.tools import training
 
-    return training.train(system, Scenario.load(scenario, **settings), Path(out), progress)
+    return training.train(system, Scenario.load(scenario, **settings), Path(out), calibrate, progress)
 
 
 def tag(
@@ -119,16 +163,29 @@ def tag(
     path: str | Path,
     output: str | Path | IO[bytes],
     *,
+    confidence: bool = False,
+    review: str | Path | None = None,
+    jobs: int = 1,
     trust: bool = False,
     plugins: Sequence[str | Path] = (),
     **reading: Unpack[Reading],
 ) -> Tagged:
-    """Annotate a file or a folder. For sentences in memory, see `SavedModel.tag`."""
+    """Annotate a file or a folder. `review` names a CSV file for the sentences, the least certain first.
+    For sentences in memory, see `SavedModel.tag`."""
     from evalkit.saved import SavedModel
     from evalkit.tools.tagging import Annotator
 
-    annotator = Annotator(SavedModel.open(model, trust=trust, plugins=plugins), ReadOptions(**reading))
-    return annotator.tag(locate(path), Path(output) if isinstance(output, str) else output)
+    if review and Path(review).exists():
+        raise InputError(f"{review} exists. Delete it, or choose another name for the review.")
+    saved = SavedModel.open(model, trust=trust, plugins=plugins)
+    annotator = Annotator(saved, ReadOptions(**reading), jobs, writes_confidence=confidence, reviews=bool(review))
+    tagged = annotator.tag(locate(path), Path(output) if isinstance(output, str) else output)
+    if review:
+        from evalkit.reports.exports import as_csv
+
+        with replacing(Path(review)) as file:
+            file.write_text(as_csv(tagged.review), encoding="utf-8")
+    return tagged
 
 
 def score(
@@ -150,17 +207,52 @@ def score(
         return found
 
     truth = read(sources("gold", "test", gold))
-    known = read(sources("train", "train", *([train] if isinstance(train, str | Path) else train))) if train else None
+    known = read(sources("train", "train", *_each(train))) if train else None
     outputs = ((str(path), read_output(sources("predicted", "test", path))) for path in predicted)
     scores = [scorer.score(name, truth, output, known.corpus if known else None) for name, output in outputs]
     return pd.concat(scores, ignore_index=True)
 
 
-def check(*paths: str | Path, **reading: Unpack[Reading]) -> Checked:
-    """What each corpus holds, what is wrong with it, and how it differs from the others."""
+def check(*paths: str | Path, lexicons: Paths = None, spelling: Names = None, **reading: Unpack[Reading]) -> Checked:
+    """What each corpus holds, what is wrong with it, how it differs from the others, and what lexicons cover."""
     from evalkit.tools import checker
 
-    return checker.check({str(path): sources_named(path, ReadOptions(**reading)) for path in paths})
+    listed = {}
+    for name in _each(lexicons):
+        from evalkit.resources.lexicon import Lexicon  # Numba is slow to import
+
+        listed[name] = Lexicon.read([locate(name)], checked_rules(_each(spelling)))
+    return checker.check({str(path): sources_named(path, ReadOptions(**reading)) for path in paths}, listed)
+
+
+def agree(*annotators: str | Path, progress: Callable[[str], None] = _quiet, **reading: Unpack[Reading]) -> Agreement:
+    """Cohen's and Fleiss' kappa for each layer, and the disagreements. Each annotator is a file or a folder."""
+    from evalkit.tools import agreement
+
+    sources = {str(path): sources_named(path, ReadOptions(**reading)) for path in annotators}
+    for source in chain(*sources.values()):
+        progress(f"annotator: {source.path}")
+    return agreement.agree({name: read(own) for name, own in sources.items()})
+
+
+def embed(
+    *texts: str | Path, out: str | Path, progress: Callable[[str], None] = _quiet, **settings: Unpack[Embedding]
+) -> int:
+    """Train word vectors on corpora or plain text, and return their number. A corpus with a split gives its
+    training part."""
+    from evalkit import embedding
+
+    given: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
+    reading = ReadOptions(**{key: given.pop(key) for key in Reading.__annotations__ if key in given})
+    recipe = embedding.Recipe(spelling=_each(given.pop("spelling", None)), **given)
+    sources = [source for path in texts for source in texts_of(locate(path), reading, "train")]
+    for source in sources:
+        progress(f"text: {source.path}")
+    return embedding.embed(sources, Path(out), recipe, progress)
+
+
+def _each(names: Paths) -> list[str]:
+    return [str(name) for name in ([names] if isinstance(names, str | Path) else names or ())]
 
 
 def add_corpus(name: str, path: str | Path, **reading: Unpack[Reading]) -> Path:

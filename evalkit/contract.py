@@ -3,8 +3,9 @@
 import marshal
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from inspect import isfunction
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar
 from evalkit import state
 from evalkit.corpora.corpus import Column, Corpus, digest
 from evalkit.corpora.files import content_digest
+from evalkit.guesses import Guesses
 
 Task = Literal["pos", "joint", "pipeline", "lemma"]
 TASKS: tuple[Task, ...] = ("pos", "joint", "pipeline", "lemma")
@@ -20,7 +22,11 @@ TAGGING: tuple[Task, ...] = ("pos", "joint", "pipeline")
 LAYER: Mapping[Task, str] = {"pos": "pos", "joint": "joint", "pipeline": "joint", "lemma": "lemma"}
 """The gold column of each task."""
 NO_ANSWER = "_"
+EXPLANATION = "explanation.txt"
+"""A model may save this file for people to read."""
+Answer = Column | Guesses
 AnyModel = TypeVar("AnyModel", bound="Model")
+Kept = TypeVar("Kept")
 
 
 class Trainer(Protocol):
@@ -34,11 +40,30 @@ class Trainer(Protocol):
     def predict(self, key: str, task: Task, text: Corpus) -> Column:
         """One value per word. The model sees only the forms."""
 
+    def guess(self, key: str, task: Task, text: Corpus) -> Guesses:
+        """The same with its chances. A model that has none is certain."""
+
+    def model(self, key: str) -> "Model": ...
+
+    def seconds_to_train(self, key: str) -> float: ...
+
+    def tagging_speed(self, key: str, text: Corpus) -> float:
+        """Words a second, with its members."""
+
+    def keep(self, description: object, build: Callable[[Path], None]) -> str:
+        """Have a folder filled unless it exists, and return its key. A model names it among its `parts`."""
+
+    def kept(self, key: str, load: Callable[[Path], Kept]) -> Kept:
+        """What that folder holds, loaded once."""
+
+    def cache(self, name: str) -> AbstractContextManager[Path | None]:
+        """A folder that all trainings share, locked for the while. A saved model has none."""
+
     def scratch(self) -> Path:
         """A folder for the training in progress. It outlives a killed run, so checkpoints go here."""
 
-    def resumed(self, seconds: float) -> None:
-        """Add the time that a killed run had spent on this training."""
+    def charge(self, seconds: float) -> None:
+        """Add the time of work that was done earlier: by a killed run, or for a cache."""
 
     def progress(self, message: str) -> None:
         """Tell the user how a long training is going."""
@@ -48,11 +73,11 @@ class Model(ABC):
     """What a system has learned. A dataclass of arrays and JSON values needs no `save` and `load`."""
 
     @abstractmethod
-    def predict(self, text: Corpus, trainer: Trainer) -> Column | Mapping[Task, Column]:
-        """One value per word; a model that serves several tasks gives a column for each."""
+    def predict(self, text: Corpus, trainer: Trainer) -> Answer | Mapping[Task, Answer]:
+        """One value per word; a model that serves several tasks gives an answer for each."""
 
     def parts(self) -> Sequence[str]:
-        """The keys of the models that `predict` calls."""
+        """The keys of the models and folders that `predict` needs."""
         return ()
 
     def details(self) -> dict[str, Any]:
@@ -86,6 +111,8 @@ class Adapter(ABC):
     needs_trust: ClassVar[bool] = False
     """Whether using its model hands a file to an outside program, which could run code from it."""
     is_trained_here: ClassVar[bool] = True
+    is_calibrated: ClassVar[bool] = False
+    """Whether its chances were fitted to development data."""
     pace: ClassVar[float] = 60.0
     """Rough seconds to train on a million words. It orders the jobs and weighs the time left."""
 
@@ -112,6 +139,10 @@ class Adapter(ABC):
         """Settle the options that depend on a run's tasks and on its other systems."""
         return self
 
+    def for_task(self, task: Task) -> "Adapter":
+        """The system that is trained in its place, where options or the task call for another kind of model."""
+        return self
+
     def members(self) -> Sequence["Adapter"]:
         """The systems that this one is made of."""
         return ()
@@ -119,6 +150,29 @@ class Adapter(ABC):
     def with_members(self) -> list["Adapter"]:
         """This system and all that it is made of, at any depth."""
         return [self, *(inner for member in self.members() for inner in member.with_members())]
+
+    def throughout(self, change: Callable[["Adapter"], "Adapter"]) -> "Adapter":
+        """With a change made to this system and to all in its options, at any depth."""
+
+        def changed(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(changed, value))
+            return value.throughout(change) if isinstance(value, Adapter) else value
+
+        return change(replace(self, **{field.name: changed(getattr(self, field.name)) for field in fields(self)}))
+
+    def without_each_resource(self) -> Iterator[tuple[str, Self]]:
+        """The name of each resource that it uses, with what it would be without."""
+        return iter(())
+
+    def development_split(self) -> tuple[float, int] | None:
+        """The share and the most words that it holds out as development data. Whoever holds out the same
+        can test it without a second training."""
+        return next(filter(None, (member.development_split() for member in self.members())), None)
+
+    def within(self, seconds: float) -> "Adapter | None":
+        """This system with its training fitted into so much time, if it can do that."""
+        return None
 
     def obstacle(self) -> str | None:
         """Why it cannot run on this machine, and what to do."""

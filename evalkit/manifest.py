@@ -13,7 +13,7 @@ from evalkit.corpora.corpus import Array, Column, Corpus, offsets_of
 from evalkit.versions import FORMAT
 
 DATA = "data"
-GOLD, ANSWERS = "gold", "answers"
+GOLD, ANSWERS, CONFIDENCES = "gold", "answers", "confidences"
 
 
 def manifest_path(folder: Path) -> Path:
@@ -100,17 +100,42 @@ class EvaluationFacts(BaseModel):
     folds: list[FoldFacts]
 
 
-class Outcome(BaseModel):
-    """One system on one task and fold. With neither an answer nor an error, it has yet to run."""
+class Result(BaseModel):
+    """One model on one task and fold."""
 
     system: str
     task: Task
     evaluation: int
     fold: int
-    model: str
+    model: str = ""
+    error: str | None = None
+
+
+class Trial(Result):
+    """One combination of a sweep, which `system` names. There can be very many, so only the scores are kept."""
+
+    options: dict[str, str]
+    seed: int
+    size: int | None
+    """The training words asked for, if not all."""
+    train_words: int
+    accuracy: float | None = None
+    development_accuracy: float | None = None
+    train_seconds: float | None = None
+
+
+class Calibration(Result):
+    """A task's best system with its calibrated confidence."""
+
+    confidence: str | None = None
+    """The key of its answers with their chances."""
+
+
+class Outcome(Result):
+    """With neither an answer nor an error, it has yet to run."""
+
     answer: str | None = None
     """The key of its predictions, as they are scored."""
-    error: str | None = None
     train_seconds: float | None = None
     load_seconds: float | None = None
     tag_seconds: float | None = None
@@ -126,6 +151,8 @@ class SystemFacts(BaseModel):
     is_vote: bool
     has_network: bool
     remarks: list[str]
+    baselines: dict[str, str]
+    """For each resource that it uses, the system that does without it."""
 
 
 class BestModel(BaseModel):
@@ -149,4 +176,6 @@ class Manifest(BaseModel):
     evaluations: list[EvaluationFacts]
     systems: dict[Task, dict[str, SystemFacts]]
     outcomes: list[Outcome]
+    trials: list[Trial]
+    calibrations: list[Calibration] = []
     best: dict[Task, BestModel] = {}

@@ -9,8 +9,8 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
 from evalkit.contract import Adapter
-from evalkit.corpora.corpus import digest
 from evalkit.corpora.errors import InputError
+from evalkit.corpora.files import content_digest
 
 GROUP = "evalkit.systems"
 
@@ -35,9 +35,9 @@ def from_entry_point(entry: EntryPoint) -> type[Adapter]:
 
 def from_file(path: Path) -> list[type[Adapter]]:
     """Run the file, and return the systems that it defines."""
-    name = f"evalkit_plugin_{digest(str(path.resolve()))[:8]}"
-    spec = importlib.util.spec_from_file_location(name, path.resolve())
-    if not path.is_file() or spec is None:
+    # Named by its content, so that a cluster's worker knows the module wherever its copy lies.
+    name = f"evalkit_plugin_{content_digest(path)[:8]}" if path.is_file() else ""
+    if not name or not (spec := importlib.util.spec_from_file_location(name, path.resolve())):
         raise InputError(f"{path}: no such Python file. Check the path of the plug-in.")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:

@@ -5,13 +5,15 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from types import NoneType
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from evalkit import plugins
 from evalkit.contract import Adapter
+from evalkit.corpora.catalogue import locate
 from evalkit.corpora.errors import InputError, unknown
+from evalkit.resources import UsesLexicons
 
 BUILT_IN = {
     "lookup": "lookup:Lookup",
@@ -29,6 +31,8 @@ BUILT_IN = {
     "lemmatag-paper": "networks:LemmaTagPaper",
     "nonlexnn": "networks:NonLexNN",
     "blstm": "networks:Blstm",
+    "transformer": "transformer:Transformer",
+    "auto": "auto:Auto",
     "marmot": "outside.programs:Marmot",
     "mate": "outside.programs:Mate",
     "opennlp": "outside.programs:OpenNlp",
@@ -36,7 +40,13 @@ BUILT_IN = {
     "rdrpostagger": "outside.programs:RdrPosTagger",
     "udpipe": "outside.programs:UdPipe",
 }
-_INTERNAL = {"pipeline": "pipeline:Pipeline", "predictions": "imported:Imported"}
+_INTERNAL = {
+    "labels": "lat.labels:Labels",
+    "calibrated": "calibrated:Calibrated",
+    "choice": "choice:Choice",
+    "pipeline": "pipeline:Pipeline",
+    "predictions": "imported:Imported",
+}
 _registered: dict[str, type[Adapter]] = {}
 DEFAULT_SYSTEMS = ("lookup", "tnt", "crf", "lemmagen", "lat", "vote", "lemmatag")
 
@@ -79,15 +89,17 @@ def adapter_type(name: str) -> type[Adapter]:
     raise InputError(f"{unknown('system', name, names())} If it is a plug-in, install it or give --plugin FILE.")
 
 
-def build(name: str, options: Options | None = None, folder: Path = Path()) -> Adapter:
-    """The system of this name, with the options that a scenario in this folder gives it and its members."""
-    return _Builder(options or {}, folder).named(name)
+def build(name: str, options: Options | None = None, folder: Path = Path(), **shared: Any) -> Adapter:
+    """The system of this name, with the options that a scenario in this folder gives it and its members.
+    Those that are `shared` go to every system that has them."""
+    return _Builder(options or {}, folder, shared).named(name)
 
 
 @dataclass(frozen=True)
 class _Builder:
     options: Options
     folder: Path
+    shared: Mapping[str, Any]
     within: tuple[str, ...] = ()
 
     def named(self, name: str) -> Adapter:
@@ -109,6 +121,9 @@ class _Builder:
         hints, valid = get_type_hints(kind), [field.name for field in fields(kind)]
         for option in given.keys() - valid:
             raise unknown("option", option, valid)
+        given = {option: value for option, value in self.shared.items() if option in valid} | given
+        if not given.get("lexicons") and not given.get("vectors") and issubclass(kind, UsesLexicons):
+            given.pop("spelling", None)  # it would change the key, but not the model
         return kind(**{option: self._value(option, value, hints[option]) for option, value in given.items()})
 
     def _member(self, item: Any) -> Adapter:
@@ -123,12 +138,21 @@ class _Builder:
             return None
         if value is not None and Adapter in (hint, *get_args(hint)):
             return self._member(value)
+        if hint == Path | str:
+            return self._path(option, Path(value)) if (self.folder / Path(value).expanduser()).exists() else str(value)
+        if get_origin(hint) is tuple and isinstance(value, str | Path):
+            value = [value]
         try:
             value = value if value is None else TypeAdapter(hint).validate_python(value)
         except ValidationError as error:
             raise InputError(f"{option} = {value!r}: {error.errors()[0]['msg']}.") from None
-        if isinstance(value, Path):
-            value = (self.folder / value.expanduser()).absolute()
-            if not value.exists():
-                raise InputError(f"{option}: {value} does not exist. Check the path.")
-        return value
+        if hint == tuple[Path, ...]:
+            return tuple(self._path(option, path) for path in value)
+        return self._path(option, value) if isinstance(value, Path) else value
+
+    def _path(self, option: str, name: Path) -> Path:
+        """A corpus's name can stand for its path."""
+        path = locate(name, self.folder).absolute()
+        if not path.exists():
+            raise InputError(f"{option}: {path} does not exist. Check the path.")
+        return path

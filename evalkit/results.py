@@ -8,12 +8,25 @@ from typing import Any
 
 import pandas as pd
 
-from evalkit import scoring, state
+from evalkit import scoring, state, stats
 from evalkit.contract import LAYER, TAGGING, TASKS, Task
-from evalkit.corpora.corpus import Column
+from evalkit.corpora.corpus import Array, Column
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.tags import POS
-from evalkit.manifest import ANSWERS, DATA, GOLD, BestModel, Gold, Manifest, Outcome, manifest_path
+from evalkit.guesses import Guesses
+from evalkit.manifest import (
+    ANSWERS,
+    CONFIDENCES,
+    DATA,
+    GOLD,
+    BestModel,
+    Calibration,
+    Gold,
+    Manifest,
+    Outcome,
+    Result,
+    manifest_path,
+)
 from evalkit.scoring import Marks
 from evalkit.versions import read_versioned
 
@@ -38,14 +51,15 @@ class Run:
         return [outcome for outcome in self.manifest.outcomes if outcome.answer]
 
     @property
-    def failed(self) -> list[Outcome]:
-        return [outcome for outcome in self.manifest.outcomes if outcome.error]
+    def failed(self) -> list[Result]:
+        manifest = self.manifest
+        return [result for result in (*manifest.outcomes, *manifest.trials, *manifest.calibrations) if result.error]
 
     @property
     def waiting(self) -> list[Outcome]:
         return [outcome for outcome in self.manifest.outcomes if not outcome.answer and not outcome.error]
 
-    def gold(self, outcome: Outcome) -> Gold:
+    def gold(self, outcome: Result) -> Gold:
         return self._load(Gold, GOLD, self.manifest.evaluations[outcome.evaluation].folds[outcome.fold - 1].gold)
 
     def answer(self, outcome: Outcome) -> Column:
@@ -53,6 +67,12 @@ class Run:
 
     def marks(self, outcome: Outcome) -> Marks:
         return Marks.of(self.gold(outcome).columns[LAYER[outcome.task]], self.answer(outcome))
+
+    def confidence(self, calibration: Calibration) -> tuple[Array, Array]:
+        """Each scored word's confidence, and whether it is right."""
+        guesses: Guesses = self._load(Guesses, CONFIDENCES, calibration.confidence)
+        marks = Marks.of(self.gold(calibration).columns[LAYER[calibration.task]], guesses.answer)
+        return guesses.confidence[marks.scored], marks.right[marks.scored]
 
     def complete(self, evaluation: int, task: Task) -> dict[str, list[Outcome]]:
         """The systems that have finished every fold, with their outcomes."""
@@ -149,6 +169,38 @@ class Run:
                 if bare[0].digest != gold["lemma"].digest:
                     has_senses.add(rows[-1]["evaluation"])
         return pd.DataFrame([row for row in rows if row["evaluation"] in has_senses], columns=[*KEYS, "fold", *SCORES])
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """One row for each finished training of a sweep, with a column `option.NAME` for each swept option."""
+        scores = ["size", "train_words", "seed", "development_accuracy", "accuracy", "train_seconds"]
+        rows = [
+            {"sweep": trial.system, "evaluation": self.manifest.evaluations[trial.evaluation].name}
+            | trial.model_dump(include={"task", "fold", *scores})
+            | {f"option.{name}": value for name, value in trial.options.items()}
+            for trial in self.manifest.trials
+            if trial.accuracy is not None
+        ]
+        frame = pd.DataFrame(rows, columns=None if rows else ["sweep", "evaluation", "task", "fold", *scores])
+        return frame.astype({"size": "Int64", "development_accuracy": float})
+
+    @cached_property
+    def calibration(self) -> pd.DataFrame:
+        """For each task's best system, on the first fold: how true its confidence is, and the share of the
+        words to check, least confident first, to reach 99%. All in percent."""
+        rows = []
+        for one in self.manifest.calibrations:
+            if one.confidence:
+                confidence, right = self.confidence(one)
+                evaluation, corrected = (
+                    self.manifest.evaluations[one.evaluation],
+                    stats.after_checking(confidence, right),
+                )
+                shares = right.mean(), confidence.mean(), stats.calibration_error(confidence, right)
+                figures = (100 * float(share) for share in (*shares, (corrected < 0.99).sum() / len(right)))
+                rows.append((one.system, one.task, evaluation.name, evaluation.in_domain, *figures))
+        names = ["accuracy", "confidence", "calibration_error", "to_check"]
+        return pd.DataFrame(rows, columns=["system", "task", "evaluation", "in_domain", *names])
 
     def _comparable(self) -> Iterator[Outcome]:
         for index, evaluation in enumerate(self.manifest.evaluations):

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 from unicodedata import normalize
 
 from evalkit import registry
-from evalkit.contract import LAYER, Task
-from evalkit.corpora.corpus import Column, Corpus
+from evalkit.contract import EXPLANATION, LAYER, Task
+from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.corpora.errors import InputError, blaming
 from evalkit.corpora.files import MODEL_DESCRIPTION, replacing
 from evalkit.corpora.layers import to_fields
@@ -21,6 +21,12 @@ from evalkit.versions import FORMAT, read_versioned
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class Annotation(NamedTuple):
+    fields: dict[str, Column]
+    confidence: dict[str, Array]
+    """Of the `tag` and of the `lemma`."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class SavedModel:
         parts = {part for key in self.keys.values() for part in trainer.with_parts(key)}
         store = Store(self.folder)
         for key in parts:
-            store.obtain(MODELS, key, partial(_copy, trainer.store.path(MODELS, key)))
+            store.obtain(MODELS, key, partial(shutil.copytree, trainer.store.path(MODELS, key), dirs_exist_ok=True))
         saved = {
             "format": FORMAT,
             "system": self.system,
@@ -68,32 +74,47 @@ class SavedModel:
         by_layer = {"pos": [self.pos], "joint": [self.pos, "feats"], "lemma": ["lemma"]}
         return [name for task in self.keys for name in by_layer[LAYER[task]]]
 
-    def annotate(self, text: Corpus) -> dict[str, Column]:
+    @property
+    def is_calibrated(self) -> bool:
+        return all(self._trainer.system_of(key).is_calibrated for key in self.keys.values())
+
+    def annotate(self, text: Corpus) -> Annotation:
+        """Threads may call it at once. They share the loaded model."""
+        trainer = self._trainer.sibling()
         with blaming(self.system):
-            layers = {LAYER[task]: self._trainer.predict(key, task, text) for task, key in self.keys.items()}
-        return to_fields(layers, self.pos)
+            guesses = {LAYER[task]: trainer.guess(key, task, text) for task, key in self.keys.items()}
+        confidence = {"lemma" if layer == "lemma" else "tag": one.confidence for layer, one in guesses.items()}
+        return Annotation(to_fields({layer: one.answer for layer, one in guesses.items()}, self.pos), confidence)
 
     def tag(self, sentences: Sequence[Sequence[str]]) -> "pd.DataFrame":
-        """Annotate tokenized sentences. One row per word, with `sentence`, `form` and the predicted fields."""
+        """Annotate tokenized sentences. One row per word, with `sentence`, `form`, the predicted fields and,
+        if the model is calibrated, `tag_confidence` and `lemma_confidence`."""
         import pandas as pd  # `evalkit tag` does without it
 
         forms = [form for sentence in sentences for form in sentence]
         if isinstance(sentences, str) or any(isinstance(sentence, str) for sentence in sentences) or not all(forms):
             raise InputError("give a list of sentences, each a list of words that are not empty.")
         text = Corpus.of([[normalize("NFC", form) for form in sentence] for sentence in sentences if sentence])
-        fields = {name: column.strings() for name, column in self.annotate(text).items()} if forms else {}
+        annotation = self.annotate(text) if forms else Annotation({}, {})
+        fields: dict[str, Any] = {name: column.strings() for name, column in annotation.fields.items()}
+        if self.is_calibrated:
+            fields |= {f"{name}_confidence": values for name, values in annotation.confidence.items()}
         numbers = [number for number, sentence in enumerate(sentences) for _ in sentence]
-        return pd.DataFrame({"sentence": numbers, "form": forms, **fields}, columns=["sentence", "form", *self.fields])
+        return pd.DataFrame(
+            {"sentence": numbers, "form": forms, **fields},
+            columns=["sentence", "form", *dict.fromkeys([*self.fields, *fields])],
+        )
 
     def readable_parts(self) -> list[str]:
         """What its systems have written for people to read, such as rules."""
-        return [file.read_text(encoding="utf-8") for file in sorted(self.folder.glob(f"{MODELS}/*/rules.txt"))]
+        return [file.read_text(encoding="utf-8") for file in sorted(self.folder.glob(f"{MODELS}/*/{EXPLANATION}"))]
 
     @cached_property
     def _trainer(self) -> StoreTrainer:
-        trainer = StoreTrainer(Store(self.folder), 0, keep_predictions=False, is_trusted=self.is_trusted)
-        for key in self.keys.values():  # refuse before any output is written
-            trainer.model(key)
+        trainer = StoreTrainer(Store(self.folder), 0, keeps_books=False, is_trusted=self.is_trusted)
+        for part in (inner for key in self.keys.values() for inner in trainer.with_parts(key)):
+            if trainer.record(part).system:  # refuse before any output is written
+                trainer.model(part)
         return trainer
 
 
@@ -116,7 +137,3 @@ def remove(folder: Path) -> None:
         Store(folder).keep_only(MODELS, ())
         if not any(folder.iterdir()):
             folder.rmdir()
-
-
-def _copy(source: Path, folder: Path) -> None:
-    shutil.copytree(source, folder, dirs_exist_ok=True)

@@ -4,7 +4,7 @@ import json
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import safetensors.numpy
@@ -49,7 +49,7 @@ def _flatten(value: Any, folder: Path, name: str) -> Any:
 def _rebuild(kind: Any, value: Any, folder: Path, name: str) -> Any:
     if value is None:
         return None
-    if get_origin(kind) is UnionType:
+    if get_origin(kind) in (UnionType, Union):
         kind = get_args(kind)[0]
     if get_origin(kind) is dict and value == "safetensors":
         return safetensors.numpy.load_file(folder / f"{name}.safetensors")
@@ -62,7 +62,8 @@ def _rebuild(kind: Any, value: Any, folder: Path, name: str) -> Any:
         return np.load(folder / f"{name}.npy", allow_pickle=False)
     if (names := _field_names(kind)) is not None:
         kinds = get_type_hints(kind)
-        return kind(**{n: _rebuild(kinds[n], value[n], folder, f"{name}.{n}") for n in names})
+        # A field that is newer than the file takes its default.
+        return kind(**{n: _rebuild(kinds[n], value[n], folder, f"{name}.{n}") for n in names if n in value})
     if get_origin(kind) is dict and _field_names(item_kind := get_args(kind)[1]):
         items = enumerate(value.items())
         return {key: _rebuild(item_kind, item, folder, f"{name}.{place}") for place, (key, item) in items}

@@ -45,3 +45,36 @@ def corrected_p(right: Mapping[str, Array]) -> dict[frozenset[str], float]:
     for rank, pair in enumerate(sorted(raw, key=raw.__getitem__)):
         corrected[pair] = highest = min(max(highest, raw[pair] * (len(raw) - rank)), 1.0)
     return corrected
+
+
+def calibration_error(confidence: Array, right: Array) -> float:
+    """The mean gap between confidence and accuracy, over ten bins of equal width."""
+    bins = np.minimum((10 * confidence).astype(int), 9)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+
+
+def after_checking(confidence: Array, right: Array) -> Array:
+    """The accuracy once the least confident 0, 1, 2, ... words are corrected."""
+    mended = np.cumsum(~right[np.argsort(confidence, kind="stable")])
+    return (right.sum() + np.append(0, mended)) / len(right)
+
+
+def observed_agreement(labels: Array) -> float:
+    """The share of pairs of annotators (rows) that give a word (column) the same label."""
+    return float(np.mean([(one == other).mean() for one, other in combinations(labels, 2)]))
+
+
+def cohen_kappa(labels: Array) -> float:
+    """By chance, each of the two annotators keeps to their own shares of the labels."""
+    one, other = (np.bincount(own, minlength=labels.max() + 1) / len(own) for own in labels)
+    return _kappa(observed_agreement(labels), float(one @ other))
+
+
+def fleiss_kappa(labels: Array) -> float:
+    """By chance, all keep to the same shares."""
+    shares = np.bincount(labels.ravel()) / labels.size
+    return _kappa(observed_agreement(labels), float(shares @ shares))
+
+
+def _kappa(observed: float, expected: float) -> float:
+    return (observed - expected) / (1 - expected) if expected < 1 else float("nan")

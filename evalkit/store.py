@@ -30,7 +30,7 @@ class Store:
         path.parent.mkdir(parents=True, exist_ok=True)
         return FileLock(path)
 
-    def obtain(self, kind: str, key: str, build: Callable[[Path], None]) -> Path:
+    def obtain(self, kind: str, key: str, build: Callable[[Path], object]) -> Path:
         """An entry's folder, filled by `build` unless it exists or another process is filling it."""
         entry = self.path(kind, key)
         if entry.exists():

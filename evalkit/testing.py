@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from evalkit import registry
-from evalkit.contract import LAYER, TASKS, Adapter, Task
+from evalkit.contract import LAYER, TASKS, Adapter, Answer, Task
 from evalkit.corpora.catalogue import sources_named
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.formats import ReadOptions
@@ -70,7 +70,8 @@ def is_the_same_after_saving_and_loading(adapter: Adapter) -> None:
             model.save(folder)
             loaded = lesson.adapter.model_type().load(folder.rename(folder.with_name("moved")))
             answers = [one.predict(test.only(), trainer) for one in (model, loaded, loaded)]
-            digests = {(a if isinstance(a, Column) else a[task]).digest for a in answers}
+            own = [answer if isinstance(answer, Answer) else answer[task] for answer in answers]
+            digests = {(answer if isinstance(answer, Column) else answer.values).digest for answer in own}
             _require(len(digests) == 1, f"{task}: the loaded model answers differently, or changes as it is used")
 
 
@@ -94,7 +95,7 @@ def uses_no_gold(adapter: Adapter) -> None:
     )
     with _trainer(adapter) as trainer:
         key = trainer.fit(adapter.in_run(task, [task], ()), task, renamed)
-        answers = [StoreTrainer(trainer.store, 0, keep_predictions=False).predict(key, task, t) for t in (test, wrong)]
+        answers = [StoreTrainer(trainer.store, 0, keeps_books=False).predict(key, task, t) for t in (test, wrong)]
     _require(answers[0].digest == answers[1].digest, f"{task}: the answers depend on the test data's annotation")
     is_known = test.forms.codes_in(train.forms.vocabulary) < len(train.forms.vocabulary)
     _require(

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from copy import copy
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ from safetensors import SafetensorError
 
 from evalkit import registry, state
 from evalkit.adapters.pipeline import Pipeline
-from evalkit.contract import LAYER, Adapter, Model, Task
+from evalkit.contract import LAYER, Adapter, Answer, Kept, Model, Task
 from evalkit.corpora.corpus import MISSING, Column, Corpus, digest
 from evalkit.corpora.errors import InputError
-from evalkit.meter import measure
+from evalkit.guesses import Guesses
+from evalkit.meter import Cost, measure
 from evalkit.store import Store
+from evalkit.versions import FORMAT
 
 MODELS, PREDICTIONS = "parts", "predictions"
 
@@ -46,14 +49,22 @@ class Record:
     details: dict[str, Any]
     bill: Bill
 
+    def save(self, folder: Path) -> None:
+        (folder / "record.json").write_text(json.dumps(asdict(self)), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Record":
+        saved = json.loads((folder / "record.json").read_text(encoding="utf-8"))
+        return cls(**saved | {"bill": Bill(**saved["bill"])})
+
 
 @dataclass(frozen=True)
 class Prediction:
-    columns: dict[str, Column]
+    guesses: dict[str, Guesses]
     bill: Bill
 
     def of(self, task: Task) -> Column:
-        return self.columns[task]
+        return self.guesses[task].answer
 
 
 @dataclass(frozen=True)
@@ -63,18 +74,20 @@ class Lesson:
     adapter: Adapter
     task: Task
     corpus: Corpus
+    seed: int
     key: str
 
     @classmethod
     def of(cls, adapter: Adapter, task: Task, corpus: Corpus, seed: int) -> "Lesson":
+        adapter = adapter.for_task(task)
         if task == "pipeline" and not adapter.answers_by_category():
             adapter = Pipeline(adapter)
         layers = adapter.layers(task, corpus.columns)
         wanted = corpus.development if any(one.uses_development for one in adapter.with_members()) else None
         seen = corpus.only(*layers)
         seen = Corpus(seen.columns, seen.offsets, development=wanted.only(*layers) if wanted else None)
-        what = [adapter.describe(for_key=True), None if adapter.multitask else task, seed, seen.digest]
-        return cls(adapter, task, seen, digest(what))
+        what = [FORMAT, adapter.describe(for_key=True), None if adapter.multitask else task, seed, seen.digest]
+        return cls(adapter, task, seen, seed, digest(what))
 
 
 @dataclass
@@ -94,14 +107,23 @@ class StoreTrainer:
         seed: int,
         progress: Callable[[str], None] | None = None,
         *,
-        keep_predictions: bool = True,
+        keeps_books: bool = True,
         is_trusted: bool = True,
     ) -> None:
-        self.store, self.seed, self.keep_predictions = store, seed, keep_predictions
+        """Without books, as for a saved model, nothing is measured and nothing is written."""
+        self.store, self.seed, self._keeps_books = store, seed, keeps_books
+        self._measure = measure if keeps_books else lambda: nullcontext(Cost())
         self._progress, self._is_trusted = progress, is_trusted
         self._working: list[_Work] = []
-        self._loaded: dict[str, tuple[Model, float]] = {}
+        self._loaded: dict[str, tuple[Any, float]] = {}
+        self._records: dict[str, Record] = {}
         self._latest: dict[str, tuple[str, Prediction]] = {}
+
+    def sibling(self) -> "StoreTrainer":
+        """One for another thread. The two share their loaded models."""
+        other = copy(self)
+        other._working, other._latest = [], {}
+        return other
 
     def fit(self, adapter: Adapter, task: Task, corpus: Corpus) -> str:
         with self._as_member() as bill:
@@ -113,12 +135,56 @@ class StoreTrainer:
     def predict(self, key: str, task: Task, text: Corpus) -> Column:
         return self.prediction(key, text).of(task)
 
+    def guess(self, key: str, task: Task, text: Corpus) -> Guesses:
+        return self.prediction(key, text).guesses[task]
+
+    def seconds_to_train(self, key: str) -> float:
+        return sum(self.record(key).bill.train.values())
+
+    def tagging_speed(self, key: str, text: Corpus) -> float:
+        return len(text) / max(sum(self.prediction(key, text).bill.tag.values()), 1e-9)
+
+    def keep(self, description: object, build: Callable[[Path], None]) -> str:
+        def fill(folder: Path) -> None:
+            with self._own_work(key, "train") as bill:
+                build(folder)
+            Record({}, "pos", [], {}, bill).save(folder)
+
+        key = digest([FORMAT, description])
+        with self._as_member() as bill:
+            self.store.obtain(MODELS, key, fill)
+            bill.add(self.record(key).bill)
+        return key
+
+    def kept(self, key: str, load: Callable[[Path], Kept]) -> Kept:
+        with self._as_member() as bill:
+            if key not in self._loaded:
+                with self._measure() as cost, self._whole(key) as folder:
+                    loaded = load(folder)
+                self._loaded[key] = loaded, cost.seconds
+            bill.load[key] = self._loaded[key][1]
+        return self._loaded[key][0]
+
+    @contextmanager
+    def cache(self, name: str) -> Iterator[Path | None]:
+        if not self._keeps_books:
+            yield None
+            return
+        folder, lock = self.store.path("caches", digest(name)), self.store.lock(digest(name))
+        folder.mkdir(parents=True, exist_ok=True)
+        with self._as_member():  # waiting is not working
+            lock.acquire()
+        try:
+            yield folder
+        finally:
+            lock.release()
+
     def scratch(self) -> Path:
         folder = self.store.path("scratch", self._working[-1].key)
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def resumed(self, seconds: float) -> None:
+    def charge(self, seconds: float) -> None:
         self._working[-1].not_own -= seconds
 
     def progress(self, message: str) -> None:
@@ -132,42 +198,44 @@ class StoreTrainer:
             yield
 
     def record(self, key: str) -> Record:
-        with self._whole(key) as folder:
-            saved = json.loads((folder / "record.json").read_text(encoding="utf-8"))
-        return Record(**saved | {"bill": Bill(**saved["bill"])})
+        if key not in self._records:
+            with self._whole(key) as folder:
+                self._records[key] = Record.load(folder)
+        return self._records[key]
 
     def with_parts(self, key: str) -> list[str]:
-        """A model's key and those of all the models that it calls."""
-        return list(dict.fromkeys([key, *(k for part in self.record(key).parts for k in self.with_parts(part))]))
+        """A model's key and those of all the models that it calls, each before its parts."""
+        keys = [key, *(inner for part in self.record(key).parts for inner in self.with_parts(part))]
+        return list(dict.fromkeys(keys[::-1]))[::-1]
 
     def model(self, key: str) -> Model:
-        if key not in self._loaded:
-            system = registry.adapter_type(self.record(key).system["system"])
-            if system.needs_trust and not self._is_trusted:
-                raise InputError(
-                    f"this model would run {system.name} on a file of that program's own, and both could run any code. "
-                    "If you trust where the model comes from, give --trust."
-                )
-            kind = system.model_type()
-            with measure() as cost, self._whole(key) as folder:
-                model = kind.load(folder)
-            self._loaded[key] = model, cost.seconds
-        return self._loaded[key][0]
+        return self.kept(key, self.system_of(key).model_type().load)
+
+    def system_of(self, key: str) -> type[Adapter]:
+        system = registry.adapter_type(self.record(key).system["system"])
+        if system.needs_trust and not self._is_trusted:
+            raise InputError(
+                f"this model would run {system.name} on a file of that program's own, and both could run any code. "
+                "If you trust where the model comes from, give --trust."
+            )
+        return system
 
     def has_prediction(self, key: str, text: Corpus) -> bool:
-        folders = self.store.path(MODELS, key), self.store.path(PREDICTIONS, _prediction_key(key, text))
+        folders = self.store.path(MODELS, key), self.store.path(PREDICTIONS, prediction_key(key, text))
         return all(folder.exists() for folder in folders)
 
     def prediction(self, key: str, text: Corpus) -> Prediction:
         with self._as_member() as bill:
-            wanted = _prediction_key(key, text)
+            wanted = prediction_key(key, text)
             if key not in self._latest or self._latest[key][0] != wanted:
                 self._latest[key] = wanted, self._obtain_prediction(key, wanted, text.only())
+                if self._keeps_books:  # a composite may try thousands of models
+                    self._loaded.pop(key, None)
             bill.add(self._latest[key][1].bill)
         return self._latest[key][1]
 
     def _obtain_prediction(self, key: str, wanted: str, text: Corpus) -> Prediction:
-        if not self.keep_predictions:
+        if not self._keeps_books:
             return self._predict(key, wanted, text)
         folder = self.store.obtain(PREDICTIONS, wanted, lambda new: state.save(self._predict(key, wanted, text), new))
         return state.load(Prediction, folder)
@@ -179,25 +247,23 @@ class StoreTrainer:
         model.save(folder)
         # What the members spent on loading and tagging, as in jack-knifing, was part of this training.
         bill = Bill(bill.train | bill.tag, peak_bytes=bill.peak_bytes)
-        record = Record(lesson.adapter.describe(for_key=True), lesson.task, list(model.parts()), model.details(), bill)
-        (folder / "record.json").write_text(json.dumps(asdict(record)), encoding="utf-8")
+        system = lesson.adapter.describe(for_key=True)
+        Record(system, lesson.task, list(model.parts()), model.details(), bill).save(folder)
 
     def _predict(self, key: str, wanted: str, text: Corpus) -> Prediction:
         model = self.model(key)
         with self._own_work(wanted, "tag") as bill:
             answer = model.predict(text, self)
         bill.load[key] = self._loaded[key][1]
-        columns: dict[Any, Column] = {self.record(key).task: answer} if isinstance(answer, Column) else dict(answer)
-        for task, column in columns.items():
-            _check(column, task, text)
-        return Prediction(columns, bill)
+        answers = {self.record(key).task: answer} if isinstance(answer, Answer) else answer
+        return Prediction({task: _checked(answer, task, text) for task, answer in answers.items()}, bill)
 
     @contextmanager
     def _whole(self, key: str) -> Iterator[Path]:
         folder = self.store.path(MODELS, key)
         try:
             yield folder
-        except (OSError, ValueError, EOFError, KeyError, SafetensorError) as error:
+        except (OSError, ValueError, EOFError, KeyError, TypeError, SafetensorError) as error:
             raise InputError(
                 f"{folder} is damaged ({error}). Copy the model again, or delete it and train again."
             ) from None
@@ -207,7 +273,7 @@ class StoreTrainer:
         work = _Work(key)
         self._working.append(work)
         try:
-            with measure() as cost:
+            with self._measure() as cost:
                 yield work.bill
         finally:
             self._working.pop()
@@ -221,19 +287,21 @@ class StoreTrainer:
             yield Bill()
             return
         work = self._working[-1]
-        with measure() as cost:
+        with self._measure() as cost:
             yield work.bill
         work.not_own += cost.seconds
 
 
-def _prediction_key(key: str, text: Corpus) -> str:
+def prediction_key(key: str, text: Corpus) -> str:
     return digest([key, text.only().digest])
 
 
-def _check(column: Column, task: Task, text: Corpus) -> None:
-    if len(column) != len(text):
-        raise ValueError(f"gave {len(column)} predictions for {len(text)} words")
-    for value in column.vocabulary:
+def _checked(answer: Answer, task: Task, text: Corpus) -> Guesses:
+    guesses = Guesses.certain(answer) if isinstance(answer, Column) else answer
+    if len(guesses.chances) != len(text):
+        raise ValueError(f"gave {len(guesses.chances)} predictions for {len(text)} words")
+    for value in guesses.values.vocabulary:
         is_one_line = isinstance(value, str) and value != MISSING and "\n" not in value and "\r" not in value
         if not is_one_line or value.count("\t") != (LAYER[task] == "joint"):
             raise ValueError(f"predicted {value!r}, which is no answer for {task}")
+    return guesses

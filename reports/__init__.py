@@ -36,13 +36,17 @@ def draw(run: Run, *, again: bool = False) -> None:
 
 
 def sections_of(run: Run) -> list[Section]:
-    from evalkit.reports.sections import accuracy, answer, confusions, data, errors, gold, votes
+    from evalkit.reports.sections import accuracy, answer, confidence, confusions, data, errors, gold, studies, votes
 
     outline = {
         "The answer": answer.answer,
         "Corpora": data.corpora,
         "Accuracy": accuracy.accuracy,
         "Features and combinations": accuracy.morphology,
+        "Resources": studies.resources,
+        "Sweeps": studies.sweeps,
+        "What auto tried": studies.choices,
+        "Confidence": confidence.confidence,
         "Costs": data.costs,
         "Slices": accuracy.slices,
         "Confusions": confusions.confusions,

@@ -107,16 +107,6 @@ class Contest:
     def place(self, word: int) -> str:
         return f"{self.part.files[word]}:{self.part.lines[word]}"
 
-    def context(self, word: int, reach: int = 7) -> tuple[str, str, str]:
-        """The words before, the word, and the words after."""
-        sentence, forms = self.text.sentence_of[word], self.text.forms
-        start, end = self.text.offsets[sentence : sentence + 2]
-        before = ["…"] * int(word - reach > start) + [forms[i][:40] for i in range(max(start, word - reach), word)]
-        after = [forms[i][:40] for i in range(word + 1, min(end, word + reach + 1))] + ["…"] * int(
-            word + reach + 1 < end
-        )
-        return " ".join(before), forms[word][:200], " ".join(after)
-
 
 def contests_of(run: Run) -> list[Contest]:
     return [

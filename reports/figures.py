@@ -13,14 +13,16 @@ import pandas as pd
 import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from evalkit.corpora.corpus import Array
 from evalkit.reports.blocks import visible
 
 Arguments = ParamSpec("Arguments")
 _WIDTH = 7.0  # inches
 _COLOURS = seaborn.color_palette("colorblind")
 _BLUE, _GREY = _COLOURS[0], "#777777"
+_LINES = ("-", "--", "-.", ":")
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "evalkit",
@@ -193,4 +195,44 @@ def learning_curves(panels: Mapping[str, Mapping[str, Sequence[float]]]) -> Figu
         plot.set(title=visible(title, 48), xlabel="epoch", ylabel="development accuracy, %")
         plot.xaxis.set_major_locator(MaxNLocator(integer=True))
         plot.legend(frameon=False, loc="best")
+    return figure
+
+
+@_as_svg
+def coverage(panels: Mapping[str, Mapping[str, Array]]) -> Figure:
+    """Each curve is the accuracy after checking no word, one word, and so on up to all."""
+    figure, axes = _panels(len(panels), 2.4)
+    for plot, (title, curves) in zip(axes, panels.items(), strict=True):
+        for place, (name, accuracies) in enumerate(curves.items()):
+            shares = np.linspace(0, 100, 201)
+            points = 100 * np.interp(shares, np.linspace(0, 100, len(accuracies)), accuracies)
+            plot.plot(shares, points, lw=1.3, ls=_LINES[place % 4], color=_COLOURS[place % 10], label=visible(name, 36))
+        plot.axhline(99, color=_GREY, lw=0.6, zorder=0)
+        plot.set(title=visible(title, 48), xlabel="words checked, least confident first, %", ylabel="accuracy, %")
+        plot.legend(frameon=False, loc="lower right")
+    return figure
+
+
+@_as_svg
+def size_curves(panels: Mapping[str, Mapping[str, pd.DataFrame]]) -> Figure:
+    """Each frame has `words`, and the `mean`, `min` and `max` of the accuracy."""
+    figure, axes = _panels(len(panels), 2.4)
+    for plot, (title, curves) in zip(axes, panels.items(), strict=True):
+        for place, (name, points) in enumerate(curves.items()):
+            colour = _COLOURS[place % 10]
+            plot.plot(
+                points["words"],
+                points["mean"],
+                marker="os^D"[place % 4],
+                ms=3,
+                lw=1,
+                color=colour,
+                label=visible(name, 30),
+            )
+            plot.fill_between(points["words"], points["min"], points["max"], color=colour, alpha=0.15, lw=0)
+        plot.set(xscale="log", title=visible(title, 48), xlabel="training words", ylabel="accuracy, %")
+        plot.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        plot.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
+        plot.xaxis.set_minor_formatter(NullFormatter())
+        plot.legend(frameon=False, loc="lower right")
     return figure

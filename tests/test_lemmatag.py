@@ -9,6 +9,7 @@ from evalkit.adapters.networks import LemmaTag, LemmaTagPaper
 from evalkit.corpora.corpus import MISSING, Corpus
 from evalkit.lemmatag import decoder, machine, training
 from evalkit.lemmatag.batches import Examples
+from evalkit.lemmatag.hints import Hints
 from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.optimizer import LazyAdam
 from evalkit.lemmatag.ragged import Bidirectional, Ragged
@@ -25,8 +26,8 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CU
 def built(settings=PAPER, corpus=None):
     corpus = corpus or demo("news", 8)
     torch.manual_seed(0)
-    vocabulary = Vocabulary.of(corpus, settings, None, None)
-    examples = Examples(corpus, settings, vocabulary, None, None, CPU)
+    vocabulary = Vocabulary.of(corpus, settings, Hints())
+    examples = Examples(corpus, settings, vocabulary, Hints(), CPU)
     return Network(settings, vocabulary), next(examples.batches([np.arange(corpus.n_sentences)]))
 
 
@@ -111,10 +112,10 @@ def test_word_dropout_hides_a_quarter_of_the_words_in_training_only():
 
 def test_components_come_from_positions_or_features_or_not_at_all():
     positional = Corpus.of([["a", "b"]], pos=[["NNIS1", "VB-S-"]])
-    assert list(Vocabulary.of(positional, PAPER, None, None).components) == ["", "|1", "|2", "|3", "|4", "|5"]
-    assert "Case" in Vocabulary.of(demo(), PAPER, None, None).components
-    assert not Vocabulary.of(demo().only("pos"), PAPER, None, None).components
-    assert not Vocabulary.of(demo(), replace(PAPER, components=False), None, None).components
+    assert list(Vocabulary.of(positional, PAPER, Hints()).components) == ["", "|1", "|2", "|3", "|4", "|5"]
+    assert "Case" in Vocabulary.of(demo(), PAPER, Hints()).components
+    assert not Vocabulary.of(demo().only("pos"), PAPER, Hints()).components
+    assert not Vocabulary.of(demo(), replace(PAPER, components=False), Hints()).components
 
 
 def test_the_decoder_attends_to_the_forms_own_characters_and_stops_ten_past_its_length():
@@ -211,7 +212,7 @@ def test_capitals_are_lemmatized_after_lower_case_training_and_senses_are_predic
     corpus = Corpus.of([[f"{s}am", "moc"] for s in stems] * 3, lemma=[[f"{s}a", "moc-1"] for s in stems] * 3)
     lemmas = trainer.predict(trainer.fit(DEFAULT, "lemma", corpus), "lemma", Corpus.of([["Rosam", "MOC", "Жenam"]]))
     assert lemmas.strings() == ["rosa", "moc-1", "жena"]
-    assert Vocabulary.of(corpus, PAPER, None, None).character_codes()["R"] != UNKNOWN
+    assert Vocabulary.of(corpus, PAPER, Hints()).character_codes()["R"] != UNKNOWN
 
 
 @pytest.mark.parametrize("adapter", [DEFAULT, PAPER])
@@ -230,5 +231,5 @@ def test_a_model_from_the_gpu_gives_the_same_answers_on_the_cpu(trainer, adapter
     model = trainer.model(trainer.fit(replace(adapter, device="auto"), "pos", demo()))
     assert model.history["device"] != "cpu"
     on_cpu = replace(model, settings=replace(model.settings, device="cpu"))
-    assert next(on_cpu.network.parameters()).device == CPU
-    assert accuracy(model.predict(demo("prose"), trainer)["pos"], on_cpu.predict(demo("prose"), trainer)["pos"]) > 99
+    assert next(on_cpu.network(trainer).parameters()).device == CPU
+    assert accuracy(*(one.predict(demo("prose"), trainer)["pos"].answer for one in (model, on_cpu))) > 99

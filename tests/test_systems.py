@@ -14,12 +14,15 @@ OPTIONS = {
     **dict.fromkeys(["lemmatag", "nonlexnn", "blstm"], NETWORK),
     "lemmatag-paper": NETWORK | {"epochs": 25, "character_hidden": 16, "batch_sentences": 10},
     "rdr": {"folds": 3},
+    "auto": {"of": ["tnt", "crf", "lat", "lemmagen"]},
+    "chosen": {"system": "choice", "of": ["tnt", "tree"]},
+    "sure": {"system": "calibrated", "of": "lookup"},
     "lat-tnt": {"system": "lat", "tagger": "tnt"},
     "lat-tuples": {"system": "lat", "tagger": "crf", "rules": "affixes"},
     "rdr-tnt": {"system": "rdr", "tagger": "tnt", "folds": 2},
     "stanford-style": {"system": "maxent", "both_sides": True},
 }
-OWN = [name for name, path in registry.BUILT_IN.items() if not path.startswith("outside")]
+OWN = [name for name, path in registry.BUILT_IN.items() if not path.startswith(("outside", "transformer"))]
 
 
 @pytest.mark.parametrize("check", testing.CHECKS)
@@ -29,7 +32,7 @@ def test_contract(name, check):
 
 
 def answer(trainer, system, task, train, text, **options):
-    adapter = registry.build(system, {system: options}).in_run(task, [task], ())
+    adapter = registry.build(system, {system: OPTIONS.get(system, {}) | options}).in_run(task, [task], ())
     return trainer.predict(trainer.fit(adapter, task, train), task, text)
 
 
@@ -106,7 +109,7 @@ def test_the_user_can_define_features(trainer):
 def test_rules_can_be_read(cli):
     write("a.txt", "".join(f"w{n}/P to/TO run/VB\nw{n}/P a/DT run/NN\nv{n}/P run/NN\n" for n in range(12)))
     cli("train", "rdr", "--train", "a.txt", "--out", "model")
-    assert "if tag is 'NN': NN\n    except if tag[-1] is 'TO': VB  # mends 12\n" in cli("rules", "model").stdout
+    assert "if tag is 'NN': NN\n    except if tag[-1] is 'TO': VB  # mends 12\n" in cli("explain", "model").stdout
 
 
 def test_flors_counts_unlabelled_text_and_updates_online_without_changing(trainer):

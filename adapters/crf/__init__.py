@@ -5,10 +5,10 @@ from typing import Literal
 
 from evalkit.adapters.crf import cascade
 from evalkit.adapters.crf.cascade import Cascade
-from evalkit.adapters.linear.model import LinearModel, LinearTagger, Words
+from evalkit.adapters.linear.model import Chosen, LinearModel, LinearTagger, Words
 from evalkit.adapters.linear.proposals import Proposals
-from evalkit.contract import Model
-from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.contract import Model, Task, Trainer
+from evalkit.corpora.corpus import Corpus
 
 _RATE = 0.1
 _MARGIN = 5.0  # a tag that is e^5 times less likely than the best is pruned
@@ -19,7 +19,7 @@ _LEAST_PAIR = 1e-3
 class CrfModel(LinearModel):
     order: int
 
-    def decode(self, words: Words, proposals: Proposals, chosen: Array) -> None:
+    def decode(self, words: Words, proposals: Proposals, chosen: Chosen) -> None:
         cascade.decode(
             self.state.weights,
             self.state.tagset,
@@ -42,9 +42,9 @@ class Crf(LinearTagger):
     def model_type(cls) -> type[Model]:
         return CrfModel
 
-    def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
-        state, words = self.prepare(text, tags, _RATE, _MARGIN)
-        lattices = Cascade.new(state.proposals(text), self.order, _LEAST_PAIR)
-        for thinned, sentences in self.passes(words, seed):
+    def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
+        state, words, proposals = self.prepare(corpus, task, trainer, _RATE, _MARGIN)
+        lattices = Cascade.new(proposals, self.order, _LEAST_PAIR)
+        for thinned, sentences in self.passes(words, trainer.seed):
             cascade.learn(state.weights, state.tagset, thinned, sentences, lattices)
         return CrfModel(replace(state, weights=state.weights.finished()), self.order)

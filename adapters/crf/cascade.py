@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.adapters.crf.lattice import Lattice, forward_backward, raise_order, viterbi
-from evalkit.adapters.linear.model import Words, learn_sentence, propose_sentence
+from evalkit.adapters.linear.model import Chosen, Words, choose, learn_sentence, propose_sentence
 from evalkit.adapters.linear.proposals import Proposals
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram, trigram
@@ -83,16 +83,24 @@ def _build_second(weights: Weights, tagset: Tagset, cascade: Cascade, layers: in
 
 
 @leaf_kernel
-def _learn_second(weights: Weights, tagset: Tagset, cascade: Cascade, layers: int) -> None:
-    """Update the trigrams, and hand the second order's marginals down to the first's edges."""
+def _infer(weights: Weights, tagset: Tagset, cascade: Cascade, layers: int) -> None:
+    """Set the marginals of the first lattice's edges, by the highest order."""
     first, second = cascade.first, cascade.second
-    _build_second(weights, tagset, cascade, layers)
-    forward_backward(second, layers)
-    for edge in range(first.layers[layers]):
-        first.marginal[edge] = 0
+    forward_backward(first, layers)
+    if cascade.order == 2:
+        _build_second(weights, tagset, cascade, layers)
+        forward_backward(second, layers)
+        for edge in range(first.layers[layers]):
+            first.marginal[edge] = 0
+        for edge in range(second.layers[layers]):
+            first.marginal[cascade.edge_of[second.target[edge]]] += second.marginal[edge]
+
+
+@leaf_kernel
+def _learn_trigrams(weights: Weights, tagset: Tagset, cascade: Cascade, layers: int) -> None:
+    second = cascade.second
     for layer in range(layers):
         for edge in range(second.layers[layer], second.layers[layer + 1]):
-            first.marginal[cascade.edge_of[second.target[edge]]] += second.marginal[edge]
             error = (edge == second.path[layer]) - second.marginal[edge]
             if error != 0:
                 _trigram_of(weights, tagset, cascade, edge, error)
@@ -105,9 +113,9 @@ def learn(weights: Weights, tagset: Tagset, words: Words, sentences: Array, casc
     for sentence in sentences:
         length = propose_sentence(weights, tagset, words, sentence, proposals)
         _build_first(weights, tagset, cascade, length)
-        forward_backward(first, length + 1)
+        _infer(weights, tagset, cascade, length + 1)
         if cascade.order == 2:
-            _learn_second(weights, tagset, cascade, length + 1)
+            _learn_trigrams(weights, tagset, cascade, length + 1)
         for at in range(length + 1):
             for place in range(proposals.counts[at] if at < length else 0):
                 proposals.errors[at, place] = 0
@@ -121,16 +129,19 @@ def learn(weights: Weights, tagset: Tagset, words: Words, sentences: Array, casc
 
 
 @leaf_kernel
-def decode(weights: Weights, tagset: Tagset, words: Words, cascade: Cascade, chosen: Array) -> None:
-    first, second = cascade.first, cascade.second
+def decode(weights: Weights, tagset: Tagset, words: Words, cascade: Cascade, chosen: Chosen) -> None:
+    first, second, proposals = cascade.first, cascade.second, cascade.proposals
     for sentence in range(len(words.offsets) - 1):
-        length = propose_sentence(weights, tagset, words, sentence, cascade.proposals)
+        length = propose_sentence(weights, tagset, words, sentence, proposals)
         _build_first(weights, tagset, cascade, length)
         viterbi(first, length + 1)
+        _infer(weights, tagset, cascade, length + 1)
         if cascade.order == 2:
-            forward_backward(first, length + 1)
-            _build_second(weights, tagset, cascade, length + 1)
             viterbi(second, length + 1)
         for at in range(length):
+            for place in range(proposals.counts[at]):
+                proposals.errors[at, place] = 0
+            for edge in range(first.layers[at], first.layers[at + 1]):
+                proposals.errors[at, first.target[edge] - first.nodes[at + 1]] += first.marginal[edge]
             edge = cascade.edge_of[second.target[second.path[at]]] if cascade.order == 2 else first.path[at]
-            chosen[words.offsets[sentence] + at] = cascade.tag_of[first.target[edge]]
+            choose(proposals, at, first.target[edge] - first.nodes[at + 1], words.offsets[sentence] + at, chosen)

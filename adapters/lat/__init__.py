@@ -1,38 +1,19 @@
 """Lemmatization as tagging: choose, for each word, the rule that makes its lemma."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
-from evalkit.adapters.lat.labels import LabelModel, fit_labels
+from evalkit.adapters.lat.labels import Labels
 from evalkit.adapters.lat.ranker import RankerModel, fit_ranker
 from evalkit.adapters.tnt import TnT
 from evalkit.contract import Adapter, Model, Task, Trainer, require
-from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.corpus import Corpus
+from evalkit.resources import UsesLexicons
 
 
 @dataclass(frozen=True)
-class LatModel(Model):
-    labels: LabelModel | None
-    ranker: RankerModel | None
-
-    @property
-    def _chosen(self) -> Model:
-        model = self.labels or self.ranker
-        assert model
-        return model
-
-    def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        lemmas = self._chosen.predict(text, trainer)
-        assert isinstance(lemmas, Column)
-        return lemmas
-
-    def parts(self) -> Sequence[str]:
-        return self._chosen.parts()
-
-
-@dataclass(frozen=True)
-class Lat(Adapter):
+class Lat(UsesLexicons):
     """Lemmatization as tagging: ranks the edit trees that fit a word, or has any tagger choose."""
 
     name = "lat"
@@ -55,19 +36,16 @@ class Lat(Adapter):
 
     @classmethod
     def model_type(cls) -> type[Model]:
-        return LatModel
+        return RankerModel
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        if self.tagger:
-            return LatModel(fit_labels(corpus, self.tagger, self.rules, trainer), None)
-        return LatModel(None, fit_ranker(corpus, self.tags_from, self.epochs, trainer))
+        return fit_ranker(corpus, self.tags_from, self.epochs, self.resources(trainer), trainer)
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
-        tags = () if self.tagger else [layer for layer in ("joint", "pos") if layer in available][:1]
-        return ("lemma", *tags)
+        return ("lemma", *[layer for layer in ("joint", "pos") if layer in available][:1])
 
-    def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence[Adapter]) -> Adapter:
-        return replace(self, tags_from=None) if self.tagger else self
+    def for_task(self, task: Task) -> Adapter:
+        return Labels(self.tagger, self.rules) if self.tagger else self
 
     def members(self) -> Sequence[Adapter]:
         member = self.tagger or self.tags_from

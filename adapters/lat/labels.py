@@ -8,7 +8,7 @@ import numpy as np
 
 from evalkit.adapters.counting import Distributions
 from evalkit.adapters.markov.lexicon import suffix_keys
-from evalkit.contract import Adapter, Model, Trainer
+from evalkit.contract import Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.edits import Edit, affix_edit, best_casing, casings, edit_tree
 
@@ -43,7 +43,26 @@ class LabelModel(Model):
         return form
 
 
-def fit_labels(corpus: Corpus, tagger: Adapter, kind: str, trainer: Trainer) -> LabelModel:
+@dataclass(frozen=True)
+class Labels(Adapter):
+    name = "labels"
+    tasks = ("lemma",)
+
+    tagger: Adapter
+    rules: str
+
+    @classmethod
+    def model_type(cls) -> type[Model]:
+        return LabelModel
+
+    def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
+        return _fit(corpus, self.tagger, self.rules, trainer)
+
+    def members(self) -> Sequence[Adapter]:
+        return (self.tagger,)
+
+
+def _fit(corpus: Corpus, tagger: Adapter, kind: str, trainer: Trainer) -> LabelModel:
     def rule(form: str, lemma: str) -> str:
         if lemma == MISSING:
             return MISSING

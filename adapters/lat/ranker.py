@@ -12,19 +12,21 @@ import numpy as np
 
 from evalkit.adapters.linear.proposals import log_sum_exp
 from evalkit.adapters.stack import jackknife
-from evalkit.candidates import SEEN_BONUS, WIDTH, Candidates, Lexicon, gold_places, part_keys
+from evalkit.candidates import LISTED_BONUS, SEEN_BONUS, WIDTH, Attested, Candidates, gold_places, part_keys
 from evalkit.contract import Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.corpora.shapes import shape
 from evalkit.corpora.tags import pos_of
+from evalkit.guesses import Guesses
 from evalkit.hashing import Strings, affix_keys, keys_of, leaf_kernel, mix
+from evalkit.resources import Resources
 
 RATE = 0.07
 _HIDE = 0.1
 """How often training hides what is known of the form itself, to learn more about unknown forms."""
 _JACKKNIFE_FOLDS = 5
 _PARTS = 8
-_MOST_FEATURES = 48  # 21 for all candidates, 2 for each part, and 9 for known lemmas
+_MOST_FEATURES = 52  # 21 for all candidates, 2 for each part, 9 for known lemmas and 4 for listed ones
 
 
 class _Words(NamedTuple):
@@ -36,46 +38,49 @@ class _Words(NamedTuple):
     """For each tag, the keys of its features."""
     edits: Array
     witnesses: Array
-    """For each of the lexicon's tags, the keys of its POS and of its features."""
+    """For each of the attested tags, the keys of its POS and of its features."""
     lemma_endings: Array
 
 
 @dataclass(frozen=True)
 class RankerModel(Model):
-    lexicon: Lexicon
+    attested: Attested
     tagger: str | None
     tagger_task: Task
     weights: Array
+    resources: Resources
 
-    def predict(self, text: Corpus, trainer: Trainer) -> Column:
+    def predict(self, text: Corpus, trainer: Trainer) -> Guesses:
         tags = trainer.predict(self.tagger, self.tagger_task, text) if self.tagger else text.get("pos")
-        found = self.lexicon.candidates(text.forms.vocabulary)
-        choices = np.zeros(len(text), np.int64)
-        _choose(words_of(text, tags, self.lexicon), found, self.weights, Scratch.new(), choices)
-        return self.lexicon.spell(text.forms, found, choices)
+        lexicon = self.resources.lexicon(trainer)
+        found, chances = self.attested.candidates(text.forms.vocabulary, lexicon), np.zeros((len(text), WIDTH))
+        _rank(words_of(text, tags, self.attested), found, self.weights, Scratch.new(), chances)
+        return self.attested.guesses(text.forms, found, chances, lexicon)
 
     def parts(self) -> Sequence[str]:
-        return (self.tagger,) if self.tagger else ()
+        return [*filter(None, [self.tagger]), *self.resources.keys]
 
 
-def fit_ranker(corpus: Corpus, tagger: Adapter | None, epochs: int, trainer: Trainer) -> RankerModel:
+def fit_ranker(
+    corpus: Corpus, tagger: Adapter | None, epochs: int, resources: Resources, trainer: Trainer
+) -> RankerModel:
     task: Task = "joint" if "joint" in corpus else "pos"
     key, tags = None, corpus.only().get("pos")
     if tagger and task in corpus:
         key = trainer.fit(tagger, task, corpus.only(task))
         tags = jackknife(tagger, task, corpus.only(task), _JACKKNIFE_FOLDS, trainer)
-    lexicon = Lexicon.of(corpus)
-    found = lexicon.candidates(corpus.forms.vocabulary)
-    words, gold = words_of(corpus, tags, lexicon), gold_places(corpus, found)
+    attested = Attested.of(corpus)
+    found = attested.candidates(corpus.forms.vocabulary, resources.lexicon(trainer))
+    words, gold = words_of(corpus, tags, attested), gold_places(corpus, found)
     table = np.zeros((1 << min(max(len(corpus).bit_length() + 4, 12), 22), 2), np.float32)
     random = np.random.default_rng(trainer.seed)
     for _ in range(epochs):
         order = random.permutation(np.flatnonzero(gold < WIDTH))
         learn(words, found, gold, order, random.random(len(order)) < _HIDE, table, Scratch.new())
-    return RankerModel(lexicon, key, task, table[:, :1].copy())
+    return RankerModel(attested, key, task, table[:, :1].copy(), resources)
 
 
-def words_of(text: Corpus, tags: Column, lexicon: Lexicon) -> _Words:
+def words_of(text: Corpus, tags: Column, attested: Attested) -> _Words:
     lower = [form.lower() for form in text.forms.vocabulary]
     suffixes = affix_keys(Strings.of(lower), 3, True)
     form = keys_of(lower)[text.forms.codes]
@@ -86,9 +91,9 @@ def words_of(text: Corpus, tags: Column, lexicon: Lexicon) -> _Words:
         form, pos, tag, shapes, suffixes[text.forms.codes], keys_of([form[:2] for form in lower])[text.forms.codes],
         *(text.shifted(keys, step) for keys in (form, pos) for step in (-1, 1)),
     ])  # fmt: skip
-    parts, witnesses = part_keys(tags.vocabulary, _PARTS), part_keys(lexicon.tags, _PARTS)
-    endings = keys_of([label.rpartition("\t")[2] for label in lexicon.edits])
-    return _Words(text.forms.codes, context, tags.codes, parts, keys_of(lexicon.edits), witnesses, endings)
+    parts, witnesses = part_keys(tags.vocabulary, _PARTS), part_keys(attested.tags, _PARTS)
+    endings = keys_of([label.rpartition("\t")[2] for label in attested.edits])
+    return _Words(text.forms.codes, context, tags.codes, parts, keys_of(attested.edits), witnesses, endings)
 
 
 class Scratch(NamedTuple):
@@ -148,6 +153,11 @@ def _features(words: _Words, found: Candidates, word: int, place: int, own: int,
                 if other == part:
                     slots[n] = mix(mix(22, part), is_new)
                     n += 1
+    listed = found.listed[at]
+    if listed > 0:
+        for kind, key in enumerate((np.int64(0), pos, np.int64(forms > 0), edit)):
+            slots[n] = mix(mix(mix(24 + kind, listed), key), is_new)
+            n += 1
     if forms > 0 or folded > 0:
         slots[n] = mix(mix(23, lemma), pos)
         n += 1
@@ -169,7 +179,7 @@ def score(words: _Words, found: Candidates, word: int, gold: int, hide: bool, ta
         is_seen = not hide and found.folded[form, place] > own
         if found.lemma[form, place] != 0 and (is_seen or found.edit_forms[form, place] > 0):
             out.sizes[place] = _features(words, found, word, place, own, hide, out)
-            total = found.prior[form, place] / 2 + SEEN_BONUS * is_seen
+            total = found.prior[form, place] / 2 + SEEN_BONUS * is_seen + LISTED_BONUS * found.listed[form, place]
             for i in range(out.sizes[place]):
                 out.slots[place, i] &= len(table) - 1
                 total += out.values[place, i] * table[out.slots[place, i], 0]
@@ -177,12 +187,12 @@ def score(words: _Words, found: Candidates, word: int, gold: int, hide: bool, ta
 
 
 @leaf_kernel
-def _choose(words: _Words, found: Candidates, table: Array, out: Scratch, choices: Array) -> None:
-    for word in range(len(choices)):
+def _rank(words: _Words, found: Candidates, table: Array, out: Scratch, chances: Array) -> None:
+    for word in range(len(chances)):
         score(words, found, word, WIDTH, False, table, out)
+        total = log_sum_exp(out.scores)
         for place in range(WIDTH):
-            if out.scores[place] > out.scores[choices[word]]:
-                choices[word] = place
+            chances[word, place] = np.exp(out.scores[place] - total) if out.sizes[place] else 0
 
 
 @leaf_kernel

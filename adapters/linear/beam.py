@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.adapters.linear.model import LinearModel, LinearTagger, Words, propose_sentence
+from evalkit.adapters.linear.model import Chosen, LinearModel, LinearTagger, Words, choose, propose_sentence
 from evalkit.adapters.linear.proposals import Proposals, log_sum_exp
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram, trigram
@@ -15,6 +15,7 @@ from evalkit.hashing import leaf_kernel
 
 GLOBAL, LOCAL, BOTH_SIDES = range(3)
 """Sum raw scores; or log probabilities given the two tags before; or given the next tag as well."""
+_RAW_SCALE = 12.0  # a perceptron's scores are about so many times a log probability
 
 
 class Beam(NamedTuple):
@@ -130,12 +131,31 @@ def search(weights: Weights, tagset: Tagset, proposals: Proposals, length: int, 
 
 
 @leaf_kernel
-def decode(weights: Weights, tagset: Tagset, words: Words, proposals: Proposals, beam: Beam, chosen: Array) -> None:
+def _chances_between(
+    weights: Weights, tagset: Tagset, proposals: Proposals, at: int, first: int, before: int, after: int, mode: int
+) -> None:
+    """A beam has no marginals, so a tag's chance is that between the neighbours that were chosen."""
+    chances = proposals.errors[at, : proposals.counts[at]]
+    if len(chances) > 1:
+        score_options(weights, tagset, proposals, at, first, before, after, chances)
+    for place in range(len(chances)):
+        chances[place] /= _RAW_SCALE if mode == GLOBAL else 1
+    total = log_sum_exp(chances)
+    for place in range(len(chances)):
+        chances[place] = np.exp(chances[place] - total)
+
+
+@leaf_kernel
+def decode(weights: Weights, tagset: Tagset, words: Words, proposals: Proposals, beam: Beam, chosen: Chosen) -> None:
     for sentence in range(len(words.offsets) - 1):
         length = propose_sentence(weights, tagset, words, sentence, proposals)
         search(weights, tagset, proposals, length, beam)
+        first = before = tagset.n_tags
         for at in range(length):
-            chosen[words.offsets[sentence] + at] = proposals.tags[at, beam.path[at]]
+            after = proposals.tags[at + 1, beam.path[at + 1]] if at + 1 < length else tagset.n_tags
+            _chances_between(weights, tagset, proposals, at, first, before, after, beam.mode)
+            choose(proposals, at, beam.path[at], words.offsets[sentence] + at, chosen)
+            first, before = before, proposals.tags[at, beam.path[at]]
 
 
 @dataclass(frozen=True)
@@ -143,7 +163,7 @@ class BeamModel(LinearModel):
     width: int
     mode: int
 
-    def decode(self, words: Words, proposals: Proposals, chosen: Array) -> None:
+    def decode(self, words: Words, proposals: Proposals, chosen: Chosen) -> None:
         decode(
             self.state.weights,
             self.state.tagset,

@@ -1,7 +1,7 @@
 """What the taggers over feature templates have in common."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,9 +12,14 @@ from evalkit.adapters.linear.proposals import Proposals, propose
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.templates import Classes, feature_rows
 from evalkit.adapters.linear.weights import Features, Weights, learn_word
-from evalkit.contract import Model, Tagger, Trainer, require
-from evalkit.corpora.corpus import Array, Column, Corpus
-from evalkit.hashing import inlined, leaf_kernel
+from evalkit.contract import LAYER, Model, Task, Trainer, require
+from evalkit.corpora.corpus import Array, Corpus
+from evalkit.guesses import MOST_GUESSES, Guesses
+from evalkit.hashing import combine, inlined, leaf_kernel
+from evalkit.resources import Resources, UsesVectors
+
+_LISTED = 0.5  # the value of a lexicon's single tags and features
+_VECTOR = 3.0  # the length of a word's vector
 
 
 class Words(NamedTuple):
@@ -26,6 +31,22 @@ class Words(NamedTuple):
     """Each word's row in the tagset's `seen`."""
     tags: Array
     """The gold tags, or where there are none the boundary tag."""
+    types: Array
+    vectors: Array
+    """A row of real values for each type, or of none."""
+    joined: Features
+    """Scratch space for one word's features, followed by its vector."""
+
+
+class Chosen(NamedTuple):
+    """For each word, the decoder's tag and then the likeliest others."""
+
+    tags: Array
+    chances: Array
+
+    @classmethod
+    def new(cls, words: int) -> "Chosen":
+        return cls(np.zeros((words, MOST_GUESSES), np.int32), np.zeros((words, MOST_GUESSES), np.float32))
 
 
 @dataclass(frozen=True)
@@ -37,11 +58,20 @@ class LinearState:
     weights: Weights
     candidates: int
     margin: float
+    resources: Resources
 
-    def words(self, text: Corpus, classes: Array, tags: Array) -> Words:
-        rows = feature_rows(text, self.templates, classes, self.weights.size)
-        values = np.array([[templates.weight(template) for template in self.templates]], np.float32)
-        return Words(text.offsets, rows, values, self.tagset.rows_of(text.forms), tags.astype(np.int32))
+    def words(self, text: Corpus, classes: Array, tags: Array, trainer: Trainer) -> Words:
+        forms, size = text.forms, self.weights.size
+        lexicon, vectors = self.resources.lexicon(trainer), self.resources.vectors(trainer)
+        marks = lexicon.marks(forms.vocabulary) if lexicon else np.zeros((len(forms.vocabulary), 0), np.int64)
+        rows = feature_rows(text, self.templates, classes, marks, size)
+        values = np.full((1, rows.shape[1]), _LISTED, np.float32)
+        values[0, : len(self.templates)] = [templates.weight(template) for template in self.templates]
+        dense = _VECTOR * vectors.of(forms.vocabulary) if vectors else np.zeros((len(marks), 0), np.float32)
+        slots = np.append(np.zeros(rows.shape[1]), combine(-7, np.arange(dense.shape[1])) & (size - 1))
+        joined = Features(slots.astype(np.int32), np.zeros(len(slots), np.float32))
+        seen = self.tagset.rows_of(forms)
+        return Words(text.offsets, rows, values, seen, tags.astype(np.int32), forms.codes.copy(), dense, joined)
 
     def proposals(self, text: Corpus) -> Proposals:
         return Proposals.new(int(text.lengths.max(initial=0)), self.candidates, self.margin, self.tagset)
@@ -51,19 +81,21 @@ class LinearState:
 class LinearModel(Model):
     state: LinearState
 
-    def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        state = self.state
-        words = state.words(text, state.classes.of(text.forms), np.full(len(text), len(state.tags)))
-        chosen = np.zeros(len(text), np.int32)
+    def predict(self, text: Corpus, trainer: Trainer) -> Guesses:
+        state, chosen = self.state, Chosen.new(len(text))
+        words = state.words(text, state.classes.of(text.forms), np.full(len(text), len(state.tags)), trainer)
         self.decode(words, state.proposals(text), chosen)
-        return Column.coded(chosen, state.tags)
+        return Guesses.coded(*chosen, state.tags)
+
+    def parts(self) -> Sequence[str]:
+        return self.state.resources.keys
 
     @abstractmethod
-    def decode(self, words: Words, proposals: Proposals, chosen: Array) -> None: ...
+    def decode(self, words: Words, proposals: Proposals, chosen: Chosen) -> None: ...
 
 
 @dataclass(frozen=True)
-class LinearTagger(Tagger):
+class LinearTagger(UsesVectors):
     epochs: int = 0
     """0 scales their number to the corpus."""
     dropout: float = 0.1
@@ -83,14 +115,17 @@ class LinearTagger(Tagger):
             templates.parse(template)
 
     def prepare(
-        self, text: Corpus, tags: Column, rate: float, margin: float, *, averaged: bool = False
-    ) -> tuple[LinearState, Words]:
+        self, corpus: Corpus, task: Task, trainer: Trainer, rate: float, margin: float, *, averaged: bool = False
+    ) -> tuple[LinearState, Words, Proposals]:
+        text = corpus.without_gaps(LAYER[task])
+        tags = text[LAYER[task]]
         tagset = Tagset.of(text.forms, tags)
         classes, own = Classes.learn(text, tagset.coarse_of(tags.codes))
         weights = Weights.new(len(text), tagset, rate, averaged=averaged)
-        used = (*templates.WORD, *templates.CONTEXT, *self.features)
-        state = LinearState(tags.vocabulary, tagset, classes, used, weights, self.candidates, margin)
-        return state, state.words(text, own, tags.codes)
+        used = (*templates.WORD, *templates.CONTEXT, *templates.LISTED * bool(self.lexicons), *self.features)
+        resources = self.resources(trainer)
+        state = LinearState(tags.vocabulary, tagset, classes, used, weights, self.candidates, margin, resources)
+        return state, state.words(text, own, tags.codes, trainer), state.proposals(text)
 
     def passes(self, words: Words, seed: int) -> Iterator[tuple[Words, Array]]:
         """For each epoch, the words with new dropout, and the order of the sentences."""
@@ -103,7 +138,26 @@ class LinearTagger(Tagger):
 
 @inlined
 def features_of(words: Words, word: int) -> Features:
-    return Features(words.features[word], words.values[word % len(words.values)])
+    rows, values = words.features[word], words.values[word % len(words.values)]
+    if words.vectors.shape[1]:
+        for i in range(len(rows)):
+            words.joined.rows[i], words.joined.values[i] = rows[i], values[i]
+        for i in range(words.vectors.shape[1]):
+            words.joined.values[len(rows) + i] = words.vectors[words.types[word], i]
+        rows, values = words.joined
+    return Features(rows, values)
+
+
+@leaf_kernel
+def choose(proposals: Proposals, at: int, place: int, word: int, out: Chosen) -> None:
+    """Note a word's tag and its runners-up. The row of `errors` holds each proposal's chance."""
+    chances = proposals.errors[at]
+    for rank in range(MOST_GUESSES):
+        out.tags[word, rank], out.chances[word, rank] = proposals.tags[at, place], chances[place]
+        chances[place] = 0
+        for other in range(proposals.counts[at]):
+            if chances[other] > chances[place]:
+                place = other
 
 
 @leaf_kernel

@@ -10,12 +10,12 @@ import numpy as np
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.corpora.errors import unknown
 from evalkit.corpora.shapes import shape
-from evalkit.hashing import Counts, Strings, affix_keys, combine, keys_of, leaf_kernel, mix, number
+from evalkit.hashing import Counts, Strings, Table, affix_keys, combine, keys_of, leaf_kernel, mix, number
 
 _LONGEST_AFFIX = 12
 _TERM = re.compile(r"(?P<attribute>.+?)(?:@(?P<offset>[-+]?\d+))?")
 _AFFIX = re.compile(r"(prefix|suffix)(\d+)")
-_PLAIN = ("bias", "form", "lower", "shape", "class")
+_PLAIN = ("bias", "form", "lower", "shape", "class", "listed", "likeliest")
 
 WORD = (
     "bias", "form", "lower", "shape", *(f"suffix{n}" for n in range(1, 9)), *(f"prefix{n}" for n in range(1, 8)),
@@ -25,6 +25,11 @@ CONTEXT = (
     "suffix2@-1", "suffix2@1", "suffix2@-1 suffix2", "suffix2 suffix2@1", "shape@-1 shape", "shape shape@1",
     "class", "class@1", "class@2", "class class@1", "class@-1 class",
 )  # fmt: skip
+LISTED = (
+    "listed", "likeliest", "listed@-1", "listed@1", "likeliest@2", "listed@-1 listed", "listed listed@1",
+    "listed class", "likeliest suffix2", "likeliest shape",
+)  # fmt: skip
+"""With a lexicon: the word classes that it has for a form, and the likeliest of them."""
 
 
 @cache
@@ -60,7 +65,7 @@ def weight(template: str) -> float:
 class Classes(NamedTuple):
     """Ambiguity classes: the set of coarse tags that a lower-cased form has in training, as a sum of keys."""
 
-    forms: Counts
+    forms: Table
     sums: Array
 
     @classmethod
@@ -77,17 +82,19 @@ class Classes(NamedTuple):
         first = first[is_kept[first]]
         sums = np.zeros(counts.table.size + 1, np.int64)
         np.add.at(sums, rows[first], tags[first])
-        return cls(counts, sums), sums[rows] - np.where(is_kept & (sizes == 1), tags, 0)
+        return cls(counts.table, sums), sums[rows] - np.where(is_kept & (sizes == 1), tags, 0)
 
     def of(self, forms: Column) -> Array:
-        return self.sums[self.forms.table.rows(keys_of([form.lower() for form in forms.vocabulary]))][forms.codes]
+        return self.sums[self.forms.rows(keys_of([form.lower() for form in forms.vocabulary]))][forms.codes]
 
 
-def feature_rows(text: Corpus, templates: Sequence[str], classes: Array, size: int) -> Array:
-    """For each word and template, where its weights start in a table of this size; 0 where it does not apply."""
-    attribute = _attributes(text.forms, classes)
-    rows = np.empty((len(templates), len(text)), np.int32)
-    for row, template in zip(rows, templates, strict=True):
+def feature_rows(text: Corpus, templates: Sequence[str], classes: Array, marks: Array, size: int) -> Array:
+    """For each word and template, where its weights start in a table of this size; 0 where it does not apply.
+    A lexicon's marks for each type follow, but for the two that templates can name."""
+    attribute, single = _attributes(text.forms, classes, marks), marks[:, 2:][:, marks[:, 2:].any(0)]
+    rows = np.empty((len(templates) + single.shape[1], len(text)), np.int32)
+    rows[len(templates) :] = (single.T & (size - 1)).astype(np.int32)[:, text.forms.codes]
+    for row, template in zip(rows, templates, strict=False):
         keys = np.repeat(keys_of([template]), len(text))
         for name, offset in parse(template):
             _join(keys, *attribute(name), text.offsets, offset)
@@ -95,7 +102,7 @@ def feature_rows(text: Corpus, templates: Sequence[str], classes: Array, size: i
     return np.ascontiguousarray(rows.T)
 
 
-def _attributes(forms: Column, classes: Array) -> Callable[[str], tuple[Array, Array]]:
+def _attributes(forms: Column, classes: Array, marks: Array) -> Callable[[str], tuple[Array, Array]]:
     """An attribute is a key for each type, and each word's type."""
     lower = [form.lower() for form in forms.vocabulary]
     affixes = cache(lambda from_end: affix_keys(Strings.of(lower), _LONGEST_AFFIX, from_end))
@@ -111,6 +118,8 @@ def _attributes(forms: Column, classes: Array) -> Callable[[str], tuple[Array, A
             keys = keys[:, -1].copy()
         elif name.startswith("match:"):
             keys = np.array([bool(re.search(name.removeprefix("match:"), f)) for f in forms.vocabulary], np.int64)
+        elif name in ("listed", "likeliest"):
+            keys = marks[:, int(name == "likeliest")].copy() if marks.size else np.zeros(len(lower), np.int64)
         elif name == "bias":
             keys = np.ones(len(lower), np.int64)
         else:

@@ -10,7 +10,7 @@ import numpy as np
 from evalkit.adapters.lookup import Lookup
 from evalkit.adapters.rdr.rules import Rules, apply_rules, learn_rules
 from evalkit.adapters.stack import jackknife
-from evalkit.contract import LAYER, Adapter, Model, Task, Trainer, require
+from evalkit.contract import EXPLANATION, LAYER, Adapter, Model, Task, Trainer, require
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.corpora.tags import readable
 from evalkit.hashing import combine, keys_of
@@ -47,7 +47,7 @@ class RdrModel(Model):
 
     def save(self, folder: Path) -> None:
         super().save(folder)
-        (folder / "rules.txt").write_text(self.text, encoding="utf-8")
+        (folder / EXPLANATION).write_text(self.text, encoding="utf-8")
 
 
 @dataclass(frozen=True)

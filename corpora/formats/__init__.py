@@ -103,3 +103,9 @@ def sources_of(path: Path, options: ReadOptions | None = None, role: str | None 
     if not sources:
         raise InputError(str(skipped))
     return sorted(sources.values(), key=lambda source: source.path)
+
+
+def texts_of(path: Path, options: ReadOptions | None = None, role: str | None = None) -> list[Source]:
+    """Like `sources_of`, but text without annotation counts too."""
+    files = corpus_files(path)
+    return [Source.of(file, options, allow_text=True) for file in (role and named(role, files, path)) or files]

@@ -12,6 +12,7 @@ from evalkit.corpora.formats.sentence import FIELDS, Sentence
 NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword range or an empty node
 WORD_ID = re.compile(r"(?:\w+_)?(\d+)")  # TIGER numbers its words 12_1, 12_2, ...
 NEWDOC = re.compile(r"#\s*newdoc\b")
+_MISC = 9
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ class Conll:
             yield sentence
 
     def merge(self, sentence: Sentence, layers: Mapping[str, Sequence[str]]) -> str:
-        """The sentence's lines with these fields replaced, and every other byte as it was."""
+        """The sentence's lines with these fields replaced, and every other byte as it was. In CoNLL-U, `misc` is
+        added to what that column has."""
         lines = list(sentence.source)
         places = [
             (columns[name], values)
@@ -70,13 +72,15 @@ class Conll:
             cells = row.split("\t")
             for column, values in places:
                 cells[column] = values[word]
+            if "misc" in layers:
+                cells[_MISC] = _with_attributes(cells[_MISC], layers["misc"][word])
             lines[number - sentence.first_line] = "\t".join(cells) + line[len(row) :]
         return "".join(lines)
 
     def write(self, layers: Mapping[str, Sequence[str]]) -> str:
         """A new sentence, with `_` in the fields that are not given."""
         rows = [[str(word + 1)] + ["_"] * (self.fewest - 1) for word in range(len(layers["form"]))]
-        for name, column in self.columns.items():
+        for name, column in {**self.columns, "misc": _MISC}.items():
             for row, value in zip(rows, layers.get(name, ()), strict=False):
                 row[column] = value or "_"
         return "".join("\t".join(row) + "\n" for row in rows) + "\n"
@@ -108,6 +112,11 @@ def conllu_plus(declaration: str, path: Path) -> Conll:
         raise MalformedLine(path, 1, "the columns do not start with ID and hold FORM", "Name them with --columns")
     columns = {name: names.index(name) for name in FIELDS if name in names}
     return Conll("CoNLL-U Plus", columns, max(columns.values()) + 1, None)
+
+
+def _with_attributes(misc: str, new: str) -> str:
+    replaced = {attribute.partition("=")[0] for attribute in new.split("|")} | {"_", ""}
+    return "|".join([*(old for old in misc.split("|") if old.partition("=")[0] not in replaced), new])
 
 
 def _opens_sentence(identifier: str) -> bool:

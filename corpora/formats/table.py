@@ -60,7 +60,7 @@ class Table:
                 sentence = Sentence()
             sentence.opens_document |= opens_document
             if is_word:
-                sentence.add(self._word(row, cells, path, number), path, number)
+                sentence.add(self.word(cells, path, number), path, number)
         if sentence.words:
             yield sentence
 
@@ -89,7 +89,8 @@ class Table:
         is_alone = not "".join(cells[1:]).strip()
         return self.columns[0] in ("id", "sentence") or (is_alone and cells[0].startswith("# "))
 
-    def _word(self, row: dict[str, str], cells: list[str], path: Path, number: int) -> tuple[str, ...]:
+    def word(self, cells: list[str], path: Path, number: int) -> tuple[str, ...]:
+        row = dict(zip(self.columns, cells, strict=False))
         if self.header and "".join(cells[len(self.header) :]).strip():
             cause = f"{len(cells)} cells under a header of {len(self.header)}"
             raise MalformedLine(path, number, cause, f"Put quotes around a cell that holds {self.delimiter!r}")

@@ -7,6 +7,7 @@ said of a form's candidates leaves that form out, except the counts of the form 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,16 @@ from evalkit.corpora.corpus import Array, Column, Corpus, offsets_of, ranges
 from evalkit.corpora.edits import IDENTITY, Edit, best_casing, casings, edit_tree
 from evalkit.corpora.shapes import capitalisation
 from evalkit.corpora.tags import parts_of
+from evalkit.guesses import Guesses, likeliest
 from evalkit.hashing import Counts, Strings, Table, combine, keys_of
+from evalkit.resources.lexicon import Lexicon
 
 SEEN_BONUS = 4.0
 """What a ranker gives a form's own lemmas before it has learned anything."""
+LISTED_BONUS = 1.0
 _WORTH_THREADS = 1000  # forms
+_GIVEN = "given"
+_MOST_GIVEN, _GIVEN_PRIOR = 2, -8.0
 
 
 class Candidates(NamedTuple):
@@ -39,16 +45,21 @@ class Candidates(NamedTuple):
     lemma_words: Array
     """How often those occur."""
     witness: Array
-    """The tag of the most frequent of those, as an index into `Lexicon.tags`; past its end if none."""
+    """The tag of the most frequent of those, as an index into `Attested.tags`; past its end if none."""
     folded: Array
     """How often this form, in any letter case, has this lemma."""
     exact: Array
     """How often exactly this form has this lemma."""
+    listed: Array
+    """By a lexicon: 3 for the form's likeliest lemma, 2 for its others, 1 for a lemma of other forms, else 0."""
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class Attested:
+    """What the training data says of edits and lemmas."""
+
     edits: list[str]
+    """The last stands for a lemma that only a lexicon gives."""
     tags: list[str]
     evidence: Evidence
     exact: Counts
@@ -57,7 +68,7 @@ class Lexicon:
     """For each row of `lemma_words`: the key and the tag of its two most frequent forms."""
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "Lexicon":
+    def of(cls, corpus: Corpus) -> "Attested":
         corpus = corpus.without_gaps("lemma")
         forms, lemmas, lower = corpus.forms, corpus["lemma"], corpus.forms.map(str.lower)
         tags = corpus.get("joint" if "joint" in corpus else "pos")
@@ -101,17 +112,17 @@ class Lexicon:
         order = np.lexsort((pairs, -folded.get(folded_keys[pairs]), rows))
         witnesses = _first_two(rows[order], facts[order], len(tags.vocabulary))
         exact = Counts.of(exact_keys)
-        return cls(list(edits.vocabulary), list(tags.vocabulary), evidence, exact, lemma_words, witnesses)
+        return cls([*edits.vocabulary, _GIVEN], list(tags.vocabulary), evidence, exact, lemma_words, witnesses)
 
-    def candidates(self, forms: tuple[str, ...], threads: int = 1) -> Candidates:
-        if threads == 1 or len(forms) < _WORTH_THREADS:
-            return self._candidates(forms)
+    def candidates(self, forms: tuple[str, ...], lexicon: Lexicon | None = None, threads: int = 1) -> Candidates:
+        if threads == 1 or lexicon or len(forms) < _WORTH_THREADS:
+            return self._candidates(forms, lexicon)
         size = -(-len(forms) // threads)
         with ThreadPoolExecutor(threads) as pool:
             parts = pool.map(self._candidates, (forms[start : start + size] for start in range(0, len(forms), size)))
             return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _candidates(self, forms: tuple[str, ...]) -> Candidates:
+    def _candidates(self, forms: tuple[str, ...], lexicon: Lexicon | None = None) -> Candidates:
         lower = [form.lower() for form in forms]
         lower_keys = keys_of(lower)
         spellings = Strings.of([spelling for form in forms for spelling in casings(form)])
@@ -119,6 +130,11 @@ class Lexicon:
         lemma, edit, casing, prior, edit_forms = search(
             self.evidence, spellings, contexts_of(lower), lower_keys, capitals
         )
+        listed = np.zeros(lemma.shape, np.int8)
+        if lexicon and lexicon.headwords:
+            self._consult(lexicon, forms, lemma, edit, casing, listed)
+            is_given = edit == len(self.edits) - 1
+            prior[is_given], edit_forms[is_given] = _GIVEN_PRIOR, 1
         folded = self.evidence.folded.get(combine(lower_keys[:, None], lemma))
         witnesses = self.witnesses[self.lemma_words.table.rows(lemma)]
         is_own = witnesses[..., 0, 0] == lower_keys[:, None]
@@ -129,21 +145,46 @@ class Lexicon:
             witness=np.where(is_own, witnesses[..., 1, 1], witnesses[..., 0, 1]),
             folded=folded,
             exact=self.exact.get(combine(keys_of(forms)[:, None], lemma)),
+            listed=listed,
         )  # fmt: skip
 
-    def spell(self, forms: Column, candidates: Candidates, choices: Array) -> Column:
-        """The lemma of each word, given the place chosen among its form's candidates."""
-        chosen, codes = np.unique(forms.codes.astype(np.int64) * WIDTH + choices, return_inverse=True)
-        lemmas = []
-        for form, edit, casing in zip(
-            (chosen // WIDTH).tolist(),
-            candidates.edit.ravel()[chosen].tolist(),
-            candidates.casing.ravel()[chosen].tolist(),
-            strict=True,
-        ):
-            spelling = casings(forms.vocabulary[form])[casing]
-            lemmas.append(Edit.from_label(self.edits[edit]).apply(spelling) or spelling)
-        return Column.coded(codes, lemmas)
+    def _consult(
+        self, lexicon: Lexicon, forms: tuple[str, ...], lemma: Array, edit: Array, casing: Array, listed: Array
+    ) -> None:
+        """Mark the candidates that the lexicon has. Its lemmas that no edit gives take the last places."""
+        for row, (form, own) in enumerate(zip(forms, lexicon.lemmas_of(forms), strict=True)):
+            places, wanted = range(np.count_nonzero(lemma[row])), lexicon.plain(list(own))
+            found = lexicon.plain([self._apply(form, edit[row, place], casing[row, place]) for place in places])
+            for place, plain in enumerate(found):
+                listed[row, place] = 2 + (plain == wanted[0]) if plain in wanted else plain in lexicon.headwords
+            for rank, (given, plain) in enumerate(zip([*own][:_MOST_GIVEN], wanted, strict=False)):
+                if plain not in found:
+                    at = row, WIDTH - 1 - rank
+                    lemma[at], edit[at], casing[at] = keys_of([given])[0], len(self.edits) - 1, 0
+                    listed[at] = 3 - rank
+
+    def guesses(self, forms: Column, found: Candidates, chances: Array, lexicon: Lexicon | None) -> Guesses:
+        """The likeliest lemmas of each word, given the chance of each of its form's candidates."""
+        places, chances = likeliest(chances)
+        chosen, codes = np.unique(forms.codes[:, None].astype(np.int64) * WIDTH + places, return_inverse=True)
+        given = list(lexicon.lemmas_of(forms.vocabulary)) if lexicon else []
+        lemmas = [
+            [*given[at // WIDTH]][WIDTH - 1 - at % WIDTH]
+            if self.edits[edit] == _GIVEN
+            else self._apply(forms.vocabulary[at // WIDTH], edit, casing)
+            for at, edit, casing in zip(
+                chosen.tolist(), found.edit.ravel()[chosen].tolist(), found.casing.ravel()[chosen].tolist(), strict=True
+            )
+        ]
+        return Guesses.coded(codes, chances, lemmas)
+
+    def _apply(self, form: str, edit: int, casing: int) -> str:
+        spelling = casings(form)[casing]
+        return self._parsed[edit].apply(spelling) or spelling
+
+    @cached_property
+    def _parsed(self) -> list[Edit]:
+        return [Edit.from_label(label) for label in self.edits[:-1]]
 
 
 def gold_places(corpus: Corpus, candidates: Candidates) -> Array:

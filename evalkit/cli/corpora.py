@@ -1,4 +1,4 @@
-"""`evalkit check` and `evalkit corpora`."""
+"""`evalkit check`, `agree`, `embed` and `evalkit corpora`."""
 
 import sys
 from collections.abc import Callable
@@ -15,6 +15,8 @@ Result = TypeVar("Result")
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@options.lexicons
+@options.spelling
 @options.reading
 def check(paths: tuple[str, ...], **reading: Any) -> None:
     """Say what corpora hold, what is wrong with them, and how they differ."""
@@ -43,8 +45,52 @@ def check(paths: tuple[str, ...], **reading: Any) -> None:
         say(f"OOV rate: {oov_rate:.2f}%. Overlap: the training data also has {counted(shared, 'test sentence')}.")
         if lacks:
             say(f"Only {test} has: {lacks}.")
+    if len(checked.coverage):
+        names = {"of_words": "% of words", "of_forms": "% of forms", "most_missed": "most often missed"}
+        print_table(checked.coverage.rename(columns=names), "Coverage, without numerals and punctuation")
     if not checked.is_readable:
         raise SystemExit(1)
+
+
+@click.command()
+@click.argument("annotators", metavar="PATH PATH...", nargs=-1, required=True)
+@click.option("--show", type=click.IntRange(0), default=20, show_default=True, help="Disagreements of each layer.")
+@options.reading
+def agree(annotators: tuple[str, ...], show: int, **reading: Any) -> None:
+    """Compare annotators' files of the same text: Cohen's and Fleiss' kappa, and the disagreements."""
+    from evalkit.cli.printing import print_table, say
+
+    found = evalkit.agree(*annotators, progress=options.progress, **reading)
+    print_table(found.kappas.assign(kappa=found.kappas["kappa"].map("{:.3f}".format).replace("nan", "-")))
+    if found.unaligned:
+        say(f"\nLeft out, since they are tokenized differently: {counted(found.unaligned, 'word')}.")
+    for layer, rows in found.disagreements.groupby("layer", sort=False):
+        say(f"\n{layer}: {counted(len(rows), 'disagreement')}", style="bold")
+        for _, row in rows.head(show).iterrows():
+            say(f"{row['file']}:{row['line']}: {row['sentence']}")
+            say("    " + "; ".join(f"{value} {who}" for who, value in row["sentence":].iloc[1:].dropna().items()))
+        if len(rows) > show:
+            say(f"and {len(rows) - show:,} more: raise --show")
+
+
+@click.command()
+@click.argument("texts", metavar="PATH...", nargs=-1, required=True)
+@click.option(
+    "--out", metavar="FILE", required=True, help="NAME.vec; or for fasttext NAME.bin, which also serves new words."
+)
+@click.option("--kind", metavar="NAME", help="fasttext, skipgram, cbow, glove, levy or komninos. [default: fasttext]")
+@click.option("--size", type=click.IntRange(1), help="The width of a vector. [default: 100]")
+@click.option("--window", type=click.IntRange(1), help="Words on each side. [default: 2]")
+@click.option("--epochs", type=click.IntRange(1), help="[default: 15]")
+@click.option("--least-count", type=click.IntRange(1), help="Rarer words get no vector. [default: 2]")
+@click.option("--jobs", type=click.IntRange(1), help="gensim's threads. Only 1 is repeatable. [default: 1]")
+@options.spelling
+@options.seed
+@options.reading
+def embed(texts: tuple[str, ...], **settings: Any) -> None:
+    """Train word vectors on corpora or plain text."""
+    count = evalkit.embed(*texts, progress=options.progress, **settings)
+    click.echo(f"Saved {counted(count, 'vector')} in {settings['out']}. Use them with --vectors.")
 
 
 @click.group("corpora")

@@ -1,4 +1,4 @@
-"""`evalkit train`, `tag`, `rules` and `score`."""
+"""`evalkit train`, `tag`, `explain` and `score`."""
 
 import shlex
 import shutil
@@ -16,10 +16,6 @@ from evalkit.corpora.errors import InputError
 from evalkit.corpora.wording import counted
 
 
-def _progress(message: str) -> None:
-    click.echo(message, err=True)
-
-
 @click.command()
 @click.argument("system")
 @click.option("--train", metavar="PATH", multiple=True, help="Training data; several are joined.")
@@ -30,13 +26,16 @@ def _progress(message: str) -> None:
 @options.features
 @options.tag_map
 @options.seed
+@options.resources
+@options.choosing
+@click.option("--calibrate/--no-calibrate", default=True, help="For `tag --confidence`; it trains a second time.")
 @options.plugins
 @options.reading
 def train(system: str, **settings: Any) -> None:
     """Train one system on all of a corpus, and save the model."""
     if not (settings["train"] or settings["scenario"]):
         raise click.UsageError("give --train.")
-    model = fetching_what_is_missing(lambda: evalkit.train(system, **settings, progress=_progress))
+    model = fetching_what_is_missing(lambda: evalkit.train(system, **settings, progress=options.progress))
     click.echo(
         f"Saved {model.folder}. It predicts {', '.join(model.fields)}: "
         f"evalkit tag {shlex.quote(str(model.folder))} FILE"
@@ -53,6 +52,9 @@ def train(system: str, **settings: Any) -> None:
     default="-",
     help="A file, or a folder for a folder. [default: stdout]",
 )
+@click.option("--confidence", is_flag=True, help="Write each word's confidence into MISC.")
+@click.option("--review", metavar="FILE", help="List the sentences in a CSV file, the least certain first.")
+@click.option("--jobs", type=click.IntRange(1), default=1, help="Workers, which share one model in memory.")
 @click.option("--trust", is_flag=True, help="Let an outside program read this model's files.")
 @options.plugins
 @options.reading
@@ -81,13 +83,13 @@ def tag(model: str, path: str, output: str, **reading: Any) -> None:
 
 @click.command()
 @click.argument("model")
-def rules(model: str) -> None:
-    """Print the rules of an `rdr` model."""
+def explain(model: str) -> None:
+    """Print the rules of an `rdr` model, or what `auto` tried and why it chose."""
     from evalkit.cli.printing import printable
 
     texts = evalkit.SavedModel.open(model).readable_parts()
     if not texts:
-        raise InputError(f"{model} has no rules. Train the system rdr.")
+        raise InputError(f"{model} has nothing to explain. The systems rdr and auto have.")
     click.echo(printable("\n".join(texts)), nl=False)
 
 
@@ -100,7 +102,7 @@ def score(gold: str, predicted: tuple[str, ...], **settings: Any) -> None:
     """Score the output of any tool. Tokens that differ are aligned as in the CoNLL 2018 shared task."""
     from evalkit.cli.printing import print_table
 
-    scores = evalkit.score(gold, *predicted, **settings, progress=_progress)
+    scores = evalkit.score(gold, *predicted, **settings, progress=options.progress)
     for name, rows in scores.groupby("file", sort=False):
         shown = rows.drop(columns=["file"] + ["note"] * (not rows["note"].any()))
         if rows["precision"].equals(rows["recall"]):

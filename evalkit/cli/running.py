@@ -9,26 +9,20 @@ import evalkit
 from evalkit.cli import options
 from evalkit.cli.corpora import fetching_what_is_missing
 
-
-def _data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """What decides the folds."""
-    shared: list[Callable[..., Any]] = [
-        options.scenario,
-        click.option("--corpus", metavar="PATH", multiple=True, help="Evaluate in domain: its own split, or folds."),
-        click.option("--train", metavar="PATH", multiple=True, help="Training data; several are joined."),
-        click.option("--test", metavar="PATH", multiple=True, help="Test data; each is scored apart."),
-        click.option("--folds", type=click.IntRange(1, 1000), help="How many splits of --corpus. [default: 3]"),
-        click.option("--split", type=click.Choice(["random", "kfold", "document"]), help="How to split it."),
-        options.tasks,
-        options.pos,
-        options.features,
-        options.tag_map,
-        options.seed,
-        options.reading,
-    ]  # fmt: skip
-    for option in reversed(shared):
-        command = option(command)
-    return command
+_data_options = options.together(
+    options.scenario,
+    click.option("--corpus", metavar="PATH", multiple=True, help="Evaluate in domain: its own split, or folds."),
+    click.option("--train", metavar="PATH", multiple=True, help="Training data; several are joined."),
+    click.option("--test", metavar="PATH", multiple=True, help="Test data; each is scored apart."),
+    click.option("--folds", type=click.IntRange(1, 1000), help="How many splits of --corpus. [default: 3]"),
+    click.option("--split", type=click.Choice(["random", "kfold", "document"]), help="How to split it."),
+    options.tasks,
+    options.pos,
+    options.features,
+    options.tag_map,
+    options.seed,
+    options.reading,
+)
 
 
 def _predictions(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -55,6 +49,8 @@ def _watched(call: Callable[..., Any], settings: dict[str, Any]) -> Any:
 @click.command()
 @_data_options
 @options.systems
+@options.resources
+@options.choosing
 @click.option("--score-map", metavar="NAME|FILE", multiple=True, help="Rename tags only when scoring.")
 @options.plugins
 @click.option(
@@ -63,9 +59,17 @@ def _watched(call: Callable[..., Any], settings: dict[str, Any]) -> Any:
 )  # fmt: skip
 @click.option("--out", metavar="DIR", help="The run's folder. [default: one under runs/]")
 @click.option("--jobs", type=click.IntRange(1), help="Trainings at once. [default: one per core]")
-def run(**settings: Any) -> None:
+@click.option("--scheduler", metavar="ADDRESS", help="Run the trainings on this Dask scheduler's workers.")
+@click.option("--dry-run", is_flag=True, help="Only show what would be trained, and for about how long.")
+def run(dry_run: bool, scheduler: str | None, **settings: Any) -> None:
     """Train systems, score them in and out of domain, and write a report."""
-    finished = _watched(evalkit.run, settings)
+    if dry_run:
+        trainings = _watched(evalkit.dry_run, settings)
+        from evalkit.cli.terminal import print_preview
+
+        print_preview(trainings)
+        return
+    finished = _watched(evalkit.run, settings | {"scheduler": scheduler})
     from evalkit.cli.terminal import print_run
 
     print_run(finished)

@@ -5,11 +5,12 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Self
 
+import pandas as pd
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
 from evalkit.cli.printing import console, print_table, printable, say
-from evalkit.corpora.wording import counted
+from evalkit.corpora.wording import counted, duration
 from evalkit.results import Run
 from evalkit.runner.execution import Observer
 from evalkit.runner.jobs import Job
@@ -59,6 +60,12 @@ class Watcher(Observer):
         for task, systems in plan.systems.items():
             column = f" ({plan.pos.upper()})" if task != "lemma" else ""
             self.progress(f"{task}{column}: {', '.join(systems) or 'no system'}")
+        for sweep in plan.sweeps:
+            sizes = counted(len(sweep.words) + 1, "training size")
+            self.progress(
+                f"sweep {sweep.name}: {counted(len(sweep.variants), 'setting')}, "
+                f"{counted(len(sweep.seeds), 'seed')}, {sizes}"
+            )
         for note in [*plan.notes, f"Writing to {folder}"]:
             self.progress(note)
 
@@ -84,6 +91,14 @@ class Watcher(Observer):
     def reported(self, run: Run) -> None:
         if run.waiting:
             self.progress(f"A first report, without the slow systems: {run.folder / 'report.html'}")
+
+
+def print_preview(trainings: pd.DataFrame) -> None:
+    groups = trainings.assign(new=~trainings["stored"]).groupby("system", sort=False)
+    table = groups[["new", "stored", "seconds"]].sum().astype({"new": int, "stored": int})
+    print_table(table.assign(seconds=table["seconds"].map(duration)).rename(columns={"seconds": "time"}).reset_index())
+    new = counted(int(table["new"].sum()), "training")
+    say(f"\n{new} to do, in roughly {duration(table['seconds'].sum())} on this machine. Nothing was trained.")
 
 
 def print_run(run: Run) -> None:

@@ -1,6 +1,6 @@
 """A corpus as the network's input. Whatever depends on the form alone is computed once per type."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from evalkit.candidates import WIDTH, Candidates, Lexicon, gold_places
+from evalkit.candidates import WIDTH, gold_places
 from evalkit.corpora.corpus import Array, Corpus, offsets_of, ranges
 from evalkit.corpora.tags import POS
+from evalkit.lemmatag.hints import Hints
 from evalkit.lemmatag.ragged import Ragged
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import BEGIN, END, UNKNOWN, Vocabulary, mark_keys, trait_keys, word_keys
@@ -42,9 +43,13 @@ class Batch:
     spellings: Ragged
     words: Tensor
     marks: Bags
+    listed: Bags | None
+    pretrained: list[Tensor]
+    """Vectors for each word."""
+    text: Callable[[], list[list[str]]]
     traits: Bags | None
     evidence: Tensor | None
-    """For each distinct form and candidate: exists, prior, edit forms, lemma forms, lemma words, folded, exact."""
+    """For each distinct form and candidate: whether it exists, and the figures of `Candidates`."""
     tags: Tensor
     components: Tensor
     places: Tensor
@@ -55,26 +60,28 @@ class Batch:
 
 class Examples:
     def __init__(
-        self, corpus: Corpus, settings: Settings, vocabulary: Vocabulary, lexicon: Lexicon | None,
-        found: Candidates | None, device: torch.device,
-    ) -> None:  # fmt: skip
-        forms = corpus.forms.vocabulary
-        self.corpus, self.found, self.device = corpus, found, device
+        self, corpus: Corpus, settings: Settings, vocabulary: Vocabulary, hints: Hints, device: torch.device
+    ) -> None:
+        forms, attested, found = corpus.forms.vocabulary, hints.attested, hints.found
+        self.corpus, self.hints, self.device = corpus, hints, device
         self.offsets = _windows(corpus.offsets)
         codes = vocabulary.character_codes()
         spelled = [[BEGIN, *(codes.get(c, UNKNOWN) for c in _ends(form)), END] for form in forms]
         self.characters = np.array([code for spelling in spelled for code in spelling])
         self.spelling_offsets = offsets_of([len(spelling) for spelling in spelled])
         self.words = vocabulary.words.rows(word_keys(forms, settings))
-        self.marks = vocabulary.marks.rows(mark_keys(forms, settings, lexicon, found))
+        self.marks = vocabulary.marks.rows(mark_keys(forms, settings, hints))
+        self.listed = (
+            vocabulary.listed.rows(hints.lexicon.marks(forms)) if hints.lexicon and vocabulary.listed else None
+        )
         self.vocabulary = vocabulary
         self.tags, self.components = _tag_targets(corpus, vocabulary)
         self.traits = self.evidence = self.lemmas = None
         self.places = np.full(len(corpus), WIDTH)
-        if lexicon and found and settings.lemma_head == "edits":
-            self.traits = vocabulary.traits.rows(trait_keys(lexicon, found))
+        if attested and found and settings.lemma_head == "edits":
+            self.traits = vocabulary.traits.rows(trait_keys(attested, found))
             counts = (found.edit_forms, found.lemma_forms, found.lemma_words, found.folded, found.exact)
-            self.evidence = np.stack([found.lemma != 0, found.prior, *counts], 2, dtype=np.float32)
+            self.evidence = np.stack([found.lemma != 0, found.prior, found.listed, *counts], 2, dtype=np.float32)
             self.places = gold_places(corpus, found)
         elif "lemma" in corpus:
             self.lemmas = np.full((len(corpus["lemma"].vocabulary), LONGEST_WORD + 1), IGNORED, np.int32)
@@ -104,6 +111,8 @@ class Examples:
         types, type_of = np.unique(self.corpus.forms.codes[positions], return_inverse=True)
         sizes = self.spelling_offsets[types + 1] - self.spelling_offsets[types]
         lemmas = None if self.lemmas is None else self.lemmas[self.corpus["lemma"].codes[positions]]
+        listed = self.vocabulary.listed
+        ready = (self.hints.vectors, types[type_of]), (self.hints.contextual, positions)
         return Batch(
             positions=positions,
             sentences=Ragged(lengths, self.device),
@@ -113,6 +122,13 @@ class Examples:
             spellings=Ragged(sizes, self.device),
             words=self._tensor(self.words[types]),
             marks=self._bags(self.marks[types], self.vocabulary.marks.size),
+            listed=None if self.listed is None or not listed else self._bags(self.listed[types], listed.size),
+            pretrained=[
+                torch.from_numpy(vectors[rows]).to(self.device).float()
+                for vectors, rows in ready
+                if vectors is not None
+            ],
+            text=lambda: Corpus({"form": self.corpus.forms.take(positions)}, offsets_of(lengths)).sentences(),
             traits=None if self.traits is None else self._bags(self.traits[types], self.vocabulary.traits.size),
             evidence=None if self.evidence is None else torch.from_numpy(self.evidence[types]).to(self.device),
             tags=self._tensor(self.tags[positions]),

@@ -11,6 +11,7 @@ from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import CONTROLS, Vocabulary
 
 _MARKS_DROPPED = 0.7
+_PRETRAINED_DROPPED, _PRETRAINED_NORM = 0.3, 8.0
 
 
 class Encoded(NamedTuple):
@@ -50,10 +51,27 @@ class ConvolutionalSpeller(nn.Module):
         return outputs, rows_of(outputs, spellings.rows[0]).max(1).values
 
 
-class Encoder(nn.Module):
-    def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
+class Pretrained(nn.Module):
+    """Projects ready-made vectors. They are standardised first, since an encoder's have a few huge dimensions."""
+
+    def __init__(self, width: int, settings: Settings) -> None:
         super().__init__()
-        self.settings = settings
+        self.standardise = nn.BatchNorm1d(width, momentum=0.02, affine=False)
+        self.project, self.dropout = nn.Linear(width, settings.hidden), Dropout(_PRETRAINED_DROPPED)
+        self.scale = _PRETRAINED_NORM / width**0.5
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        if self.training and len(vectors) > 1:
+            self.standardise(vectors.detach())  # only to move the running figures: a batch's own are too noisy
+        mean, variance = self.standardise.running_mean, self.standardise.running_var
+        assert mean is not None and variance is not None
+        return self.project(self.dropout((vectors - mean) * (self.scale * (variance + 1e-5).rsqrt())))
+
+
+class Encoder(nn.Module):
+    def __init__(self, settings: Settings, vocabulary: Vocabulary, tuned: nn.Module | None) -> None:
+        super().__init__()
+        self.settings, self.tuned = settings, tuned
         spelled = 0 if settings.characters == "none" else 2 * settings.character_hidden
         word_size = spelled if settings.summed and spelled else settings.word_size
         self.characters = nn.Embedding(CONTROLS + len(vocabulary.characters), settings.character_size)
@@ -69,6 +87,12 @@ class Encoder(nn.Module):
         each_way = settings.hidden if settings.summed else settings.hidden // 2
         self.layers = nn.ModuleList(Bidirectional("lstm", settings.hidden, each_way) for _ in range(settings.depth))
         self.dropout = Dropout(settings.dropout)
+        self.listed = self.pretrained = None
+        if vocabulary.listed:
+            self.listed = nn.EmbeddingBag(vocabulary.listed.size + 1, settings.hidden, mode="sum", sparse=True)
+            nn.init.zeros_(self.listed.weight)
+        if ready := vocabulary.pretrained + getattr(tuned, "width", 0):
+            self.pretrained = Pretrained(ready, settings)
 
     def forward(self, batch: Batch) -> Encoded:
         settings, parts, characters = self.settings, [], None
@@ -87,7 +111,14 @@ class Encoder(nn.Module):
             # Affixes would give a dropped word away, so they mostly go with it.
             is_kept = chance >= _MARKS_DROPPED * settings.word_dropout * self.training
             parts.append(marks * is_kept[:, None])
-        embedded = outputs = self.project(self.dropout(self._merge(parts)))
+        embedded = self.project(self.dropout(self._merge(parts)))
+        if self.listed and batch.listed:
+            kept = self.dropout(torch.ones_like(batch.listed.rows, dtype=torch.float32))
+            embedded = embedded + rows_of(self.listed(batch.listed.rows, batch.listed.offsets, kept), batch.type_of)
+        if self.pretrained:
+            tuned = [self.tuned(batch.text())] if self.tuned else []
+            embedded = embedded + self.pretrained(torch.cat([*batch.pretrained, *tuned], 1))
+        outputs = embedded
         for layer in self.layers:
             outputs = outputs + self.dropout(self._merge(layer(outputs, batch.sentences)))
         return Encoded(characters, embedded, outputs, dropped)

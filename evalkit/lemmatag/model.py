@@ -1,21 +1,22 @@
 """A trained network, and how its choices become tags and lemmas."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
 
-from evalkit.candidates import Lexicon
-from evalkit.contract import Model, Task, Trainer
+from evalkit.candidates import Attested
+from evalkit.contract import Answer, Model, Task, Trainer
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.corpora.tags import POS, categories_in, merge_categories
+from evalkit.guesses import Guesses
 from evalkit.lemmatag import machine
 from evalkit.lemmatag.batches import Examples
 from evalkit.lemmatag.decoder import spell
+from evalkit.lemmatag.hints import Knowledge
 from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import Vocabulary
@@ -27,67 +28,74 @@ _BATCH_WORDS = 2000
 class TrainedNetwork(Model):
     settings: Settings
     vocabulary: Vocabulary
-    lexicon: Lexicon | None
+    knowledge: Knowledge
     weights: dict[str, Array]
     history: dict[str, Any]
     """The layers learned from, the learning curve, the epoch kept, and the machine."""
 
     @cached_property
-    def network(self) -> Network:
-        network = Network(self.settings, self.vocabulary)
-        network.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()})
-        return network.to(machine.device_for("cpu" if self.settings.device == "cpu" else "auto"))
+    def _built(self) -> list[Network]:
+        return []
 
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        model = super().load(folder)
-        model.network.eval()  # building the network is part of loading, not of tagging
-        return model
+    def network(self, trainer: Trainer) -> Network:
+        if not self._built:
+            network = Network(self.settings, self.vocabulary, self.knowledge.encoder_to_tune(trainer))
+            network.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()})
+            self._built.append(network.to(machine.device_for("cpu" if self.settings.device == "cpu" else "auto")))
+        return self._built[0]
 
-    def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, Column]:
+    def knowing_lemmas_of(self, corpus: Corpus) -> Self:
+        """The network reads lemmas by key, so those of held-out sentences can join after training."""
+        attested = self.knowledge.attested and Attested.of(corpus)
+        return replace(self, knowledge=replace(self.knowledge, attested=attested))
+
+    def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, Answer]:
         with machine.threads(self.settings.threads):
-            found = self.lexicon.candidates(text.forms.vocabulary, self.settings.threads) if self.lexicon else None
-            device = next(self.network.parameters()).device
-            examples = Examples(text, self.settings, self.vocabulary, self.lexicon, found, device)
-            return annotate(self.network, examples, self.lexicon)
+            network, hints = self.network(trainer), self.knowledge.about(text, self.settings, trainer)
+            device = next(network.parameters()).device
+            return annotate(network, Examples(text, self.settings, self.vocabulary, hints, device))
+
+    def parts(self) -> Sequence[str]:
+        return self.knowledge.keys
 
     def details(self) -> dict[str, Any]:
         return self.history
 
 
 @torch.inference_mode()
-def annotate(network: Network, examples: Examples, lexicon: Lexicon | None) -> dict[Task, Column]:
+def annotate(network: Network, examples: Examples) -> dict[Task, Guesses]:
     network.eval()
     chosen: dict[str, Array] = {}
     for batch in examples.batches(examples.by_length(_BATCH_WORDS)):
         for name, choices in network.choose(batch).items():
             if name not in chosen:
-                chosen[name] = np.empty((len(examples.corpus), *choices.shape[1:]), np.int32)
+                kind = np.float32 if choices.is_floating_point() else np.int32
+                chosen[name] = np.empty((len(examples.corpus), *choices.shape[1:]), kind)
             chosen[name][batch.positions] = choices.cpu().numpy()
-    answers = {}
-    if network.tagger:
-        answers = _tags(chosen["tags"], examples.vocabulary, network.tagger.pos_tags)
+    answers = _tags(chosen, examples.vocabulary, network.tagger.pos_tags) if network.tagger else {}
     if network.lemmatizer:
-        answers["lemma"] = _lemmas(chosen["lemmas"], examples, lexicon)
+        answers["lemma"] = _lemmas(chosen["lemmas"], examples)
     return answers
 
 
-def _tags(chosen: Array, vocabulary: Vocabulary, pos_tags: list[str]) -> dict[Task, Column]:
-    answers: dict[Task, Column] = {"pos": Column.coded(chosen[:, 1], pos_tags)}
+def _tags(chosen: dict[str, Array], vocabulary: Vocabulary, pos_tags: list[str]) -> dict[Task, Guesses]:
+    answers: dict[Task, Guesses] = {"pos": Guesses.coded(chosen["pos"], chosen["pos chances"], pos_tags)}
     if vocabulary.tag_layer == "joint":
-        answers["joint"] = answers["pipeline"] = Column.coded(chosen[:, 0], vocabulary.tags)
+        answers["joint"] = answers["pipeline"] = Guesses.coded(
+            chosen["joint"], chosen["joint chances"], vocabulary.tags
+        )
         if vocabulary.components:
             categories = {POS, *categories_in(vocabulary.tags)}
-            heads = zip(vocabulary.components.items(), chosen[:, 2:].T, strict=True)
+            heads = zip(vocabulary.components.items(), chosen["components"].T, strict=True)
             columns = {name: Column.coded(codes, values) for (name, values), codes in heads if name in categories}
-            answers["pipeline"] = merge_categories(columns)
+            answers["pipeline"] = Guesses.certain(merge_categories(columns))
     return answers
 
 
-def _lemmas(chosen: Array, examples: Examples, lexicon: Lexicon | None) -> Column:
-    forms, vocabulary = examples.corpus.forms, examples.vocabulary
-    if lexicon and examples.found and examples.evidence is not None:
-        return lexicon.spell(forms, examples.found, chosen)
+def _lemmas(chosen: Array, examples: Examples) -> Guesses:
+    forms, vocabulary, hints = examples.corpus.forms, examples.vocabulary, examples.hints
+    if hints.attested and hints.found and examples.evidence is not None:
+        return hints.attested.guesses(forms, hints.found, chosen, hints.lexicon)
     codes = vocabulary.character_codes()
     words = zip(chosen, forms.strings(), strict=True)
-    return Column.of(spell(symbols.tolist(), form, vocabulary.characters, codes) for symbols, form in words)
+    return Guesses.certain(Column.of(spell(row.tolist(), form, vocabulary.characters, codes) for row, form in words))

@@ -13,10 +13,10 @@ from evalkit.lemmatag.vocabulary import Vocabulary
 
 
 class Network(nn.Module):
-    def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
+    def __init__(self, settings: Settings, vocabulary: Vocabulary, tuned: nn.Module | None = None) -> None:
         super().__init__()
         self.settings = settings
-        self.encoder = Encoder(settings, vocabulary)
+        self.encoder = Encoder(settings, vocabulary, tuned)
         self.tagger = Tagger(settings, vocabulary) if vocabulary.tags else None
         self.tag_features: nn.Module | None = None
         self.lemmatizer: Decoder | EditHead | None = None
@@ -44,9 +44,7 @@ class Network(nn.Module):
 
     def choose(self, batch: Batch) -> dict[str, Tensor]:
         encoded, logits = self._encode(batch)
-        choices = {}
-        if self.tagger and logits:
-            choices["tags"] = self.tagger.choose(logits)
+        choices = self.tagger.choose(logits) if self.tagger and logits else {}
         if self.lemmatizer:
             choices["lemmas"] = self.lemmatizer.choose(self._word(encoded, logits), encoded, batch)
         return choices

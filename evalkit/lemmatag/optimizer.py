@@ -1,19 +1,26 @@
 """Lazy Adam: an embedding's moments move only in the batches that hold it."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 BETAS = (0.9, 0.99)
+_TUNING = 0.01  # a pretrained encoder's share of the learning rate
 
 
 class LazyAdam:
-    def __init__(self, network: nn.Module, clip: float) -> None:
+    def __init__(self, network: nn.Module, clip: float, tuned: nn.Module | None = None) -> None:
         embeddings = (nn.Embedding, nn.EmbeddingBag)
         self.tables = [m.weight for m in network.modules() if isinstance(m, embeddings) and m.sparse]
         self.dense = [p for p in network.parameters() if not any(p is table for table in self.tables)]
         self.clip = clip
+        gentle = dict.fromkeys(tuned.parameters() if tuned else ())
+        groups: list[dict[str, Any]] = [{"params": [p for p in self.dense if p not in gentle]}]
+        if gentle:
+            groups.append({"params": list(gentle), "share": _TUNING})
         self.optimizers = [
-            torch.optim.Adam(self.dense, betas=BETAS, fused=True),
+            torch.optim.Adam(groups, betas=BETAS, fused=True),
             torch.optim.SparseAdam(self.tables, betas=BETAS),
         ]
 
@@ -27,6 +34,7 @@ class LazyAdam:
         scale = (self.clip / (nn.utils.get_total_norm(gradients) + 1e-6)).clamp(max=1)
         torch._foreach_mul_(gradients, scale)
         for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate
+            for group in optimizer.param_groups:
+                group["lr"] = learning_rate * group.get("share", 1)
             optimizer.step()
             optimizer.zero_grad()

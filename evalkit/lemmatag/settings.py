@@ -62,6 +62,8 @@ class Settings:
     schedule: Literal["linear", "steps"] = "linear"
     """`steps` quarters the rate after a half and after three quarters of the epochs."""
     clip: float = 3.0
+    time_limit: float = 0
+    """Seconds. The schedule hurries where it must, so the model then depends on the clock. 0 is none."""
     development: float = 0.03
     """The share of the training part to hold out, up to 5,000 words, if the scenario names no data."""
 
@@ -79,7 +81,9 @@ class Settings:
             self.threads,
         )
         require(min(sizes) > 0 and self.learning_rate > 0, "sizes, threads and learning_rate must be positive")
-        require(min(self.epochs, self.batch_sentences, self.tag_features) >= 0, "counts cannot be negative")
+        require(
+            min(self.epochs, self.batch_sentences, self.tag_features, self.time_limit) >= 0, "counts cannot be negative"
+        )
         shares = (self.dropout, self.word_dropout, self.label_smoothing, self.development)
         require(all(0 <= share < 1 for share in shares), "dropouts, smoothing and development lie from 0 to 1")
         require(self.hidden % 2 == 0, "hidden must be even")

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from evalkit.corpora.corpus import Column, offsets_of
 from evalkit.corpora.tags import pos_of
+from evalkit.guesses import MOST_GUESSES
 from evalkit.lemmatag.batches import IGNORED, Batch
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import Vocabulary
@@ -59,14 +60,16 @@ class Tagger(nn.Module):
         components = sum(self._cross_entropy(*part) for part in parts)
         return self._cross_entropy(logits.whole, batch.tags) + self.settings.component_weight * components
 
-    def choose(self, logits: TagLogits) -> Tensor:
-        """For each word: the best whole tag, the best POS tag, and the best value of each component."""
-        parts = self._split(logits)
-        pos = logits.whole.new_zeros(len(logits.whole), len(self.pos_tags))
-        pos.index_add_(1, self.pos_of_tag, logits.whole.softmax(1))
+    def choose(self, logits: TagLogits) -> dict[str, Tensor]:
+        """For each word: the likeliest whole tags and POS tags with their chances, and each component's best value."""
+        parts, whole = self._split(logits), logits.whole.softmax(1)
+        pos = whole.new_zeros(len(whole), len(self.pos_tags)).index_add_(1, self.pos_of_tag, whole)
         if parts and self.settings.compose:
-            pos += parts[0].softmax(1)
-        return torch.stack([scores.argmax(1) for scores in (logits.whole, pos, *parts)], 1)
+            pos = (pos + parts[0].softmax(1)) / 2
+        choices = {"components": torch.stack([part.argmax(1) for part in parts], 1)} if parts else {}
+        for name, chances in (("joint", whole), ("pos", pos)):
+            choices[f"{name} chances"], choices[name] = chances.topk(min(MOST_GUESSES, chances.shape[1]))
+        return choices
 
     def _split(self, logits: TagLogits) -> tuple[Tensor, ...]:
         return logits.components.split(self.sizes, 1) if self.sizes else ()

@@ -1,29 +1,27 @@
 """The training loop (section 3.2), with development data and a checkpoint after each epoch."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from evalkit.candidates import Lexicon
+from evalkit.candidates import Attested
 from evalkit.contract import TASKS, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.files import replacing
-from evalkit.corpora.splits import with_development
 from evalkit.lemmatag import machine
 from evalkit.lemmatag.batches import Examples
+from evalkit.lemmatag.hints import Knowledge
 from evalkit.lemmatag.model import TrainedNetwork, annotate
 from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.optimizer import LazyAdam
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import Vocabulary
-
-_DEVELOPMENT_WORDS = 5000
 
 
 @dataclass
@@ -36,22 +34,22 @@ class _Progress:
     best: float = 0.0
 
 
-def train(corpus: Corpus, settings: Settings, trainer: Trainer) -> TrainedNetwork:
-    device = machine.device_for(settings.device)
-    part, development = with_development(corpus, settings.development, _DEVELOPMENT_WORDS, trainer.seed)
-    needs_lexicon = "lemma" in corpus and (settings.lemma_head == "edits" or "guesses" in settings.marks)
-    lexicon = Lexicon.of(part) if needs_lexicon else None
-    found = lexicon.candidates(part.forms.vocabulary, settings.threads) if lexicon else None
-    vocabulary = Vocabulary.of(part, settings, lexicon, found)
-    examples, held_out = Examples(part, settings, vocabulary, lexicon, found, device), None
-    if development:
-        found = lexicon.candidates(development.forms.vocabulary) if lexicon else None
-        held_out = Examples(development, settings, vocabulary, lexicon, found, device)
-
+def train(corpus: Corpus, settings: Settings, knowledge: Knowledge, trainer: Trainer) -> TrainedNetwork:
+    deadline = time.perf_counter() + (settings.time_limit or np.inf)
+    device, development = machine.device_for(settings.device), corpus.development
+    if "lemma" in corpus and (settings.lemma_head == "edits" or "guesses" in settings.marks):
+        knowledge = replace(knowledge, attested=Attested.of(corpus))
     with machine.threads(settings.threads):
+        hints = knowledge.about(corpus, settings, trainer)
+        vocabulary = Vocabulary.of(corpus, settings, hints)
+        examples, held_out = Examples(corpus, settings, vocabulary, hints, device), None
+        if development:
+            held_out = Examples(
+                development, settings, vocabulary, knowledge.about(development, settings, trainer), device
+            )
         torch.manual_seed(trainer.seed)
-        network = Network(settings, vocabulary).to(device)
-        progress = _run_epochs(network, examples, held_out, lexicon, trainer)
+        network = Network(settings, vocabulary, knowledge.encoder_to_tune(trainer)).to(device)
+        progress = _run_epochs(network, examples, held_out, deadline, trainer)
     history = {
         "layers": [layer for layer in corpus.columns if layer != "form"],
         "curve": progress.curve,
@@ -61,10 +59,8 @@ def train(corpus: Corpus, settings: Settings, trainer: Trainer) -> TrainedNetwor
         "precision": "bf16" if machine.has_fast_bf16(device) else "fp32",
         "threads": settings.threads,
     }
-    if lexicon and part is not corpus:  # the network reads lemmas by key, so the held-out ones can join now
-        lexicon = Lexicon.of(corpus)
     weights = {name: tensor.numpy() for name, tensor in progress.kept.items()}
-    return TrainedNetwork(settings, vocabulary, lexicon, weights, history)
+    return TrainedNetwork(settings, vocabulary, knowledge, weights, history)
 
 
 def learning_rate(settings: Settings, done: float) -> float:
@@ -74,18 +70,30 @@ def learning_rate(settings: Settings, done: float) -> float:
     return settings.learning_rate * min(1 - done, 0.05 + 50 * done)
 
 
+class _Clock(NamedTuple):
+    start: float
+    deadline: float
+
+    @property
+    def used(self) -> float:
+        """The share of the time that is gone; 0 without a limit."""
+        return (time.perf_counter() - self.start) / max(self.deadline - self.start, 1e-9)
+
+
 def _run_epochs(
-    network: Network, examples: Examples, held_out: Examples | None, lexicon: Lexicon | None, trainer: Trainer
+    network: Network, examples: Examples, held_out: Examples | None, deadline: float, trainer: Trainer
 ) -> _Progress:
-    optimizer = LazyAdam(network, network.settings.clip)
+    optimizer = LazyAdam(network, network.settings.clip, network.encoder.tuned)
     checkpoint = trainer.scratch() / "checkpoint.pt"
     progress = _restore(checkpoint, network, optimizer)
-    trainer.resumed(sum(point["seconds"] for point in progress.curve))
-    epochs = network.settings.epochs_for(len(examples.corpus))
+    trainer.charge(sum(point["seconds"] for point in progress.curve))
+    epochs, clock = network.settings.epochs, _Clock(time.perf_counter(), deadline)
     for epoch in range(len(progress.curve), epochs):
+        if progress.curve and clock.used >= 1:
+            break
         started = time.perf_counter()
-        loss = _epoch(network, optimizer, examples, epoch, epochs, trainer.seed)
-        scores = _accuracies(network, held_out, lexicon) if held_out else {}
+        loss = _epoch(network, optimizer, examples, epoch, clock, trainer.seed)
+        scores = _accuracies(network, held_out) if held_out else {}
         seconds = time.perf_counter() - started
         progress.curve.append({"epoch": epoch + 1, "loss": loss, "seconds": seconds, **scores})
         if _is_as_good(progress, scores, held_out):
@@ -93,12 +101,12 @@ def _run_epochs(
             progress.kept_epoch = epoch + 1
         _save(checkpoint, network, optimizer, progress)
         development = ", ".join(f"{task} {accuracy:.2f}" for task, accuracy in scores.items())
-        left = timedelta(seconds=round(seconds * (epochs - epoch - 1)))
+        left = timedelta(seconds=round(max(min(seconds * (epochs - epoch - 1), deadline - time.perf_counter()), 0)))
         trainer.progress(f"epoch {epoch + 1}/{epochs}, development {development or 'none'}, {left} left")
     return progress
 
 
-def _epoch(network: Network, optimizer: LazyAdam, examples: Examples, epoch: int, epochs: int, seed: int) -> float:
+def _epoch(network: Network, optimizer: LazyAdam, examples: Examples, epoch: int, clock: _Clock, seed: int) -> float:
     """Each epoch has its own seed, so a resumed training equals an undisturbed one."""
     settings, device = network.settings, examples.device
     random = np.random.default_rng([seed, epoch])
@@ -113,15 +121,18 @@ def _epoch(network: Network, optimizer: LazyAdam, examples: Examples, epoch: int
         with torch.autocast(device.type, torch.bfloat16, enabled=machine.has_fast_bf16(device)):
             loss = torch.stack(list(network.losses(batch).values())).sum()
         loss.backward()
-        optimizer.step(learning_rate(settings, (epoch + step / len(groups)) / epochs))
+        done = max((epoch + step / len(groups)) / settings.epochs, clock.used)
+        optimizer.step(learning_rate(settings, min(done, 1)))
         total += loss.detach()
-    return float(total) / len(groups)
+        if done >= 1:
+            break
+    return float(total) / (step + 1)
 
 
-def _accuracies(network: Network, held_out: Examples, lexicon: Lexicon | None) -> dict[str, float]:
-    answers, gold = annotate(network, held_out, lexicon), held_out.corpus
+def _accuracies(network: Network, held_out: Examples) -> dict[str, float]:
+    answers, gold = annotate(network, held_out), held_out.corpus
     return {
-        task: 100 * float(gold[task].equals(answers[task])[gold[task].annotated].mean())
+        task: 100 * float(gold[task].equals(answers[task].answer)[gold[task].annotated].mean())
         for task in TASKS
         if task in gold and task in answers
     }

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalkit.candidates import Candidates, Lexicon, part_keys
+from evalkit.candidates import Attested, Candidates, part_keys
 from evalkit.corpora.corpus import MISSING, Array, Corpus
 from evalkit.corpora.shapes import shape
 from evalkit.corpora.tags import NO_FEATURES, POS, components_of
 from evalkit.hashing import Strings, Table, affix_keys, combine, keys_of
+from evalkit.lemmatag.hints import Hints
 from evalkit.lemmatag.settings import Settings
 
 UNKNOWN, BEGIN, END = range(3)
@@ -32,12 +33,16 @@ class Vocabulary:
     has_lemmas: bool
     traits: Table
     """What the edit head has vectors for: edits, lemmas, and the tags of a lemma's other forms."""
+    listed: Table | None
+    """What a lexicon says of forms."""
+    pretrained: int
+    """The width of the vectors that come ready made."""
 
     @classmethod
-    def of(cls, corpus: Corpus, settings: Settings, lexicon: Lexicon | None, found: Candidates | None) -> "Vocabulary":
-        forms, least = corpus.forms, settings.least_count
-        marks = mark_keys(forms.vocabulary, settings, lexicon, found)
-        traits = trait_keys(lexicon, found) if lexicon and found else np.zeros(0, np.int64)
+    def of(cls, corpus: Corpus, settings: Settings, hints: Hints) -> "Vocabulary":
+        forms, least, attested, found = corpus.forms, settings.least_count, hints.attested, hints.found
+        marks = mark_keys(forms.vocabulary, settings, hints)
+        traits = trait_keys(attested, found) if attested and found else np.zeros(0, np.int64)
         tag_layer = next((layer for layer in ("joint", "pos") if layer in corpus), None)
         tags = [tag for tag in corpus[tag_layer].vocabulary if tag != MISSING] if tag_layer else []
         parts = components_of(tags)
@@ -56,6 +61,8 @@ class Vocabulary:
             components,
             "lemma" in corpus,
             Table.frequent(traits, 3),
+            Table.frequent(hints.lexicon.marks(forms.vocabulary), least) if hints.lexicon else None,
+            sum(vectors.shape[1] for vectors in (hints.vectors, hints.contextual) if vectors is not None),
         )
 
     def component_codes(self) -> Array:
@@ -76,7 +83,7 @@ def word_keys(forms: tuple[str, ...], settings: Settings) -> Array:
     return keys_of([form.lower() for form in forms] if settings.words == "lower" else forms)
 
 
-def mark_keys(forms: tuple[str, ...], settings: Settings, lexicon: Lexicon | None, found: Candidates | None) -> Array:
+def mark_keys(forms: tuple[str, ...], settings: Settings, hints: Hints) -> Array:
     """A row of keys for each form; 0 is none."""
     lower = Strings.of([form.lower() for form in forms])
     columns = [np.zeros(len(forms), np.int64)]
@@ -86,19 +93,19 @@ def mark_keys(forms: tuple[str, ...], settings: Settings, lexicon: Lexicon | Non
         columns.append(affix_keys(lower, 5, True))
     if "prefixes" in settings.marks:
         columns.append(affix_keys(lower, 5, False)[:, 2:])
-    if "guesses" in settings.marks and lexicon and found:
-        columns += _guess_keys(lexicon, found)
+    if "guesses" in settings.marks and hints.attested and hints.found:
+        columns += _guess_keys(hints.attested, hints.found)
     return np.column_stack(columns)
 
 
-def _guess_keys(lexicon: Lexicon, found: Candidates) -> list[Array]:
+def _guess_keys(attested: Attested, found: Candidates) -> list[Array]:
     """The likeliest lemmas that other forms attest, with the edits that lead there and those forms' tags.
 
     A new form of a known noun thus gets that noun's gender and declension.
     """
     score = np.where(found.lemma_forms > 0, found.prior + np.log1p(found.lemma_forms), -np.inf)
-    parts = part_keys(lexicon.tags, _GUESSED_PARTS)
-    edits = keys_of(lexicon.edits)
+    parts = part_keys(attested.tags, _GUESSED_PARTS)
+    edits = keys_of(attested.edits)
     columns = []
     for rank, place in enumerate(np.argsort(-score, 1, kind="stable")[:, :_GUESSES].T):
         at = (np.arange(len(place)), place)
@@ -114,13 +121,13 @@ def _guess_keys(lexicon: Lexicon, found: Candidates) -> list[Array]:
     return columns
 
 
-def trait_keys(lexicon: Lexicon, found: Candidates) -> Array:
+def trait_keys(attested: Attested, found: Candidates) -> Array:
     """For each form and candidate, a few keys; 0 is none."""
     is_known = found.lemma_words + found.folded > 5  # rarer ones would be learned by heart
     keys = np.stack([
-        np.where(found.edit_forms > 2, keys_of(lexicon.edits)[found.edit], 0),
+        np.where(found.edit_forms > 2, keys_of(attested.edits)[found.edit], 0),
         np.where(is_known, found.lemma, 0),
-        part_keys(lexicon.tags, _GUESSED_PARTS)[found.witness, 0],
+        part_keys(attested.tags, _GUESSED_PARTS)[found.witness, 0],
         found.casing + 1,
     ], 2)  # fmt: skip
     return np.where(found.lemma[..., None] != 0, keys, 0)

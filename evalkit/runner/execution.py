@@ -1,16 +1,17 @@
 """Carries out a plan."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from joblib import cpu_count
+import pandas as pd
 
 from evalkit.corpora.corpus import digest
 from evalkit.results import Run
 from evalkit.runner.folder import RunFolder
-from evalkit.runner.jobs import Job, jobs_of, stages
-from evalkit.runner.workers import Workers
+from evalkit.runner.jobs import Job, Jobs, stages
+from evalkit.runner.workers import Processes, Workers
 from evalkit.scenario.plan import Plan
 from evalkit.store import Store
 from evalkit.trainer import StoreTrainer
@@ -33,49 +34,67 @@ class Observer:
         """The report is written: of the cheap jobs before the slow ones start, and at the end."""
 
 
+def preview(plan: Plan, most: int | None) -> pd.DataFrame:
+    """A row for each training: whether the store has it, and if not, its rough share of the time."""
+    trainer = StoreTrainer(Store.default(), plan.scenario.seed)
+    rows = [
+        (job.label, job.results[0].system, is_stored, job.effort * (not is_stored) / Processes.at_once(job, most))
+        for job in Jobs(plan)
+        for is_stored in [job.is_stored(trainer)]
+    ]
+    return pd.DataFrame(rows, columns=["training", "system", "stored", "seconds"])
+
+
 def execute(
-    plan: Plan,
-    path: Path,
-    jobs: int | None,
-    observer: Observer,
-    draw: Callable[[Run], None],
+    plan: Plan, path: Path, most: int | None, scheduler: str | None, observer: Observer, draw: Callable[[Run], None],
     reports: Collection[str],
-) -> Run:
+) -> Run:  # fmt: skip
     """`draw` writes the files named in `reports`."""
-    store, seed = Store.default(), plan.scenario.seed
+
+    def report(run: Run) -> Run:
+        draw(run)
+        observer.reported(run)
+        return run
+
+    def finish(stage: list[Job]) -> None:
+        saved_at = time.monotonic()
+        for job, error in workers.run(stage):
+            folder.take_in(job, error)
+            observer.ended(job, error)
+            if time.monotonic() - saved_at > _SAVE_EVERY:
+                folder.save()
+                saved_at = time.monotonic()
+
     observer.planned(plan, path)
-    with store.lock(digest(str(path.resolve()))):  # two runs into one folder take turns
-        everything, outcomes = jobs_of(plan)
-        folder = RunFolder(path, plan, outcomes, store, reports)
-        trainer, waiting = StoreTrainer(store, seed), []
-        for job in everything:
-            if all(trainer.has_prediction(job.lesson.key, text) for text in job.texts):
-                folder.take_in(job, None)
-            else:
-                waiting.append(job)
-        observer.starting(waiting, len(everything) - len(waiting))
-        workers = Workers(store, seed, observer.progress, plan.scenario.plugin_files)
+    store, jobs = Store.default(), Jobs(plan)
+    # Two runs into one folder take turns.
+    with store.lock(digest(str(path.resolve()))), _workers(jobs, store, most, scheduler, observer) as workers:
+        folder = RunFolder(path, jobs, store, reports)
+        waiting = folder.take_in_stored(list(jobs))
+        folder.save()
+        observer.starting(waiting, len(list(jobs)) - len(waiting))
         for stage in stages(waiting):
-            is_slow, cores = stage[0].stage
-            if is_slow and any(outcome.answer for outcome in outcomes):
-                _report(folder, draw, observer)
-            count = max(1, min(jobs or cpu_count(), cpu_count() // cores))
-            _run_stage(stage, workers, count, folder, observer)
-        return _report(folder, draw, observer)
+            if stage[0].stage[0] and any(outcome.answer for outcome in jobs.outcomes):
+                report(folder.save_with_models())
+            finish(stage)
+        folder.save()
+        calibrating, folder.manifest.calibrations = jobs.to_calibrate(Run(path).best)
+        if waiting := folder.take_in_stored(calibrating):
+            observer.progress("Calibrating the confidence of the best models")
+            for job, error in workers.run(waiting):
+                folder.take_in(job, error)
+        return report(folder.save_with_models())
 
 
-def _run_stage(jobs: list[Job], workers: Workers, count: int, folder: RunFolder, observer: Observer) -> None:
-    saved_at = 0.0
-    for job, error in workers.run(jobs, count):
-        folder.take_in(job, error)
-        observer.ended(job, error)
-        if time.monotonic() - saved_at > _SAVE_EVERY:
-            folder.save()
-            saved_at = time.monotonic()
+@contextmanager
+def _workers(
+    jobs: Jobs, store: Store, most: int | None, scheduler: str | None, observer: Observer
+) -> Iterator[Workers]:
+    plugins = jobs.plan.scenario.plugin_files
+    if not scheduler:
+        yield Processes(store, observer.progress, plugins, most)
+        return
+    from evalkit.runner.cluster import Cluster, connect  # it needs an extra
 
-
-def _report(folder: RunFolder, draw: Callable[[Run], None], observer: Observer) -> Run:
-    run = folder.save_with_models()
-    draw(run)
-    observer.reported(run)
-    return run
+    with connect(scheduler) as client:
+        yield Cluster(client, jobs, store, observer.progress, plugins)

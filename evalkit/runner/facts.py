@@ -7,7 +7,7 @@ import numpy as np
 from joblib import cpu_count
 
 from evalkit.adapters.counting import Distributions
-from evalkit.contract import Adapter, Task
+from evalkit.contract import Task
 from evalkit.corpora.corpus import MISSING, Array, Column, digest
 from evalkit.manifest import CorpusFacts, EvaluationFacts, FoldFacts, Gold, SystemFacts
 from evalkit.scenario.evaluation import Evaluation, Fold
@@ -77,8 +77,9 @@ def corpus_facts(plan: Plan) -> list[CorpusFacts]:
     return facts
 
 
-def system_facts(adapter: Adapter, task: Task, others: dict[str, Adapter]) -> SystemFacts:
-    remarks = []
+def system_facts(plan: Plan, task: Task, name: str) -> SystemFacts:
+    others, remarks = plan.systems[task], []
+    adapter = others[name]
     if task == "pipeline" and adapter.multitask and adapter.answers_by_category():
         remarks.append("answers with its per-category heads, not with one network per category")
     if not adapter.is_trained_here:
@@ -86,10 +87,11 @@ def system_facts(adapter: Adapter, task: Task, others: dict[str, Adapter]) -> Sy
     remarks += [f"runs {version}" for one in adapter.with_members() if (version := one.outside_version())]
     return SystemFacts(
         configuration=adapter.describe(),
-        members=[next((name for name in others if others[name] == m), f"{m.name}*") for m in adapter.members()],
+        members=[next((other for other in others if others[other] == m), f"{m.name}*") for m in adapter.members()],
         is_vote=adapter.is_vote,
         has_network=any(one.is_network for one in adapter.with_members()),
         remarks=remarks,
+        baselines=plan.baselines[task].get(name, {}),
     )
 
 

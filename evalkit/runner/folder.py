@@ -6,23 +6,38 @@ from pathlib import Path
 
 from evalkit import saved, state
 from evalkit.contract import LAYER, TASKS, Task
-from evalkit.corpora.corpus import Column, digest
+from evalkit.corpora.corpus import Column, Corpus, digest
 from evalkit.corpora.layers import to_fields
 from evalkit.corpora.ledger import Ledger
 from evalkit.corpora.writing import blank_sentences, fill
-from evalkit.manifest import ANSWERS, DATA, GOLD, BestModel, Manifest, Outcome, manifest_path
+from evalkit.guesses import Guesses
+from evalkit.manifest import (
+    ANSWERS,
+    CONFIDENCES,
+    DATA,
+    GOLD,
+    BestModel,
+    Calibration,
+    Manifest,
+    Outcome,
+    Result,
+    Trial,
+    manifest_path,
+)
 from evalkit.results import Run
 from evalkit.runner import facts, recipes
-from evalkit.runner.jobs import Job
+from evalkit.runner.jobs import Job, Jobs
 from evalkit.scenario.evaluation import Evaluation, Fold
-from evalkit.scenario.plan import Plan, distinct_slugs
+from evalkit.scenario.plan import distinct_slugs
+from evalkit.scoring import Marks
 from evalkit.store import Store
-from evalkit.trainer import MODELS, StoreTrainer
+from evalkit.trainer import MODELS, Prediction, StoreTrainer
 
 
 class RunFolder:
-    def __init__(self, path: Path, plan: Plan, outcomes: list[Outcome], store: Store, reports: Collection[str]) -> None:
-        self.path, self.plan, self.store = path, plan, store
+    def __init__(self, path: Path, jobs: Jobs, store: Store, reports: Collection[str]) -> None:
+        plan, outcomes = jobs.plan, jobs.outcomes
+        self.path, self.plan, self.store, self._development = path, plan, store, jobs.development
         self.ledger, self.data = Ledger(path), Store(path / DATA)
         self._manifest_name = manifest_path(path).relative_to(path).as_posix()
         self._folders = distinct_slugs([evaluation.name for evaluation in plan.evaluations])
@@ -46,31 +61,33 @@ class RunFolder:
             machine=facts.machine(),
             corpora=facts.corpus_facts(plan),
             evaluations=[facts.evaluation_facts(e, [self._keep_gold(e, f) for f in e.folds]) for e in plan.evaluations],
-            systems={
-                task: {name: facts.system_facts(adapter, task, able) for name, adapter in able.items()}
-                for task, able in plan.systems.items()
-            },
+            systems={task: {n: facts.system_facts(plan, task, n) for n in able} for task, able in plan.systems.items()},
             outcomes=outcomes,
+            trials=jobs.trials,
         )
 
+    def take_in_stored(self, jobs: list[Job]) -> list[Job]:
+        """Return the jobs that are still to do."""
+        trainer, waiting = StoreTrainer(self.store, self.plan.scenario.seed), []
+        for job in jobs:
+            if job.is_stored(trainer):
+                self.take_in(job, None)
+            else:
+                waiting.append(job)
+        return waiting
+
     def take_in(self, job: Job, error: str | None) -> None:
-        trainer = StoreTrainer(self.store, self.plan.scenario.seed)
-        for outcome, text in zip(job.outcomes, job.texts, strict=True):
-            outcome.error = error
+        trainer = StoreTrainer(self.store, job.lesson.seed)
+        for result in job.results:
+            result.error = error
             if error:
                 continue
-            prediction, record = trainer.prediction(outcome.model, text), trainer.record(outcome.model)
-            folders = [self.store.path(MODELS, key) for key in trainer.with_parts(outcome.model)]
-            outcome.train_seconds = sum(record.bill.train.values())
-            outcome.load_seconds = sum(prediction.bill.load.values())
-            outcome.tag_seconds = sum(prediction.bill.tag.values())
-            outcome.peak_bytes = max(record.bill.peak_bytes, prediction.bill.peak_bytes)
-            outcome.model_bytes = sum(file.stat().st_size for folder in folders for file in folder.rglob("*"))
-            outcome.details = record.details
-            if not job.lesson.adapter.is_trained_here:
-                outcome.train_seconds = outcome.load_seconds = outcome.tag_seconds = None
-                outcome.peak_bytes = outcome.model_bytes = None
-            self._keep_answer(outcome, prediction.of(outcome.task))
+            if isinstance(result, Outcome):
+                self._record(result, trainer.prediction(result.model, self._test(result)), trainer)
+            elif isinstance(result, Trial):
+                self._score(result, trainer)
+            elif isinstance(result, Calibration):
+                self._keep_confidence(result, trainer.guess(result.model, result.task, self._test(result)))
 
     def save(self) -> None:
         self.ledger.write(self._manifest_name, self.manifest.model_dump_json(indent=1))
@@ -90,15 +107,50 @@ class RunFolder:
         self.save()
         self.data.keep_only(GOLD, {fold.gold for e in self.manifest.evaluations for fold in e.folds})
         self.data.keep_only(ANSWERS, {outcome.answer for outcome in run.done if outcome.answer})
+        self.data.keep_only(CONFIDENCES, {one.confidence for one in self.manifest.calibrations if one.confidence})
         return Run(self.path)
 
     def _save_model(self, task: Task, best: BestModel, outcome: Outcome) -> BestModel:
         evaluation, path = self.plan.evaluations[outcome.evaluation], f"models/{task}"
         forms = evaluation.folds[0].train.forms.vocabulary
-        model = saved.SavedModel(self.path / path, best.system, self.plan.pos, {task: outcome.model}, forms)
+        calibrated = (c for c in self.manifest.calibrations if (c.task, c.evaluation) == (task, outcome.evaluation))
+        key = next((one.model for one in calibrated if one.confidence), outcome.model)
+        model = saved.SavedModel(self.path / path, best.system, self.plan.pos, {task: key}, forms)
         model.save(StoreTrainer(self.store, self.plan.scenario.seed))
         self.ledger.write(_recipe_name(task), recipes.to_train(self.plan, evaluation, task, best.system))
         return best.model_copy(update={"path": path})
+
+    def _record(self, outcome: Outcome, prediction: Prediction, trainer: StoreTrainer) -> None:
+        record = trainer.record(outcome.model)
+        if self.plan.systems[outcome.task][outcome.system].is_trained_here:
+            folders = [self.store.path(MODELS, key) for key in trainer.with_parts(outcome.model)]
+            outcome.train_seconds = trainer.seconds_to_train(outcome.model)
+            outcome.load_seconds = sum(prediction.bill.load.values())
+            outcome.tag_seconds = sum(prediction.bill.tag.values())
+            outcome.peak_bytes = max(record.bill.peak_bytes, prediction.bill.peak_bytes)
+            outcome.model_bytes = sum(file.stat().st_size for folder in folders for file in folder.rglob("*"))
+        outcome.details = record.details
+        self._keep_answer(outcome, prediction.of(outcome.task))
+
+    def _score(self, trial: Trial, trainer: StoreTrainer) -> None:
+        evaluation, layer = self.plan.evaluations[trial.evaluation], LAYER[trial.task]
+
+        def accuracy(text: Corpus) -> float | None:
+            columns = text.get(layer), trainer.predict(trial.model, trial.task, text)
+            score = Marks.of(*(evaluation.as_scored(layer, column) for column in columns)).score()
+            return score.accuracy if score.words else None
+
+        development = self._development.get((trial.system, trial.task, trial.evaluation, trial.fold))
+        trial.accuracy, trial.train_seconds = accuracy(self._test(trial)), trainer.seconds_to_train(trial.model)
+        trial.development_accuracy = accuracy(development) if development else None
+
+    def _keep_confidence(self, calibration: Calibration, guesses: Guesses) -> None:
+        answer = self.plan.evaluations[calibration.evaluation].as_scored(LAYER[calibration.task], guesses.answer)
+        calibration.confidence = key = digest(answer.digest, guesses.confidence.tobytes())
+        self.data.obtain(CONFIDENCES, key, partial(state.save, Guesses(answer, guesses.chances[:, :1])))
+
+    def _test(self, result: Result) -> Corpus:
+        return self.plan.evaluations[result.evaluation].folds[result.fold - 1].test
 
     def _keep_gold(self, evaluation: Evaluation, fold: Fold) -> str:
         maps = [vars(tag_map) for tag_map in evaluation.request.score_maps]

@@ -1,15 +1,21 @@
 """A plan as jobs, one for each model, cheap ones first."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from itertools import groupby
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import groupby, product
+from typing import Any
 
-from evalkit.contract import Adapter, Task
+from evalkit.adapters.calibrated import Calibrated
+from evalkit.adapters.development import held_out
+from evalkit.contract import LAYER, Adapter, Task
 from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.splits import sample
 from evalkit.corpora.tags import categories_in
-from evalkit.manifest import Outcome
+from evalkit.manifest import BestModel, Calibration, Outcome, Result, Trial
+from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan
-from evalkit.trainer import Lesson
+from evalkit.scenario.sweeps import Sweep
+from evalkit.trainer import Lesson, StoreTrainer
 
 _SLOW = 60.0  # seconds of effort
 
@@ -18,44 +24,95 @@ _SLOW = 60.0  # seconds of effort
 class Job:
     label: str
     lesson: Lesson
+    origin: str
+    """The same for all jobs that train on one fold, or on a part of it."""
     effort: float
     """Rough seconds, without the members that other jobs train."""
     total_effort: float
-    outcomes: list[Outcome] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
     """What this model answers: several tasks, or several test corpora."""
-    texts: list[Corpus] = field(default_factory=list)
+    texts: dict[str, Corpus] = field(default_factory=dict)
+    """What it tags, by digest."""
 
     @property
     def stage(self) -> tuple[bool, int]:
         cores = self.lesson.adapter.cores()
         return cores > 1 or self.total_effort > _SLOW, cores
 
+    def is_stored(self, trainer: StoreTrainer) -> bool:
+        return all(trainer.has_prediction(self.lesson.key, text) for text in self.texts.values())
 
-def jobs_of(plan: Plan) -> tuple[list[Job], list[Outcome]]:
-    """The jobs in the order to run them, and their outcomes in the order to show them."""
-    jobs: dict[str, Job] = {}
-    outcomes = []
-    for index, evaluation in enumerate(plan.evaluations):
-        for task in evaluation.tasks:
-            for name, adapter in plan.systems[task].items():
-                for fold in evaluation.folds:
-                    lesson = Lesson.of(adapter, task, fold.train, plan.scenario.seed)
-                    if lesson.key not in jobs:
-                        label = f"{name} on {evaluation.train_side.name}" + f", {task}" * (not adapter.multitask)
-                        label += f", fold {fold.number}" * (len(evaluation.folds) > 1)
-                        own = _effort(adapter, task, fold.train, plan.systems[task].values())
-                        jobs[lesson.key] = Job(label, lesson, own, _effort(adapter, task, fold.train, ()))
-                    outcomes.append(
-                        Outcome(system=name, task=task, evaluation=index, fold=fold.number, model=lesson.key)
-                    )
-                    jobs[lesson.key].outcomes.append(outcomes[-1])
-                    jobs[lesson.key].texts.append(fold.test.only())
-    return sorted(jobs.values(), key=lambda job: (job.stage, job.total_effort)), outcomes
+
+class Jobs:
+    """The results stand in the order to show them."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self._jobs = plan, dict[str, Job]()
+        self.outcomes, self.trials = list[Outcome](), list[Trial]()
+        self.development: dict[tuple[str, Task, int, int], Corpus] = {}
+        """What each sweep chooses on, by task, evaluation and fold."""
+        self._elsewhere = {*(a for able in plan.systems.values() for a in able.values())}
+        self._elsewhere |= {variant for sweep in plan.sweeps for variant in sweep.variants}
+        for index, evaluation in enumerate(plan.evaluations):
+            for task in evaluation.tasks:
+                for (name, adapter), fold in product(plan.systems[task].items(), evaluation.folds):
+                    self.outcomes.append(Outcome(system=name, task=task, evaluation=index, fold=fold.number))
+                    self._add(self.outcomes[-1], name, adapter, fold.train, plan.scenario.seed)
+                for sweep, fold in product(plan.sweeps, evaluation.folds):
+                    self.trials += self._trials(sweep, task, index, fold)
+
+    def __iter__(self) -> Iterator[Job]:
+        return iter(sorted(self._jobs.values(), key=lambda job: (job.stage, job.total_effort)))
+
+    def to_calibrate(self, best: Mapping[Task, BestModel]) -> tuple[list[Job], list[Calibration]]:
+        """Each task's winner, on the first fold of the evaluations that share its tagset."""
+        jobs, calibrations, evaluations = {}, [], self.plan.evaluations
+        for task, winner in best.items():
+            adapter = self.plan.systems[task][winner.system]
+            for index, evaluation in enumerate(evaluations if adapter.is_trained_here else ()):
+                if task in evaluation.tasks and evaluation.map_name == evaluations[winner.evaluations[0]].map_name:
+                    calibrations.append(Calibration(system=winner.system, task=task, evaluation=index, fold=1))
+                    label, train = f"calibrating {winner.system}", evaluation.folds[0].train
+                    job = self._add(calibrations[-1], label, Calibrated(adapter), train, self.plan.scenario.seed)
+                    jobs[job.lesson.key] = job
+        return list(jobs.values()), calibrations
+
+    def _trials(self, sweep: Sweep, task: Task, index: int, fold: Fold) -> Iterator[Trial]:
+        if not all(variant.can(task) for variant in sweep.variants):
+            return
+        part, texts = fold.train, []
+        if sweep.chooses:
+            part, development = held_out(sweep.variants, fold.train, self.plan.scenario.seed)
+            texts, self.development[sweep.name, task, index, fold.number] = [development], development
+        variants = [variant.in_run(task, list(self.plan.systems), ()) for variant in sweep.variants]
+        for seed, words in product(sweep.seeds, [*(words for words in sweep.words if words < len(part)), None]):
+            data = replace(sample(part, words, seed), development=part.development) if words else part
+            for options, variant in zip(sweep.settings, variants if LAYER[task] in data else (), strict=False):
+                place: dict[str, Any] = {"task": task, "evaluation": index, "fold": fold.number}
+                trial = Trial(system=sweep.name, **place, options=options, seed=seed, size=words, train_words=len(data))
+                self._add(trial, sweep.name, variant, data, seed, *texts)
+                yield trial
+
+    def _add(self, result: Result, name: str, adapter: Adapter, train: Corpus, seed: int, *texts: Corpus) -> Job:
+        evaluation, task = self.plan.evaluations[result.evaluation], result.task
+        fold, lesson = evaluation.folds[result.fold - 1], Lesson.of(evaluation.shield(adapter), task, train, seed)
+        if lesson.key not in self._jobs:
+            own, total = (_effort(adapter, task, train, elsewhere) for elsewhere in (self._elsewhere, ()))
+            self._jobs[lesson.key] = Job(_label(name, evaluation, fold, lesson), lesson, fold.train.digest, own, total)
+        job, result.model = self._jobs[lesson.key], lesson.key
+        job.results.append(result)
+        job.texts |= {text.digest: text for text in (one.only() for one in (fold.test, *texts))}
+        return job
 
 
 def stages(jobs: list[Job]) -> list[list[Job]]:
     """Jobs that are alike in being slow and in the cores that they take."""
     return [list(stage) for _, stage in groupby(jobs, lambda job: job.stage)]
+
+
+def _label(name: str, evaluation: Evaluation, fold: Fold, lesson: Lesson) -> str:
+    label = f"{name} on {evaluation.train_side.name}" + f", {lesson.task}" * (not lesson.adapter.multitask)
+    return label + f", fold {fold.number}" * (len(evaluation.folds) > 1)
 
 
 def _effort(adapter: Adapter, task: Task, train: Corpus, elsewhere: Collection[Adapter]) -> float:

@@ -1,4 +1,4 @@
-"""Runs jobs in parallel. A job that fails, or takes its process down, fails alone."""
+"""Runs jobs in parallel on this machine. A job that fails, or takes its process down, fails alone."""
 
 import os
 import threading
@@ -7,14 +7,15 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Protocol
 
 import cloudpickle
 import psutil
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed, parallel_config
 
 from evalkit import registry
 from evalkit.adapters.outside.process import end
@@ -24,17 +25,26 @@ from evalkit.store import Store
 from evalkit.trainer import StoreTrainer
 
 
+class Workers(Protocol):
+    def run(self, jobs: list[Job]) -> Iterator[tuple[Job, str | None]]:
+        """Each job as it ends, with its error if it failed. Its model and predictions are then in the store."""
+
+
 @dataclass(frozen=True)
-class Workers:
+class Processes:
     store: Store
-    seed: int
     progress: Callable[[str], None]
     plugins: Sequence[Path]
+    most: int | None
 
-    def run(self, jobs: list[Job], count: int) -> Iterator[tuple[Job, str | None]]:
-        """Each job as it ends, with its error if it failed."""
+    @staticmethod
+    def at_once(job: Job, most: int | None) -> int:
+        return max(1, min(most or cpu_count(), cpu_count() // job.lesson.adapter.cores()))
+
+    def run(self, jobs: list[Job]) -> Iterator[tuple[Job, str | None]]:
+        count = self.at_once(max(jobs, key=lambda job: job.stage[1]), self.most)
         if count == 1 or len(jobs) <= 1:
-            yield from ((job, _attempt(job, self.store, self.seed, self.progress)) for job in jobs)
+            yield from ((job, attempt(job, self.store, self.progress)) for job in jobs)
             return
         waiting = dict(enumerate(jobs))
         try:
@@ -52,24 +62,25 @@ class Workers:
             # Loky renews a worker that has grown, as importing torch makes it, and calls that a leak.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
             parallel = Parallel(count, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-            shared = _Shared(self.store, self.seed, self.plugins, messages, os.getpid())
-            yield from parallel(delayed(_in_worker)(i, cloudpickle.dumps(job), shared) for i, job in jobs.items())
+            shared = _Shared(self.store, self.plugins, messages, os.getpid())
+            yield from parallel(
+                delayed(_in_worker)(i, cloudpickle.dumps(replace(job, results=[])), shared) for i, job in jobs.items()
+            )
 
 
 @dataclass(frozen=True)
 class _Shared:
     store: Store
-    seed: int
     plugins: Sequence[Path]
     messages: Path
     parent: int
 
 
-def _attempt(job: Job, store: Store, seed: int, progress: Callable[[str], None]) -> str | None:
-    trainer = StoreTrainer(store, seed, lambda message: progress(f"{job.label}: {message}"))
+def attempt(job: Job, store: Store, progress: Callable[[str], None]) -> str | None:
+    trainer = StoreTrainer(store, job.lesson.seed, lambda message: progress(f"{job.label}: {message}"))
     try:
         key = trainer.fit(job.lesson.adapter, job.lesson.task, job.lesson.corpus)
-        for text in job.texts:
+        for text in job.texts.values():
             trainer.prediction(key, text)
     except (Exception, SystemExit) as error:
         return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
@@ -87,7 +98,7 @@ def _in_worker(index: int, packed: bytes, shared: _Shared) -> tuple[int, str | N
     registry.load_plugins(shared.plugins)
     job = cloudpickle.loads(packed)
     registry.know(job.lesson.adapter)
-    return index, _attempt(job, shared.store, shared.seed, progress)
+    return index, attempt(job, shared.store, progress)
 
 
 @cache

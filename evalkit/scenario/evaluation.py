@@ -1,8 +1,9 @@
 """An evaluation: its training and test parts, and what is scored on them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from evalkit.contract import Task
+from evalkit.contract import Adapter, Task
 from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.corpora.maps import TagMap
 from evalkit.corpora.reading import Reading
@@ -48,6 +49,8 @@ class Evaluation:
     notes: list[str] = field(default_factory=list)
     suffix: str = ""
     """Tells apart evaluations that would have the same name."""
+    shield: Callable[[Adapter], Adapter] = lambda adapter: adapter
+    """Takes this evaluation's sentences out of a system's resources."""
 
     @property
     def train_side(self) -> Side:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit import registry
+from evalkit.adapters.choice import Choice
 from evalkit.contract import TASKS, Adapter, Task
 from evalkit.corpora.corpus import digest
 from evalkit.corpora.errors import InputError
@@ -14,8 +15,10 @@ from evalkit.corpora.maps import TagMap
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.scenario.folds import prepare, requests
 from evalkit.scenario.imports import imported
-from evalkit.scenario.schema import Scenario
+from evalkit.scenario.schema import FOR_ALL_SYSTEMS, Scenario
+from evalkit.scenario.shielding import Shield
 from evalkit.scenario.sides import Shelf, Side, has_column
+from evalkit.scenario.sweeps import Sweep
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,9 @@ class Plan:
     systems: dict[Task, dict[str, Adapter]]
     """For each task, the systems that do it, by name."""
     notes: list[str]
+    sweeps: list[Sweep]
+    baselines: dict[Task, dict[str, dict[str, str]]]
+    """For each task, system and resource, the name of that system without the resource."""
 
     @property
     def title(self) -> str:
@@ -42,9 +48,12 @@ class Plan:
 
 def make_plan(scenario: Scenario) -> Plan:
     plugged_in = registry.load_plugins(scenario.plugin_files)
-    names = scenario.systems or [*registry.DEFAULT_SYSTEMS, *plugged_in, *scenario.options]
+    sweeps = [Sweep.of(name, table, scenario) for name, table in scenario.sweeps.items()]
+    names = scenario.systems or [*registry.DEFAULT_SYSTEMS * (not sweeps), *plugged_in, *scenario.options]
     names = [name for name in dict.fromkeys(names) if name not in scenario.predictions]
-    adapters = {name: registry.build(name, scenario.options, scenario.folder) for name in [*names, *scenario.options]}
+    adapters = {name: scenario.system(name) for name in [*names, *scenario.options] if name not in scenario.sweeps}
+    adapters |= {sweep.name: Choice(tuple(sweep.variants)) if sweep.chooses else sweep.variants[0] for sweep in sweeps}
+    names = list(dict.fromkeys([*names, *scenario.sweeps]))
     shelf = Shelf(scenario)
     wanted = scenario.each_evaluation()
     shelf.require(name for e in wanted for name in (*e.corpus, *e.train, *e.development, *e.test))
@@ -68,7 +77,7 @@ def make_plan(scenario: Scenario) -> Plan:
     systems = {}
     for task in tasks:
         able = {name: adapters[name] for name in names if adapters[name].can(task)}
-        singles = [adapter.in_run(task, tasks, ()) for adapter in able.values()]
+        singles = [adapters[name].in_run(task, tasks, ()) for name in names]
         systems[task] = {name: adapter.in_run(task, tasks, singles) for name, adapter in able.items()}
     if not any(systems.values()):
         reasons = [note for evaluation in evaluations for note in evaluation.notes if "is left out" in note]
@@ -79,7 +88,42 @@ def make_plan(scenario: Scenario) -> Plan:
         )
     idle = [name for name in names if not any(name in able for able in systems.values())]
     notes += [f"{name} does none of this run's tasks." for name in idle]
-    return Plan(scenario, pos, evaluations, names, systems, notes)
+    notes += _unused(scenario, [adapters[name] for name in names])
+    baselines = {task: _add_baselines(able) for task, able in systems.items()}
+    _shield(evaluations, [system for able in systems.values() for system in able.values()])
+    return Plan(scenario, pos, evaluations, names, systems, notes, sweeps, baselines)
+
+
+def _unused(scenario: Scenario, systems: Sequence[Adapter]) -> list[str]:
+    options = {option for system in systems for one in system.with_members() for option in vars(one)}
+    unused = [key for key in FOR_ALL_SYSTEMS if getattr(scenario, key) and key not in options]
+    return [f"None of these systems has the option {key}." for key in unused]
+
+
+def _add_baselines(systems: dict[str, Adapter]) -> dict[str, dict[str, str]]:
+    """To show what a resource is worth, a system runs without it too."""
+    baselines: dict[str, dict[str, str]] = {}
+    for name, system in list(systems.items()):
+        for resource, bare in system.without_each_resource():
+            known = next((other for other in systems if systems[other] == bare), f"{name} without {resource}")
+            known += "'" * (systems.get(known, bare) != bare)  # two resources may have one name
+            systems[known] = bare
+            baselines.setdefault(name, {})[resource + "'" * (resource in baselines.get(name, ()))] = known
+    return baselines
+
+
+def _shield(evaluations: Sequence[Evaluation], systems: Sequence[Adapter]) -> None:
+    """Evaluations with the same training data share a shield, so that they can share their models."""
+    groups: dict[str, list[Evaluation]] = {}
+    for evaluation in evaluations:
+        groups.setdefault(evaluation.folds[0].train.digest, []).append(evaluation)
+    for group in groups.values():
+        train = group[0].folds[0].train
+        shield = Shield([train, *filter(None, [train.development])], [f.test for e in group for f in e.folds])
+        for system in systems:
+            shield(system)
+        for evaluation in group:
+            evaluation.shield, evaluation.notes = shield, evaluation.notes + shield.notes
 
 
 def choose_pos(wanted: str | None, corpora: Side, maps: Sequence[TagMap]) -> str:

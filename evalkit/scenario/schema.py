@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
-from evalkit.contract import TASKS, Task
+from evalkit import registry
+from evalkit.contract import TASKS, Adapter, Task
 from evalkit.corpora.errors import InputError, unknown
 from evalkit.corpora.maps import read_toml
 
@@ -80,6 +81,12 @@ class Scenario(EvaluationSettings, _Readable):
     plugins: Names = []
     predictions: dict[str, Path] = {}
     options: dict[str, dict[str, Any]] = {}
+    sweeps: dict[str, dict[str, Any]] = {}
+    lexicons: Names = []
+    vectors: Path | None = None
+    spelling: Names = []
+    budget: float | str | None = None
+    least_speed: float | None = None
     corpora: dict[str, CorpusSettings] = {}
     maps: dict[str, dict[str, Any]] = {}
     evaluations: list[EvaluationSettings] = []
@@ -95,6 +102,8 @@ class Scenario(EvaluationSettings, _Readable):
         given = {key: value for key, value in overrides.items() if value not in (None, (), [], {})}
         if path:  # a file's paths are relative to it, and the caller's to the working folder
             given |= {key: _anchored(given[key]) for key in given.keys() & _PATHS}
+            if "vectors" in given:
+                given["vectors"] = Path(given["vectors"]).absolute()
             if "predictions" in given:
                 given["predictions"] = {name: Path(file).absolute() for name, file in given["predictions"].items()}
             table.setdefault("title", path.stem)
@@ -110,6 +119,12 @@ class Scenario(EvaluationSettings, _Readable):
     @property
     def plugin_files(self) -> list[Path]:
         return [(self.folder / file).absolute() for file in self.plugins]
+
+    def system(self, name: str, options: Mapping[str, Any] | None = None) -> Adapter:
+        """With the scenario's options for it, and these on top."""
+        tables = {**self.options, name: {**self.options.get(name, {}), **options}} if options else self.options
+        shared = {key: value for key in FOR_ALL_SYSTEMS if (value := getattr(self, key))}
+        return registry.build(name, tables, self.folder, **shared)
 
     def each_evaluation(self) -> list[EvaluationSettings]:
         shared = self.model_dump(include=set(EvaluationSettings.model_fields))
@@ -127,7 +142,8 @@ class Scenario(EvaluationSettings, _Readable):
             raise InputError(f"{where}{key + ': ' if key else ''}{message}.") from None
 
 
-_PATHS = {"corpus", "train", "test", "development", "map", "score_map", "plugins"}
+_PATHS = {"corpus", "train", "test", "development", "map", "score_map", "plugins", "lexicons"}
+FOR_ALL_SYSTEMS = ("lexicons", "vectors", "spelling", "budget", "least_speed")
 
 
 def _anchored(names: Any) -> list[str]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import permutations, product
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,11 @@ from evalkit.corpora.errors import InputError, MalformedLine, PastLimit
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.columns import UPOS
 from evalkit.corpora.reading import Reading, read
+from evalkit.corpora.shapes import is_numeral
 from evalkit.corpora.tags import categories_in, joint_tag
+
+if TYPE_CHECKING:
+    from evalkit.resources.lexicon import Lexicon
 
 MALFORMED = "malformed row"
 _MOST_MALFORMED = 20  # a file is read again after each
@@ -29,13 +34,15 @@ class Checked:
     problems: pd.DataFrame
     comparisons: pd.DataFrame
     """For each pair of corpora, what a model trained on one would meet in the other."""
+    coverage: pd.DataFrame
+    """For each corpus and lexicon, the shares of words and of distinct forms that it lists."""
 
     @property
     def is_readable(self) -> bool:
         return MALFORMED not in set(self.problems["kind"])
 
 
-def check(corpora: Mapping[str, list[Source]]) -> Checked:
+def check(corpora: Mapping[str, list[Source]], lexicons: Mapping[str, "Lexicon"]) -> Checked:
     problems: list[_Problem] = []
     readings = {name: _read_all_that_can_be(sources, problems) for name, sources in corpora.items()}
     for reading in readings.values():
@@ -57,11 +64,13 @@ def check(corpora: Mapping[str, list[Source]]) -> Checked:
         (name, *_layer(layer, column)) for name, r in readings.items() for layer, column in r.corpus.columns.items()
     ]
     pairs = [(a, b, *_compare(readings[a].corpus, readings[b].corpus)) for a, b in permutations(readings, 2)]
+    covered = [(a, b, *_coverage(readings[a].corpus, lexicons[b])) for a, b in product(readings, lexicons)]
     return Checked(
         pd.DataFrame(files, columns=["corpus", "file", "format", "documents", "sentences", "words"]),
         pd.DataFrame(layers, columns=["corpus", "layer", "coverage", "values", "most_frequent"]),
         pd.DataFrame(problems, columns=["file", "line", "kind", "problem"]),
         pd.DataFrame(pairs, columns=["train", "test", "oov_rate", "shared_sentences", "train_lacks"]),
+        pd.DataFrame(covered, columns=["corpus", "lexicon", "words", "of_words", "of_forms", "most_missed"]),
     )
 
 
@@ -146,3 +155,14 @@ def _compare(train: Corpus, test: Corpus) -> tuple[float, int, str]:
         int(splits.repeated_in(test, train).sum()),
         "; ".join(schemes.lacks(train, test)),
     )
+
+
+def _coverage(corpus: Corpus, lexicon: "Lexicon") -> tuple[int, float, float, str]:
+    """Without numerals and punctuation, as in Table 10 of the survey."""
+    is_word = corpus.forms.where(lambda form: any(map(str.isalpha, form)) and not is_numeral(form))
+    forms = corpus.forms.take(np.flatnonzero(is_word))
+    if not len(forms):
+        return 0, np.nan, np.nan, ""
+    is_listed = lexicon.covers(forms.vocabulary)
+    missed = [forms.vocabulary[code] for code in np.argsort(-forms.counts, kind="stable") if not is_listed[code]]
+    return len(forms), 100 * float(is_listed[forms.codes].mean()), 100 * float(is_listed.mean()), " ".join(missed[:8])

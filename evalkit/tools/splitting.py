@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.corpora.formats.conll import CONLLU
 from evalkit.corpora.layers import to_fields
 from evalkit.corpora.ledger import Ledger
+from evalkit.corpora.writing import as_conllu
 from evalkit.scenario.plan import Plan, distinct_slugs
 
 
@@ -33,6 +33,4 @@ def _as_conllu(corpus: Corpus, pos: str) -> str:
     fields: Mapping[str, Column] = {"form": corpus.forms, **to_fields(corpus.columns, pos)}
     if "pos" in corpus:  # a word without features still has its POS
         fields = {**fields, pos: corpus["pos"]}
-    columns = Corpus(fields, corpus.offsets)
-    sentences = zip(*(columns.sentences(name) for name in fields), strict=True)
-    return "".join(CONLLU.write(dict(zip(fields, sentence, strict=True))) for sentence in sentences)
+    return as_conllu(Corpus(fields, corpus.offsets))

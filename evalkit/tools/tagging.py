@@ -1,13 +1,17 @@
 """Annotates files with a saved model, a few thousand sentences at a time."""
 
 import gzip
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from io import TextIOWrapper
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
+import numpy as np
+
+from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.errors import InputError
 from evalkit.corpora.files import corpus_files, replacing, stem_of
 from evalkit.corpora.formats import ReadOptions, Source
@@ -16,7 +20,10 @@ from evalkit.corpora.formats.sentence import FIELDS, Sentence
 from evalkit.corpora.formats.text import RunningText
 from evalkit.corpora.reading import corpus_of
 from evalkit.corpora.schemes import unseen_classes
-from evalkit.saved import SavedModel
+from evalkit.saved import Annotation, SavedModel
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _CHUNK = 50_000  # lines or words
 
@@ -32,6 +39,15 @@ class Tagged:
     oov_words: int = 0
     unseen: Counter[str] = field(default_factory=Counter)
     """Words of classes that the training data did not have."""
+    doubts: list[tuple[str, int, float, float, str, str]] = field(default_factory=list)
+
+    @property
+    def review(self) -> "pd.DataFrame":
+        """The sentences by their words' mean confidence, the lowest first."""
+        import pandas as pd  # `evalkit tag` does without it
+
+        columns = ["file", "line", "confidence", "expected_errors", "least_certain", "sentence"]
+        return pd.DataFrame(sorted(self.doubts, key=lambda row: row[2]), columns=columns)
 
     @property
     def left_alone(self) -> list[str]:
@@ -39,12 +55,18 @@ class Tagged:
 
 
 class Annotator:
-    def __init__(self, model: SavedModel, options: ReadOptions) -> None:
+    def __init__(
+        self, model: SavedModel, options: ReadOptions, jobs: int, *, writes_confidence: bool, reviews: bool
+    ) -> None:
+        if (writes_confidence or reviews) and not model.is_calibrated:
+            raise InputError(f"{model.folder} has no calibrated confidence. Train it again, or let its run finish.")
+        self.jobs, self.writes_confidence, self.reviews = jobs, writes_confidence, reviews
         self.model, self.options, self.known = model, options, frozenset(model.forms)
         self.tally = Tagged(model.fields)
 
     def tag(self, path: Path, output: Path | IO[bytes]) -> Tagged:
         """A file into a file or a stream, or a folder into a folder."""
+        self._root = path if path.is_dir() else path.parent
         if path.is_dir():
             if not isinstance(output, Path) or output.is_file():
                 raise InputError(f"{path} is a folder, so name a folder for the output, with -o.")
@@ -79,6 +101,8 @@ class Annotator:
     def _in_place(self, source: Source) -> Conll | None:
         """The source's format, if it has a column for everything that the model predicts."""
         found = source.format
+        if self.writes_confidence and found is not CONLLU:  # it has no MISC
+            return None
         return found if isinstance(found, Conll) and set(self.model.fields) <= found.columns.keys() else None
 
     def _name_for(self, source: Source) -> str:
@@ -94,8 +118,8 @@ class Annotator:
         in_place = self._in_place(source)
         text = TextIOWrapper(stream, source.encoding if in_place else "utf-8", newline="")
         try:
-            for chunk in _chunks(source.sentences()):
-                for sentence, layers in zip(chunk, self._annotate(chunk), strict=True):
+            for chunk, annotation in self._annotated(_chunks(source.sentences())):
+                for sentence, layers in zip(chunk, self._by_sentence(chunk, annotation, source.path), strict=True):
                     if in_place:
                         text.write(in_place.merge(sentence, layers))
                     elif sentence.words:
@@ -108,15 +132,41 @@ class Annotator:
         finally:
             text.detach()
 
-    def _annotate(self, chunk: list[Sentence]) -> Iterator[dict[str, Any]]:
-        text, start = corpus_of(chunk).only(), 0
-        fields = {name: column.strings() for name, column in self.model.annotate(text).items()} if len(text) else {}
-        self.tally.words += len(text)
-        self.tally.oov_words += int(text.forms.where(lambda form: form not in self.known).sum())
-        self.tally.unseen += unseen_classes(self.known, text.forms)
+    def _annotated(self, chunks: Iterable[list[Sentence]]) -> Iterator[tuple[list[Sentence], Annotation]]:
+        """In their order. The workers are threads, which share the model: its kernels release the GIL."""
+
+        def annotate(chunk: list[Sentence], text: Corpus) -> tuple[list[Sentence], Annotation]:
+            return chunk, self.model.annotate(text) if len(text) else Annotation({}, {})
+
+        ahead: deque[Future[tuple[list[Sentence], Annotation]]] = deque()
+        with ThreadPoolExecutor(self.jobs) as pool:
+            for number, chunk in enumerate(chunks):
+                text = corpus_of(chunk).only()
+                self.tally.words += len(text)
+                self.tally.oov_words += int(text.forms.where(lambda form: form not in self.known).sum())
+                self.tally.unseen += unseen_classes(self.known, text.forms)
+                if self.jobs == 1 or number == 0:  # the first chunk loads what the others share
+                    yield annotate(chunk, text)
+                    continue
+                ahead.append(pool.submit(annotate, chunk, text))
+                if len(ahead) > self.jobs:
+                    yield ahead.popleft().result()
+            while ahead:
+                yield ahead.popleft().result()
+
+    def _by_sentence(self, chunk: list[Sentence], annotation: Annotation, path: Path) -> Iterator[dict[str, Any]]:
+        fields, start = {name: column.strings() for name, column in annotation.fields.items()}, 0
+        if self.writes_confidence and fields:
+            pattern = "|".join(f"{name.capitalize()}Confidence={{:.3f}}" for name in annotation.confidence)
+            fields["misc"] = list(map(pattern.format, *(values.tolist() for values in annotation.confidence.values())))
+        all_right = np.prod(list(annotation.confidence.values()), 0)
         for sentence in chunk:
-            yield {name: values[start : start + len(sentence.words)] for name, values in fields.items()}
-            start += len(sentence.words)
+            words = slice(start, start := start + len(sentence.words))
+            if self.reviews and sentence.words:
+                own, forms = all_right[words], [word[0] for word in sentence.words]
+                doubt = float(own.mean()), float((1 - own).sum()), forms[own.argmin()], " ".join(forms)
+                self.tally.doubts.append((str(path.relative_to(self._root)), sentence.lines[0], *doubt))
+            yield {name: values[words] for name, values in fields.items()}
 
 
 def _chunks(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:

@@ -4,23 +4,26 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evalkit import registry, saved
+from evalkit.adapters.calibrated import Calibrated
 from evalkit.contract import LAYER, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.errors import InputError, blaming
 from evalkit.corpora.layers import with_categories
+from evalkit.corpora.wording import listing
 from evalkit.saved import SavedModel
 from evalkit.scenario.folds import features_asked
 from evalkit.scenario.plan import choose_pos
 from evalkit.scenario.schema import DEFAULT_TASKS, Scenario
+from evalkit.scenario.shielding import Shield
 from evalkit.scenario.sides import Shelf, refuse_shared_files
 from evalkit.store import Store
 from evalkit.trainer import StoreTrainer
 
 
-def train(system: str, scenario: Scenario, out: Path, progress: Callable[[str], None]) -> SavedModel:
+def train(system: str, scenario: Scenario, out: Path, calibrate: bool, progress: Callable[[str], None]) -> SavedModel:
     """The scenario gives the data (that of its first evaluation), the system's options and the maps."""
-    registry.load_plugins(scenario.plugin_files)
-    adapter = registry.build(system, scenario.options, scenario.folder)
+    others = [scenario.system(name) for name in (*registry.load_plugins(scenario.plugin_files), *scenario.options)]
+    adapter = scenario.system(system)
     saved.claim(out)
     shelf, settings = Shelf(scenario), scenario.each_evaluation()[0]
     side = shelf.side([*settings.corpus, *settings.train], "train")
@@ -47,10 +50,14 @@ def train(system: str, scenario: Scenario, out: Path, progress: Callable[[str], 
         )
     trainer = StoreTrainer(Store.default(), scenario.seed, progress)
     keys: dict[Task, str] = {}
-    for task in saved.needed_for_tagging(tasks):
-        progress(f"Training {system} for {task} on {len(corpus):,} words")
+    tasks, shield = saved.needed_for_tagging(tasks), Shield([corpus, *filter(None, [corpus.development])], [])
+    settled = {task: shield(adapter.in_run(task, tasks, others)) for task in tasks}
+    for note in shield.notes:
+        progress(note)
+    progress(f"Training {system} for {listing(tasks)} on {len(corpus):,} words")
+    for task, own in settled.items():
         with blaming(system):
-            keys[task] = trainer.fit(adapter.in_run(task, tasks, ()), task, corpus)
+            keys[task] = trainer.fit(Calibrated(own) if calibrate else own, task, corpus)
     model = SavedModel(out, system, pos, keys, corpus.forms.vocabulary, is_trusted=True)
     model.save(trainer)
     return model

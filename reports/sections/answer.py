@@ -3,10 +3,10 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from evalkit.corpora.wording import listing
+from evalkit.corpora.wording import duration, listing
 from evalkit.manifest import BestModel
 from evalkit.reports import figures
-from evalkit.reports.blocks import Block, Figure, Paragraph, Verdict, Verdicts, duration
+from evalkit.reports.blocks import Block, Figure, Paragraph, Verdict, Verdicts
 from evalkit.reports.contest import Contest
 from evalkit.results import Run
 from evalkit.stats import ALPHA
@@ -63,6 +63,9 @@ def _verdict(run: Run, best: BestModel, deciding: list[Contest], contests: list[
         sentences.append(
             f"It trains in {duration(row['train_seconds'])} and tags {float(f'{speed:.2g}'):,.0f} words a second."
         )
+    calibrated = run.calibration.set_index(["task", "evaluation"])["to_check"]
+    if to_check := calibrated.get((first.task, first.evaluation.name)):
+        sentences.append(f"To reach 99%, check the {to_check:.0f}% of the words of which it is least sure.")
     if facts[system].is_vote and first.singles:
         single = first.singles[0]
         sentences.append(f"The best single system is {single}, with {first.accuracy(single):.2f}%.")

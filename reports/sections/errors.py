@@ -28,7 +28,7 @@ def errors(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
                 Error(
                     contest.id,
                     contest.place(word),
-                    contest.context(word),
+                    contest.text.context(word),
                     readable(contest.gold[word]),
                     answers,
                 )

@@ -81,7 +81,7 @@ def suspect_gold(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
         if contest.task in ("pos", "lemma") and len(contest.singles) > 1 and len(words := suspects(contest)):
             answer, rows = contest.answers[contest.singles[0]], {}
             for word in words[:1000].tolist():
-                before, form, after = contest.context(word, 5)
+                before, form, after = contest.text.context(word, 5)
                 place = f"{PurePath(contest.part.files[word]).name}:{contest.part.lines[word]}"
                 rows[contest.place(word)] = (
                     place,

@@ -1,0 +1,65 @@
+"""Trains word vectors of the survey's kinds. The text is streamed: memory grows only with the vocabulary."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from evalkit.corpora.corpus import Array
+from evalkit.corpora.errors import InputError, extra
+from evalkit.corpora.files import replacing
+from evalkit.corpora.formats import Source
+from evalkit.embedding import dependencies, glove
+from evalkit.embedding.recipe import Recipe
+from evalkit.embedding.text import copy_text
+
+
+def embed(sources: Sequence[Source], out: Path, recipe: Recipe, progress: Callable[[str], None]) -> int:
+    """Write the vectors, and return their number."""
+    if out.exists():
+        raise InputError(f"{out} exists. Delete it, or choose another --out.")
+    if out.suffix == ".bin" and recipe.kind != "fasttext":
+        raise InputError(f"{out}: only fasttext writes a .bin file. End the name in .vec.")
+    if out.suffix == ".gz":
+        raise InputError(f"{out}: vectors are written plain. End the name in .vec.")
+    with TemporaryDirectory() as scratch, replacing(out) as file:
+        if recipe.kind in ("levy", "komninos"):
+            return _write(*dependencies.train(sources, recipe, Path(scratch), progress), file)
+        if recipe.kind == "glove":
+            return _write(*glove.train(sources, recipe, Path(scratch), progress), file)
+        return _with_gensim(sources, recipe, Path(scratch) / "text", file, progress)
+
+
+def _with_gensim(
+    sources: Sequence[Source], recipe: Recipe, text: Path, out: Path, progress: Callable[[str], None]
+) -> int:
+    with extra("embed", f"{recipe.kind} vectors are trained by gensim"):
+        from gensim.models import FastText, Word2Vec
+        from gensim.models.callbacks import CallbackAny2Vec
+        from gensim.models.fasttext import save_facebook_model
+        from gensim.models.word2vec import LineSentence
+    words, counts = copy_text(sources, recipe, text)
+    passes, reporter = iter(range(1, recipe.epochs + 1)), CallbackAny2Vec()
+    reporter.on_epoch_end = lambda _: progress(f"epoch {next(passes)}/{recipe.epochs}")
+    options = {
+        "sentences": LineSentence(str(text)), "vector_size": recipe.size, "window": recipe.window,
+        "min_count": recipe.least_count, "sg": int(recipe.kind != "cbow"), "epochs": recipe.epochs,
+        "seed": recipe.seed, "workers": recipe.jobs, "callbacks": [reporter],
+    }  # fmt: skip
+    progress(f"{len(words):,} words get a vector; they occur {counts.sum():,} times")
+    model = (
+        FastText(bucket=min(8 * len(words), 2_000_000), **options) if recipe.kind == "fasttext" else Word2Vec(**options)
+    )
+    if out.suffix != ".bin":
+        return _write(model.wv.index_to_key, model.wv.vectors, out)
+    with out.open("wb") as stream:
+        save_facebook_model(model, stream)
+    return len(words)
+
+
+def _write(words: Sequence[str], vectors: Array, path: Path) -> int:
+    """word2vec's text format."""
+    numbers = " %.5f" * vectors.shape[1] + "\n"
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.write(f"{len(words)} {vectors.shape[1]}\n")
+        file.writelines(word + numbers % tuple(vector.tolist()) for word, vector in zip(words, vectors, strict=True))
+    return len(words)

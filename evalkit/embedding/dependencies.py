@@ -1,0 +1,121 @@
+"""Skip-gram with negative sampling over the contexts of a dependency tree.
+
+Levy and Goldberg 2014: a word predicts its head and its dependents, each with the relation.
+Komninos and Manandhar 2016: it also predicts the bare words within two steps, those at one step twice.
+"""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from evalkit.corpora.corpus import Array
+from evalkit.corpora.errors import InputError, MalformedLine
+from evalkit.corpora.formats import Source
+from evalkit.corpora.formats.conll import CONLLU, CONLLX
+from evalkit.corpora.formats.sentence import Sentence
+from evalkit.embedding.recipe import Recipe
+from evalkit.embedding.text import frequent, words_of
+from evalkit.hashing import leaf_kernel
+
+_RATE, _NEGATIVES, _POWER = 0.05, 5, 0.75
+_CHUNK = 2_000_000  # pairs
+_HEAD, _RELATION = 6, 7
+
+Tree = list[tuple[int, str]]
+"""Each word's head, counted from 0 with -1 for none, and its relation."""
+
+
+def train(
+    sources: Sequence[Source], recipe: Recipe, scratch: Path, progress: Callable[[str], None]
+) -> tuple[list[str], Array]:
+    names, counts = _write_pairs(sources, recipe, scratch / "pairs")
+    pairs = np.memmap(scratch / "pairs", np.int32, "r").reshape(-1, 2)
+    chunks = [pairs[start : start + _CHUNK] for start in range(0, len(pairs), _CHUNK)]
+    words, _ = frequent(counts, recipe)
+    row_of = np.full(len(names), len(words))
+    row_of[[names[word] for word in words]] = range(len(words))
+    seen = np.sum([np.bincount(chunk[:, 1], minlength=len(names)) for chunk in chunks], 0)
+    is_kept = seen >= min(recipe.least_count, seen.max())
+    column_of, noise = np.cumsum(is_kept) - 1, np.cumsum(seen[is_kept] ** _POWER)
+
+    random = np.random.default_rng(recipe.seed)
+    vectors = (random.random((len(words), recipe.size), np.float32) - 0.5) / recipe.size
+    contexts = np.zeros((len(noise), recipe.size), np.float32)
+    for epoch in range(recipe.epochs):
+        for done, chunk in enumerate(random.permutation(len(chunks)).tolist(), epoch * len(chunks)):
+            word, context = random.permutation(chunks[chunk]).T
+            kept = (row_of[word] < len(words)) & is_kept[context]
+            negatives = np.searchsorted(noise, noise[-1] * random.random((kept.sum(), _NEGATIVES)))
+            targets = np.column_stack([column_of[context[kept]], negatives])
+            rate = _RATE * (1 - done / (recipe.epochs * len(chunks)))
+            learn(row_of[word[kept]], targets, rate, vectors, contexts, np.zeros(recipe.size, np.float32))
+        progress(f"epoch {epoch + 1}/{recipe.epochs}")
+    return words, vectors
+
+
+def pairs_of(words: list[str], tree: Tree, kind: str) -> Iterator[tuple[str, str]]:
+    """A context with a relation has a space, so it is never a word."""
+    # The papers fold prepositions into the relation. In UD they hang below their noun, as `case`.
+    adposition = {head: words[word] for word, (head, relation) in enumerate(tree) if relation == "case"}
+    neighbours: list[list[int]] = [[] for _ in words]
+    for word, (head, relation) in enumerate(tree):
+        if head >= 0:
+            label = f"{relation}:{adposition[word]}" if word in adposition else relation
+            yield words[head], f"{label} {words[word]}"
+            yield words[word], f"{label}⁻¹ {words[head]}"
+            neighbours[word].append(head)
+            neighbours[head].append(word)
+    for word, near in enumerate(neighbours if kind == "komninos" else []):
+        for other in (*near, *near, *(far for between in near for far in neighbours[between] if far != word)):
+            yield words[word], words[other]
+
+
+def _write_pairs(sources: Sequence[Source], recipe: Recipe, path: Path) -> tuple[dict[str, int], Counter[str]]:
+    names, counts = dict[str, int](), Counter[str]()
+    with path.open("wb") as file:
+        for source in sources:
+            if source.format not in (CONLLU, CONLLX):
+                raise InputError(
+                    f"{source.path}: {recipe.kind} needs parsed CoNLL-U. For other text, use --kind fasttext."
+                )
+            for sentence in source.sentences():
+                counts.update(words := words_of(sentence, recipe))
+                for word in words:
+                    names.setdefault(word, len(names))
+                pairs = pairs_of(words, _tree(sentence, source.path), recipe.kind)
+                codes = [names.setdefault(name, len(names)) for pair in pairs for name in pair]
+                array("i", codes).tofile(file)
+    if not path.stat().st_size:
+        raise InputError(f"{sources[0].path}: no word has a head. Parse the text, or use --kind fasttext.")
+    return names, counts
+
+
+def _tree(sentence: Sentence, path: Path) -> Tree:
+    rows = [sentence.source[line - sentence.first_line].rstrip("\r\n").split("\t") for line in sentence.lines]
+    places = {row[0].strip("\ufeff "): place for place, row in enumerate(rows)} | dict.fromkeys(("0", "_", ""), -1)
+    for line, row in zip(sentence.lines, rows, strict=True):
+        if row[_HEAD].strip() not in places:
+            raise MalformedLine(
+                path, line, f"the head {row[_HEAD]!r} is no word of this sentence", "Mend it, or write _"
+            )
+    return [(places[row[_HEAD].strip()], row[_RELATION].strip()) for row in rows]
+
+
+@leaf_kernel
+def learn(words: Array, targets: Array, rate: float, vectors: Array, contexts: Array, change: Array) -> None:
+    """Each row of `targets` has the true context, then the negative samples."""
+    for pair in range(len(words)):
+        vector = vectors[words[pair]]
+        for sample in range(targets.shape[1]):
+            context, score = contexts[targets[pair, sample]], np.float32(0)
+            for i in range(len(vector)):
+                score += vector[i] * context[i]
+            step = np.float32(rate * ((sample == 0) - 1 / (1 + np.exp(-score))))
+            for i in range(len(vector)):
+                change[i] += step * context[i]
+                context[i] += step * vector[i]
+        for i in range(len(vector)):
+            vector[i], change[i] = vector[i] + change[i], 0

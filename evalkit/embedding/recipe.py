@@ -1,0 +1,29 @@
+"""How to train vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalkit.corpora.errors import InputError, unknown
+from evalkit.corpora.spelling import checked_rules
+
+KINDS = ("fasttext", "skipgram", "cbow", "glove", "levy", "komninos")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    kind: str = "fasttext"
+    size: int = 100
+    window: int = 2
+    """A narrow one groups words by their grammar, a wide one by their topic."""
+    epochs: int = 15
+    least_count: int = 2
+    spelling: Sequence[str] = ()
+    seed: int = 0
+    jobs: int = 1
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise unknown("kind of vectors", self.kind, KINDS)
+        checked_rules(self.spelling)
+        if min(self.size, self.window, self.epochs, self.least_count, self.jobs) < 1:
+            raise InputError("size, window, epochs, least_count and jobs must be positive.")

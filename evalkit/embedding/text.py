@@ -1,0 +1,39 @@
+"""The text as it is embedded."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from evalkit.corpora.corpus import Array
+from evalkit.corpora.errors import InputError
+from evalkit.corpora.formats import Source
+from evalkit.corpora.formats.sentence import Sentence
+from evalkit.corpora.spelling import respell_all
+from evalkit.embedding.recipe import Recipe
+
+
+def words_of(sentence: Sentence, recipe: Recipe) -> list[str]:
+    """Files of vectors have no room for a space inside a word."""
+    return [
+        "_".join(form.split()) or "_" for form in respell_all([word[0] for word in sentence.words], recipe.spelling)
+    ]
+
+
+def copy_text(sources: Sequence[Source], recipe: Recipe, path: Path) -> tuple[list[str], Array]:
+    """Write a sentence a line, which is quick to read again, and return the vocabulary."""
+    counts = Counter[str]()
+    with path.open("w", encoding="utf-8") as file:
+        for source in sources:
+            for sentence in source.sentences():
+                counts.update(words := words_of(sentence, recipe))
+                file.write(" ".join(words) + "\n")
+    return frequent(counts, recipe)
+
+
+def frequent(counts: Counter[str], recipe: Recipe) -> tuple[list[str], Array]:
+    words = [word for word, count in counts.most_common() if count >= recipe.least_count]
+    if len(words) < 2:
+        raise InputError(f"hardly a word occurs {recipe.least_count} times. Give more text, or lower --least-count.")
+    return words, np.array([counts[word] for word in words])

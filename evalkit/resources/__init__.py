@@ -1,0 +1,80 @@
+"""What systems can draw on beside their training data: lexicons, word vectors and pretrained encoders."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from evalkit import state
+from evalkit.contract import Adapter, Trainer
+from evalkit.corpora.files import content_digest, stem_of
+from evalkit.corpora.spelling import Rule
+from evalkit.resources.lexicon import Lexicon
+from evalkit.resources.vectors import Vectors
+
+
+class Resources(NamedTuple):
+    """Keys of the trainer's. Each resource is read once, shared by all folds, and saved with a model."""
+
+    lexicon_key: str | None = None
+    vectors_key: str | None = None
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for key in self if key]
+
+    def lexicon(self, trainer: Trainer) -> Lexicon | None:
+        return trainer.kept(self.lexicon_key, partial(state.load, Lexicon)) if self.lexicon_key else None
+
+    def vectors(self, trainer: Trainer) -> Vectors | None:
+        return trainer.kept(self.vectors_key, partial(state.load, Vectors)) if self.vectors_key else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class UsesLexicons(Adapter):
+    lexicons: tuple[Path, ...] = ()
+    """Tables of form, tag and lemma, or annotated corpora. They are merged."""
+    spelling: tuple[Rule, ...] = ()
+    """Differences that a look-up ignores."""
+
+    def resources(self, trainer: Trainer) -> Resources:
+        if not self.lexicons:
+            return Resources()
+        what = ["lexicon", self.spelling, [content_digest(path) for path in self.lexicons]]
+        return Resources(trainer.keep(what, lambda new: state.save(Lexicon.read(self.lexicons, self.spelling), new)))
+
+    def without_each_resource(self) -> Iterator[tuple[str, Self]]:
+        for path in self.lexicons:
+            yield name_of(path), self._without(lexicons=tuple(other for other in self.lexicons if other != path))
+
+    def _without(self, **options: object) -> Self:
+        """With no resource left, it is the bare system, which the store may have already."""
+        rest = replace(self, **options)  # type: ignore[arg-type]
+        return (
+            rest if any(getattr(rest, name, None) for name in ("lexicons", "vectors")) else replace(rest, spelling=())
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class UsesVectors(UsesLexicons):
+    vectors: Path | None = None
+    """A word2vec, GloVe or fastText file."""
+
+    def resources(self, trainer: Trainer) -> Resources:
+        resources, path = super().resources(trainer), self.vectors
+        if not path:
+            return resources
+        what = ["vectors", self.spelling, content_digest(path)]
+        key = trainer.keep(what, lambda new: state.save(Vectors.read(path, self.spelling), new))
+        return resources._replace(vectors_key=key)
+
+    def without_each_resource(self) -> Iterator[tuple[str, Self]]:
+        yield from super().without_each_resource()
+        if self.vectors:
+            yield self.vectors.name, self._without(vectors=None)
+
+
+def name_of(path: Path) -> str:
+    name = path.name if path.is_dir() else stem_of(path)
+    return f"{path.parent.name}/{name}" if name.lower().startswith(("train", "dev", "test")) else name

@@ -1,0 +1,122 @@
+"""A lexicon's entries, from a table or from an annotated corpus."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from evalkit.corpora.corpus import MISSING, Column, Corpus
+from evalkit.corpora.errors import InputError, MalformedLine
+from evalkit.corpora.files import corpus_files, read_lines
+from evalkit.corpora.formats import Source, sources_of
+from evalkit.corpora.formats.layout import sample, table_of
+from evalkit.corpora.formats.table import Table
+from evalkit.corpora.reading import read
+from evalkit.corpora.tags import NO_FEATURES, join_features, joint_tag, split_features
+
+_CHUNK = 200_000  # rows
+_UNIMORPH_TAG = re.compile(r"[A-Z][A-Z.]*(?:[;|][^\s=;]+)+")
+
+
+class Entries(NamedTuple):
+    forms: Sequence[str]
+    tags: Column
+    """Joint tags, or missing."""
+    lemmas: Column
+
+
+def sources_in(path: Path) -> tuple[list[Source], list[Source]]:
+    """The tables and the corpora that a file or a folder holds."""
+    layouts = {file: _unimorph(file) for file in corpus_files(path)}
+    if all(layouts.values()):
+        return [Source(file, layout) for file, layout in layouts.items() if layout], []
+    try:
+        sources = sources_of(path)
+    except MalformedLine:
+        raise
+    except InputError:
+        raise InputError(
+            f"{path}: cannot tell what this lexicon holds. Give it a header that names its columns, of form, tag, "
+            "feats and lemma. An annotated corpus, a UniMorph file or a list of words will do too."
+        ) from None
+    return [s for s in sources if _is_list(s)], [s for s in sources if not _is_list(s)]
+
+
+def entries_in(path: Path) -> Iterator[Entries]:
+    tables, corpora = sources_in(path)
+    for source in tables:
+        yield from _rows_of(source)
+    if corpora:
+        corpus = read(corpora).corpus
+        yield Entries(corpus.forms.strings(), _tags_of(corpus), corpus.get("lemma"))
+
+
+def _unimorph(path: Path) -> Table | None:
+    """UniMorph has no header, and writes lemma, form and `N;NOM;SG`."""
+    if path.name.lower().removesuffix(".gz").endswith(".xml"):
+        return None
+    rows = [re.split(r"[\t,]", line) for line in sample(path, "utf-8") if line.strip("\t, ")]
+    is_tagged = [len(row) > 2 and bool(_UNIMORPH_TAG.fullmatch(row[2].strip('" '))) for row in rows]
+    if 2 * sum(is_tagged) <= len(rows):
+        return None
+    table = table_of(path, "utf-8", ["lemma", "form", "xpos"])
+    return None if table.header else replace(table, name="UniMorph")
+
+
+def _is_list(source: Source) -> bool:
+    """A table is running text if it marks sentences, or if its rows recur."""
+    table = source.format
+    if not isinstance(table, Table) or table.has_structure or "sentence" in table.columns:
+        return False
+    lines = [line.strip("\t,; ") for line in sample(source.path, source.encoding)][table.skip :]
+    rows, breaks = [line for line in lines if line], sum(bool(a) and not b for a, b in pairwise(lines))
+    if len(table.columns) == 1:  # with no annotation, it cannot give a test part away
+        return True
+    return len(set(rows)) >= 0.95 * len(rows) and (breaks < 2 or 60 * breaks < len(rows))
+
+
+def _rows_of(source: Source) -> Iterator[Entries]:
+    table = source.format
+    assert isinstance(table, Table)
+    form, width = table.columns.index("form"), len(table.columns)
+    rows = table.rows(read_lines(source.path), source.path)
+    while chunk := list(islice(rows, _CHUNK)):
+        kept = []
+        for number, cells in chunk:
+            if len(cells) != width or not cells[form].strip() or cells[0].startswith("# "):
+                if not "".join(cells).strip() or cells[0].startswith("# "):
+                    continue
+                table.word(cells, source.path, number)  # refuses a title or a row that is too long
+                cells = (cells + [""] * width)[:width]
+                if not cells[form].strip():
+                    raise MalformedLine(source.path, number, "an entry with no form", "Fill it in, or delete the row")
+            kept.append(cells)
+        if kept:
+            columns = dict(zip(table.columns, zip(*kept, strict=True), strict=True))
+            forms = [cell.strip() for cell in columns.pop("form")]
+            layers = {name: Column.of(cells).map(_value) for name, cells in columns.items() if name != "_"}
+            corpus = Corpus(layers, Corpus.of([]).offsets + len(forms))
+            yield Entries(forms, _tags_of(corpus), corpus.get("lemma"))
+
+
+def _value(cell: str) -> str:
+    return MISSING if cell.strip() == "_" else cell.strip()
+
+
+def _tags_of(corpus: Corpus) -> Column:
+    """One joint tag from whichever columns there are. An XPOS beside a UPOS counts as a feature."""
+
+    def with_xpos(upos: str, xpos: str) -> str:
+        return f"{upos};XPOS={xpos.replace(';', ',')}" if upos and xpos else upos or xpos
+
+    def joint(tag: str, features: str) -> str:
+        pos, *rest = tag.split(";") if tag.strip(";") else [tag]
+        parts = join_features([*rest, *split_features(features)])
+        return joint_tag(pos or "_" * (parts != NO_FEATURES), parts)
+
+    features = corpus.get("feats")
+    for name in [name for name in corpus.columns if name.endswith("=")]:
+        features = features.zip(corpus[name], lambda all_, own, name=name: f"{all_}|{name}{own}" if own else all_)  # type: ignore[misc]
+    return corpus.get("upos").zip(corpus.get("xpos"), with_xpos).zip(features, joint)

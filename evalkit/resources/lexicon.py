@@ -1,0 +1,115 @@
+"""An outside lexicon: the tags and lemmas that each form can have. Its tagset need not be the corpus's."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from evalkit.corpora.corpus import Array, Column, offsets_of
+from evalkit.corpora.errors import InputError
+from evalkit.corpora.spelling import respell_all
+from evalkit.corpora.tags import POS, parts_of
+from evalkit.hashing import combine, keys_of
+from evalkit.resources.entries import entries_in
+
+_TAGS, _PARTS, _CLASSES = 6, 12, 3  # the most of each that describe a form
+MARKS = 3 + _CLASSES + _TAGS + _PARTS
+_RARE = 0.01  # a smaller share of a form's entries is a slip of the annotators
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    spelling: tuple[str, ...]
+    forms: Array
+    """The keys of the respelled forms, sorted."""
+    offsets: Array
+    """Where each form's entries start. The last row, for absent forms, is empty."""
+    tags: Array
+    lemmas: Array
+    counts: Array
+    tag_names: tuple[str, ...]
+    lemma_names: tuple[str, ...]
+
+    @classmethod
+    def read(cls, paths: Sequence[Path], spelling: Sequence[str] = ()) -> "Lexicon":
+        chunks = [
+            (keys_of(respell_all(entries.forms, spelling)), entries.tags, entries.lemmas)
+            for path in paths
+            for entries in entries_in(path)
+        ]
+        if not chunks:
+            raise InputError(f"{', '.join(map(str, paths))}: no entries. Name a lexicon that has some.")
+        keys, *columns = zip(*chunks, strict=True)
+        forms, (tags, lemmas) = np.concatenate(keys), map(Column.join, columns)
+        _, rows, counts = np.unique(combine(forms, tags.codes, lemmas.codes), return_index=True, return_counts=True)
+        order = np.lexsort((rows, -counts, forms[rows]))
+        rows, counts = rows[order], counts[order].astype(np.int32)
+        distinct, sizes = np.unique(forms[rows], return_counts=True)
+        entries = tags.codes[rows], lemmas.codes[rows], counts
+        return cls(
+            tuple(spelling), distinct, offsets_of(np.append(sizes, 0)), *entries, tags.vocabulary, lemmas.vocabulary
+        )
+
+    def rows(self, forms: Sequence[str]) -> Array:
+        """Each form's row. One that is not listed counts as its lower case, if that is."""
+        exact, lower = (self._rows(respell_all(forms, (*self.spelling, *more))) for more in ((), ("case",)))
+        return np.where(exact < len(self.forms), exact, lower)
+
+    def covers(self, forms: Sequence[str]) -> Array:
+        return self.rows(forms) < len(self.forms)
+
+    def marks(self, forms: Sequence[str]) -> Array:
+        """`MARKS` keys for each form, 0 for none: its set of word classes, its likeliest class, its set of tags;
+        then each class with its share, each tag and each feature."""
+        rows, row_of = np.unique(self.rows(forms), return_inverse=True)
+        names = Column.of(name for row in rows.tolist() for name in self._marks(row))
+        return keys_of(names.vocabulary)[names.codes].reshape(-1, MARKS)[row_of]
+
+    def lemmas_of(self, forms: Sequence[str]) -> Iterator[dict[str, float]]:
+        """For each form, its lemmas with their shares, the most frequent first."""
+        return (self._shares(row, self.lemmas, self.lemma_names) for row in self.rows(forms).tolist())
+
+    def plain(self, lemmas: Sequence[str]) -> list[str]:
+        """Lemmas as they are compared. Two sources never number senses alike."""
+        return respell_all(lemmas, (*self.spelling, "senses"))
+
+    @cached_property
+    def headwords(self) -> frozenset[str]:
+        return frozenset(self.plain(self.lemma_names)) - {""}
+
+    @cached_property
+    def _parts(self) -> dict[str, dict[str, str]]:
+        return {tag: parts_of(tag) for tag in self.tag_names}
+
+    def _rows(self, forms: Sequence[str]) -> Array:
+        keys = keys_of(forms)
+        rows = np.searchsorted(self.forms, keys)
+        return np.where(self.forms[np.minimum(rows, len(self.forms) - 1)] == keys, rows, len(self.forms))
+
+    def _shares(self, row: int, codes: Array, names: Sequence[str]) -> dict[str, float]:
+        entries, counts = slice(*self.offsets[row : row + 2]), Counter[str]()
+        for code, count in zip(codes[entries].tolist(), self.counts[entries].tolist(), strict=True):
+            counts[names[code]] += count
+        del counts[""]
+        total = counts.total()
+        return {name: count / total for name, count in counts.most_common() if count >= _RARE * total}
+
+    def _marks(self, row: int) -> list[str]:
+        tags = self._shares(row, self.tags, self.tag_names)
+        classes: dict[str, float] = {}
+        for tag, share in tags.items():
+            classes[self._parts[tag][POS]] = classes.get(self._parts[tag][POS], 0) + share
+        ranked = sorted(classes, key=classes.__getitem__, reverse=True)
+        features = dict.fromkeys(value for tag in tags for name, value in self._parts[tag].items() if name != POS)
+        groups = [
+            ([f"classes {sorted(classes)} {row < len(self.forms)}"], 1),
+            ([f"likeliest {ranked[:1]}"], 1),
+            ([f"tags {sorted(tags)}"] if features else [], 1),
+            ([f"class {name} {round(2 * classes[name])}" for name in ranked], _CLASSES),
+            ([f"tag {tag}" for tag in tags if features], _TAGS),
+            ([f"feature {feature}" for feature in features], _PARTS),
+        ]
+        return [name for names, most in groups for name in (names + [""] * most)[:most]]

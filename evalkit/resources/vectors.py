@@ -1,0 +1,131 @@
+"""Word vectors, from word2vec, GloVe and fastText files."""
+
+import re
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from evalkit.corpora.corpus import Array
+from evalkit.corpora.errors import InputError, MalformedLine, extra
+from evalkit.corpora.files import open_file, read_lines
+from evalkit.corpora.spelling import respell_all
+from evalkit.hashing import Table, keys_of, number
+
+_FASTTEXT = struct.pack("<i", 793712314)
+_LONGEST_WORD = 100
+
+
+@dataclass(frozen=True)
+class Subwords:
+    """fastText's vectors of character n-grams, which give one to any word."""
+
+    buckets: Array
+    shortest: int
+    longest: int
+
+    def of(self, word: str) -> Array:
+        marked = f"<{word[:_LONGEST_WORD]}>"
+        sizes = range(self.shortest, self.longest + 1)
+        grams = (marked[start : start + n] for n in sizes for start in range(len(marked) - n + 1))
+        rows = [_fnv(gram) % len(self.buckets) for gram in grams if gram not in ("<", ">")]
+        return self.buckets[rows].sum(0, np.float32) / max(len(rows), 1)
+
+
+@dataclass(frozen=True)
+class Vectors:
+    spelling: tuple[str, ...]
+    words: Table
+    matrix: Array
+    """Of length one, with a last row of zeros for absent words."""
+    centre: Array
+    subwords: Subwords | None
+
+    @classmethod
+    def read(cls, path: Path, spelling: Sequence[str] = ()) -> "Vectors":
+        words, matrix, subwords = _read(path)
+        table, rows = number(keys_of(respell_all(words, spelling)))
+        kept = matrix[np.unique(rows, return_index=True)[1]]  # files have the most frequent spelling first
+        kept = np.concatenate([kept, np.zeros_like(kept[:1])])
+        return cls(tuple(spelling), table, kept, kept[:-1].mean(0, np.float32), subwords)
+
+    @property
+    def width(self) -> int:
+        return self.matrix.shape[1]
+
+    def of(self, forms: Sequence[str]) -> Array:
+        """A vector of length one for each form, or zeros. An absent form counts as its lower case."""
+        spelled = ["_".join(form.split()) for form in respell_all(forms, self.spelling)]
+        exact, lower = (self.words.rows(keys_of(words)) for words in (spelled, respell_all(spelled, ["case"])))
+        rows = np.where(exact < self.words.size, exact, lower)
+        vectors = self.matrix[rows].astype(np.float32)
+        if self.subwords:
+            for form in np.flatnonzero(rows == self.words.size).tolist():
+                vectors[form] = _unit(self.subwords.of(spelled[form]))
+        return _unit(vectors - self.centre * vectors.any(1, keepdims=True))
+
+
+def _read(path: Path) -> tuple[list[str], Array, Subwords | None]:
+    with open_file(path, "rb") as stream:
+        start = stream.read(4096)
+    is_fasttext = start.startswith(_FASTTEXT)
+    if not is_fasttext and not (re.match(rb"\d+ \d+\n", start) and re.search(rb"[\x00-\x08\x0e-\x1f]", start)):
+        return *_read_text(path), None
+    with extra("embed", f"{path} is a binary file of vectors"):
+        from gensim.models import KeyedVectors
+        from gensim.models.fasttext import load_facebook_vectors
+    name = str(path.absolute())  # so that gensim cannot take it for an address
+    try:
+        found = load_facebook_vectors(name) if is_fasttext else KeyedVectors.load_word2vec_format(name, binary=True)
+    except (ValueError, EOFError, AssertionError, NotImplementedError, struct.error) as error:
+        raise InputError(f"{path}: these vectors cannot be read ({error}). Check that the file is whole.") from None
+    has_subwords = is_fasttext and found.bucket
+    subwords = Subwords(found.vectors_ngrams.astype(np.float16), found.min_n, found.max_n) if has_subwords else None
+    return found.index_to_key, _unit(found.vectors).astype(np.float16), subwords
+
+
+def _read_text(path: Path) -> tuple[list[str], Array]:
+    """A word and its numbers on each line. word2vec and fastText have a first line with the sizes."""
+    words: list[str] = []
+    rows, promised, width = [], None, 0
+    for line_number, line in enumerate(read_lines(path, limit=None), 1):
+        cells = line.strip("\ufeff\r\n \t").replace("\t", " ").split(" ")
+        if not width and len(cells) == 2 and all(map(str.isdigit, cells)):
+            promised, width = map(int, cells)
+        elif cells != [""]:
+            width = width or max(len(cells) - 1, 1)
+            rows.append(_numbers(cells, width, path, line_number))
+            words.append("_".join(cells[:-width]))
+    if not words or promised not in (None, len(words)):
+        cause = f"{len(words):,} vectors" + f" where its first line says {promised or 0:,}" * bool(promised)
+        raise InputError(f"{path}: {cause}. Check that the file is whole.")
+    return words, np.array(rows)
+
+
+def _numbers(cells: list[str], width: int, path: Path, line: int) -> Array:
+    try:
+        vector = np.array(cells[-width:], np.float32)
+        if len(cells) <= width or not np.isfinite(vector).all() or (len(cells) > width + 1 and _is_number(cells[1])):
+            raise ValueError
+    except ValueError:
+        cause = f"not a word with {width} numbers"
+        raise MalformedLine(path, line, cause, "Separate them with spaces, or delete the line") from None
+    return _unit(vector).astype(np.float16)
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"-?\d+\.\d+(e[-+]?\d+)?", cell))
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def _fnv(text: str) -> int:
+    """FNV-1a over signed bytes, as fastText has it."""
+    key = 2166136261
+    for byte in text.encode():
+        key = (key ^ (byte | 0xFFFFFF00 * (byte > 127))) * 16777619 & 0xFFFFFFFF
+    return key

@@ -1,0 +1,106 @@
+"""Runs jobs on Dask's `distributed`. Workers need no shared disk: see `remote`."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import cloudpickle
+
+from evalkit.contract import Adapter
+from evalkit.corpora.errors import InputError, extra
+from evalkit.corpora.files import content_digest
+from evalkit.runner import remote
+from evalkit.runner.jobs import Job, Jobs
+from evalkit.store import Store
+from evalkit.trainer import MODELS
+
+with extra("cluster", "--scheduler runs jobs on Dask"):
+    from distributed import Client, Future, as_completed
+
+_CONNECTING = 15  # seconds
+_AHEAD = 16  # jobs beyond one for each worker, so that a cluster which adapts sees the demand
+
+
+def connect(address: str) -> Client:
+    try:
+        return Client(address, timeout=_CONNECTING, set_as_default=False, direct_to_workers=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {address} ({error}). Start one, or check the address."
+        ) from None
+
+
+class Cluster:
+    def __init__(
+        self, client: Client, everything: Jobs, store: Store, progress: Callable[[str], None], plugins: Sequence[Path]
+    ) -> None:
+        self._client, self._store, self._plugins = client, store, plugins
+        self._files: dict[Path, Future] = {}
+        self._by_system: dict[tuple[str, Adapter], list[str]] = {}
+        for job in everything:
+            self._by_system.setdefault((job.origin, job.lesson.adapter), []).append(job.lesson.key)
+        self._topic = f"evalkit-{uuid4().hex}"
+        client.subscribe_topic(self._topic, lambda event: progress(event[1]))
+        progress(f"Workers at {client.scheduler.address}: {len(client.nthreads()) or 'none yet; waiting for some'}")
+
+    def run(self, jobs: list[Job]) -> Iterator[tuple[Job, str | None]]:
+        """A composite waits for its members, and takes their models along."""
+        waiting, unfinished = list(jobs), {job.lesson.key for job in jobs}
+        running: dict[Future, Job] = {}
+        ended = as_completed(loop=self._client.loop)
+        while waiting or running:
+            room, place = len(self._client.nthreads()) + _AHEAD, 0
+            while place < len(waiting) and len(running) < room:
+                if unfinished.isdisjoint(self._member_keys(waiting[place])):
+                    running[future := self._submit(waiting[place])] = waiting.pop(place)
+                    ended.add(future)
+                else:
+                    place += 1
+            job = running.pop(future := next(ended))
+            unfinished.remove(job.lesson.key)
+            yield job, self._collect(future)
+
+    def _member_keys(self, job: Job) -> list[str]:
+        members = job.lesson.adapter.with_members()[1:]
+        return [key for member in members for key in self._by_system.get((job.origin, member), ())]
+
+    def _submit(self, job: Job) -> Future:
+        paths = [path for system in job.lesson.adapter.with_members() for path in _paths_in(system)]
+        stored = [key for key in self._member_keys(job) if self._store.path(MODELS, key).exists()]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # unlike scattered data, it outlives a worker
+            return self._client.submit(
+                remote.work,
+                cloudpickle.dumps(replace(job, results=[])),
+                {str(path): self._file(path) for path in paths},
+                [self._file(path) for path in self._plugins],
+                remote.pack_models(self._store, stored),
+                self._topic,
+                key=f"evalkit-{job.lesson.key}-{uuid4().hex[:8]}",
+            )
+
+    def _file(self, path: Path) -> Future:
+        if path not in self._files:
+            packed = content_digest(path), path.name, remote.pack({path.name: path.resolve()})
+            self._files[path] = self._client.submit(remote.File, *packed, pure=False)
+        return self._files[path]
+
+    def _collect(self, future: Future) -> str | None:
+        try:
+            error, entries = future.result()
+        except Exception as failure:  # as when it took down every worker that tried it
+            if self._client.status != "running":
+                raise InputError("the scheduler is gone. Start one and run again: what is done is kept.") from None
+            return f"{type(failure).__name__} on the cluster: {failure}"
+        remote.unpack_entries(entries, self._store)
+        return error
+
+
+def _paths_in(system: Adapter) -> list[Path]:
+    values: list[Any] = [getattr(system, field.name) for field in fields(system)]
+    return [
+        item for value in values for item in (value if isinstance(value, tuple) else [value]) if isinstance(item, Path)
+    ]

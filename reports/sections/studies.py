@@ -1,0 +1,126 @@
+"""What made a difference: resources, options, seeds and the amount of training data."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evalkit.reports import figures
+from evalkit.reports.blocks import Block, Figure, Paragraph, Table
+from evalkit.reports.contest import Contest
+from evalkit.results import Run
+from evalkit.stats import ALPHA
+
+_MOST_PANELS = 8
+_KEYS = ["evaluation", "task", "sweep"]
+
+
+def resources(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+    for index in dict.fromkeys(contest.index for contest in contests):
+        rows = [row for contest in contests if contest.index == index for row in _gains(contest)]
+        if rows:
+            frame = pd.DataFrame(
+                rows, columns=["task", "system", "resource", "without", "with", "gain", "OOV gain", "p"]
+            )
+            caption = (
+                f"What each resource adds, with the system's other resources in place: "
+                f"{run.manifest.evaluations[index].name}. Bold gains are significant."
+            )
+            bold = [(row, "gain") for row, p in enumerate(frame["p"]) if p < ALPHA]
+            yield Table(f"resources-{index + 1}", caption, frame, groups=2, bold=bold)
+
+
+def _gains(contest: Contest) -> Iterator[tuple[object, ...]]:
+    oov = contest.summary["oov_accuracy"]
+    for system, facts in contest.run.manifest.systems[contest.task].items():
+        for resource, bare in facts.baselines.items():
+            if {system, bare} <= contest.outcomes.keys():
+                before, after = contest.accuracy(bare), contest.accuracy(system)
+                gains = after - before, oov[system] - oov[bare]
+                yield contest.task, system, resource, before, after, *gains, contest.p(system, bare)
+
+
+def choices(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+    firsts = ((c, system, folds[0]) for c in contests for system, folds in c.outcomes.items())
+    logs = {one.model: (c, system, one.details["log"]) for c, system, one in firsts if "log" in one.details}
+    for number, (contest, system, log) in enumerate(logs.values(), 1):
+        caption = f"{system} on {contest.evaluation.train}, first fold. Its accuracies are those on development data."
+        yield Table(f"auto-{number}", caption, pd.DataFrame({"step": log}), is_detail=number > 1)
+
+
+def sweeps(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+    trials = run.trials
+    if not len(trials):
+        return
+    whole = trials[trials["size"].isna()]
+    if len(effects := _effects(whole)):
+        yield Paragraph(
+            "An option's effect is the gap between its best and its worst value, in points, with each value averaged "
+            "over the other options, the seeds and the folds. Values are ranked on development data, on which each "
+            "sweep also chose its setting for the tables above. An effect no larger than the seed's is noise."
+        )
+        yield Table("sweep-effects", "Which option mattered.", effects, groups=3)
+    if chosen := list(_chosen(contests)):
+        frame = pd.DataFrame(chosen, columns=[*_KEYS, "fold", "setting"])
+        yield Table(
+            "sweep-choices", "The setting that each sweep chose on development data.", frame, groups=3, shown=30
+        )
+    yield from _learning_curves(trials)
+    frame = trials.rename(columns=lambda name: name.removeprefix("option.").replace("_", " ") + " " * ("." in name))
+    yield Table("trials", "Every training of the sweeps.", frame, shown=50, is_detail=True, is_printed=False)
+
+
+def _options(rows: pd.DataFrame) -> list[str]:
+    return [name for name in rows.columns if name.startswith("option.") and rows[name].nunique() > 1]
+
+
+def _effects(trials: pd.DataFrame) -> pd.DataFrame:
+    effects = []
+    for keys, rows in trials.groupby(_KEYS, sort=False):
+        own: list[tuple[Any, ...]] = []
+        for option in [*_options(rows), *["seed"] * (rows["seed"].nunique() > 1)]:
+            means = rows.groupby(option, sort=False)[["development_accuracy", "accuracy"]].mean()
+            ranked = means.sort_values("development_accuracy", ascending=False, kind="stable").index
+            ends = ("", "") if option == "seed" else (ranked[0], ranked[-1])
+            own.append((*keys, option.removeprefix("option."), *ends, *(means.max() - means.min())))
+        effects += sorted(own, key=lambda row: -np.nan_to_num(row[-2]))
+    return pd.DataFrame(effects, columns=[*_KEYS, "option", "best", "worst", "effect on development", "effect on test"])
+
+
+def _chosen(contests: Sequence[Contest]) -> Iterator[tuple[object, ...]]:
+    for contest in contests:
+        for outcome in (one for folds in contest.outcomes.values() for one in folds if "setting" in one.details):
+            yield contest.evaluation.name, contest.task, outcome.system, outcome.fold, outcome.details["setting"]
+
+
+def _learning_curves(trials: pd.DataFrame) -> Iterator[Block]:
+    panels: dict[str, dict[str, pd.DataFrame]] = {}
+    worth = []
+    for (evaluation, task, sweep), rows in trials.groupby(_KEYS, sort=False):
+        if options := _options(rows):  # the curve of the setting that is best on development data
+            means = (
+                rows["development_accuracy"]
+                .where(rows["size"].isna())
+                .groupby([rows[o] for o in options])
+                .transform("mean")
+            )
+            rows = rows[means == means.max()]
+        sizes = rows.groupby("size", dropna=False)
+        points = sizes["accuracy"].agg(["mean", "min", "max"]).assign(words=sizes["train_words"].mean())
+        if len(points) > 1:
+            panels.setdefault(f"{evaluation}, {task}", {})[str(sweep)] = points
+            words, accuracies = points["words"].to_numpy(float), points["mean"].to_numpy(float)
+            doublings = min(1, np.log2(words[-1] / words[0]))
+            earlier = np.interp(np.log2(words[-1]) - doublings, np.log2(words), accuracies)
+            gain = (accuracies[-1] - earlier) / doublings if doublings else np.nan
+            worth.append((evaluation, task, sweep, round(words[-1]), accuracies[-1], gain))
+    if panels:
+        caption = "Learning curves. The bands span the seeds and folds."
+        yield Figure("training-sizes", caption, figures.size_curves(dict(list(panels.items())[:_MOST_PANELS])))
+        caption = (
+            "Is more annotation worth it? The last column is what the last doubling of the training data brought, in "
+            "points. The next doubling usually brings somewhat less."
+        )
+        frame = pd.DataFrame(worth, columns=[*_KEYS, "words", "accuracy", "last doubling"])
+        yield Table("more-annotation", caption, frame, groups=2)
