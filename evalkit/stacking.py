@@ -14,9 +14,9 @@ from evalkit.corpora.corpus import Array, Column, Corpus
 from evalkit.guesses import Guesses, likeliest
 from evalkit.hashing import Counts, combine, keys_of
 
-_FLOOR = 0.02  # added to each chance, so that no member has a veto
+_FLOOR = 0.01  # added to each chance, so that no member has a veto
 _SPREAD, _SPREAD_OF_REST = 0.15, 2.0  # how far the weights are expected to stray from the prior
-_REST = 6  # the features that are not a member's
+_REST = 7  # the features that are not a member's
 _CERTAIN = 0.3  # the prior weight of a member without chances, beside one that has them
 
 
@@ -66,11 +66,12 @@ class Ballot:
             )
             features[:, :-1, member] = np.log(chance + _FLOOR)
             features[:, :-1, members + member] = np.log(chance + _FLOOR) * np.where(is_unknown, 0.5, -0.5)
-        features[:, :-1, -6], features[:, :-1, -5] = seen / (total + 1), seen > 0
-        doubt = np.mean([1 - one.confidence for one in guesses], 0)
+        first = np.mean([codes == mine[:, :1] for mine in own], 0)
+        features[:, :-1, -7:-4] = np.stack([first, seen / (total + 1), seen > 0], 2)
+        doubt = np.log(np.mean([1 - one.confidence for one in guesses], 0).clip(0) + _FLOOR) / 2
         features[:, -1, -4:] = np.column_stack([np.ones_like(doubt), is_unknown, np.log1p(total) / 4, doubt])
         votes = np.array([1 if one.chances.shape[1] > 1 else _CERTAIN for one in guesses])
-        prior = np.concatenate([1.2 * votes / max(votes.sum(), 1), np.zeros(members), [0, 0, -3.5, 1, 0, 0]])
+        prior = np.concatenate([1.2 * votes / max(votes.sum(), 1), np.zeros(members), [0, 0, 0, -3, 1, 0, 0.5]])
         return cls(Column.coded(codes.ravel(), joined.vocabulary), features, is_open, prior)
 
     @property

@@ -1,5 +1,6 @@
 from functools import cache
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -7,6 +8,9 @@ from evalkit.corpora.catalogue import locate
 from evalkit.corpora.formats import ReadOptions, sources_of
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.reading import read
+from evalkit.runner.execution import Observer, execute
+from evalkit.scenario.plan import make_plan
+from evalkit.scenario.schema import Scenario
 
 ROOT = Path(__file__).parents[1]
 NEWS, PROSE = (ROOT / "corpora" / "demo" / f"{name}.conllu" for name in ("news", "prose"))
@@ -51,3 +55,22 @@ def contents(corpus):
 
 def accuracy(gold, predicted):
     return 100 * gold.equals(predicted)[gold.annotated].mean()
+
+
+def run(scenario=None, out="out", jobs=1, scheduler=None, draw=lambda run: None, **settings):
+    """A run without its report."""
+    plan = make_plan(Scenario.load(scenario, **{"systems": None if scenario else "lookup"} | settings))
+    return execute(plan, Path(out), jobs, scheduler, Observer(), draw, ())
+
+
+def untrained_encoder(folder):
+    """It reads letters, in a window of 32."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *ascii_lowercase, *(f"##{c}" for c in ascii_lowercase)]
+    BertTokenizer({piece: code for code, piece in enumerate(pieces)}).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 16, "max_position_embeddings": 34}
+    torch.manual_seed(0)
+    BertModel(BertConfig(vocab_size=len(pieces), num_hidden_layers=3, **sizes)).save_pretrained(folder)
+    return folder

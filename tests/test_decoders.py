@@ -7,18 +7,19 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from evalkit.adapters import flors, maxent, perceptron
 from evalkit.adapters.crf import Crf, cascade
 from evalkit.adapters.lat import ranker
 from evalkit.adapters.linear import beam
+from evalkit.adapters.linear.model import Chosen
 from evalkit.adapters.linear.weights import bigram, trigram
 from evalkit.adapters.markov import viterbi
 from evalkit.adapters.markov.lexicon import Lattice
 from evalkit.adapters.tnt import TnT
 from evalkit.adapters.tree import Tree
-from evalkit.candidates import Lexicon, gold_places
+from evalkit.candidates import Attested, gold_places
 from evalkit.corpora.corpus import Corpus
 from evalkit.hashing import count_of, mix
 
@@ -69,7 +70,7 @@ class Linear:
     def __init__(self, seed, length=4):
         self.random = np.random.default_rng(seed)
         corpus = Corpus.of([["ab", "b", "Cb", "ab"]], pos=[[*TAGS, TAGS[1]]])
-        state, words = Crf().prepare(corpus.only(), corpus["pos"], 1.0, np.inf)
+        state, words, _ = Crf().prepare(corpus, "pos", None, 1.0, np.inf)
         self.weights, self.tagset, self.length = state.weights, state.tagset, length
         self.weights.values[:] = self.random.normal(0, 0.2, len(self.weights.values))
         self.weights.memory[:] = STEP**-2
@@ -107,7 +108,7 @@ class Linear:
         return total
 
     def decoded(self, decode, *search):
-        chosen = np.zeros(self.length, np.int32)
+        chosen = self.chosen = Chosen.new(self.length)
         decode(
             self.weights,
             self.tagset,
@@ -115,7 +116,7 @@ class Linear:
             *search,
             chosen,
         )
-        return tuple(chosen)
+        return tuple(chosen.tags[:, 0])
 
 
 def assert_follows_gradient(values, learn, objective, step=STEP):
@@ -139,6 +140,10 @@ def test_the_crf_finds_the_best_path(seed, length, order):
     model = Linear(seed, length)
     found = model.decoded(cascade.decode, cascade.Cascade.new(model.proposals, order, 0.0))
     assert found == max(paths(length), key=lambda path: model.crf(path, order))
+    chances = softmax([model.crf(path, order) for path in paths(length)])
+    for word, (tags, given_chances) in enumerate(zip(*model.chosen, strict=True)):
+        marginals = np.bincount(np.array(paths(length))[:, word], chances)
+        assert np.allclose(np.bincount(tags, given_chances, len(TAGS)), marginals, atol=1e-5)
 
 
 @given(seeds, st.integers(1, 4), st.sampled_from([beam.GLOBAL, beam.LOCAL, beam.BOTH_SIDES]))
@@ -205,10 +210,10 @@ def test_the_flors_gradient():
 
 def test_the_ranker_gradient():
     corpus = Corpus.of([["rosas", "portas", "amas", "laudas", "vas"]], lemma=[["rosa", "porta", "amo", "laudo", "vas"]])
-    lexicon = Lexicon.of(corpus)
-    found, table = lexicon.candidates(corpus.forms.vocabulary), np.full((4096, 2), 1e4, np.float32)
+    attested = Attested.of(corpus)
+    found, table = attested.candidates(corpus.forms.vocabulary), np.full((4096, 2), 1e4, np.float32)
     words, gold, scratch = (
-        ranker.words_of(corpus, corpus.get("pos"), lexicon),
+        ranker.words_of(corpus, corpus.get("pos"), attested),
         gold_places(corpus, found),
         ranker.Scratch.new(),
     )

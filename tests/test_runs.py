@@ -9,23 +9,16 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import NEWS, PROSE, ROOT, conllu, demo, load, write
+from helpers import NEWS, PROSE, ROOT, conllu, demo, load, run, write
 
 import evalkit
 from evalkit import InputError, registry
 from evalkit.adapters.lookup import Lookup
 from evalkit.adapters.vote import Vote
-from evalkit.runner.execution import Observer, execute
 from evalkit.scenario.plan import make_plan
 from evalkit.scenario.schema import Scenario
 
 SCORES = ["system", "task", "train", "test", "fold", "words", "accuracy", "oov_words", "oov_accuracy"]
-
-
-def run(scenario=None, out="out", jobs=1, draw=lambda run: None, **settings):
-    """A run without its report."""
-    plan = make_plan(Scenario.load(scenario, **{"systems": None if scenario else "lookup"} | settings))
-    return execute(plan, Path(out), jobs, Observer(), draw, ())
 
 
 def notes(finished):

@@ -75,7 +75,8 @@ def test_tag_names_classes_of_word_that_the_model_never_saw(cli):
 
 def test_a_model_tags_lists_from_python(model):
     frame = evalkit.SavedModel.open(model).tag([["Der", "Zug"], [], ["die"]])
-    assert frame.to_numpy().tolist() == [
+    assert frame[["tag_confidence", "lemma_confidence"]].min(axis=None) > 0.5
+    assert frame.iloc[:, :4].to_numpy().tolist() == [
         [0, "Der", "ART", "der"],
         [0, "Zug", "NN", "Zug"],
         [2, "die", "ART", "der"],

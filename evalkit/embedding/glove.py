@@ -28,7 +28,7 @@ def train(
     for epoch in range(recipe.epochs):
         loss = learn(counts.row, counts.col, counts.data, random.permutation(counts.nnz), weights, squares)
         progress(f"epoch {epoch + 1}/{recipe.epochs}, loss {loss / max(counts.nnz, 1):.4f}")
-    return words, weights.sum(0)[:, :-1]
+    return words, weights[0, :, :-1]  # adding the contexts, as the paper does, would make neighbours alike
 
 
 def cooccurrences(text: Path, words: list[str], window: int) -> coo_array:

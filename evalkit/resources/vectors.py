@@ -12,6 +12,7 @@ from evalkit.corpora.corpus import Array
 from evalkit.corpora.errors import InputError, MalformedLine, extra
 from evalkit.corpora.files import open_file, read_lines
 from evalkit.corpora.spelling import respell_all
+from evalkit.corpora.wording import counted
 from evalkit.hashing import Table, keys_of, number
 
 _FASTTEXT = struct.pack("<i", 793712314)
@@ -99,7 +100,7 @@ def _read_text(path: Path) -> tuple[list[str], Array]:
             rows.append(_numbers(cells, width, path, line_number))
             words.append("_".join(cells[:-width]))
     if not words or promised not in (None, len(words)):
-        cause = f"{len(words):,} vectors" + f" where its first line says {promised or 0:,}" * bool(promised)
+        cause = counted(len(words), "vector") + f" where its first line says {promised or 0:,}" * bool(promised)
         raise InputError(f"{path}: {cause}. Check that the file is whole.")
     return words, np.array(rows)
 

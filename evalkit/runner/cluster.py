@@ -55,7 +55,8 @@ class Cluster:
             room, place = len(self._client.nthreads()) + _AHEAD, 0
             while place < len(waiting) and len(running) < room:
                 if unfinished.isdisjoint(self._member_keys(waiting[place])):
-                    running[future := self._submit(waiting[place])] = waiting.pop(place)
+                    future = self._submit(waiting[place])
+                    running[future] = waiting.pop(place)
                     ended.add(future)
                 else:
                     place += 1

@@ -1,0 +1,70 @@
+"""Makes the sample of the current format version: python tests/saved/make.py
+
+Run it once, when the version is raised. The samples of earlier versions stay as they are.
+"""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import evalkit
+from evalkit import registry
+from evalkit.versions import FORMAT
+
+HERE = Path(__file__).parent.absolute()
+sys.path.insert(0, str(HERE.parent))
+from helpers import NEWS, PROSE, demo, untrained_encoder, write  # noqa: E402
+
+NETWORK = (
+    "hidden = 8, word_size = 4, character_size = 4, character_hidden = 4, tag_features = 4, depth = 1, threads = 1, "
+    "epochs = 20, learning_rate = 0.03"
+)
+OPTIONS = f"""
+pos = "xpos"
+[options]
+{"".join(f"{name} = {{ {NETWORK} }}{chr(10)}" for name in ("lemmatag", "lemmatag-paper", "nonlexnn", "blstm"))}
+transformer = {{ {NETWORK}, encoder = "encoder" }}
+flors.indicators = 10
+auto.of = ["tnt", "crf", "lat", "lemmagen"]
+lat-tnt = {{ system = "lat", tagger = "tnt" }}
+crf-resources = {{ system = "crf", lexicons = "prose.conllu", vectors = "v.vec" }}
+lemmatag-resources = {{ system = "lemmatag", {NETWORK}, lexicons = "prose.conllu", vectors = "v.vec" }}
+pipeline-tnt.system = "tnt"
+choice-tnt = {{ system = "choice", of = ["tnt", "tree"] }}
+"""
+RUN = """
+pos = "xpos"
+corpus = "news.conllu"
+test = "prose.conllu"
+folds = 2
+systems = ["lookup", "tnt", "lemmagen"]
+sweeps.tuned = { system = "tnt", order = [1, 3], words = [60] }
+"""
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        os.chdir(folder)
+        os.environ["EVALKIT_HOME"] = "home"
+        for path in (NEWS, PROSE):
+            write(path.name, "\n\n".join(path.read_text().split("\n\n")[:14]) + "\n\n")
+        untrained_encoder(Path("encoder")), write("v.vec", "der 1 0\ndie 1 0.1\nist 0 1\n")
+        write("options.toml", OPTIONS), write("run.toml", RUN)
+        own = [name for name, path in registry.BUILT_IN.items() if not path.startswith("outside")]
+        text, expected = demo("prose", 3).sentences(), {}
+        for name in [*own, "lat-tnt", "crf-resources", "lemmatag-resources", "pipeline-tnt", "choice-tnt"]:
+            tasks = "pipeline" if name.startswith("pipeline") else None
+            model = evalkit.train(name, scenario="options.toml", train="news.conllu", tasks=tasks, out=f"sample/{name}")
+            expected[name] = model.tag(text).to_dict("list")
+        run = evalkit.run("run.toml", out="run", jobs=1)
+        for part in ("data", "models"):
+            shutil.copytree(f"run/{part}", f"sample/run/{part}")
+        expected["run/models/joint"] = evalkit.SavedModel.open("run/models/joint").tag(text).to_dict("list")
+        tables = {
+            name: json.loads(getattr(run, name).to_json(orient="records"))
+            for name in ("results", "trials", "calibration")
+        }
+        write("sample/expected.json", json.dumps({"text": text, "models": expected, "run": tables}))
+        shutil.make_archive(str(HERE / f"format-{FORMAT}"), "xztar", "sample", owner="root", group="root")

@@ -1,0 +1,79 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import NEWS, PROSE, demo, load, run, write
+
+import evalkit
+from evalkit import stats
+from evalkit.adapters.crf import CrfModel
+from evalkit.tools import tagging
+
+
+@pytest.fixture
+def model():
+    return evalkit.train("vote", train=NEWS, out="model").folder
+
+
+def test_the_figures_follow_their_definitions():
+    confidence, right = np.array([0.95, 0.15, 0.95, 0.55]), np.array([True, False, False, True])
+    assert stats.after_checking(confidence, right).tolist() == [0.5, 0.75, 0.75, 0.75, 1]
+    assert stats.calibration_error(confidence, right) == pytest.approx((0.9 + 0.15 + 0.45) / 4)
+
+
+def test_confidence_joins_what_misc_has_and_the_review_starts_with_the_least_certain(cli, model):
+    write(
+        "in.conllu",
+        "1\tDer\t_\t_\t_\t_\t_\t_\t_\tA=b|TagConfidence=2\n2\t.\t_\t_\t_\t_\t_\t_\t_\t_\n\n1\t=Xq\t_\t_\t_\t_\t_\t_\t_\t_\n",
+    )
+    rows = [
+        line.split("\t")
+        for line in cli("tag", model, "in.conllu", "--confidence", "--review", "r.csv").stdout.splitlines()
+        if line
+    ]
+    assert re.fullmatch(r"A=b\|TagConfidence=0\.\d{3}\|LemmaConfidence=[01]\.\d{3}", rows[0][9])
+    assert rows[1][9].startswith("TagConfidence=")
+    assert pd.read_csv("r.csv")[["file", "line", "sentence"]].to_numpy().tolist() == [
+        ["in.conllu", 4, "'=Xq"],
+        ["in.conllu", 1, "Der ."],
+    ]
+    assert "exists" in cli("tag", model, "in.conllu", "--review", "in.conllu", code=1).output
+    assert "Confidence" not in cli("tag", model, stdin="Der Zug hält.").stdout
+    assert "TagConfidence" in cli("tag", model, "--confidence", stdin="Der Zug hält.").stdout
+
+
+def test_an_uncalibrated_model_gives_no_confidence(cli):
+    cli("train", "tnt", "--train", NEWS, "--no-calibrate", "--out", "m")
+    assert "no calibrated confidence" in cli("tag", "m", PROSE, "--confidence", code=1).output
+    assert "tag_confidence" not in evalkit.SavedModel.open("m").tag([["Zug"]])
+
+
+def test_the_report_measures_the_model_that_the_run_saves():
+    finished = run(train=NEWS, test=PROSE, systems=["lookup", "crf"], tasks="pos", pos="xpos")
+    words = evalkit.SavedModel.open("out/models/pos").tag(demo("prose").sentences())
+    is_right, row = words["xpos"] == demo("prose")["pos"].strings(), finished.calibration.iloc[0]
+    assert row["accuracy"] == pytest.approx(100 * is_right.mean()) == finished.results["accuracy"].max()
+    assert row["confidence"] == pytest.approx(100 * words["tag_confidence"].mean())
+    unchecked = is_right[words["tag_confidence"].argsort(kind="stable")][round(row["to_check"] * len(words) / 100) :]
+    assert (~unchecked).sum() == len(words) // 100
+
+
+def test_workers_share_one_model_and_write_the_same(model, monkeypatch):
+    monkeypatch.setattr(tagging, "_CHUNK", 100)
+    models, predict = set(), CrfModel.predict
+    monkeypatch.setattr(CrfModel, "predict", lambda self, *given: (models.add(id(self)), predict(self, *given))[1])
+    evalkit.tag(model, PROSE, "three.conllu", jobs=3, confidence=True)
+    assert len(models) == 1
+    evalkit.tag(model, PROSE, "one.conllu", confidence=True)
+    assert Path("three.conllu").read_text() == Path("one.conllu").read_text()
+
+
+def test_on_real_text_the_confidence_is_true(real):
+    model = evalkit.train("crf", train=real / "en-ewt", pos="xpos", tasks="pos", out="m")
+    test = load(real / "en-ewt", "test")
+    words = model.tag(test.sentences())
+    right = (words["xpos"] == test["xpos"].strings()).to_numpy()
+    assert stats.calibration_error(words["tag_confidence"].to_numpy(), right) < 0.015
+    assert right[words["tag_confidence"] > 0.99].mean() > 0.99
