@@ -74,8 +74,10 @@ class LemmaTag(Settings, UsesVectors):
         return self.threads
 
     def effort(self, task: Task, words: int) -> float:
-        seconds = self.pace * self.epochs_for(words) * words / 1e6 * (self.hidden / type(self).hidden) ** 2
-        return min(seconds, self.time_limit or seconds)
+        return self.pace * self.epochs_for(words) * words / 1e6 * (self.hidden / type(self).hidden) ** 2
+
+    def most_seconds(self) -> float:
+        return self.time_limit or super().most_seconds()
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from evalkit.results import Run
     from evalkit.runner.execution import Observer
     from evalkit.saved import SavedModel
+    from evalkit.scenario.plan import Plan
     from evalkit.tools.agreement import Agreement
     from evalkit.tools.checker import Checked
     from evalkit.tools.tagging import Tagged
@@ -87,11 +88,8 @@ def run(
     """Train and score systems, and write the report. The settings override the scenario's."""
     from evalkit.reports import FILES, draw
     from evalkit.runner.execution import Observer, execute
-    from evalkit.scenario.plan import make_plan
-    from evalkit.scenario.schema import Scenario
 
-    plan = make_plan(Scenario.load(scenario, **settings))
-    folder = Path(out) if out else plan.default_folder()
+    plan, folder = _planned(scenario, out, observer, settings)
     return execute(plan, folder, jobs, scheduler, observer or Observer(), draw, FILES)
 
 
@@ -105,13 +103,8 @@ def dry_run(
 ) -> pd.DataFrame:
     """The trainings that `run` needs: whether the store has each, and if not, roughly the seconds that it adds."""
     from evalkit.runner.execution import preview
-    from evalkit.scenario.plan import make_plan
-    from evalkit.scenario.schema import Scenario
 
-    plan = make_plan(Scenario.load(scenario, **settings))
-    if observer:
-        observer.planned(plan, Path(out) if out else plan.default_folder())
-    return preview(plan, jobs)
+    return preview(_planned(scenario, out, observer, settings)[0], jobs)
 
 
 def split(
@@ -122,14 +115,22 @@ def split(
     **settings: Unpack[Running],
 ) -> pd.DataFrame:
     """Write the folds that `run` would use with these settings. One row per file."""
-    from evalkit.scenario.plan import make_plan
-    from evalkit.scenario.schema import Scenario
     from evalkit.tools.splitting import write_folds
 
+    return write_folds(*_planned(scenario, out, observer, settings))
+
+
+def _planned(
+    scenario: str | Path | None, out: str | Path | None, observer: Observer | None, settings: Running
+) -> tuple[Plan, Path]:
+    from evalkit.scenario.plan import make_plan
+    from evalkit.scenario.schema import Scenario
+
     plan = make_plan(Scenario.load(scenario, **settings))
+    folder = Path(out) if out else plan.default_folder()
     if observer:
-        observer.planned(plan, Path(out))
-    return write_folds(plan, Path(out))
+        observer.planned(plan, folder)
+    return plan, folder
 
 
 def report(folder: str | Path) -> Run:

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from inspect import isfunction
+from math import inf
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar
 
@@ -189,6 +190,10 @@ class Adapter(ABC):
     def effort(self, task: Task, words: int) -> float:
         """Rough seconds to train, without the members."""
         return self.pace * words / 1e6 * (1 if task == "pos" else 3)
+
+    def most_seconds(self) -> float:
+        """Its limit on the time to train, with the members."""
+        return inf
 
     def describe(self, *, for_key: bool = False) -> dict[str, Any]:
         """The full nested configuration, as a scenario would write it. For a key, it has the revisions,

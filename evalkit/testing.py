@@ -20,8 +20,9 @@ from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.formats import ReadOptions
 from evalkit.corpora.layers import to_layers, with_categories
 from evalkit.corpora.reading import read
+from evalkit.lesson import Lesson
 from evalkit.store import Store
-from evalkit.trainer import Lesson, StoreTrainer
+from evalkit.trainer import StoreTrainer
 
 AWKWARD = [
     [

@@ -1,93 +1,26 @@
 """Memoised fitting and predicting, with their costs."""
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from copy import copy
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
 
 from evalkit import registry, state
-from evalkit.adapters.pipeline import Pipeline
 from evalkit.contract import LAYER, Adapter, Answer, Kept, Model, Task
 from evalkit.corpora.corpus import MISSING, Column, Corpus, digest
 from evalkit.corpora.errors import InputError
 from evalkit.guesses import Guesses
+from evalkit.lesson import Lesson
 from evalkit.meter import Cost, measure
+from evalkit.records import Bill, Prediction, Record
 from evalkit.store import Store
 from evalkit.versions import FORMAT
 
 MODELS, PREDICTIONS = "parts", "predictions"
-
-
-@dataclass
-class Bill:
-    """Seconds by the key of the work, so that a member which is used twice is paid for once."""
-
-    train: dict[str, float] = field(default_factory=dict)
-    load: dict[str, float] = field(default_factory=dict)
-    tag: dict[str, float] = field(default_factory=dict)
-    peak_bytes: int = 0
-
-    def add(self, other: "Bill") -> None:
-        self.train |= other.train
-        self.load |= other.load
-        self.tag |= other.tag
-        self.peak_bytes = max(self.peak_bytes, other.peak_bytes)
-
-
-@dataclass(frozen=True)
-class Record:
-    """What the store knows of a model beside the model's own files."""
-
-    system: dict[str, Any]
-    task: Task
-    parts: list[str]
-    details: dict[str, Any]
-    bill: Bill
-
-    def save(self, folder: Path) -> None:
-        (folder / "record.json").write_text(json.dumps(asdict(self)), encoding="utf-8")
-
-    @classmethod
-    def load(cls, folder: Path) -> "Record":
-        saved = json.loads((folder / "record.json").read_text(encoding="utf-8"))
-        return cls(**saved | {"bill": Bill(**saved["bill"])})
-
-
-@dataclass(frozen=True)
-class Prediction:
-    guesses: dict[str, Guesses]
-    bill: Bill
-
-    def of(self, task: Task) -> Column:
-        return self.guesses[task].answer
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """A training: the adapter that does it, on just the columns that it may see."""
-
-    adapter: Adapter
-    task: Task
-    corpus: Corpus
-    seed: int
-    key: str
-
-    @classmethod
-    def of(cls, adapter: Adapter, task: Task, corpus: Corpus, seed: int) -> "Lesson":
-        adapter = adapter.for_task(task)
-        if task == "pipeline" and not adapter.answers_by_category():
-            adapter = Pipeline(adapter)
-        layers = adapter.layers(task, corpus.columns)
-        wanted = corpus.development if any(one.uses_development for one in adapter.with_members()) else None
-        seen = corpus.only(*layers)
-        seen = Corpus(seen.columns, seen.offsets, development=wanted.only(*layers) if wanted else None)
-        what = [FORMAT, adapter.describe(for_key=True), None if adapter.multitask else task, seed, seen.digest]
-        return cls(adapter, task, seen, seed, digest(what))
 
 
 @dataclass
@@ -96,6 +29,7 @@ class _Work:
     bill: Bill = field(default_factory=Bill)
     not_own: float = 0.0
     """Seconds of its wall time that are the members' or the store's."""
+    is_waiting: bool = False
 
 
 class StoreTrainer:
@@ -287,8 +221,15 @@ class StoreTrainer:
             yield Bill()
             return
         work = self._working[-1]
-        with self._measure() as cost:
+        if work.is_waiting:  # the outer wait counts this time
             yield work.bill
+            return
+        work.is_waiting = True
+        try:
+            with self._measure() as cost:
+                yield work.bill
+        finally:
+            work.is_waiting = False
         work.not_own += cost.seconds
 
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, write
+from helpers import ROOT, run, write
 
 import evalkit
 from evalkit import registry
@@ -19,7 +19,7 @@ def blocks(page, language):
     return found
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "adapters.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "adapters.md", "resources.md", "auto.md", "studies.md"])
 def test_commands(cli, monkeypatch, page):
     monkeypatch.setattr(registry, "_registered", {})
     write("suffix.py", blocks("adapters.md", "python")[0])
@@ -28,7 +28,7 @@ def test_commands(cli, monkeypatch, page):
 
 
 def test_python(capsys):
-    exec(blocks("tutorial.md", "python")[0], {})
+    exec(blocks("python.md", "python")[0], {})
     assert re.search(r"Zug +NOUN", capsys.readouterr().out)
 
 
@@ -43,6 +43,10 @@ def test_the_scenario_and_the_map():
     finished = evalkit.run(write("s.toml", scenario), jobs=1)
     assert len(finished.results) == 30 and not finished.failed
     assert TagMap.find(str(write("m.toml", tag_map))).pos == {"PROAV": "PAV"}
+
+
+def test_the_sweep():
+    assert len(run(write("s.toml", blocks("studies.md", "toml")[0])).trials) == 24
 
 
 def test_links_lead_somewhere():

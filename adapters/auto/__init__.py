@@ -68,10 +68,9 @@ class Auto(UsesVectors):
         require(bool(_TIME.fullmatch(str(self.budget))), 'budget must be a time like "90s", "10m" or "2h"')
         require(self.least_speed >= 0, "least_speed cannot be negative")
 
-    @property
-    def seconds(self) -> float:
+    def most_seconds(self) -> float:
         amount, unit = _TIME.findall(str(self.budget))[0]
-        return float(amount) * _SECONDS[unit.lower()]
+        return float(amount) * _SECONDS[unit.lower()] or super().most_seconds()
 
     @classmethod
     def model_type(cls) -> type[Model]:
@@ -79,7 +78,7 @@ class Auto(UsesVectors):
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         tasks = [own for own in self.learn or self.tasks if own in corpus and self.can(own)]
-        race = Race(corpus, tasks, self.members(), self.seconds, self.least_speed, trainer)
+        race = Race(corpus, tasks, self.members(), self.most_seconds(), self.least_speed, trainer)
         finishers = race.run()
         return AutoModel({own: blend(own, finishers, race) for own in tasks}, race.log)
 
@@ -110,7 +109,7 @@ class Auto(UsesVectors):
 
     def effort(self, task: Task, words: int) -> float:
         racers = [member for member in self.members() if not member.is_network]
-        return self.seconds or sum(2 * one.effort(own, words) for one in racers for own in self.learn if one.can(own))
+        return sum(2 * one.effort(own, words) for one in racers for own in self.learn if one.can(own))
 
     def _able(self, task: Task) -> list[Adapter]:
         return [member for member in self.members() if member.can(task)]

@@ -47,7 +47,7 @@ class Race:
         trainer: Trainer,
     ) -> None:  # fmt: skip
         self.corpus, self.tasks, self.trainer, self.log = corpus, tasks, trainer, list[str]()
-        self._budget = budget or np.inf
+        self._budget = budget
         self._deadline = time.monotonic() + self._budget
         self.least_speed = least_speed * min(len(tasks), 2)  # a tagger and a lemmatizer share the time
         self._networks, self._racers = list[Adapter](), list[Adapter]()

@@ -66,7 +66,7 @@ class Watcher(Observer):
                 f"sweep {sweep.name}: {counted(len(sweep.variants), 'setting')}, "
                 f"{counted(len(sweep.seeds), 'seed')}, {sizes}"
             )
-        for note in [*plan.notes, f"Writing to {folder}"]:
+        for note in [*plan.notes, f"Output folder: {folder}"]:
             self.progress(note)
 
     def starting(self, jobs: list[Job], stored: int) -> None:

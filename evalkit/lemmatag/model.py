@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -37,12 +38,20 @@ class TrainedNetwork(Model):
     def _built(self) -> list[Network]:
         return []
 
-    def network(self, trainer: Trainer) -> Network:
+    def network(self, trainer: Trainer | None) -> Network:
+        """It needs the trainer only to fetch an encoder that it has fine-tuned."""
         if not self._built:
-            network = Network(self.settings, self.vocabulary, self.knowledge.encoder_to_tune(trainer))
+            network = Network(self.settings, self.vocabulary, trainer and self.knowledge.encoder_to_tune(trainer))
             network.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()})
             self._built.append(network.to(machine.device_for("cpu" if self.settings.device == "cpu" else "auto")))
         return self._built[0]
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        model = super().load(folder)
+        if model.knowledge.is_frozen:
+            model.network(None)  # building it is part of loading, not of tagging
+        return model
 
     def knowing_lemmas_of(self, corpus: Corpus) -> Self:
         """The network reads lemmas by key, so those of held-out sentences can join after training."""

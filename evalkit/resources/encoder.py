@@ -50,7 +50,9 @@ def install(source: str, layers: int, folder: Path) -> None:
 class PretrainedEncoder(nn.Module):
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        self.model: Any = AutoModel.from_pretrained(folder, dtype=torch.float32, local_files_only=True, **_NO_CODE)
+        self.model: Any = AutoModel.from_pretrained(
+            folder, dtype=torch.float32, use_safetensors=True, local_files_only=True, **_NO_CODE
+        )
         self.tokenizer: Any = AutoTokenizer.from_pretrained(folder, local_files_only=True, **_NO_CODE)
         positions = getattr(self.model.config, "max_position_embeddings", _LONGEST_WINDOW) - 2  # RoBERTa skips two
         marked, bare = (self.tokenizer.encode("a", add_special_tokens=special) for special in (True, False))

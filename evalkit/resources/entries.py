@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice, pairwise, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from evalkit.corpora.formats.table import Table
 from evalkit.corpora.reading import read
 from evalkit.corpora.tags import NO_FEATURES, join_features, joint_tag, split_features
 
-_CHUNK = 200_000  # rows
+_CHUNK, _SAMPLE = 200_000, 2000  # rows
 _UNIMORPH_TAG = re.compile(r"[A-Z][A-Z.]*(?:[;|][^\s=;]+)+")
 
 
@@ -30,10 +30,9 @@ class Entries(NamedTuple):
 def sources_in(path: Path) -> tuple[list[Source], list[Source]]:
     """The tables and the corpora that a file or a folder holds."""
     layouts = {file: _unimorph(file) for file in corpus_files(path)}
-    if all(layouts.values()):
-        return [Source(file, layout) for file, layout in layouts.items() if layout], []
+    unimorph = [Source(file, layout) for file, layout in layouts.items() if layout]
     try:
-        sources = sources_of(path)
+        sources = [] if all(layouts.values()) else [source for source in sources_of(path) if not layouts[source.path]]
     except MalformedLine:
         raise
     except InputError:
@@ -41,7 +40,7 @@ def sources_in(path: Path) -> tuple[list[Source], list[Source]]:
             f"{path}: cannot tell what this lexicon holds. Give it a header that names its columns, of form, tag, "
             "feats and lemma. An annotated corpus, a UniMorph file or a list of words will do too."
         ) from None
-    return [s for s in sources if _is_list(s)], [s for s in sources if not _is_list(s)]
+    return unimorph + [s for s in sources if _is_list(s)], [s for s in sources if not _is_list(s)]
 
 
 def entries_in(path: Path) -> Iterator[Entries]:
@@ -82,6 +81,8 @@ def _rows_of(source: Source) -> Iterator[Entries]:
     assert isinstance(table, Table)
     form, width = table.columns.index("form"), len(table.columns)
     rows = table.rows(read_lines(source.path), source.path)
+    if not table.header:
+        _refuse_if_unclear(table, source.path)
     while chunk := list(islice(rows, _CHUNK)):
         kept = []
         for number, cells in chunk:
@@ -99,6 +100,18 @@ def _rows_of(source: Source) -> Iterator[Entries]:
             layers = {name: Column.of(cells).map(_value) for name, cells in columns.items() if name != "_"}
             corpus = Corpus(layers, Corpus.of([]).offsets + len(forms))
             yield Entries(forms, _tags_of(corpus), corpus.get("lemma"))
+
+
+def _refuse_if_unclear(table: Table, path: Path) -> None:
+    """Without a header, a title looks like a form, and so does a lemma that comes first."""
+    rows = [(number, cells) for number, cells in islice(table.rows(read_lines(path), path), _SAMPLE) if any(cells)]
+    if rows and not any(rows[0][1][1:]) and not rows[0][1][0].startswith("# "):
+        table.word(rows[0][1][:1], path, rows[0][0])
+    distinct = dict(zip(table.columns, map(set, zip_longest(*(cells for _, cells in rows))), strict=False))
+    if len(distinct.get("lemma", ())) > 1.25 * len(distinct.get("form", ())) and table.name != "UniMorph":
+        raise InputError(
+            f"{path}: its lemmas seem to stand before its forms. Give it a header, such as lemma, form, tag."
+        )
 
 
 def _value(cell: str) -> str:

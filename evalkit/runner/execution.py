@@ -65,7 +65,6 @@ def execute(
                 folder.save()
                 saved_at = time.monotonic()
 
-    observer.planned(plan, path)
     store, jobs = Store.default(), Jobs(plan)
     # Two runs into one folder take turns.
     with store.lock(digest(str(path.resolve()))), _workers(jobs, store, most, scheduler, observer) as workers:

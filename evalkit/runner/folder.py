@@ -24,6 +24,7 @@ from evalkit.manifest import (
     Trial,
     manifest_path,
 )
+from evalkit.records import Prediction
 from evalkit.results import Run
 from evalkit.runner import facts, recipes
 from evalkit.runner.jobs import Job, Jobs
@@ -31,7 +32,7 @@ from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import distinct_slugs
 from evalkit.scoring import Marks
 from evalkit.store import Store
-from evalkit.trainer import MODELS, Prediction, StoreTrainer
+from evalkit.trainer import MODELS, StoreTrainer
 
 
 class RunFolder:

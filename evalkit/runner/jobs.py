@@ -11,11 +11,12 @@ from evalkit.contract import LAYER, Adapter, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.splits import sample
 from evalkit.corpora.tags import categories_in
+from evalkit.lesson import Lesson
 from evalkit.manifest import BestModel, Calibration, Outcome, Result, Trial
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan
 from evalkit.scenario.sweeps import Sweep
-from evalkit.trainer import Lesson, StoreTrainer
+from evalkit.trainer import StoreTrainer
 
 _SLOW = 60.0  # seconds of effort
 
@@ -119,4 +120,5 @@ def _effort(adapter: Adapter, task: Task, train: Corpus, elsewhere: Collection[A
     if task == "pipeline" and not adapter.answers_by_category():
         return (len(categories_in(train["joint"].vocabulary)) + 1) * _effort(adapter, "pos", train, ())
     members = [member for member in adapter.members() if member not in elsewhere]
-    return 0.05 + adapter.effort(task, len(train)) + sum(_effort(member, task, train, elsewhere) for member in members)
+    own = 0.02 + adapter.effort(task, len(train))
+    return min(own + sum(_effort(member, task, train, elsewhere) for member in members), adapter.most_seconds())

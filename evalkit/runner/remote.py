@@ -16,10 +16,11 @@ import cloudpickle
 from evalkit import registry
 from evalkit.contract import Adapter
 from evalkit.corpora.corpus import digest
+from evalkit.lesson import Lesson
 from evalkit.runner.jobs import Job
 from evalkit.runner.workers import attempt
 from evalkit.store import Store
-from evalkit.trainer import MODELS, PREDICTIONS, Lesson, StoreTrainer, prediction_key
+from evalkit.trainer import MODELS, PREDICTIONS, StoreTrainer, prediction_key
 
 _ONE_AT_A_TIME = threading.Lock()  # seeds and meters are the process's
 

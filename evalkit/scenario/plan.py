@@ -16,7 +16,7 @@ from evalkit.scenario.evaluation import Evaluation
 from evalkit.scenario.folds import prepare, requests
 from evalkit.scenario.imports import imported
 from evalkit.scenario.schema import FOR_ALL_SYSTEMS, Scenario
-from evalkit.scenario.shielding import Shield
+from evalkit.scenario.shielding import shield_all
 from evalkit.scenario.sides import Shelf, Side, has_column
 from evalkit.scenario.sweeps import Sweep
 
@@ -90,7 +90,7 @@ def make_plan(scenario: Scenario) -> Plan:
     notes += [f"{name} does none of this run's tasks." for name in idle]
     notes += _unused(scenario, [adapters[name] for name in names])
     baselines = {task: _add_baselines(able) for task, able in systems.items()}
-    _shield(evaluations, [system for able in systems.values() for system in able.values()])
+    shield_all(evaluations, [system for able in systems.values() for system in able.values()])
     return Plan(scenario, pos, evaluations, names, systems, notes, sweeps, baselines)
 
 
@@ -110,20 +110,6 @@ def _add_baselines(systems: dict[str, Adapter]) -> dict[str, dict[str, str]]:
             systems[known] = bare
             baselines.setdefault(name, {})[resource + "'" * (resource in baselines.get(name, ()))] = known
     return baselines
-
-
-def _shield(evaluations: Sequence[Evaluation], systems: Sequence[Adapter]) -> None:
-    """Evaluations with the same training data share a shield, so that they can share their models."""
-    groups: dict[str, list[Evaluation]] = {}
-    for evaluation in evaluations:
-        groups.setdefault(evaluation.folds[0].train.digest, []).append(evaluation)
-    for group in groups.values():
-        train = group[0].folds[0].train
-        shield = Shield([train, *filter(None, [train.development])], [f.test for e in group for f in e.folds])
-        for system in systems:
-            shield(system)
-        for evaluation in group:
-            evaluation.shield, evaluation.notes = shield, evaluation.notes + shield.notes
 
 
 def choose_pos(wanted: str | None, corpora: Side, maps: Sequence[TagMap]) -> str:

@@ -17,6 +17,7 @@ from evalkit.corpora.writing import as_conllu
 from evalkit.hashing import combine, keys_of
 from evalkit.resources import UsesLexicons, name_of
 from evalkit.resources.entries import sources_in
+from evalkit.scenario.evaluation import Evaluation
 from evalkit.store import Store
 
 _RUN = 8  # so many words in a row mark a text as the same, wherever the two editions end their sentences
@@ -94,3 +95,17 @@ class _Prints:
         starts = offsets_of(np.bincount(self.sentence_of, minlength=text.n_sentences))
         self.sentences = np.zeros(text.n_sentences, np.int64)
         np.add.at(self.sentences, self.sentence_of, combine(keys, np.arange(len(keys)) - starts[self.sentence_of]))
+
+
+def shield_all(evaluations: Sequence[Evaluation], systems: Sequence[Adapter]) -> None:
+    """Evaluations with the same training data share a shield, so that they can share their models."""
+    groups: dict[str, list[Evaluation]] = {}
+    for evaluation in evaluations:
+        groups.setdefault(evaluation.folds[0].train.digest, []).append(evaluation)
+    for group in groups.values():
+        train = group[0].folds[0].train
+        shield = Shield([train, *filter(None, [train.development])], [f.test for e in group for f in e.folds])
+        for system in systems:
+            shield(system)
+        for evaluation in group:
+            evaluation.shield, evaluation.notes = shield, evaluation.notes + shield.notes
