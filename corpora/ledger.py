@@ -37,6 +37,7 @@ class Ledger:
 
     def prune(self, prefix: str, keep: Collection[str]) -> None:
         """Delete what an earlier run with other settings wrote under these names."""
+        self._versions = written_in(self.folder)  # the report keeps its own ledger of this folder
         for name in [name for name in self._versions if name.startswith(prefix) and name not in keep]:
             if ".." not in Path(name).parts:
                 (self.folder / name).unlink(missing_ok=True)

@@ -15,8 +15,8 @@ from evalkit.guesses import Guesses, likeliest
 from evalkit.hashing import Counts, combine, keys_of
 
 _FLOOR = 0.01  # added to each chance, so that no member has a veto
-_SPREAD, _SPREAD_OF_REST = 0.15, 2.0  # how far the weights are expected to stray from the prior
-_REST = 7  # the features that are not a member's
+_SPREAD = 0.1  # how far a member's weight is expected to stray from the prior
+_REST = 7  # features beside the members': three of a guess, and four of none being right
 _CERTAIN = 0.3  # the prior weight of a member without chances, beside one that has them
 
 
@@ -42,7 +42,10 @@ class Ballot:
     prior: Array
 
     @classmethod
-    def of(cls, guesses: Sequence[Guesses], text: Corpus, familiarity: Familiarity) -> "Ballot":
+    def of(
+        cls, guesses: Sequence[Guesses], text: Corpus, familiarity: Familiarity, votes: Sequence[float] = ()
+    ) -> "Ballot":
+        """`votes` are the members' weights before any data is seen; by default equal."""
         joined = Column.join([one.values for one in guesses])
         ends = np.cumsum([len(one.values) for one in guesses])[:-1]
         own = [codes.reshape(len(text), -1) for codes in np.split(joined.codes, ends)]
@@ -70,8 +73,8 @@ class Ballot:
         features[:, :-1, -7:-4] = np.stack([first, seen / (total + 1), seen > 0], 2)
         doubt = np.log(np.mean([1 - one.confidence for one in guesses], 0).clip(0) + _FLOOR) / 2
         features[:, -1, -4:] = np.column_stack([np.ones_like(doubt), is_unknown, np.log1p(total) / 4, doubt])
-        votes = np.array([1 if one.chances.shape[1] > 1 else _CERTAIN for one in guesses])
-        prior = np.concatenate([1.2 * votes / max(votes.sum(), 1), np.zeros(members), [0, 0, 0, -3, 1, 0, 0.5]])
+        shares = np.array([1 if one.chances.shape[1] > 1 else _CERTAIN for one in guesses]) * (votes or 1)
+        prior = np.concatenate([1.2 * shares / max(shares.sum(), 1), np.zeros(members), [0, 0, 0, -3, 1, 0, 0.5]])
         return cls(Column.coded(codes.ravel(), joined.vocabulary), features, is_open, prior)
 
     @property
@@ -96,10 +99,9 @@ class Ballot:
     def fit(self, places: Array, words: Array, *, by_familiarity: bool = True) -> Array:
         """The likeliest weights for these words, by Newton's method. With few words they stay near the prior."""
         members = (len(self.prior) - _REST) // 2
-        spread = _SPREAD if members > 1 else 4 * _SPREAD
-        precision = (
-            np.repeat([spread, spread if by_familiarity else 1e-4, _SPREAD_OF_REST], [members, members, _REST]) ** -2.0
-        )
+        own, rest = (_SPREAD, 5 * _SPREAD) if members > 1 else (6 * _SPREAD, 20 * _SPREAD)
+        spreads = np.repeat([own, own if by_familiarity else 1e-4, rest, 20 * _SPREAD], [members, members, 3, 4])
+        precision = spreads**-2.0
         features, gold = self.features[words], (np.arange(len(words)), places[words])
 
         def loss(weights: Array) -> float:

@@ -47,7 +47,7 @@ def test_lexicons_are_merged_and_spelling_is_ignored_where_named():
     [
         ("a.tsv", "form\ttag\na\tX\n\tY\n", "a.tsv:3: an entry with no form"),
         ("a.csv", "form,tag\na,X\nb,Y,Z\n", "a.csv:3: 3 cells under a header of 2"),
-        ("a.tsv", "rosa\trosam\tNN\nrosa\trosae\tNN\n", "lemmas seem to stand before its forms"),
+        ("a.tsv", "rosa\trosam\tNN\nrosa\trosae\tNN\nrosa\trosis\tNN\n", "lemmas seem to stand before its forms"),
         ("a.tsv", "My lexicon\t\nrosa\tNN\nrosae\tNN\n", "a.tsv:1: 'My lexicon'"),
         ("a.tsv", "form\ttag\n", "no entries"),
         ("a.vec", "2 3\na 1 2 3\nb 1 2\n", "a.vec:3: not a word with 3 numbers"),

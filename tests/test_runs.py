@@ -283,6 +283,7 @@ def test_the_report_is_written_before_the_slow_jobs_too():
         draw=lambda finished: seen.append(set(finished.results["system"])),
     )
     assert seen == [{"lookup"}, {"lookup", "slow"}]
+    assert len(evalkit.run(corpus=NEWS, systems=["slow", "lookup"], tasks="pos", folds=1, seed=1, jobs=1).results) == 2
 
 
 def test_the_best_model_of_a_run_tags_as_it_did_there_and_can_be_trained_again(cli, monkeypatch):

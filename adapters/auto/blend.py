@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from evalkit.stacking import Ballot, Familiarity
 
 _FOLDS = 5
 _WORTH_IT = 0.995  # a blend must bring the loss down to this share of the single system's
+_NETWORKS = 1.2  # the networks' votes against all the others', which share their features and so their errors
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Blend:
     weights: Array
 
     def guesses(self, task: Task, text: Corpus, trainer: Trainer) -> Guesses:
-        ballot = _ballot(self.keys, self.tasks, task, text, self.familiarity, trainer)
+        ballot = Ballot.of(_guesses(self.keys, self.tasks, task, text, trainer), text, self.familiarity)
         return ballot.guesses(self.weights, keep_first=len(self.keys) == 1)
 
 
@@ -36,63 +38,74 @@ class _Way(NamedTuple):
     members: list[Entrant]
     weights: Array
     accuracy: float
-    loss: float
+    losses: Array
+    """For each development word."""
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
 
 
 def blend(task: Task, finishers: Sequence[Entrant], race: Race) -> Blend:
-    own = sorted((entrant for entrant in finishers if entrant.task == task), key=lambda entrant: -entrant.accuracy)
-    joint = [e for e in finishers if (task, e.task) == ("pos", "joint") and not e.system.multitask]
-    members = own[:1]
-    for entrant in own[1:] + sorted(joint, key=lambda entrant: -entrant.accuracy)[:2]:
-        if race.least_speed * sum(1 / member.speed for member in [*members, entrant]) <= 0.8:  # blending takes the rest
-            members.append(entrant)
-    familiarity = Familiarity.of(race.part, task)
-    ways = [_judge(f"{own[0].name} alone", task, own[:1], familiarity, race, by_familiarity=True)]
+    members = _members(task, finishers, race.least_speed)
+    judge = partial(_judge, task, Familiarity.of(race.part, task), race)
+    ways = [best := judge(f"{members[0].name} alone", members[:1], by_familiarity=True)]
     if len(members) > 1:
-        ways += [
-            _judge("a vote weighted by confidence", task, members, familiarity, race, by_familiarity=False),
-            _judge(
-                "a stacker that tells known words from unknown", task, members, familiarity, race, by_familiarity=True
-            ),
-        ]
-    best = min(ways, key=lambda way: way.loss * (_WORTH_IT if len(way.members) == 1 else 1))
+        ways.append(judge("a vote weighted by confidence", members, by_familiarity=False))
+        ways.append(judge("a stacker that tells known words from unknown", members, by_familiarity=True))
+        blended = min(ways[1:], key=lambda way: way.loss)
+        # Blends mostly help, so where few words leave it in doubt, a blend gets the benefit.
+        doubt = (blended.losses - best.losses).std() / len(best.losses) ** 0.5
+        best = blended if blended.loss - doubt < _WORTH_IT * best.loss else best
     tried = "; ".join(f"{way.name} {way.accuracy:.2f}, loss {way.loss:.3f}" for way in ways)
     names = listing([member.name + " for joint" * (member.task != task) for member in best.members])
     race.say(
         f"{task}, cross-validated: {tried}. Chosen by the loss: {best.name}"
-        + f", over {names}" * (len(best.members) > 1)
+        + f", over {names}" * (best is not ways[0])
         + "."
     )
-    if own[0].speed < race.least_speed:
+    if members[0].speed < race.least_speed:
         race.say(f"{task}: no system tags as fast as asked, so this is the fastest.")
     keys, tasks = [member.final for member in best.members], [member.task for member in best.members]
     return Blend(keys, tasks, Familiarity.of(race.corpus, task), best.weights)
 
 
+def _members(task: Task, finishers: Sequence[Entrant], least_speed: float) -> list[Entrant]:
+    """The best first, and then those that leave the blend fast enough."""
+    ranked = sorted(finishers, key=lambda entrant: -entrant.accuracy)
+    joint = [one for one in ranked if (task, one.task) == ("pos", "joint") and not one.system.multitask]
+    members: list[Entrant] = []
+    for entrant in [one for one in ranked if one.task == task] + joint[:2]:
+        if (
+            not members or least_speed * sum(1 / one.speed for one in [*members, entrant]) <= 0.8
+        ):  # blending takes the rest
+            members.append(entrant)
+    return members
+
+
 def _judge(
-    name: str, task: Task, members: list[Entrant], familiarity: Familiarity, race: Race, *, by_familiarity: bool
+    task: Task, familiarity: Familiarity, race: Race, name: str, members: list[Entrant], *, by_familiarity: bool
 ) -> _Way:
     """Each development word is scored by weights that were fitted without its sentence. The loss is the
     Brier score, which tells systems apart on far fewer words than accuracy does."""
-    text, gold = race.development, race.development.get(task)
-    ballot = _ballot([m.tested for m in members], [m.task for m in members], task, text, familiarity, race.trainer)
+    text, gold, networks = race.development, race.development.get(task), sum(m.system.is_network for m in members)
+    votes = [_NETWORKS * max(len(members) - networks, 1) / networks if m.system.is_network else 1 for m in members]
+    guesses = _guesses([m.tested for m in members], [m.task for m in members], task, text, race.trainer)
+    ballot = Ballot.of(guesses, text, familiarity, votes)
     places, words = ballot.places_of(gold), np.flatnonzero(gold.annotated)
-    right = loss = 0.0
+    right, losses = 0, np.zeros(max(len(words), 1))
     for fold in range(_FOLDS):
         is_held = text.sentence_of[words] % _FOLDS == fold
         held, weights = words[is_held], ballot.fit(places, words[~is_held], by_familiarity=by_familiarity)
         chances = ballot.chances(weights, held)[:, :-1]
         is_gold = np.arange(chances.shape[1]) == places[held, None]
-        right += np.count_nonzero(places[held] == (chances.argmax(1) if len(members) > 1 else 0))
-        loss += float((chances * (chances - 2 * is_gold)).sum()) + len(held)
-    weights, scored = ballot.fit(places, words, by_familiarity=by_familiarity), max(len(words), 1)
-    return _Way(name, members, weights, 100 * right / scored, loss / scored)
+        right += int(np.count_nonzero(places[held] == (chances.argmax(1) if len(members) > 1 else 0)))
+        losses[np.flatnonzero(is_held)] = (chances * (chances - 2 * is_gold)).sum(1) + 1
+    return _Way(
+        name, members, ballot.fit(places, words, by_familiarity=by_familiarity), 100 * right / len(losses), losses
+    )
 
 
-def _ballot(
-    keys: Sequence[str], tasks: Sequence[Task], task: Task, text: Corpus, familiarity: Familiarity, trainer: Trainer
-) -> Ballot:
+def _guesses(keys: Sequence[str], tasks: Sequence[Task], task: Task, text: Corpus, trainer: Trainer) -> list[Guesses]:
     guesses = [trainer.guess(key, own, text) for key, own in zip(keys, tasks, strict=True)]
-    if task == "pos":
-        guesses = [replace(one, values=one.values.map(pos_of)) for one in guesses]
-    return Ballot.of(guesses, text, familiarity)
+    return [replace(one, values=one.values.map(pos_of)) for one in guesses] if task == "pos" else guesses

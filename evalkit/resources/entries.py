@@ -108,7 +108,7 @@ def _refuse_if_unclear(table: Table, path: Path) -> None:
     if rows and not any(rows[0][1][1:]) and not rows[0][1][0].startswith("# "):
         table.word(rows[0][1][:1], path, rows[0][0])
     distinct = dict(zip(table.columns, map(set, zip_longest(*(cells for _, cells in rows))), strict=False))
-    if len(distinct.get("lemma", ())) > 1.25 * len(distinct.get("form", ())) and table.name != "UniMorph":
+    if len(distinct.get("lemma", ())) > 1.25 * len(distinct.get("form", ())) + 1 and table.name != "UniMorph":
         raise InputError(
             f"{path}: its lemmas seem to stand before its forms. Give it a header, such as lemma, form, tag."
         )
