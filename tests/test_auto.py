@@ -131,6 +131,7 @@ def test_in_a_run_it_takes_the_other_systems_and_never_sees_the_test_part(cli):
     members = first.manifest.systems["pos"]["auto"].members
     assert "tree" in members and "vote" not in members
     assert first.done[-1].system == "auto" and first.done[-1].model == second.done[-1].model
-    cli("train", "auto", "--train", NEWS, "--budget", "5s", "--out", "m")
+    again = run(train=NEWS, test=PROSE, systems="auto", budget="9s", tasks="lemma", out="alone")
+    cli("train", "auto", "--scenario", again.folder / "train-lemma.toml", "--out", "m")
     assert "Chosen by the loss" in cli("explain", "m").stdout
     assert "like" in cli("train", "auto", "--train", NEWS, "--budget", "soon", "--out", "m", code=1).output

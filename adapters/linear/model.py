@@ -127,10 +127,17 @@ class LinearTagger(UsesVectors):
         state = LinearState(tags.vocabulary, tagset, classes, used, weights, self.candidates, margin, resources)
         return state, state.words(text, own, tags.codes, trainer), state.proposals(text)
 
+    def epochs_for(self, words: int) -> int:
+        return self.epochs or max(4, min(8, round(2500 / words**0.5)))
+
+    def effort(self, task: Task, words: int) -> float:
+        """The pace is for four epochs. Many tags cost these taggers more than they cost others."""
+        return super().effort(task, words) * self.epochs_for(words) / 4 * (1 if task == "pos" else 2)
+
     def passes(self, words: Words, seed: int) -> Iterator[tuple[Words, Array]]:
         """For each epoch, the words with new dropout, and the order of the sentences."""
         random = np.random.default_rng(seed)
-        for _ in range(self.epochs or max(4, min(8, round(2500 / len(words.tags) ** 0.5)))):
+        for _ in range(self.epochs_for(len(words.tags))):
             kept = random.random((1009, words.values.shape[1])) >= self.dropout
             values = (words.values * kept / (1 - self.dropout)).astype(np.float32)
             yield words._replace(values=values), random.permutation(len(words.offsets) - 1)

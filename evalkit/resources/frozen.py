@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Callable
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import torch
@@ -20,17 +21,21 @@ def vectors_of(text: Corpus, name: str, encoder: Callable[[], torch.nn.Module], 
     """A row for each word. The encoder is loaded only if the cache of this name lacks a sentence."""
     sentences = text.sentences()
     keys = [hashlib.sha256("\n".join(sentence).encode()).hexdigest()[:20] for sentence in sentences]
-    missing, found = dict(zip(keys, sentences, strict=True)), dict[str, Array]()
-    with trainer.cache(name) as folder:
-        for index in sorted(folder.glob("[!.]*.json")) if folder else ():
-            trainer.charge(_take(index, missing, found))
-        waiting = sorted(missing, key=lambda key: len(missing[key]))  # alike in length, so with little padding
-        shard_of = np.cumsum([len(missing[key]) for key in waiting], dtype=int) // _SHARD
-        for shard in np.unique(shard_of).tolist():
-            own = {waiting[place]: missing[waiting[place]] for place in np.flatnonzero(shard_of == shard)}
-            found |= _encode(own, encoder(), folder)
-            if shard_of[-1]:
-                trainer.progress(f"encoding, part {shard + 1}/{shard_of[-1] + 1}")
+    # Sentences alike in length need little padding. Each such group has a lock of its own, and trainings take
+    # the groups in different orders, so that they share the work in place of waiting.
+    groups: dict[int, dict[str, list[str]]] = {}
+    for key, sentence in zip(keys, sentences, strict=True):
+        groups.setdefault(round(3 * np.log2(len(sentence))), {})[key] = sentence
+    found, total = dict[str, Array](), len(set(keys))
+    for length, missing in Random().sample(list(groups.items()), len(groups)):
+        with trainer.cache(f"{name} {length}") as folder:
+            for index in sorted(folder.glob("[!.]*.json")) if folder else ():
+                trainer.charge(_take(index, missing, found))
+            waiting, size = list(missing.items()), max(round(_SHARD / 2 ** (length / 3)), 1)
+            for start in range(0, len(waiting), size):
+                found |= _encode(dict(waiting[start : start + size]), encoder(), folder)
+                if len(text) > _SHARD:
+                    trainer.progress(f"encoded {len(found) / total:.0%} of the sentences")
     return np.concatenate([found[key] for key in keys])
 
 
