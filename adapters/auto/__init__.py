@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from evalkit.adapters.auto.blend import Blend, blend
 from evalkit.adapters.auto.race import Race
 from evalkit.adapters.crf import Crf
@@ -78,7 +80,11 @@ class Auto(UsesVectors):
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         tasks = [own for own in self.learn or self.tasks if own in corpus and self.can(own)]
-        race = Race(corpus, tasks, self.members(), self.most_seconds(), self.least_speed, trainer)
+        systems = list(self.members())
+        if np.isfinite(self.most_seconds()):  # time that is left goes to a network that errs differently
+            networks = [system for system in systems if isinstance(system, LemmaTag) and system.characters == "lstm"]
+            systems += [replace(network, characters="cnn", character_hidden=128) for network in networks[:1]]
+        race = Race(corpus, tasks, systems, self.most_seconds(), self.least_speed, trainer)
         finishers = race.run()
         return AutoModel({own: blend(own, finishers, race) for own in tasks}, race.log)
 

@@ -16,7 +16,7 @@ from evalkit.corpora.splits import sample
 _FIRST_HEAT, _GROWTH = 6000, 4  # words
 _BEHIND = 1.25  # a system with so many times the best one's errors is dropped, if chance cannot explain that
 _SURVIVORS = 4
-_NETWORK_SHARE, _LEAST_SCHEDULE = 0.6, 0.1
+_NETWORK_SHARE, _LEAST_SCHEDULE = 0.6, 0.15
 """Networks get this share of a budget, if it buys so much of their usual training."""
 
 
@@ -35,9 +35,9 @@ class Entrant:
 
     @property
     def name(self) -> str:
-        """With the numbers and switches that differ from the defaults."""
+        """With the simple options that differ from the defaults."""
         options = ((field, getattr(self.system, field.name)) for field in fields(self.system))
-        changed = [f"{f.name}={v}" for f, v in options if isinstance(f.default, int | float) and v != f.default]
+        changed = [f"{f.name}={v}" for f, v in options if isinstance(f.default, int | float | str) and v != f.default]
         return self.system.name + f"({', '.join(changed)})" * bool(changed)
 
 
@@ -54,10 +54,10 @@ class Race:
         for system in systems:
             if not system.is_network:
                 self._racers.append(system)
-            elif _NETWORK_SHARE * self._budget >= _LEAST_SCHEDULE * system.effort("pos", len(corpus)) + 10:
+            elif _NETWORK_SHARE * self._budget >= self._least_seconds(system):
                 self._networks.append(system)
-            else:
-                self.say(f"{system.name} is not tried: the budget is too small for a network.")
+            elif (message := f"{system.name} is not tried: the budget is too small for a network.") not in self.log:
+                self.say(message)
         if not all(any(system.can(task) for system in self._racers) for task in tasks):
             self._networks = [system for system in systems if system.is_network]
         self.part, self.development = held_out(self._networks, corpus, trainer.seed)
@@ -78,10 +78,16 @@ class Race:
             if time.monotonic() + entrant.seconds * len(self.corpus) / entrant.words < end:
                 entrant.final = self.trainer.fit(entrant.system, entrant.task, self.corpus)
         for place, network in enumerate(self._networks):
-            field += self._train_network(network, len(self._networks) - place)
+            if place and self._deadline - time.monotonic() < self._least_seconds(network):
+                self.say(f"{Entrant(network, self.tasks[0]).name} is not tried: the budget is spent.")
+            else:
+                field += self._train_network(network)
         for task in set(self.tasks) - {entrant.task for entrant in field}:
             raise InputError(" ".join([f"no system could be trained for {task}.", *self.log]))
         return field
+
+    def _least_seconds(self, network: Adapter) -> float:
+        return _LEAST_SCHEDULE * network.effort("pos", len(self.corpus)) + 10
 
     def _heat(self, field: list[Entrant], data: Corpus, end: float) -> list[Entrant]:
         """Those with no time to train again stay in with the model that they have."""
@@ -142,7 +148,7 @@ class Race:
             text = sample(self.corpus, _FIRST_HEAT, trainer.seed + 1)
             entrant.speed = trainer.tagging_speed(key, Corpus.join([self.development.only(), text.only()]))
 
-    def _train_network(self, network: Adapter, sharing: int) -> list[Entrant]:
+    def _train_network(self, network: Adapter) -> list[Entrant]:
         entrants = [Entrant(network, task) for task in self.tasks if network.can(task)]
         if not entrants:
             return []
@@ -155,7 +161,7 @@ class Race:
                 return []
         if np.isfinite(self._budget):
             finishing = 3 + len(self.corpus) / 40_000  # its last test, saving it, and the blend
-            network = network.within(max((self._deadline - time.monotonic()) / sharing - finishing, 1)) or network
+            network = network.within(max(self._deadline - time.monotonic() - finishing, 1)) or network
         for entrant in entrants:
             self._try(trained := replace(entrant, system=network), self.part)
             if trained.tested:
