@@ -10,7 +10,6 @@ from typing import ParamSpec
 import matplotlib
 import numpy as np
 import pandas as pd
-import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
@@ -20,7 +19,7 @@ from evalkit.reports.blocks import visible
 
 Arguments = ParamSpec("Arguments")
 _WIDTH = 7.0  # inches
-_COLOURS = seaborn.color_palette("colorblind")
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000")  # Okabe and Ito's
 _BLUE, _GREY = _COLOURS[0], "#777777"
 _LINES = ("-", "--", "-.", ":")
 _STYLE = {
@@ -117,7 +116,7 @@ def heatmap(values: pd.DataFrame, *, digits: int = 1, across: str = "", down: st
     top = max(np.nan_to_num(numbers).max(), 1e-9)
     plot.pcolormesh(
         np.ma.masked_invalid(numbers),
-        cmap=seaborn.color_palette("Blues", as_cmap=True),
+        cmap="Blues",
         vmin=0,
         vmax=top,
         ec="white",
@@ -206,7 +205,14 @@ def coverage(panels: Mapping[str, Mapping[str, Array]]) -> Figure:
         for place, (name, accuracies) in enumerate(curves.items()):
             shares = np.linspace(0, 100, 201)
             points = 100 * np.interp(shares, np.linspace(0, 100, len(accuracies)), accuracies)
-            plot.plot(shares, points, lw=1.3, ls=_LINES[place % 4], color=_COLOURS[place % 10], label=visible(name, 36))
+            plot.plot(
+                shares,
+                points,
+                lw=1.3,
+                ls=_LINES[place % 4],
+                color=_COLOURS[place % len(_COLOURS)],
+                label=visible(name, 36),
+            )
         plot.axhline(99, color=_GREY, lw=0.6, zorder=0)
         plot.set(title=visible(title, 48), xlabel="words checked, least confident first, %", ylabel="accuracy, %")
         plot.legend(frameon=False, loc="lower right")
@@ -219,7 +225,7 @@ def size_curves(panels: Mapping[str, Mapping[str, pd.DataFrame]]) -> Figure:
     figure, axes = _panels(len(panels), 2.4)
     for plot, (title, curves) in zip(axes, panels.items(), strict=True):
         for place, (name, points) in enumerate(curves.items()):
-            colour = _COLOURS[place % 10]
+            colour = _COLOURS[place % len(_COLOURS)]
             plot.plot(
                 points["words"],
                 points["mean"],
