@@ -121,7 +121,7 @@ def open_file(path: Path, mode: str, **options: Any) -> Iterator[IO[Any]]:
         raise InputError(f"{path}: cannot be read ({error}). Check that the file is whole.") from None
 
 
-def read_lines(path: Path, encoding: str = "utf-8", limit: int | None = LARGEST_FILE) -> Iterator[str]:
+def read_lines(path: Path, encoding: str = "utf-8", *, of_any_size: bool = False) -> Iterator[str]:
     """The lines of a file, plain or gzipped, with their line ends as they are."""
     number = size = 0
     try:
@@ -131,7 +131,7 @@ def read_lines(path: Path, encoding: str = "utf-8", limit: int | None = LARGEST_
                 if len(line) > LONGEST_LINE:
                     cause = f"a line of more than {LONGEST_LINE:,} characters"
                     raise PastLimit(path, number, cause, "Break it into shorter lines")
-                if limit and size > limit:
+                if size > LARGEST_FILE and not of_any_size:
                     raise PastLimit(path, number, "the file unpacks to more than 4 GiB", "Split it")
                 if "\0" in line:
                     raise PastLimit(

@@ -4,7 +4,7 @@ from helpers import demo
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalkit.candidates import WIDTH, Lexicon, gold_places
+from evalkit.candidates import WIDTH, Attested, gold_places
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.edits import Edit, affix_edit, edit_tree
 from evalkit.hashing import keys_of
@@ -39,7 +39,7 @@ def test_an_affix_tuple_cuts_whatever_stands_there():
 
 @given(st.lists(st.tuples(words, words), min_size=1, max_size=12), st.lists(words, min_size=1, max_size=5))
 def test_the_kernel_finds_the_lemmas_that_python_spells(pairs, new):
-    lexicon = Lexicon.of(Corpus.of([[form for form, _ in pairs]], lemma=[[lemma for _, lemma in pairs]]))
+    lexicon = Attested.of(Corpus.of([[form for form, _ in pairs]], lemma=[[lemma for _, lemma in pairs]]))
     forms = Column.of([*new, *(form for form, _ in pairs)])
     found = lexicon.candidates(forms.vocabulary)
     for place in range(WIDTH):
@@ -50,7 +50,7 @@ def test_the_kernel_finds_the_lemmas_that_python_spells(pairs, new):
 
 def test_evidence_for_a_form_leaves_that_form_out():
     corpus = Corpus.of([["rosam", "rosae", "rosae", "portam"]], lemma=[["rosa", "rosa", "rosa", "porta"]])
-    found = Lexicon.of(corpus).candidates(corpus.forms.vocabulary)
+    found = Attested.of(corpus).candidates(corpus.forms.vocabulary)
     at = (corpus.forms.codes, gold_places(corpus, found))
     assert found.lemma_forms[at].tolist() == [1, 1, 1, 0]
     assert found.lemma_words[at].tolist() == [2, 1, 1, 0]
@@ -59,9 +59,9 @@ def test_evidence_for_a_form_leaves_that_form_out():
 
 
 def test_every_training_lemma_is_a_candidate():
-    assert (gold_places(demo(), Lexicon.of(demo()).candidates(demo().forms.vocabulary)) < WIDTH).all()
+    assert (gold_places(demo(), Attested.of(demo()).candidates(demo().forms.vocabulary)) < WIDTH).all()
 
 
 def test_threads_find_the_same_candidates():
-    lexicon, forms = Lexicon.of(demo()), demo().forms.vocabulary + demo("prose").forms.vocabulary
+    lexicon, forms = Attested.of(demo()), demo().forms.vocabulary + demo("prose").forms.vocabulary
     assert all(map(np.array_equal, lexicon.candidates(forms), lexicon.candidates(forms, 3)))

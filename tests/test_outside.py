@@ -1,12 +1,13 @@
 import sys
+from importlib.metadata import PackageNotFoundError
 from pathlib import Path
 
 import psutil
 import pytest
 from helpers import NEWS, demo, write
 
-from evalkit import InputError, registry, testing
-from evalkit.adapters.outside import process
+from evalkit import InputError, listings, registry, testing
+from evalkit.adapters.outside import process, programs
 from evalkit.adapters.outside.codes import disguise, reveal
 from evalkit.adapters.outside.programs import Lapos
 from evalkit.corpora.corpus import Corpus
@@ -79,20 +80,8 @@ def test_the_version_is_part_of_the_key_and_the_path_is_not(trainer):
 def test_a_tools_model_is_used_only_if_trusted(cli, monkeypatch):
     monkeypatch.setenv("EVALKIT_LAPOS", str(mock("open('" + str(Path("ran").absolute()) + "', 'w')\n" + GOOD).path))
     write("s.toml", "options.vote.of = ['tnt', 'lapos', 'lookup']")
-    cli(
-        "train",
-        "vote",
-        "--train",
-        NEWS,
-        "--tasks",
-        "pos",
-        "--pos",
-        "xpos",
-        "--scenario",
-        "s.toml",
-        "--out",
-        "m",
-    )
+    cli("train", "vote", "--train", NEWS, "--tasks", "pos", "--pos", "xpos", "--scenario", "s.toml", "--out", "m")
+    Path("ran").unlink()  # calibrating it tagged the development data
     assert "--trust" in cli("tag", "m", stdin="Der Zug", code=1).stderr
     assert not Path("ran").exists()
     assert "\tART\t" in cli("tag", "m", "--trust", stdin="Der Zug").stdout
@@ -101,3 +90,15 @@ def test_a_tools_model_is_used_only_if_trusted(cli, monkeypatch):
 def test_a_missing_tool_says_how_to_get_it(cli, monkeypatch):
     monkeypatch.delenv("EVALKIT_MARMOT", raising=False)
     assert "EVALKIT_MARMOT" in cli("train", "marmot", "--train", NEWS, "--out", "m", code=1).stderr
+
+
+def test_systems_are_listed_without_the_udpipe_extra(monkeypatch):
+    def not_installed(name):
+        raise PackageNotFoundError(name)
+
+    monkeypatch.delenv("EVALKIT_UDPIPE", raising=False)
+    monkeypatch.setattr(programs, "find_spec", lambda name: None)
+    monkeypatch.setattr(programs, "version", not_installed)
+    row = listings.systems().set_index("system").loc["udpipe"]
+    assert not row["ready"]
+    assert "pip install ufal.udpipe" in row["description"]

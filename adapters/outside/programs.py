@@ -191,7 +191,8 @@ class UdPipe(Tool):
         return Path(sys.executable) if find_spec("ufal") and find_spec("ufal.udpipe") else None
 
     def version(self) -> str:
-        return f"UDPipe {version('ufal.udpipe')} under {self.program.name}"
+        python = self.program  # first, since it says what to do if the package is missing
+        return f"UDPipe {version('ufal.udpipe')} under {python.name}"
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
         return tuple(layer for layer in ("pos", "joint", "lemma") if layer in available)

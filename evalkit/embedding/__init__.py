@@ -32,7 +32,7 @@ def embed(sources: Sequence[Source], out: Path, recipe: Recipe, progress: Callab
 def _with_gensim(
     sources: Sequence[Source], recipe: Recipe, text: Path, out: Path, progress: Callable[[str], None]
 ) -> int:
-    with extra("embed", f"{recipe.kind} vectors are trained by gensim"):
+    with extra("embed", f"you asked for --kind {recipe.kind}"):
         from gensim.models import FastText, Word2Vec
         from gensim.models.callbacks import CallbackAny2Vec
         from gensim.models.fasttext import save_facebook_model

@@ -91,7 +91,7 @@ def _read_text(path: Path) -> tuple[list[str], Array]:
     """A word and its numbers on each line. word2vec and fastText have a first line with the sizes."""
     words: list[str] = []
     rows, promised, width = [], None, 0
-    for line_number, line in enumerate(read_lines(path, limit=None), 1):
+    for line_number, line in enumerate(read_lines(path, of_any_size=True), 1):
         cells = line.strip("\ufeff\r\n \t").replace("\t", " ").split(" ")
         if not width and len(cells) == 2 and all(map(str.isdigit, cells)):
             promised, width = map(int, cells)
