@@ -9,7 +9,6 @@ from evalkit.corpora.errors import unknown
 
 Rule = Literal["case", "uv-ij", "senses"]
 _SENSE = re.compile(r"(?<=[^\d\n])[-#]\d+$", re.MULTILINE)
-_LATIN = str.maketrans("vVjJ", "uUiI")
 
 
 def without_sense(lemma: str) -> str:
@@ -19,7 +18,7 @@ def without_sense(lemma: str) -> str:
 
 RULES: dict[str, Callable[[str], str]] = {
     "case": str.lower,
-    "uv-ij": lambda word: word.translate(_LATIN),
+    "uv-ij": lambda word: word.replace("v", "u").replace("V", "U").replace("j", "i").replace("J", "I"),
     "senses": without_sense,
 }
 

@@ -1,5 +1,7 @@
 """The command line: it parses, prints and exits. Commands import what they need only when they run."""
 
+import atexit
+import gc
 import sys
 from io import TextIOWrapper
 from typing import Any
@@ -17,6 +19,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, TextIOWrapper):  # a console that lacks a corpus's script shows escapes
             sys.stdout.reconfigure(errors="backslashreplace")
+        atexit.register(gc.freeze)  # sweeping Numba's objects at exit would take a third of a short command's time
         try:
             return super().invoke(ctx)
         except InputError as error:

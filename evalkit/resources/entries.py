@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise, zip_longest
+from itertools import chain, islice, pairwise, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,27 +79,29 @@ def _is_list(source: Source) -> bool:
 def _rows_of(source: Source) -> Iterator[Entries]:
     table = source.format
     assert isinstance(table, Table)
-    form, width = table.columns.index("form"), len(table.columns)
-    rows = table.rows(read_lines(source.path), source.path)
     if not table.header:
         _refuse_if_unclear(table, source.path)
-    while chunk := list(islice(rows, _CHUNK)):
-        kept = []
-        for number, cells in chunk:
-            if len(cells) != width or not cells[form].strip() or cells[0].startswith("# "):
-                if not "".join(cells).strip() or cells[0].startswith("# "):
-                    continue
-                table.word(cells, source.path, number)  # refuses a title or a row that is too long
-                cells = (cells + [""] * width)[:width]
-                if not cells[form].strip():
-                    raise MalformedLine(source.path, number, "an entry with no form", "Fill it in, or delete the row")
-            kept.append(cells)
-        if kept:
-            columns = dict(zip(table.columns, zip(*kept, strict=True), strict=True))
-            forms = [cell.strip() for cell in columns.pop("form")]
-            layers = {name: Column.of(cells).map(_value) for name, cells in columns.items() if name != "_"}
-            corpus = Corpus(layers, Corpus.of([]).offsets + len(forms))
-            yield Entries(forms, _tags_of(corpus), corpus.get("lemma"))
+    # One flat list for a chunk: a list for each row would keep the garbage collector busier than the reading.
+    rows, width = _full_rows(table, source.path), len(table.columns)
+    while cells := list(chain.from_iterable(islice(rows, _CHUNK))):
+        columns = {name: cells[place::width] for place, name in enumerate(table.columns) if name != "_"}
+        forms = [cell.strip() for cell in columns.pop("form")]
+        layers = {name: Column.of(column).map(_value) for name, column in columns.items()}
+        corpus = Corpus(layers, Corpus.of([]).offsets + len(forms))
+        yield Entries(forms, _tags_of(corpus), corpus.get("lemma"))
+
+
+def _full_rows(table: Table, path: Path) -> Iterator[list[str]]:
+    form, width = table.columns.index("form"), len(table.columns)
+    for number, cells in table.rows(read_lines(path), path):
+        if len(cells) != width or not cells[form].strip() or cells[0].startswith("# "):
+            if not "".join(cells).strip() or cells[0].startswith("# "):
+                continue
+            table.word(cells, path, number)  # refuses a title or a row that is too long
+            cells = (cells + [""] * width)[:width]
+            if not cells[form].strip():
+                raise MalformedLine(path, number, "an entry with no form", "Fill it in, or delete the row")
+        yield cells
 
 
 def _refuse_if_unclear(table: Table, path: Path) -> None:
