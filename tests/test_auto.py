@@ -1,4 +1,6 @@
+import re
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -77,6 +79,31 @@ def test_losers_are_dropped_before_they_train_on_everything(trainer, monkeypatch
     first, second = (line for line in log.splitlines() if line.startswith("pos from"))
     assert "lookup" in first and "dropped" in first and "lookup" not in second
     assert members == ["crf"]
+
+
+@pytest.mark.parametrize(("budget", "trained", "untried"), [(80, 1, 1), (50, 0, 2), (1000, 2, 0)])
+def test_a_tight_budget_goes_to_the_favourite_and_not_to_heats(trainer, monkeypatch, budget, trained, untried):
+    """On a clock that only training moves: 70 seconds for all the words, and less than that for half."""
+    clock, sizes, learn = [0.0], [], Crf.fit
+
+    def effort(self, task, words):
+        return 70 * (words / len(demo())) ** (0.3 if budget == 50 else 1)
+
+    def fit(self, corpus, task, trainer):
+        sizes.append(len(corpus))
+        clock[0] += effort(self, task, len(corpus))
+        trainer.charge(effort(self, task, len(corpus)))
+        return learn(self, corpus, task, trainer)
+
+    monkeypatch.setattr(race, "_FIRST_HEAT", 400)
+    monkeypatch.setattr(race, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(Crf, "effort", effort)
+    monkeypatch.setattr(Crf, "fit", fit)
+    _, _, log = fitted(trainer, demo(), of=(Crf(), Crf(order=1), TnT()), budget=budget)
+    final = [line for line in log.splitlines() if line.startswith("pos from")][-1]
+    assert clock[0] <= budget
+    assert final.count("not trained") == untried and re.search(r"tnt [\d.]+[,;.]", final)
+    assert sum(0.8 * len(demo()) < size < len(demo()) for size in sizes) == trained
 
 
 def test_it_has_a_model_when_time_is_up_or_a_system_fails(trainer):

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.adapters.auto.race import Entrant, Race
+from evalkit.adapters.auto.entrant import Entrant
+from evalkit.adapters.auto.race import Race
 from evalkit.contract import Task, Trainer
 from evalkit.corpora.corpus import Array, Corpus
 from evalkit.corpora.tags import pos_of
@@ -76,9 +77,8 @@ def _members(task: Task, finishers: Sequence[Entrant], least_speed: float) -> li
     joint = [one for one in ranked if (task, one.task) == ("pos", "joint") and not one.system.multitask]
     members: list[Entrant] = []
     for entrant in [one for one in ranked if one.task == task] + joint[:2]:
-        if (
-            not members or least_speed * sum(1 / one.speed for one in [*members, entrant]) <= 0.8
-        ):  # blending takes the rest
+        share_of_time = least_speed * sum(1 / one.speed for one in [*members, entrant])
+        if not members or share_of_time <= 0.8:  # blending takes the rest
             members.append(entrant)
     return members
 

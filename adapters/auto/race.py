@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
 
+from evalkit.adapters.auto.entrant import Entrant
 from evalkit.adapters.development import accuracy_of, held_out
 from evalkit.contract import Adapter, Task, Trainer
 from evalkit.corpora.corpus import Corpus
@@ -16,29 +17,10 @@ from evalkit.corpora.splits import sample
 _FIRST_HEAT, _GROWTH = 6000, 4  # words
 _BEHIND = 1.25  # a system with so many times the best one's errors is dropped, if chance cannot explain that
 _SURVIVORS = 4
+_DEAREST_HEAT = 1 / 3  # of the final's time; a dearer one cannot save what it costs
+_SHRINK, _LEAST_FINAL = 0.75, 0.5  # on a smaller share of the data, a good system loses to a cheap one on all of it
 _NETWORK_SHARE, _LEAST_SCHEDULE = 0.6, 0.15
 """Networks get this share of a budget, if it buys so much of their usual training."""
-
-
-@dataclass(eq=False)
-class Entrant:
-    system: Adapter
-    task: Task
-    tested: str = ""
-    """The key of its latest model that has not seen the development data."""
-    final: str = ""
-    """The key of the model to use."""
-    words: int = 0
-    seconds: float = 0.0
-    accuracy: float = 0.0
-    speed: float = np.inf
-
-    @property
-    def name(self) -> str:
-        """With the simple options that differ from the defaults."""
-        options = ((field, getattr(self.system, field.name)) for field in fields(self.system))
-        changed = [f"{f.name}={v}" for f, v in options if isinstance(f.default, int | float | str) and v != f.default]
-        return self.system.name + f"({', '.join(changed)})" * bool(changed)
 
 
 class Race:
@@ -48,7 +30,7 @@ class Race:
     ) -> None:  # fmt: skip
         self.corpus, self.tasks, self.trainer, self.log = corpus, tasks, trainer, list[str]()
         self._budget = budget
-        self._deadline = time.monotonic() + self._budget
+        self._deadline = time.monotonic() + budget - len(corpus) / 150_000  # for reading the corpus, and saving
         self.least_speed = least_speed * min(len(tasks), 2)  # a tagger and a lemmatizer share the time
         self._networks, self._racers = list[Adapter](), list[Adapter]()
         for system in systems:
@@ -69,13 +51,16 @@ class Race:
     def run(self) -> list[Entrant]:
         origin = "the data named for it" if self.corpus.development else "held out from the training part"
         self.say(f"Choosing on {len(self.development):,} development words, {origin}.")
-        end = self._deadline - (_NETWORK_SHARE if self._networks else 0.1) * min(self._budget, 1e9)
+        end = self._deadline - (_NETWORK_SHARE if self._networks else 0.03) * min(self._budget, 1e9)
         field = [Entrant(system, task) for system in self._racers for task in self.tasks if system.can(task)]
-        heats = max(int(np.log(len(self.part) / _FIRST_HEAT) / np.log(_GROWTH)), 0)
-        for heat in range(heats, -1, -1):
-            field = self._heat(field, sample(self.part, len(self.part) // _GROWTH**heat, self.trainer.seed), end)
-        for entrant in sorted(field, key=lambda entrant: -entrant.accuracy):
-            if time.monotonic() + entrant.seconds * len(self.corpus) / entrant.words < end:
+        if np.isfinite(self._budget):
+            self._secure(field, end)
+        for heat in range(int(np.log(len(self.part) / _FIRST_HEAT) / np.log(_GROWTH)), 0, -1):
+            for task in self.tasks:
+                field = self._heat(field, task, len(self.part) // _GROWTH**heat, end)
+        field = self._final(field, end)
+        for entrant in self._in_turn(field):
+            if time.monotonic() + entrant.seconds_for(len(self.corpus)) < end:
                 entrant.final = self.trainer.fit(entrant.system, entrant.task, self.corpus)
         for place, network in enumerate(self._networks):
             if place and self._deadline - time.monotonic() < self._least_seconds(network):
@@ -89,64 +74,82 @@ class Race:
     def _least_seconds(self, network: Adapter) -> float:
         return _LEAST_SCHEDULE * network.effort("pos", len(self.corpus)) + 10
 
-    def _heat(self, field: list[Entrant], data: Corpus, end: float) -> list[Entrant]:
-        """Those with no time to train again stay in with the model that they have."""
-        for entrant in self._in_turn(field, len(data)):
-            expected = entrant.system.effort(entrant.task, len(data))
-            if entrant.tested:
-                expected = 1.2 * entrant.seconds * len(data) / entrant.words
-            is_needed = not any(other.tested for other in field if other.task == entrant.task)
-            if is_needed or time.monotonic() + expected < end:
-                self._try(entrant, data)
-        survivors = []
-        for task in self.tasks:
-            ranked = sorted((e for e in field if e.task == task), key=lambda e: (not e.tested, -e.accuracy))
-            quick = [e for e in ranked if e.tested and e.speed >= self.least_speed]
-            quick = quick or sorted((e for e in ranked if e.tested), key=lambda e: -e.speed)[:1]
-            kept = [e for e in quick if not self._is_behind(e, quick[0])][:_SURVIVORS]
-            results = [self._result(e, "" if e in kept else "dropped" if e in quick else "too slow") for e in ranked]
-            if results:
-                self.say(f"{task} from {len(data):,} words: {'; '.join(results)}.")
-            survivors += kept
-        return survivors
+    def _secure(self, field: list[Entrant], end: float) -> None:
+        """Train the cheapest system of each task, to have a model whatever comes."""
+        for place, task in enumerate(self.tasks):
+            own_end = time.monotonic() + (end - time.monotonic()) / (len(self.tasks) - place)
+            for entrant in sorted((e for e in field if e.task == task), key=lambda e: e.seconds_for(len(self.part))):
+                self._try(entrant, self._affordable(entrant, _FIRST_HEAT, own_end) or _FIRST_HEAT)
+                if entrant.tested:
+                    break
 
-    def _in_turn(self, field: list[Entrant], words: int) -> list[Entrant]:
-        """The tasks take turns, each with its leaders first. The very first is the cheapest, to have a model."""
-        queues = []
-        for task in self.tasks:
-            own = sorted((entrant for entrant in field if entrant.task == task), key=lambda entrant: -entrant.accuracy)
-            if own and not own[0].tested:
-                own.insert(0, own.pop(int(np.argmin([entrant.system.effort(task, words) for entrant in own]))))
-            queues.append(own)
+    def _heat(self, field: list[Entrant], task: Task, words: int, end: float) -> list[Entrant]:
+        """It is held only if it leaves the time for each task's favourite to train on all the data."""
+        unfinished = [entrant for entrant in self._in_turn(field) if entrant.words < words]
+        rivals, favourites = [e for e in unfinished if e.task == task], {e.task: e for e in unfinished[::-1]}
+        cost, final = (sum(entrant.seconds_for(size) for entrant in rivals) for size in (words, len(self.part)))
+        owed = sum(entrant.seconds_for(len(self.part)) for entrant in favourites.values())
+        if len(rivals) < 2 or cost > _DEAREST_HEAT * final or time.monotonic() + cost + owed > end:
+            return field
+        text = sample(self.development, words // 2, self.trainer.seed)  # some systems tag slower than they train
+        for entrant in rivals:
+            self._try(entrant, words, text)
+        kept = self._keep(rivals, len(text))
+        return [entrant for entrant in field if entrant in kept or entrant not in rivals]
+
+    def _final(self, field: list[Entrant], end: float) -> list[Entrant]:
+        for entrant in self._in_turn(field):
+            least = max(int(_LEAST_FINAL * len(self.part)), entrant.words + 1)
+            if words := self._affordable(entrant, least, end):
+                self._try(entrant, words)
+        by_task = ([entrant for entrant in field if entrant.task == task] for task in self.tasks)
+        return [entrant for rivals in by_task if rivals for entrant in self._keep(rivals, len(self.development))]
+
+    def _affordable(self, entrant: Entrant, least: int, end: float) -> int:
+        """The most words that it can train on and be tested in time, or 0."""
+        words, left = len(self.part), end - time.monotonic() - len(self.development) / entrant.speed
+        while words >= least and entrant.seconds_for(words) > left:
+            words = int(words * _SHRINK)
+        return words if words >= least else 0
+
+    def _in_turn(self, field: list[Entrant]) -> list[Entrant]:
+        """The tasks take turns, each with its leaders first. Until there are results, the order given counts."""
+        ranked = sorted(field, key=lambda entrant: -entrant.accuracy)
+        queues = ([entrant for entrant in ranked if entrant.task == task] for task in self.tasks)
         return [entrant for turn in zip_longest(*queues) for entrant in turn if entrant]
 
-    def _is_behind(self, entrant: Entrant, best: Entrant) -> bool:
-        errors, least = ((100 - one.accuracy) * len(self.development) / 100 for one in (entrant, best))
-        return errors > max(_BEHIND * least, least + 2 * least**0.5)
+    def _keep(self, rivals: list[Entrant], test_words: int) -> list[Entrant]:
+        ranked = sorted(rivals, key=lambda e: (not e.tested, -e.accuracy))
+        quick = [e for e in ranked if e.tested and e.speed >= self.least_speed]
+        quick = quick or sorted((e for e in ranked if e.tested), key=lambda e: -e.speed)[:1]
+        kept = [e for e in quick if not _is_behind(e, quick[0], test_words)][:_SURVIVORS]
+        words = max(entrant.words for entrant in rivals)
+        results = [self._result(e, words, "" if e in kept else "dropped" if e in quick else "too slow") for e in ranked]
+        self.say(f"{rivals[0].task} from {words:,} words: {'; '.join(results)}.")
+        return kept
 
-    def _result(self, entrant: Entrant, verdict: str) -> str:
+    def _result(self, entrant: Entrant, words: int, verdict: str = "") -> str:
         if not entrant.tested:
             return f"{entrant.name} not trained"
+        fewer = f" from {entrant.words:,} words" * (entrant.words < words)
         speed = f" at {entrant.speed:,.0f} words/s" * bool(self.least_speed)
-        return f"{entrant.name} {entrant.accuracy:.2f}{speed}" + f", {verdict}" * bool(verdict)
+        return f"{entrant.name} {entrant.accuracy:.2f}{fewer}{speed}" + f", {verdict}" * bool(verdict)
 
-    def _try(self, entrant: Entrant, data: Corpus) -> None:
-        trainer, task = self.trainer, entrant.task
+    def _try(self, entrant: Entrant, words: int, text: Corpus | None = None) -> None:
+        """Train it on a sample of so many words, and test it on the development data or a part of that."""
+        trainer, task, text = self.trainer, entrant.task, text or self.development
+        data = replace(sample(self.part, words, trainer.seed), development=self.development)
         try:
-            key = trainer.fit(entrant.system, task, replace(data, development=self.development))
-            entrant.accuracy = accuracy_of(trainer.predict(key, task, self.development), self.development, task)
+            key = trainer.fit(entrant.system, task, data)
+            entrant.accuracy = accuracy_of(trainer.predict(key, task, text), text, task)
         except Exception as error:  # it may be a plug-in
             self.say(f"{entrant.name} failed on {task}: {type(error).__name__}: {error}")
             return
-        entrant.tested, entrant.final, entrant.words, entrant.seconds = (
-            key,
-            key,
-            len(data),
-            trainer.seconds_to_train(key),
-        )
-        if self.least_speed:  # on words that are mostly new to it
-            text = sample(self.corpus, _FIRST_HEAT, trainer.seed + 1)
-            entrant.speed = trainer.tagging_speed(key, Corpus.join([self.development.only(), text.only()]))
+        entrant.tested = entrant.final = key
+        entrant.words, entrant.seconds = len(data), trainer.seconds_to_train(key)
+        if self.least_speed:  # a few words would mostly time its start
+            text = Corpus.join([text.only(), sample(self.corpus, _FIRST_HEAT, trainer.seed + 1).only()])
+        entrant.speed = trainer.tagging_speed(key, text)
 
     def _train_network(self, network: Adapter) -> list[Entrant]:
         entrants = [Entrant(network, task) for task in self.tasks if network.can(task)]
@@ -155,17 +158,22 @@ class Race:
         network.model_type()  # importing torch takes a part of the budget
         if self.least_speed:
             trial = replace(entrants[0], system=network.within(1) or network)
-            self._try(trial, sample(self.part, _FIRST_HEAT, self.trainer.seed))
+            self._try(trial, _FIRST_HEAT)
             if trial.speed * min(len(self.tasks), 2) < self.least_speed:
-                self.say(f"{self._result(trial, 'too slow')}, in a short trial.")
+                self.say(f"{self._result(trial, 0, 'too slow')}, in a short trial.")
                 return []
         if np.isfinite(self._budget):
-            finishing = 3 + len(self.corpus) / 40_000  # its last test, saving it, and the blend
+            finishing = 3 + len(self.corpus) / 50_000  # its last test, saving it, and the blend
             network = network.within(max(self._deadline - time.monotonic() - finishing, 1)) or network
         for entrant in entrants:
-            self._try(trained := replace(entrant, system=network), self.part)
+            self._try(trained := replace(entrant, system=network), len(self.part))
             if trained.tested:
                 vars(entrant).update(vars(trained), system=entrant.system)
                 entrant.final = self.trainer.fit(network, entrant.task, self.corpus)
-                self.say(f"{entrant.task} from {len(self.part):,} words: {self._result(entrant, '')}.")
+                self.say(f"{entrant.task} from {len(self.part):,} words: {self._result(entrant, 0)}.")
         return [entrant for entrant in entrants if entrant.tested]
+
+
+def _is_behind(entrant: Entrant, best: Entrant, test_words: int) -> bool:
+    errors, least = ((100 - one.accuracy) * test_words / 100 for one in (entrant, best))
+    return errors > max(_BEHIND * least, least + 2 * least**0.5)
