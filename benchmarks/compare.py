@@ -81,7 +81,7 @@ def own(adapter: Adapter, task: Task, train: Corpus, tests: list[Corpus], traine
 
 def figures(result: Result, last: Result, task: Task, train: Corpus, test: Corpus) -> str:
     marks = Marks.of(test[LAYER[task]], result.answers)
-    oov = test.forms.codes_in(train.forms.vocabulary) == len(train.forms.vocabulary)
+    oov = ~test.forms.occurs_in(train.forms)
     return (
         f"{marks.score().accuracy:.2f} | {marks.score(oov).accuracy:.1f} | {result.train_seconds:.2f} | "
         f"{result.tag_seconds:.3f} | {result.peak_bytes / 1e9:.1f} | "

@@ -87,6 +87,10 @@ class Column:
     def codes_in(self, vocabulary: Sequence[str]) -> Array:
         return self.types_in(vocabulary)[self.codes]
 
+    def occurs_in(self, other: "Column") -> Array:
+        """For each word, whether the other column has its value anywhere."""
+        return self.codes_in(other.vocabulary) < len(other.vocabulary)
+
     def equals(self, other: "Column") -> Array:
         return other.codes_in(self.vocabulary) == self.codes
 

@@ -46,6 +46,12 @@ def stem_of(path: Path) -> str:
     return Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
 
 
+def name_of(path: Path) -> str:
+    """A short name for a corpus or a lexicon. `train` alone would say nothing, so it gets its folder's."""
+    name = path.name if path.is_dir() else stem_of(path)
+    return f"{path.parent.name}/{name}" if name.lower().startswith(("train", "dev", "test")) else name
+
+
 def is_corpus_name(path: Path) -> bool:
     return suffix_of(path) in _SUFFIXES | MAYBE_CORPORA and not _NOT_CORPORA.match(path.name)
 

@@ -55,7 +55,7 @@ def compare_features(train: Column, test: Column, train_classes: Column, test_cl
 
 def share_of_known_tags(train: Column, test: Column) -> float:
     """The share of the annotated test words whose tag the training data has."""
-    return float((test.codes_in(train.vocabulary) < len(train.vocabulary))[test.annotated].mean())
+    return float(test.occurs_in(train)[test.annotated].mean())
 
 
 def lacks(train: Corpus, test: Corpus) -> list[str]:

@@ -98,7 +98,7 @@ def uses_no_gold(adapter: Adapter) -> None:
         key = trainer.fit(adapter.in_run(task, [task], ()), task, renamed)
         answers = [StoreTrainer(trainer.store, 0, keeps_books=False).predict(key, task, t) for t in (test, wrong)]
     _require(answers[0].digest == answers[1].digest, f"{task}: the answers depend on the test data's annotation")
-    is_known = test.forms.codes_in(train.forms.vocabulary) < len(train.forms.vocabulary)
+    is_known = test.forms.occurs_in(train.forms)
     _require(
         answers[0].equals(test[LAYER[task]])[is_known].mean() < 0.5,
         f"{task}: the answers do not come from training",

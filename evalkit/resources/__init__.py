@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from evalkit import state
 from evalkit.contract import Adapter, Trainer
-from evalkit.corpora.files import content_digest, stem_of
+from evalkit.corpora.files import content_digest, name_of
 from evalkit.corpora.spelling import Rule
 from evalkit.resources.lexicon import Lexicon
 from evalkit.resources.vectors import Vectors
@@ -73,8 +73,3 @@ class UsesVectors(UsesLexicons):
         yield from super().without_each_resource()
         if self.vectors:
             yield self.vectors.name, self._without(vectors=None)
-
-
-def name_of(path: Path) -> str:
-    name = path.name if path.is_dir() else stem_of(path)
-    return f"{path.parent.name}/{name}" if name.lower().startswith(("train", "dev", "test")) else name

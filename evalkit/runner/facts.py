@@ -27,7 +27,7 @@ def gold_of(evaluation: Evaluation, fold: Fold) -> Gold:
         values = Distributions.of(train.forms.codes[taught.annotated], taught.codes[taught.annotated])
         usual[layer] = Column.coded(values.most_frequent(forms, len(taught.vocabulary)), [*taught.vocabulary, MISSING])
         ambiguous[layer] = np.diff(values.offsets)[values.table.rows(forms)] > 1
-        seen[layer] = columns[layer].codes_in(taught.vocabulary) < len(taught.vocabulary)
+        seen[layer] = columns[layer].occurs_in(taught)
     words = evaluation.reading.corpus.words_of(fold.sentences)
     places = evaluation.reading.files().take(words), evaluation.reading.lines[words]
     return Gold(columns, test.offsets, *places, np.append(train.forms.counts, 0)[forms], usual, ambiguous, seen)

@@ -9,13 +9,13 @@ import numpy as np
 
 from evalkit.contract import Adapter
 from evalkit.corpora.corpus import Array, Corpus, digest, offsets_of
-from evalkit.corpora.files import content_digest
+from evalkit.corpora.files import content_digest, name_of
 from evalkit.corpora.reading import read
 from evalkit.corpora.spelling import respell_all
 from evalkit.corpora.wording import counted
 from evalkit.corpora.writing import as_conllu
 from evalkit.hashing import combine, keys_of
-from evalkit.resources import UsesLexicons, name_of
+from evalkit.resources import UsesLexicons
 from evalkit.resources.entries import sources_in
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.store import Store

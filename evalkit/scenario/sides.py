@@ -7,7 +7,7 @@ from pathlib import Path
 from evalkit.corpora.catalogue import ENTRIES, Entry, MissingCorpora, locate, sources_named
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.errors import InputError
-from evalkit.corpora.files import corpus_files, identity, named, stem_of
+from evalkit.corpora.files import corpus_files, identity, name_of, named
 from evalkit.corpora.formats import ReadOptions, Source
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.maps import TagMap
@@ -120,9 +120,7 @@ class Shelf:
         path = (self.scenario.folder / Path(name).expanduser()).resolve()
         if name in self.scenario.corpora or not path.exists():  # it has a name already
             return name
-        label = path.name if path.is_dir() else stem_of(path)
-        if label.lower().startswith(("train", "dev", "test")):
-            label = f"{path.parent.name}/{label}"
+        label = name_of(path)
         return label if self._names.setdefault(label, path) == path else name
 
 

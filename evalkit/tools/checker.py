@@ -149,7 +149,7 @@ def _repeats(reading: Reading) -> Iterator[_Problem]:
 
 
 def _compare(train: Corpus, test: Corpus) -> tuple[float, int, str]:
-    oov = test.forms.codes_in(train.forms.vocabulary) == len(train.forms.vocabulary)
+    oov = ~test.forms.occurs_in(train.forms)
     return (
         100 * float(oov.mean()),
         int(splits.repeated_in(test, train).sum()),

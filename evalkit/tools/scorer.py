@@ -35,7 +35,7 @@ def score(name: str, gold: Reading, predicted: Reading, train: Corpus | None) ->
         }
         counts = {"words": total.words}
         if train:
-            oov = marks.score(gold.corpus.forms.codes_in(train.forms.vocabulary) == len(train.forms.vocabulary))
+            oov = marks.score(~gold.corpus.forms.occurs_in(train.forms))
             counts["oov_words"], figures["oov_accuracy"] = oov.words, oov.accuracy
         is_copy = golds[layer].digest == predictions[layer].digest
         figures = dict.fromkeys(figures, np.nan) if is_copy else figures

@@ -13,7 +13,7 @@ import numpy as np
 
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.errors import InputError
-from evalkit.corpora.files import corpus_files, replacing, stem_of
+from evalkit.corpora.files import corpus_files, identity, replacing, stem_of
 from evalkit.corpora.formats import ReadOptions, Source
 from evalkit.corpora.formats.conll import CONLLU, Conll
 from evalkit.corpora.formats.sentence import FIELDS, Sentence
@@ -109,6 +109,8 @@ class Annotator:
         return source.path.name if self._in_place(source) else f"{stem_of(source.path)}.conllu"
 
     def _to_file(self, source: Source, target: Path) -> None:
+        if target.exists() and identity(target) == identity(source.path):
+            raise InputError(f"the output would replace {source.path} and its annotation. Give -o another name.")
         opener: Any = gzip.open if target.suffix == ".gz" else open
         with replacing(target) as partial, opener(partial, "wb") as stream:
             self._write(source, stream)
