@@ -45,7 +45,7 @@ class Transformer(LemmaTag):
 
     def obstacle(self) -> str | None:
         try:
-            with extra("transformer", "it runs a pretrained encoder"):
+            with extra("transformer", "transformer runs a pretrained encoder"):
                 find_spec("transformers") or import_module("transformers")
         except InputError as error:
             return str(error)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from evalkit.corpora.errors import InputError, extra
 
-with extra("transformer", "the system transformer runs a pretrained encoder"):
+with extra("transformer", "transformer runs a pretrained encoder"):
     import transformers
     from transformers import AutoConfig, AutoModel, AutoTokenizer
 

@@ -82,6 +82,8 @@ def attempt(job: Job, store: Store, progress: Callable[[str], None]) -> str | No
         key = trainer.fit(job.lesson.adapter, job.lesson.task, job.lesson.corpus)
         for text in job.texts.values():
             trainer.prediction(key, text)
+    except OSError as error:  # NumPy reports a full disk only as a short write
+        return f"{type(error).__name__}: {error}. Check the paths, and the free space under {store.root}."
     except (Exception, SystemExit) as error:
         return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
     return None
