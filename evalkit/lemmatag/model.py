@@ -41,7 +41,8 @@ class TrainedNetwork(Model):
     def network(self, trainer: Trainer | None) -> Network:
         """It needs the trainer only to fetch an encoder that it has fine-tuned."""
         if not self._built:
-            network = Network(self.settings, self.vocabulary, trainer and self.knowledge.encoder_to_tune(trainer))
+            tuned = None if trainer is None else self.knowledge.encoder_to_tune(trainer)
+            network = Network(self.settings, self.vocabulary, tuned)
             network.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()})
             self._built.append(network.to(machine.device_for("cpu" if self.settings.device == "cpu" else "auto")))
         return self._built[0]
