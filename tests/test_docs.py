@@ -51,5 +51,5 @@ def test_the_sweep():
 
 def test_links_lead_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        for target in re.findall(r"\]\((?!https://)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page, target)

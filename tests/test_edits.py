@@ -43,7 +43,7 @@ def test_the_kernel_finds_the_lemmas_that_python_spells(pairs, new):
     forms = Column.of([*new, *(form for form, _ in pairs)])
     found = lexicon.candidates(forms.vocabulary)
     for place in range(WIDTH):
-        spelled = lexicon.spell(forms, found, np.full(len(forms), place))
+        spelled = lexicon.guesses(forms, found, np.eye(WIDTH)[[place] * len(forms)], None).answer
         keys = found.lemma[forms.codes, place]
         assert (keys_of(spelled.strings()) == keys)[keys != 0].all()
 
@@ -64,4 +64,4 @@ def test_every_training_lemma_is_a_candidate():
 
 def test_threads_find_the_same_candidates():
     lexicon, forms = Attested.of(demo()), demo().forms.vocabulary + demo("prose").forms.vocabulary
-    assert all(map(np.array_equal, lexicon.candidates(forms), lexicon.candidates(forms, 3)))
+    assert all(map(np.array_equal, lexicon.candidates(forms), lexicon.candidates(forms, threads=3)))

@@ -59,8 +59,8 @@ def test_a_folder_comes_back_file_for_file(cli, model):
     names = sorted(path.relative_to("out").as_posix() for path in Path("out").rglob("*.*"))
     assert names == ["a.tsv.conllu", "a.txt.conllu", "c.conllu", "deep/b.conllu", "empty.conllu"]
     assert "would replace" in cli("tag", model, "in", "-o", "in", code=1).stderr
-    for output in ("out", "out/../out/a.conllu"):
-        assert "would replace" in cli("tag", model, "out/a.conllu", "-o", output, code=1).stderr
+    for output in ("out", "out/../out/c.conllu"):
+        assert "would replace" in cli("tag", model, "out/c.conllu", "-o", output, code=1).stderr
 
 
 def test_an_output_file_is_replaced_only_when_whole(cli, model, monkeypatch):
