@@ -182,7 +182,7 @@ BOMB = '<?xml version="1.0"?><!DOCTYPE c [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>
         ("a.conllu", CLEAN + "stray text\n", "a.conllu:8: 'stray text' is no CoNLL-U row"),
         ("a.conllu", CLEAN.replace("\tSie", "\t"), "a.conllu:4: a word with an empty form"),
         ("a.conllu", "# nothing\n", "no words"),
-        ("a.conllu.gz", gzip.compress(CLEAN.encode())[:-9], "cannot be read"),
+        ("a.conllu.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cannot be read"),
         ("a.csv", 'form,xpos\na,X\n",Y\nb,X\n', "a.csv:3: a quote that is not closed"),
         ("a.csv", "form,xpos\na,X\n,,Y\n", "a.csv:3: 3 cells under a header of 2"),
         ("a.csv", "lemma,pos\na,X\n", "a.csv:1: the header has no column called form"),
