@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.corpora.corpus import Array, offsets_of
-from evalkit.hashing import Table, number
+from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.hashing import HashTable, number
 
 
 class Distributions(NamedTuple):
@@ -14,7 +14,7 @@ class Distributions(NamedTuple):
     The row of an absent key is empty.
     """
 
-    table: Table
+    table: HashTable
     offsets: Array
     labels: Array
     counts: Array

@@ -15,10 +15,12 @@ from evalkit.adapters.linear.proposals import Proposals, propose
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Features, Weights, learn_word
 from evalkit.contract import Model, Tagger, Trainer, require
-from evalkit.corpora.corpus import Array, Column, Corpus, offsets_of
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.reading import read_unlabelled
 from evalkit.corpora.shapes import shape
-from evalkit.hashing import Strings, affix_keys, combine, keys_of, leaf_kernel, mix
+from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.hashing import Strings, affix_keys, combine, keys_of, mix
+from evalkit.support.kernels import leaf_kernel
 
 _RATE = 0.1
 _LONGEST_SUFFIX = 10

@@ -10,18 +10,19 @@ from os.path import commonprefix
 import numpy as np
 
 from evalkit.adapters.counting import Distributions
+from evalkit.candidates.edits import best_casing, casings
 from evalkit.contract import Adapter, Model, Task, Trainer, require
-from evalkit.corpora.corpus import Array, Column, Corpus
-from evalkit.corpora.edits import best_casing, casings
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.shapes import capitalisation
-from evalkit.hashing import Strings, Table, affix_keys, number
+from evalkit.support.arrays import Array
+from evalkit.support.hashing import HashTable, Strings, affix_keys, number
 
 _START = "\n"  # marks the start of a form, so that a suffix can be the whole of it
 
 
 @dataclass(frozen=True)
 class LemmaGenModel(Model):
-    conditions: Table
+    conditions: HashTable
     """The suffixes that have a rule."""
     consequents: Array
     """Each rule's transformation."""
@@ -106,7 +107,7 @@ def _suffixes(forms: tuple[str, ...], longest: int) -> Array:
     return np.column_stack([np.ones(len(forms), np.int64), keys])
 
 
-def _learn_rules(suffixes: Array, wanted: Array, cuts: Array, counts: Array) -> tuple[Table, Array]:
+def _learn_rules(suffixes: Array, wanted: Array, cuts: Array, counts: Array) -> tuple[HashTable, Array]:
     """Level by level, give each suffix its forms' commonest transformation among those that stay
     within it. It gets a rule of its own only where that beats the rule which it inherits."""
     inherited = np.zeros(len(wanted), np.int64)
@@ -124,4 +125,4 @@ def _learn_rules(suffixes: Array, wanted: Array, cuts: Array, counts: Array) -> 
         conditions.append(table.keys)
         consequents.append(consequent)
         inherited = winners
-    return Table.of(np.concatenate(conditions)), np.concatenate(consequents)
+    return HashTable.of(np.concatenate(conditions)), np.concatenate(consequents)

@@ -8,8 +8,9 @@ from evalkit.adapters.linear.proposals import Proposals, softmax_errors
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram
 from evalkit.contract import Model, Task, Trainer
-from evalkit.corpora.corpus import Array, Corpus
-from evalkit.hashing import leaf_kernel
+from evalkit.corpora.corpus import Corpus
+from evalkit.support.arrays import Array
+from evalkit.support.kernels import leaf_kernel
 
 _RATE = 0.1
 _MARGIN = 5.0

@@ -8,8 +8,9 @@ from evalkit.adapters.linear.proposals import Proposals
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights
 from evalkit.contract import Model, Task, Trainer
-from evalkit.corpora.corpus import Array, Corpus
-from evalkit.hashing import leaf_kernel
+from evalkit.corpora.corpus import Corpus
+from evalkit.support.arrays import Array
+from evalkit.support.kernels import leaf_kernel
 
 COST = 30.0
 """In training the gold tag must win by this much, as in Tsuruoka et al. 2011."""

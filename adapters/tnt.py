@@ -8,8 +8,9 @@ import numpy as np
 from evalkit.adapters.markov.lexicon import TagLexicon
 from evalkit.adapters.markov.viterbi import MarkovModel, Transitions, trigrams
 from evalkit.contract import Model, Tagger, require
-from evalkit.corpora.corpus import Array, Column, Corpus
-from evalkit.hashing import Counts, combine, number
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.support.arrays import Array
+from evalkit.support.hashing import Counts, combine, number
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import Any
 
 from evalkit.adapters.networks import LemmaTag
 from evalkit.contract import Task, Trainer, require
-from evalkit.corpora.errors import InputError, extra
-from evalkit.corpora.files import content_digest
+from evalkit.support.digests import content_digest
+from evalkit.support.errors import InputError, extra
 
 
 @dataclass(frozen=True)

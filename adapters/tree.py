@@ -7,9 +7,11 @@ import numpy as np
 from evalkit.adapters.markov.lexicon import TagLexicon
 from evalkit.adapters.markov.viterbi import MarkovModel, Transitions, trigrams
 from evalkit.contract import Model, Tagger, require
-from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import components_of
-from evalkit.hashing import Counts, combine, kernel, leaf_kernel, number
+from evalkit.support.arrays import Array
+from evalkit.support.hashing import Counts, combine, number
+from evalkit.support.kernels import kernel, leaf_kernel
 
 _SMOOTHING = 0.1  # the weight of the distribution of all tags beside a leaf's
 

@@ -11,16 +11,16 @@ from tempfile import TemporaryDirectory
 
 from peers import PEERS, Result
 
-from evalkit import registry
 from evalkit.contract import LAYER, Adapter, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.formats import sources_of
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.maps import read_toml
 from evalkit.corpora.reading import read
-from evalkit.scoring import Marks
-from evalkit.store import Store
-from evalkit.trainer import StoreTrainer
+from evalkit.metrics.scoring import Matches
+from evalkit.training import registry
+from evalkit.training.store import Store
+from evalkit.training.trainer import StoreTrainer
 
 LIVIUS, SABELLICUS = (f"la-evalatin22/test-{author}.conllu.gz" for author in ("livius", "sabellicus"))
 WORKS = {
@@ -71,16 +71,16 @@ def main() -> None:
 
 def own(adapter: Adapter, task: Task, train: Corpus, tests: list[Corpus], trainer: StoreTrainer) -> list[Result]:
     key = trainer.fit(adapter, task, train)
-    bill, predictions = trainer.record(key).bill, [trainer.prediction(key, test) for test in tests]
-    seconds = sum(bill.train.values())
+    costs, predictions = trainer.record(key).costs, [trainer.prediction(key, test) for test in tests]
+    seconds = sum(costs.train.values())
     return [
-        Result(p.of(task), seconds, sum(p.bill.tag.values()), max(bill.peak_bytes, p.bill.peak_bytes))
+        Result(p.of(task), seconds, sum(p.costs.tag.values()), max(costs.peak_bytes, p.costs.peak_bytes))
         for p in predictions
     ]
 
 
 def figures(result: Result, last: Result, task: Task, train: Corpus, test: Corpus) -> str:
-    marks = Marks.of(test[LAYER[task]], result.answers)
+    marks = Matches.of(test[LAYER[task]], result.answers)
     oov = ~test.forms.occurs_in(train.forms)
     return (
         f"{marks.score().accuracy:.2f} | {marks.score(oov).accuracy:.1f} | {result.train_seconds:.2f} | "

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.shapes import shape
-from evalkit.meter import Cost, measure
+from evalkit.training.meter import Cost, measure
 
 
 class Result(NamedTuple):

@@ -14,7 +14,7 @@ import evalkit
 from evalkit.corpora.formats import sources_of
 from evalkit.corpora.formats.conll import CONLLU
 from evalkit.corpora.reading import read
-from evalkit.reports.contest import contests_of
+from evalkit.reports.comparison import comparisons_of
 from evalkit.reports.sections.gold import suspects
 
 if __name__ == "__main__":
@@ -38,7 +38,7 @@ if __name__ == "__main__":
             tasks="pos",
             out=Path(folder) / "run",
         )
-        is_planted = np.isin(suspects(contests_of(run)[0]), planted)
+        is_planted = np.isin(suspects(comparisons_of(run)[0]), planted)
     print(f"{len(planted)} planted; {is_planted.sum()} are among the {len(is_planted)} suspects")
     print(
         f"{is_planted[:100].sum()} of the first 100 suspects, and "

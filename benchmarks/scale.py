@@ -15,16 +15,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import evalkit
-from evalkit import registry
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.formats import sources_of
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.reading import read
 from evalkit.corpora.splits import sample
 from evalkit.corpora.writing import as_conllu
-from evalkit.meter import measure
-from evalkit.store import Store
-from evalkit.trainer import StoreTrainer
+from evalkit.training import registry
+from evalkit.training.meter import measure
+from evalkit.training.store import Store
+from evalkit.training.trainer import StoreTrainer
 
 SYSTEMS = {"tnt": "pos", "crf": "pos", "lemmagen": "lemma"}
 

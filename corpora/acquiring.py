@@ -17,10 +17,10 @@ from typing import IO
 
 from evalkit.corpora import catalogue
 from evalkit.corpora.catalogue import Entry, MissingCorpora
-from evalkit.corpora.errors import InputError, unknown
 from evalkit.corpora.files import LARGEST_FILE, corpus_files, is_corpus_name
 from evalkit.corpora.formats import ReadOptions, sources_of
 from evalkit.corpora.reading import read
+from evalkit.support.errors import InputError, unknown
 
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _TIMEOUT = (5, 60)  # seconds to connect, and between two packets

@@ -7,10 +7,10 @@ from os.path import commonprefix
 
 import numpy as np
 
-from evalkit.corpora.corpus import Array
-from evalkit.corpora.errors import InputError
 from evalkit.corpora.formats.sentence import Sentence
 from evalkit.corpora.reading import Reading
+from evalkit.support.arrays import Array
+from evalkit.support.errors import InputError
 
 _RANGE = re.compile(r"\ufeff?(\d+)-(\d+)\t([^\t]*)")
 _LARGEST_SPAN = 2000  # words; aligning within a span is quadratic

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import platformdirs
 
-from evalkit.corpora.errors import InputError
 from evalkit.corpora.formats import ReadOptions, Source, sources_of
 from evalkit.corpora.maps import read_toml
+from evalkit.support.errors import InputError
+from evalkit.support.paths import cache_folder
 
 _DEMO = {f"demo-{path.stem}": path for path in sorted((Path(__file__).parent / "demo").glob("*.conllu"))}
 _TREEBANK = re.compile(r"(UD_\w+-\w+)(?:@r?(\d+\.\d+))?")
@@ -69,10 +70,6 @@ class MissingCorpora(InputError):
 def entry_of(name: str) -> Entry | None:
     """A corpus of the catalogue, or any UD treebank, as in `UD_Latin-PROIEL@2.16`."""
     return ENTRIES.get(name) or (_with_treebank(Entry(name, treebank=name)) if _TREEBANK.fullmatch(name) else None)
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("EVALKIT_HOME") or platformdirs.user_cache_dir("evalkit")).resolve()
 
 
 def added_folder() -> Path:

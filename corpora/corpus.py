@@ -1,17 +1,14 @@
 """The corpus: immutable columns of integer codes, and sentence offsets."""
 
-import hashlib
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from evalkit.support.arrays import Array, offsets_of, ranges
+from evalkit.support.digests import digest
 
 MISSING = ""
 """The value of a word that is not annotated in a column."""
@@ -217,17 +214,3 @@ class Corpus:
 
 def annotated_only(columns: Mapping[str, Column]) -> dict[str, Column]:
     return {name: column for name, column in columns.items() if column.vocabulary != (MISSING,)}
-
-
-def offsets_of(lengths: Sequence[int] | Array) -> Array:
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
-
-
-def ranges(starts: Array, lengths: Array) -> Array:
-    """The ranges `start .. start + length`, one after the other."""
-    offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
-
-
-def digest(description: object, content: bytes = b"") -> str:
-    return hashlib.sha256(json.dumps(description, sort_keys=True).encode() + content).hexdigest()[:32]

@@ -1,24 +1,22 @@
 """Which files a path stands for, and their lines."""
 
 import gzip
-import hashlib
-import json
-import os
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache, partial
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from evalkit.corpora.errors import InputError, PastLimit
+from evalkit.support.errors import InputError, PastLimit
+from evalkit.support.ledger import LEDGER, written_in
 
 LONGEST_LINE = 1_000_000
 LARGEST_FILE = 4 * 2**30
 """Limits, in characters after unpacking."""
 
-LEDGER, MODEL_DESCRIPTION = "data/written.jsonl", "evalkit-model.json"
+MODEL_DESCRIPTION = "evalkit-model.json"
 
 _SUFFIXES = {
     ".conllu",
@@ -80,35 +78,6 @@ def corpus_files(path: Path) -> list[Path]:
     return files
 
 
-def written_in(folder: Path) -> dict[str, str | None]:
-    """The files that evalkit wrote in a folder, each with its version."""
-    versions: dict[str, str | None] = {}
-    if (folder / LEDGER).exists():
-        for line in (folder / LEDGER).read_text(encoding="utf-8").splitlines():
-            with suppress(ValueError):  # a killed run may have left half a line
-                versions.update(json.loads(line))
-    return versions
-
-
-def identity(file: Path) -> tuple[int, int]:
-    """The same for every path and link to a file."""
-    status = file.stat()
-    return status.st_dev, status.st_ino
-
-
-def content_digest(path: Path) -> str:
-    """A hash of a file, or of the files in a folder."""
-    files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
-    hashes = [_file_digest(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    return hashlib.sha256("".join(hashes).encode()).hexdigest()[:32]
-
-
-@cache
-def _file_digest(file: Path, _size: int, _changed: int) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
 def named(role: str, files: list[Path], folder: Path) -> list[Path]:
     """The files with `train` or `test` as a word in their name, or in a subfolder's."""
     if not folder.is_dir():
@@ -152,15 +121,3 @@ def read_lines(path: Path, encoding: str = "utf-8", *, of_any_size: bool = False
         raise PastLimit(path, number, f"not {encoding} text", "Save the file as UTF-8, or give --encoding") from None
     except UnicodeError as error:
         raise InputError(f"{path}: not {encoding} text ({error}). Give another --encoding.") from None
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary file that takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial_file = path.with_name(f".partial-{os.getpid()}-{path.name}")
-    try:
-        yield partial_file
-        partial_file.replace(path)
-    finally:
-        partial_file.unlink(missing_ok=True)

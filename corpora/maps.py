@@ -9,8 +9,8 @@ from typing import Any
 
 from evalkit.corpora import spelling
 from evalkit.corpora.corpus import MISSING, Column, Corpus
-from evalkit.corpora.errors import InputError, unknown
 from evalkit.corpora.tags import category_of, features_of, join_features, joint_tag, pos_of, split_features
+from evalkit.support.errors import InputError, unknown
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "maps").glob("*.toml"))}
 

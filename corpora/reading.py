@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from evalkit.corpora.corpus import MISSING, Array, Column, Corpus, annotated_only, offsets_of
-from evalkit.corpora.errors import InputError
+from evalkit.corpora.corpus import MISSING, Column, Corpus, annotated_only
 from evalkit.corpora.formats import Source, texts_of
 from evalkit.corpora.formats.conll import Conll
 from evalkit.corpora.formats.sentence import FIELDS, Sentence, Word
 from evalkit.corpora.tags import NO_FEATURES, join_features, split_features
+from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.errors import InputError
 
 LARGEST_TAGSET = 50_000
 

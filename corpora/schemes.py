@@ -9,7 +9,7 @@ import numpy as np
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.shapes import is_punctuation
 from evalkit.corpora.tags import NO_FEATURES, POS, categories_in, features_of, keep_categories, parts_of
-from evalkit.corpora.wording import counted, tally
+from evalkit.support.wording import counted, tally
 
 _COMMON_CATEGORY, _COMMON_CLASS = 0.005, 0.02  # shares of the words
 _ENOUGH_EVIDENCE = 3  # occurrences that would have been expected on the side that has none
@@ -21,7 +21,7 @@ _CLASSES: dict[str, Callable[[str], bool]] = {
 
 
 @dataclass(frozen=True)
-class Comparison:
+class FeatureComparison:
     categories: list[str]
     """Those that can be scored."""
     left_out: dict[str, str]
@@ -30,7 +30,7 @@ class Comparison:
     """Why features cannot be scored at all."""
 
 
-def compare_features(train: Column, test: Column, train_classes: Column, test_classes: Column) -> Comparison:
+def compare_features(train: Column, test: Column, train_classes: Column, test_classes: Column) -> FeatureComparison:
     """Compare two columns of joint tags, whose words fall into these word classes."""
     sides = {"training": train, "test": test}
     features = {side: _feature_counts(tags) for side, tags in sides.items()}
@@ -40,7 +40,7 @@ def compare_features(train: Column, test: Column, train_classes: Column, test_cl
     left_out = {category: reason for category, reason in reasons.items() if reason}
     kept = [category for category in everything if category not in left_out]
     if not any(category in features["training"] and category in features["test"] for category in kept):
-        return Comparison(kept, left_out, "the two sides have no feature category in common")
+        return FeatureComparison(kept, left_out, "the two sides have no feature category in common")
     shares = _featured(train, train_classes, kept), _featured(test, test_classes, kept)
     for word_class in sorted(shares[0].keys() & shares[1].keys()):
         in_train, in_test = shares[0][word_class], shares[1][word_class]
@@ -49,8 +49,8 @@ def compare_features(train: Column, test: Column, train_classes: Column, test_cl
                 f"{word_class} has features on {in_train:.1%} of its words in the training data "
                 f"and on {in_test:.1%} in the test data"
             )
-            return Comparison(kept, left_out, obstacle)
-    return Comparison(kept, left_out, None)
+            return FeatureComparison(kept, left_out, obstacle)
+    return FeatureComparison(kept, left_out, None)
 
 
 def share_of_known_tags(train: Column, test: Column) -> float:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
-from evalkit.corpora.errors import unknown
+from evalkit.support.errors import unknown
 
 Rule = Literal["case", "uv-ij", "senses"]
 _SENSE = re.compile(r"(?<=[^\d\n])[-#]\d+$", re.MULTILINE)

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from evalkit.corpora.corpus import Array, Corpus
+from evalkit.corpora.corpus import Corpus
+from evalkit.support.arrays import Array
 
 
 def sentence_types(corpus: Corpus) -> Array:

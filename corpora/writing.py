@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from itertools import chain, zip_longest
 
-from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.formats.conll import CONLLU
 from evalkit.corpora.formats.sentence import FIELDS
 from evalkit.corpora.reading import Reading
+from evalkit.support.arrays import Array
 
 _LAYERS = FIELDS[1:]
 _GAP = "\t".join("\0" for _ in _LAYERS)  # these columns stand side by side, and no corpus holds a NUL

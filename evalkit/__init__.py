@@ -25,21 +25,21 @@ if TYPE_CHECKING:
         tag,
         train,
     )
-    from evalkit.corpora.errors import InputError
-    from evalkit.registry import register
-    from evalkit.results import Run
-    from evalkit.saved import SavedModel
+    from evalkit.artifacts.run import Run
+    from evalkit.artifacts.saved_model import SavedModel
+    from evalkit.support.errors import InputError
+    from evalkit.training.registry import register
 
 __all__ = [
     "InputError", "Run", "SavedModel", "SimpleTagger", "add_corpus", "agree", "check", "dry_run", "embed",
     "fetch_corpus", "register", "report", "run", "score", "split", "tag", "train",
 ]  # fmt: skip
 _HOMES = {
-    "InputError": "corpora.errors",
-    "Run": "results",
-    "SavedModel": "saved",
+    "InputError": "support.errors",
+    "Run": "artifacts.run",
+    "SavedModel": "artifacts.saved_model",
     "SimpleTagger": "adapters.simple",
-    "register": "registry",
+    "register": "training.registry",
 }
 
 

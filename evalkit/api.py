@@ -9,18 +9,18 @@ from typing import IO, TYPE_CHECKING, Any, TypedDict, Unpack
 
 from evalkit.corpora import acquiring
 from evalkit.corpora.catalogue import MissingCorpora, locate, sources_named
-from evalkit.corpora.errors import InputError
-from evalkit.corpora.files import replacing
 from evalkit.corpora.formats import ReadOptions, Source, texts_of
 from evalkit.corpora.reading import read, read_output
 from evalkit.corpora.spelling import checked_rules
+from evalkit.support.errors import InputError
+from evalkit.support.output import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from evalkit.results import Run
+    from evalkit.artifacts.run import Run
+    from evalkit.artifacts.saved_model import SavedModel
     from evalkit.runner.execution import Observer
-    from evalkit.saved import SavedModel
     from evalkit.scenario.plan import Plan
     from evalkit.tools.agreement import Agreement
     from evalkit.tools.checker import Checked
@@ -135,8 +135,8 @@ def _planned(
 
 def report(folder: str | Path) -> Run:
     """Draw a run's report again, from its folder alone."""
+    from evalkit.artifacts.run import Run
     from evalkit.reports import draw
-    from evalkit.results import Run
 
     finished = Run(folder)
     draw(finished, again=True)
@@ -173,7 +173,7 @@ def tag(
 ) -> Tagged:
     """Annotate a file or a folder. `review` names a CSV file for the sentences, the least certain first.
     For sentences in memory, see `SavedModel.tag`."""
-    from evalkit.saved import SavedModel
+    from evalkit.artifacts.saved_model import SavedModel
     from evalkit.tools.tagging import Annotator
 
     if review and Path(review).exists():

@@ -12,10 +12,10 @@ from math import inf
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar
 
-from evalkit import state
-from evalkit.corpora.corpus import Column, Corpus, digest
-from evalkit.corpora.files import content_digest
-from evalkit.guesses import Guesses
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.nbest import NBest
+from evalkit.support import serialization
+from evalkit.support.digests import content_digest, digest
 
 Task = Literal["pos", "joint", "pipeline", "lemma"]
 TASKS: tuple[Task, ...] = ("pos", "joint", "pipeline", "lemma")
@@ -25,7 +25,7 @@ LAYER: Mapping[Task, str] = {"pos": "pos", "joint": "joint", "pipeline": "joint"
 NO_ANSWER = "_"
 EXPLANATION = "explanation.txt"
 """A model may save this file for people to read."""
-Answer = Column | Guesses
+Answer = Column | NBest
 AnyModel = TypeVar("AnyModel", bound="Model")
 Kept = TypeVar("Kept")
 
@@ -41,8 +41,8 @@ class Trainer(Protocol):
     def predict(self, key: str, task: Task, text: Corpus) -> Column:
         """One value per word. The model sees only the forms."""
 
-    def guess(self, key: str, task: Task, text: Corpus) -> Guesses:
-        """The same with its chances. A model that has none is certain."""
+    def guess(self, key: str, task: Task, text: Corpus) -> NBest:
+        """The same with its probabilities. A model that has none is certain."""
 
     def model(self, key: str) -> "Model": ...
 
@@ -86,11 +86,11 @@ class Model(ABC):
         return {}
 
     def save(self, folder: Path) -> None:
-        state.save(self, folder)
+        serialization.save(self, folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return state.load(cls, folder)
+        return serialization.load(cls, folder)
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class Adapter(ABC):
     """Whether using its model hands a file to an outside program, which could run code from it."""
     is_trained_here: ClassVar[bool] = True
     is_calibrated: ClassVar[bool] = False
-    """Whether its chances were fitted to development data."""
+    """Whether its probabilities were fitted to development data."""
     pace: ClassVar[float] = 60.0
     """Rough seconds to train on a million words. It orders the jobs and weighs the time left."""
 

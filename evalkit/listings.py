@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from evalkit import registry
 from evalkit.corpora import catalogue
 from evalkit.corpora import maps as tag_maps
-from evalkit.corpora.errors import InputError
 from evalkit.scenario import schema
+from evalkit.support.errors import InputError
+from evalkit.training import registry
 
 
 def systems(plugins: Sequence[str | Path] = ()) -> pd.DataFrame:

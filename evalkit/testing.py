@@ -13,16 +13,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from evalkit import registry
 from evalkit.contract import LAYER, TASKS, Adapter, Answer, Task
 from evalkit.corpora.catalogue import sources_named
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.formats import ReadOptions
 from evalkit.corpora.layers import to_layers, with_categories
 from evalkit.corpora.reading import read
-from evalkit.lesson import Lesson
-from evalkit.store import Store
-from evalkit.trainer import StoreTrainer
+from evalkit.training import registry
+from evalkit.training.spec import TrainingSpec
+from evalkit.training.store import Store
+from evalkit.training.trainer import StoreTrainer
 
 AWKWARD = [
     [
@@ -65,11 +65,11 @@ def is_the_same_after_saving_and_loading(adapter: Adapter) -> None:
     train, test = _data()
     for task in _tasks(adapter)[-1:] + _tasks(adapter)[:1]:
         with _trainer(adapter) as trainer, trainer.as_if_training():
-            lesson = Lesson.of(adapter.in_run(task, [task], ()), task, train, trainer.seed)
-            model, folder = lesson.adapter.fit(lesson.corpus, task, trainer), trainer.store.root / "saved"
+            spec = TrainingSpec.of(adapter.in_run(task, [task], ()), task, train, trainer.seed)
+            model, folder = spec.adapter.fit(spec.corpus, task, trainer), trainer.store.root / "saved"
             folder.mkdir()
             model.save(folder)
-            loaded = lesson.adapter.model_type().load(folder.rename(folder.with_name("moved")))
+            loaded = spec.adapter.model_type().load(folder.rename(folder.with_name("moved")))
             answers = [one.predict(test.only(), trainer) for one in (model, loaded, loaded)]
             own = [answer if isinstance(answer, Answer) else answer[task] for answer in answers]
             digests = {(answer if isinstance(answer, Column) else answer.values).digest for answer in own}
@@ -96,7 +96,7 @@ def uses_no_gold(adapter: Adapter) -> None:
     )
     with _trainer(adapter) as trainer:
         key = trainer.fit(adapter.in_run(task, [task], ()), task, renamed)
-        answers = [StoreTrainer(trainer.store, 0, keeps_books=False).predict(key, task, t) for t in (test, wrong)]
+        answers = [StoreTrainer(trainer.store, 0, records_costs=False).predict(key, task, t) for t in (test, wrong)]
     _require(answers[0].digest == answers[1].digest, f"{task}: the answers depend on the test data's annotation")
     is_known = test.forms.occurs_in(train.forms)
     _require(

@@ -1,11 +1,11 @@
 """Reports read a run's folder. Only they draw."""
 
-from evalkit.corpora.corpus import digest
-from evalkit.corpora.ledger import Ledger
+from evalkit.artifacts.run import Run
 from evalkit.reports.blocks import Figure, Section, Table
-from evalkit.reports.contest import contests_of
+from evalkit.reports.comparison import comparisons_of
 from evalkit.reports.exports import as_csv, as_latex
-from evalkit.results import Run
+from evalkit.support.digests import digest
+from evalkit.support.ledger import Ledger
 
 FILES = ("results.csv", "report.html", "report.pdf")
 
@@ -56,6 +56,6 @@ def sections_of(run: Run) -> list[Section]:
         "Errors in their sentences": errors.errors,
         "Signature": data.signature,
     }
-    contests = contests_of(run)
-    sections = [Section(write.__name__, title, list(write(run, contests))) for title, write in outline.items()]
+    comparisons = comparisons_of(run)
+    sections = [Section(write.__name__, title, list(write(run, comparisons))) for title, write in outline.items()]
     return [section for section in sections if section.blocks]

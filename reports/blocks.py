@@ -83,7 +83,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Error:
-    contest: str
+    comparison: str
     place: str
     context: tuple[str, str, str]
     gold: str
@@ -94,7 +94,7 @@ class Error:
 @dataclass(frozen=True)
 class Errors:
     errors: Sequence[Error]
-    contests: Mapping[str, str]
+    comparisons: Mapping[str, str]
     systems: Sequence[str]
     kind: str = "errors"
 

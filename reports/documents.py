@@ -60,14 +60,18 @@ def _for_typst(block: Block) -> dict[str, Any]:
     if isinstance(block, Errors):
         return {
             "kind": "errors",
-            "contests": block.contests,
+            "comparisons": block.comparisons,
             "errors": list(map(asdict, _examples(block, _ERRORS_IN_PDF))),
         }
     return asdict(block)
 
 
 def _examples(block: Errors, most: int) -> list[Any]:
-    return [error for contest in block.contests for error in [e for e in block.errors if e.contest == contest][:most]]
+    return [
+        error
+        for comparison in block.comparisons
+        for error in [e for e in block.errors if e.comparison == comparison][:most]
+    ]
 
 
 def _base64(data: bytes) -> str:

@@ -14,8 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from evalkit.corpora.corpus import Array
 from evalkit.reports.blocks import visible
+from evalkit.support.arrays import Array
 
 Arguments = ParamSpec("Arguments")
 _WIDTH = 7.0  # inches

@@ -6,8 +6,8 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from evalkit.cli import main
-from evalkit.store import Store
-from evalkit.trainer import StoreTrainer
+from evalkit.training.store import Store
+from evalkit.training.trainer import StoreTrainer
 
 settings.register_profile(
     "quick", max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)

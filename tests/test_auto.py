@@ -7,18 +7,19 @@ import pytest
 from helpers import NEWS, PROSE, TINY_NETWORK, accuracy, conllu, demo, run, write
 
 import evalkit
-from evalkit import InputError, registry
-from evalkit.adapters.auto import Auto, race
-from evalkit.adapters.calibrated import Calibrated
+from evalkit import InputError
 from evalkit.adapters.crf import Crf
+from evalkit.adapters.ensemble.auto import Auto, race
+from evalkit.adapters.ensemble.calibration import Calibrated
+from evalkit.adapters.ensemble.stacker import Familiarity, StackerInput
 from evalkit.adapters.lookup import Lookup
 from evalkit.adapters.networks import LemmaTag
 from evalkit.adapters.tnt import TnT
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.guesses import Guesses
+from evalkit.corpora.nbest import NBest
 from evalkit.lemmatag import training
-from evalkit.stacking import Ballot, Familiarity
-from evalkit.trainer import StoreTrainer
+from evalkit.training import registry
+from evalkit.training.trainer import StoreTrainer
 
 
 @pytest.fixture(autouse=True)
@@ -40,9 +41,9 @@ def test_the_stacker_learns_whom_to_trust_on_known_and_on_unknown_words():
     is_known, gold = random.random(6000) < 0.5, random.integers(0, 5, 6000)
     text = Corpus.of([["old" if known else "new" for known in is_known]])
     noise = [(gold + random.integers(0, 5, 6000)) % 5 for _ in range(2)]
-    experts = [Guesses.certain(Column.coded(np.where(is_known == side, gold, noise[side]), "ABCDE")) for side in (0, 1)]
+    experts = [NBest.certain(Column.coded(np.where(is_known == side, gold, noise[side]), "ABCDE")) for side in (0, 1)]
     ballot, truth = (
-        Ballot.of(experts, text, Familiarity.of(Corpus.of([["old"]], pos=[["Z"]]), "pos")),
+        StackerInput.of(experts, text, Familiarity.of(Corpus.of([["old"]], pos=[["Z"]]), "pos")),
         Column.coded(gold, "ABCDE"),
     )
     weights = [ballot.fit(ballot.places_of(truth), np.arange(3000), by_familiarity=apart) for apart in (False, True)]
@@ -54,8 +55,8 @@ def test_calibration_mends_a_system_that_is_too_sure():
     random = np.random.default_rng(0)
     truly = random.uniform(0.3, 1, 8000)
     is_right, text = random.random(8000) < truly, Corpus.of([["w"] * 8000])
-    claimed = Guesses.coded(np.tile([0, 1], 8000), np.column_stack([truly**0.2, 1 - truly**0.2]), "AB")
-    ballot = Ballot.of([claimed], text, Familiarity.of(Corpus.of([["x"]], pos=[["A"]]), "pos"))
+    claimed = NBest.coded(np.tile([0, 1], 8000), np.column_stack([truly**0.2, 1 - truly**0.2]), "AB")
+    ballot = StackerInput.of([claimed], text, Familiarity.of(Corpus.of([["x"]], pos=[["A"]]), "pos"))
     weights = ballot.fit(ballot.places_of(Column.coded(~is_right * 1, "AB")), np.arange(8000))
     mended = ballot.guesses(weights, keep_first=True)
     assert set(mended.answer.vocabulary) == {"A"}

@@ -13,7 +13,8 @@ import pytest
 from helpers import NEWS, PROSE, run, write
 
 import evalkit
-from evalkit import InputError, registry
+from evalkit import InputError
+from evalkit.training import registry
 
 pytest.importorskip("distributed")
 

@@ -7,8 +7,8 @@ import pytest
 from helpers import NEWS, PROSE, demo, load, run, write
 
 import evalkit
-from evalkit import stats
 from evalkit.adapters.crf import CrfModel
+from evalkit.metrics import stats
 from evalkit.tools import tagging
 
 

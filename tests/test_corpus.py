@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from evalkit.corpora import splits, tags
 from evalkit.corpora.corpus import MISSING, Column, Corpus
-from evalkit.hashing import Counts, number
+from evalkit.support.hashing import Counts, number
 
 values = st.lists(st.sampled_from(["a", "b", "c", "dd", MISSING]), min_size=1)
 

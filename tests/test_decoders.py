@@ -21,7 +21,7 @@ from evalkit.adapters.tnt import TnT
 from evalkit.adapters.tree import Tree
 from evalkit.candidates import Attested, gold_places
 from evalkit.corpora.corpus import Corpus
-from evalkit.hashing import count_of, mix
+from evalkit.support.hashing import count_of, mix
 
 TAGS = ["N\tCase=A", "N\tCase=B|Number=S", "V\tNumber=S"]
 BOUNDARY = len(TAGS)
@@ -140,9 +140,9 @@ def test_the_crf_finds_the_best_path(seed, length, order):
     model = Linear(seed, length)
     found = model.decoded(cascade.decode, cascade.Cascade.new(model.proposals, order, 0.0))
     assert found == max(paths(length), key=lambda path: model.crf(path, order))
-    chances = softmax([model.crf(path, order) for path in paths(length)])
+    probabilities = softmax([model.crf(path, order) for path in paths(length)])
     for word, (tags, given_chances) in enumerate(zip(*model.chosen, strict=True)):
-        marginals = np.bincount(np.array(paths(length))[:, word], chances)
+        marginals = np.bincount(np.array(paths(length))[:, word], probabilities)
         assert np.allclose(np.bincount(tags, given_chances, len(TAGS)), marginals, atol=1e-5)
 
 

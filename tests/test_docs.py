@@ -9,8 +9,8 @@ import pytest
 from helpers import ROOT, run, write
 
 import evalkit
-from evalkit import registry
 from evalkit.corpora.maps import TagMap
+from evalkit.training import registry
 
 
 def blocks(page, language):

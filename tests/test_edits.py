@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit.candidates import WIDTH, Attested, gold_places
+from evalkit.candidates.edits import Edit, affix_edit, edit_tree
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.corpora.edits import Edit, affix_edit, edit_tree
-from evalkit.hashing import keys_of
+from evalkit.support.hashing import keys_of
 
 words = st.text("abcÄß ", min_size=1, max_size=9)
 

@@ -14,8 +14,8 @@ from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.optimizer import LazyAdam
 from evalkit.lemmatag.ragged import Bidirectional, Ragged
 from evalkit.lemmatag.vocabulary import BEGIN, CONTROLS, END, UNKNOWN, Vocabulary
-from evalkit.store import Store
-from evalkit.trainer import StoreTrainer
+from evalkit.training.store import Store
+from evalkit.training.trainer import StoreTrainer
 
 CPU = torch.device("cpu")
 PAPER = LemmaTagPaper(**TINY_NETWORK, tag_features=8, epochs=2, learn="corpus", device="cpu")

@@ -6,11 +6,12 @@ import psutil
 import pytest
 from helpers import NEWS, demo, write
 
-from evalkit import InputError, listings, registry, testing
-from evalkit.adapters.outside import process, programs
-from evalkit.adapters.outside.codes import disguise, reveal
-from evalkit.adapters.outside.programs import Lapos
+from evalkit import InputError, listings, testing
+from evalkit.adapters.external import process, programs
+from evalkit.adapters.external.codes import disguise, reveal
+from evalkit.adapters.external.programs import Lapos
 from evalkit.corpora.corpus import Corpus
+from evalkit.training import registry
 
 TOOLS = [name for name, path in registry.BUILT_IN.items() if path.startswith("outside")]
 

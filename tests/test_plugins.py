@@ -13,7 +13,8 @@ import pytest
 from helpers import NEWS, PROSE, ROOT, write
 
 import evalkit
-from evalkit import plugins, registry, testing
+from evalkit import testing
+from evalkit.training import plugins, registry
 
 EXAMPLE = ROOT / "examples" / "suffix-plugin" / "evalkit_suffix.py"
 

@@ -11,7 +11,7 @@ import pytest
 from helpers import NEWS, PROSE, write
 
 import evalkit
-from evalkit.reports.contest import contests_of
+from evalkit.reports.comparison import comparisons_of
 from evalkit.reports.sections.gold import suspects
 from evalkit.reports.sections.votes import best_of_each_size
 
@@ -98,18 +98,18 @@ def test_an_unfinished_run_is_drawn_from_its_folder_alone(folder, cli):
     assert not list(Path("copy/tables").glob("*lemma*"))
 
 
-def contest(folder, name):
-    return next(c for c in contests_of(evalkit.Run(folder)) if c.id == name)
+def comparison(folder, name):
+    return next(c for c in comparisons_of(evalkit.Run(folder)) if c.id == name)
 
 
 def test_a_planted_error_is_among_the_first_suspects(folder):
-    own = contest(folder, "2-pos")
+    own = comparison(folder, "2-pos")
     (word,) = [word for word in suspects(own)[:3] if (own.text.forms[word], own.gold[word]) == ("in", "KON")]
     assert PROSE.read_text().splitlines()[own.part.lines[word] - 1].split("\t")[1] == "in"
 
 
 def test_votes_are_scored_on_sentences_that_did_not_choose_them(folder, monkeypatch):
-    own, asked = contest(folder, "2-pos"), []
+    own, asked = comparison(folder, "2-pos"), []
 
     def choose(answers, gold):
         asked.append((answers == gold).sum(1))

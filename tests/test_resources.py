@@ -8,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalkit
-from evalkit import InputError, registry
+from evalkit import InputError
 from evalkit.corpora.corpus import Corpus
 from evalkit.resources.lexicon import Lexicon
 from evalkit.resources.vectors import Vectors
-from evalkit.scenario.shielding import shared_sentences
+from evalkit.scenario.lexicon_filter import shared_sentences
+from evalkit.training import registry
 
 FORMS = ["rosam", "amat", "cano", "nusquam"]
 TABLES = {

@@ -12,11 +12,12 @@ import pytest
 from helpers import NEWS, PROSE, ROOT, conllu, demo, load, run, write
 
 import evalkit
-from evalkit import InputError, registry
+from evalkit import InputError
+from evalkit.adapters.ensemble.vote import Vote
 from evalkit.adapters.lookup import Lookup
-from evalkit.adapters.vote import Vote
 from evalkit.scenario.plan import make_plan
 from evalkit.scenario.schema import Scenario
+from evalkit.training import registry
 
 SCORES = ["system", "task", "train", "test", "fold", "words", "accuracy", "oov_words", "oov_accuracy"]
 
@@ -173,7 +174,7 @@ def test_results_do_not_depend_on_jobs_and_a_repeated_run_trains_nothing(monkeyp
     monkeypatch.setenv("EVALKIT_HOME", str(tmp_path / "other"))
     alone = run(jobs=1, **settings).results
     pd.testing.assert_frame_equal(parallel[SCORES], alone[SCORES])
-    monkeypatch.setattr("evalkit.trainer.StoreTrainer.fit", None)
+    monkeypatch.setattr("evalkit.training.trainer.StoreTrainer.fit", None)
     pd.testing.assert_frame_equal(run("out/scenario.toml").results, alone)
 
 
@@ -189,7 +190,7 @@ def test_the_key_follows_content_options_and_seed_but_not_paths(trainer):
 def test_a_composite_pays_for_members_that_came_from_the_store(trainer):
     members = tuple(map(registry.build, ("tnt", "lookup")))
     costs = [
-        sum(trainer.record(trainer.fit(one, "pos", demo())).bill.train.values()) for one in (*members, Vote(members))
+        sum(trainer.record(trainer.fit(one, "pos", demo())).costs.train.values()) for one in (*members, Vote(members))
     ]
     assert costs[2] >= costs[0] + costs[1] > 0
 

@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 import evalkit
-from evalkit import InputError, registry
-from evalkit.versions import FORMAT
+from evalkit import InputError
+from evalkit.support.versions import FORMAT
+from evalkit.training import registry
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))
@@ -31,7 +32,7 @@ def test_models_give_the_output_that_they_once_gave(expected):
 
 @pytest.mark.parametrize("expected", [FORMAT], indirect=True)
 def test_the_latest_sample_has_every_built_in_system(expected):
-    assert {name for name, path in registry.BUILT_IN.items() if not path.startswith("outside")} <= expected[
+    assert {name for name, path in registry.BUILT_IN.items() if not path.startswith("external")} <= expected[
         "models"
     ].keys()
 

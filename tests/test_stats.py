@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalkit import stats
-from evalkit.vote_search import best_votes, winners
+from evalkit.adapters.ensemble.vote_search import best_votes, winners
+from evalkit.metrics import stats
 
 
 @given(st.lists(st.integers(-4, 4), min_size=1, max_size=9))

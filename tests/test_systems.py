@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from helpers import TINY_NETWORK, accuracy, demo, load, write
 
-from evalkit import InputError, registry, testing
+from evalkit import InputError, testing
+from evalkit.adapters.ensemble.jackknife import jackknife
+from evalkit.adapters.ensemble.vote import majority
 from evalkit.adapters.lookup import Lookup
-from evalkit.adapters.stack import jackknife
-from evalkit.adapters.vote import majority
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.layers import to_layers
+from evalkit.training import registry
 
 NETWORK = TINY_NETWORK | {"epochs": 6, "learning_rate": 0.02, "dropout": 0.1}
 OPTIONS = {

@@ -9,8 +9,8 @@ from evalkit.adapters.linear.model import Chosen, Words, choose, learn_sentence,
 from evalkit.adapters.linear.proposals import Proposals
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram, trigram
-from evalkit.corpora.corpus import Array
-from evalkit.hashing import leaf_kernel
+from evalkit.support.arrays import Array
+from evalkit.support.kernels import leaf_kernel
 
 
 class Cascade(NamedTuple):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.corpora.corpus import Array
-from evalkit.hashing import leaf_kernel
+from evalkit.support.arrays import Array
+from evalkit.support.kernels import leaf_kernel
 
 
 class Lattice(NamedTuple):

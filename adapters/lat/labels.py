@@ -8,9 +8,9 @@ import numpy as np
 
 from evalkit.adapters.counting import Distributions
 from evalkit.adapters.markov.lexicon import suffix_keys
+from evalkit.candidates.edits import Edit, affix_edit, best_casing, casings, edit_tree
 from evalkit.contract import Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import MISSING, Column, Corpus
-from evalkit.corpora.edits import Edit, affix_edit, best_casing, casings, edit_tree
 
 _SUFFIX = 5
 

@@ -10,16 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalkit.adapters.ensemble.jackknife import jackknife
 from evalkit.adapters.linear.proposals import log_sum_exp
-from evalkit.adapters.stack import jackknife
 from evalkit.candidates import LISTED_BONUS, SEEN_BONUS, WIDTH, Attested, Candidates, gold_places, part_keys
 from evalkit.contract import Adapter, Model, Task, Trainer
-from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.nbest import NBest
 from evalkit.corpora.shapes import shape
 from evalkit.corpora.tags import pos_of
-from evalkit.guesses import Guesses
-from evalkit.hashing import Strings, affix_keys, keys_of, leaf_kernel, mix
 from evalkit.resources import Resources
+from evalkit.support.arrays import Array
+from evalkit.support.hashing import Strings, affix_keys, keys_of, mix
+from evalkit.support.kernels import leaf_kernel
 
 RATE = 0.07
 _HIDE = 0.1
@@ -50,12 +52,12 @@ class RankerModel(Model):
     weights: Array
     resources: Resources
 
-    def predict(self, text: Corpus, trainer: Trainer) -> Guesses:
+    def predict(self, text: Corpus, trainer: Trainer) -> NBest:
         tags = trainer.predict(self.tagger, self.tagger_task, text) if self.tagger else text.get("pos")
         lexicon = self.resources.lexicon(trainer)
-        found, chances = self.attested.candidates(text.forms.vocabulary, lexicon), np.zeros((len(text), WIDTH))
-        _rank(words_of(text, tags, self.attested), found, self.weights, Scratch.new(), chances)
-        return self.attested.guesses(text.forms, found, chances, lexicon)
+        found, probabilities = self.attested.candidates(text.forms.vocabulary, lexicon), np.zeros((len(text), WIDTH))
+        _rank(words_of(text, tags, self.attested), found, self.weights, Scratch.new(), probabilities)
+        return self.attested.guesses(text.forms, found, probabilities, lexicon)
 
     def parts(self) -> Sequence[str]:
         return [*filter(None, [self.tagger]), *self.resources.keys]
@@ -187,12 +189,12 @@ def score(words: _Words, found: Candidates, word: int, gold: int, hide: bool, ta
 
 
 @leaf_kernel
-def _rank(words: _Words, found: Candidates, table: Array, out: Scratch, chances: Array) -> None:
-    for word in range(len(chances)):
+def _rank(words: _Words, found: Candidates, table: Array, out: Scratch, probabilities: Array) -> None:
+    for word in range(len(probabilities)):
         score(words, found, word, WIDTH, False, table, out)
         total = log_sum_exp(out.scores)
         for place in range(WIDTH):
-            chances[word, place] = np.exp(out.scores[place] - total) if out.sizes[place] else 0
+            probabilities[word, place] = np.exp(out.scores[place] - total) if out.sizes[place] else 0
 
 
 @leaf_kernel

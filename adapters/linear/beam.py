@@ -10,8 +10,8 @@ from evalkit.adapters.linear.proposals import Proposals, log_sum_exp
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram, trigram
 from evalkit.contract import Model, require
-from evalkit.corpora.corpus import Array
-from evalkit.hashing import leaf_kernel
+from evalkit.support.arrays import Array
+from evalkit.support.kernels import leaf_kernel
 
 GLOBAL, LOCAL, BOTH_SIDES = range(3)
 """Sum raw scores; or log probabilities given the two tags before; or given the next tag as well."""
@@ -135,14 +135,14 @@ def _chances_between(
     weights: Weights, tagset: Tagset, proposals: Proposals, at: int, first: int, before: int, after: int, mode: int
 ) -> None:
     """A beam has no marginals, so a tag's chance is that between the neighbours that were chosen."""
-    chances = proposals.errors[at, : proposals.counts[at]]
-    if len(chances) > 1:
-        score_options(weights, tagset, proposals, at, first, before, after, chances)
-    for place in range(len(chances)):
-        chances[place] /= _RAW_SCALE if mode == GLOBAL else 1
-    total = log_sum_exp(chances)
-    for place in range(len(chances)):
-        chances[place] = np.exp(chances[place] - total)
+    probabilities = proposals.errors[at, : proposals.counts[at]]
+    if len(probabilities) > 1:
+        score_options(weights, tagset, proposals, at, first, before, after, probabilities)
+    for place in range(len(probabilities)):
+        probabilities[place] /= _RAW_SCALE if mode == GLOBAL else 1
+    total = log_sum_exp(probabilities)
+    for place in range(len(probabilities)):
+        probabilities[place] = np.exp(probabilities[place] - total)
 
 
 @leaf_kernel

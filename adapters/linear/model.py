@@ -13,10 +13,12 @@ from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.templates import Classes, feature_rows
 from evalkit.adapters.linear.weights import Features, Weights, learn_word
 from evalkit.contract import LAYER, Model, Task, Trainer, require
-from evalkit.corpora.corpus import Array, Corpus
-from evalkit.guesses import MOST_GUESSES, Guesses
-from evalkit.hashing import combine, inlined, leaf_kernel
+from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.nbest import TOP_K, NBest
 from evalkit.resources import Resources, UsesVectors
+from evalkit.support.arrays import Array
+from evalkit.support.hashing import combine
+from evalkit.support.kernels import inlined, leaf_kernel
 
 _LISTED = 0.5  # the value of a lexicon's single tags and features
 _VECTOR = 3.0  # the length of a word's vector
@@ -42,11 +44,11 @@ class Chosen(NamedTuple):
     """For each word, the decoder's tag and then the likeliest others."""
 
     tags: Array
-    chances: Array
+    probabilities: Array
 
     @classmethod
     def new(cls, words: int) -> "Chosen":
-        return cls(np.zeros((words, MOST_GUESSES), np.int32), np.zeros((words, MOST_GUESSES), np.float32))
+        return cls(np.zeros((words, TOP_K), np.int32), np.zeros((words, TOP_K), np.float32))
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,11 @@ class LinearState:
 class LinearModel(Model):
     state: LinearState
 
-    def predict(self, text: Corpus, trainer: Trainer) -> Guesses:
+    def predict(self, text: Corpus, trainer: Trainer) -> NBest:
         state, chosen = self.state, Chosen.new(len(text))
         words = state.words(text, state.classes.of(text.forms), np.full(len(text), len(state.tags)), trainer)
         self.decode(words, state.proposals(text), chosen)
-        return Guesses.coded(*chosen, state.tags)
+        return NBest.coded(*chosen, state.tags)
 
     def parts(self) -> Sequence[str]:
         return self.state.resources.keys
@@ -158,12 +160,12 @@ def features_of(words: Words, word: int) -> Features:
 @leaf_kernel
 def choose(proposals: Proposals, at: int, place: int, word: int, out: Chosen) -> None:
     """Note a word's tag and its runners-up. The row of `errors` holds each proposal's chance."""
-    chances = proposals.errors[at]
-    for rank in range(MOST_GUESSES):
-        out.tags[word, rank], out.chances[word, rank] = proposals.tags[at, place], chances[place]
-        chances[place] = 0
+    probabilities = proposals.errors[at]
+    for rank in range(TOP_K):
+        out.tags[word, rank], out.probabilities[word, rank] = proposals.tags[at, place], probabilities[place]
+        probabilities[place] = 0
         for other in range(proposals.counts[at]):
-            if chances[other] > chances[place]:
+            if probabilities[other] > probabilities[place]:
                 place = other
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Features, Weights, column_score, learn_word, score_parts
-from evalkit.corpora.corpus import Array
-from evalkit.hashing import leaf_kernel
+from evalkit.support.arrays import Array
+from evalkit.support.kernels import leaf_kernel
 
 
 class Proposals(NamedTuple):

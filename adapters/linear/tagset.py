@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.adapters.counting import Distributions
-from evalkit.corpora.corpus import Array, Column, offsets_of
+from evalkit.corpora.corpus import Column
 from evalkit.corpora.tags import POS, components_of
-from evalkit.hashing import keys_of
+from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.hashing import keys_of
 
 _CLOSED = 0.025
 """A form keeps to its seen tags if a new one is less likely than this, by Good and Turing's estimate."""

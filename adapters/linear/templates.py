@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.corpora.corpus import Array, Column, Corpus
-from evalkit.corpora.errors import unknown
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.shapes import shape
-from evalkit.hashing import Counts, Strings, Table, affix_keys, combine, keys_of, leaf_kernel, mix, number
+from evalkit.support.arrays import Array
+from evalkit.support.errors import unknown
+from evalkit.support.hashing import Counts, HashTable, Strings, affix_keys, combine, keys_of, mix, number
+from evalkit.support.kernels import leaf_kernel
 
 _LONGEST_AFFIX = 12
 _TERM = re.compile(r"(?P<attribute>.+?)(?:@(?P<offset>[-+]?\d+))?")
@@ -65,7 +67,7 @@ def weight(template: str) -> float:
 class Classes(NamedTuple):
     """Ambiguity classes: the set of coarse tags that a lower-cased form has in training, as a sum of keys."""
 
-    forms: Table
+    forms: HashTable
     sums: Array
 
     @classmethod

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.adapters.linear.tagset import Tagset
-from evalkit.corpora.corpus import Array
-from evalkit.hashing import Key, leaf_kernel, mix
+from evalkit.support.arrays import Array
+from evalkit.support.hashing import Key, mix
+from evalkit.support.kernels import leaf_kernel
 
 _NEGLIGIBLE = 3e-3  # smaller gradients are not worth a cache miss
 _BITS = 23  # 32 MB of weights at most, and twice that for large tagsets

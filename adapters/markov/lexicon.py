@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.adapters.counting import Distributions
-from evalkit.corpora.corpus import Array, Column, offsets_of
-from evalkit.hashing import Strings, affix_keys, combine, kernel, keys_of, leaf_kernel
+from evalkit.corpora.corpus import Column
+from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.hashing import Strings, affix_keys, combine, keys_of
+from evalkit.support.kernels import kernel, leaf_kernel
 
 _LEAST_SHARE = 1e-3  # a guess this much less likely than the best is dropped
 

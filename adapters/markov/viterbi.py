@@ -7,8 +7,10 @@ import numpy as np
 
 from evalkit.adapters.markov.lexicon import Lattice, TagLexicon
 from evalkit.contract import Model, Trainer
-from evalkit.corpora.corpus import Array, Column, Corpus
-from evalkit.hashing import Counts, Key, count_of, kernel, leaf_kernel, mix
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.support.arrays import Array
+from evalkit.support.hashing import Counts, Key, count_of, mix
+from evalkit.support.kernels import kernel, leaf_kernel
 
 _GUESSES = 30
 

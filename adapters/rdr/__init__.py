@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from evalkit.adapters.ensemble.jackknife import jackknife
 from evalkit.adapters.lookup import Lookup
 from evalkit.adapters.rdr.rules import Rules, apply_rules, learn_rules
-from evalkit.adapters.stack import jackknife
 from evalkit.contract import EXPLANATION, LAYER, Adapter, Model, Task, Trainer, require
-from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import readable
-from evalkit.hashing import combine, keys_of
+from evalkit.support.arrays import Array
+from evalkit.support.hashing import combine, keys_of
 
 # Simple conditions come first, and so win ties.
 _TEMPLATES = [

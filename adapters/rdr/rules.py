@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.corpora.corpus import Array
-from evalkit.hashing import Table, combine, kernel, leaf_kernel, number
+from evalkit.support.arrays import Array
+from evalkit.support.hashing import HashTable, combine, number
+from evalkit.support.kernels import kernel, leaf_kernel
 
 
 class Rules(NamedTuple):
@@ -57,7 +58,7 @@ def _exceptions(
 ) -> list[tuple[int, int, Array]]:
     """Greedily, the best exceptions to one rule: each as a template, a case that it mends, and all it takes."""
     wrong = np.flatnonzero(is_wrong)
-    table = Table.frequent(conditions[wrong], least)
+    table = HashTable.frequent(conditions[wrong], least)
     rows = table.rows(conditions)
     pairs, pair_of = number(combine(rows[wrong], gold[wrong, None]))
     pair_rows = np.zeros(rows.shape, np.int32)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.corpora.errors import InputError, unknown
 from evalkit.corpora.files import MAYBE_CORPORA, corpus_files, named, read_lines, stem_of, suffix_of
 from evalkit.corpora.formats.conll import CONLL09, CONLLU, CONLLX
 from evalkit.corpora.formats.layout import table_of
@@ -14,6 +13,7 @@ from evalkit.corpora.formats.sentence import Format, Sentence
 from evalkit.corpora.formats.slash import PENN, SLASH
 from evalkit.corpora.formats.text import RunningText, Tokenized
 from evalkit.corpora.formats.xml import PROIEL_XML, TIGER_XML, ProielConll
+from evalkit.support.errors import InputError, unknown
 
 _BY_NAME: dict[str, Format] = {
     "conllu": CONLLU,

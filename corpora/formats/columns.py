@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
-from evalkit.corpora.errors import InputError, unknown
 from evalkit.corpora.formats.conll import WORD_ID
 from evalkit.corpora.formats.table import ROLES
+from evalkit.support.errors import InputError, unknown
 
 UPOS = frozenset(
     [

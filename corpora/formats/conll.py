@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
 
-from evalkit.corpora.errors import MalformedLine
 from evalkit.corpora.formats.sentence import FIELDS, Sentence
+from evalkit.support.errors import MalformedLine
 
 NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword range or an empty node
 WORD_ID = re.compile(r"(?:\w+_)?(\d+)")  # TIGER numbers its words 12_1, 12_2, ...

@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import islice, product
 from pathlib import Path
 
-from evalkit.corpora.errors import InputError, MalformedLine
 from evalkit.corpora.files import read_lines, suffix_of
 from evalkit.corpora.formats import columns as roles
-from evalkit.corpora.formats.table import STRUCTURE, Table
+from evalkit.corpora.formats.table import STRUCTURE, TableFormat
+from evalkit.support.errors import InputError, MalformedLine
 
 _SAMPLE, _TITLE = 2000, 20  # lines
 _DELIMITERS = "\t,;| "
@@ -27,7 +27,7 @@ def sample(path: Path, encoding: str) -> list[str]:
     return lines
 
 
-def table_of(path: Path, encoding: str, names: Sequence[str] | None) -> Table:
+def table_of(path: Path, encoding: str, names: Sequence[str] | None) -> TableFormat:
     """A table whose columns the user names, or its header, or else its content."""
     lines = sample(path, encoding)
     given = roles.named_by_user(names) if names else None
@@ -55,22 +55,22 @@ def _by_content(rows: list[list[str]]) -> Sequence[str] | None:
     return _CONLLU_ROLES if is_conllu else roles.by_content(rows)
 
 
-def _without_header(path: Path, encoding: str, lines: list[str]) -> Table:
+def _without_header(path: Path, encoding: str, lines: list[str]) -> TableFormat:
     body = [
         line for line in lines if line.strip() and not STRUCTURE.fullmatch(line.strip()) and not line.startswith("# ")
     ]
     delimiter = next((d for d in _DELIMITERS if 2 * sum(d in line.strip(" ") for line in body) > len(body)), "\t")
     has_structure = any(re.match(r"<(s|text|doc|p)[\s>]", line) for line in lines)
     name = "CWB vertical" if has_structure else "vertical"
-    return Table(name, ("form",), delimiter, _is_quoted(path, encoding, delimiter), has_structure=has_structure)
+    return TableFormat(name, ("form",), delimiter, _is_quoted(path, encoding, delimiter), has_structure=has_structure)
 
 
-def with_header(path: Path, encoding: str, lines: list[str]) -> Table | None:
+def with_header(path: Path, encoding: str, lines: list[str]) -> TableFormat | None:
     filled = [(number, line) for number, line in enumerate(lines) if line.strip(" \t,;")][:_TITLE]
     for (number, line), delimiter in product(filled, _DELIMITERS):
         if not _is_header(line, delimiter, suffix_of(path), number == filled[0][0]):
             continue
-        table = Table("table", ("form",), delimiter, _is_quoted(path, encoding, delimiter), skip=number)
+        table = TableFormat("table", ("form",), delimiter, _is_quoted(path, encoding, delimiter), skip=number)
         header = tuple(next(table.rows(lines, path))[1])
         return replace(table, columns=tuple(map(roles.role_of, header)), header=header, skip=number + 1)
     return None
@@ -101,7 +101,7 @@ def _is_quoted(path: Path, encoding: str, delimiter: str) -> bool:
     return has_quotes
 
 
-def _rows(table: Table, lines: list[str], path: Path) -> list[list[str]]:
+def _rows(table: TableFormat, lines: list[str], path: Path) -> list[list[str]]:
     rows = []
     with suppress(MalformedLine):  # reading reports it
         for _, cells in table.rows((line + "\n" for line in lines), path):
@@ -112,5 +112,5 @@ def _rows(table: Table, lines: list[str], path: Path) -> list[list[str]]:
     return rows
 
 
-def _first_rows(table: Table, rows: list[list[str]]) -> str:
+def _first_rows(table: TableFormat, rows: list[list[str]]) -> str:
     return "Its first rows are:\n" + "\n".join(f"    {table.delimiter.join(row)[:150]}" for row in rows[:4])

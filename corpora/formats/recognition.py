@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from evalkit.corpora.errors import InputError
 from evalkit.corpora.files import open_file, suffix_of
 from evalkit.corpora.formats import columns as roles
 from evalkit.corpora.formats.conll import CONLL09, CONLLU, CONLLX, NOT_A_WORD, WORD_ID, conllu_plus
@@ -15,6 +14,7 @@ from evalkit.corpora.formats.slash import PENN, PENN_MARKUP, SLASH, is_tagged, t
 from evalkit.corpora.formats.table import STRUCTURE
 from evalkit.corpora.formats.text import RunningText, Tokenized
 from evalkit.corpora.formats.xml import PROIEL_FEATURE, PROIEL_XML, TIGER_XML, ProielConll
+from evalkit.support.errors import InputError
 
 
 class NotACorpus(InputError):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from evalkit.corpora.errors import MalformedLine, PastLimit
+from evalkit.support.errors import MalformedLine, PastLimit
 
 FIELDS = ("form", "lemma", "upos", "xpos", "feats")
 Word = tuple[str, ...]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.corpora.errors import MalformedLine
 from evalkit.corpora.formats.sentence import Sentence, bare_word
+from evalkit.support.errors import MalformedLine
 
 PENN_MARKUP = re.compile(r"[\[\]]|={5,}")
 _TAGGED = re.compile(r"(.+)(?<!\\)/([^/]+)")

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from evalkit.corpora.errors import MalformedLine
 from evalkit.corpora.files import LONGEST_LINE
 from evalkit.corpora.formats.conll import NEWDOC, NOT_A_WORD
 from evalkit.corpora.formats.sentence import FIELDS, Sentence
+from evalkit.support.errors import MalformedLine
 
 ROLES = (*FIELDS, "id", "sentence", "document", "_")
 """What a column can hold. A name that ends in `=`, such as `Case=`, is one feature category."""
@@ -22,7 +22,7 @@ csv.field_size_limit(LONGEST_LINE)
 
 
 @dataclass(frozen=True)
-class Table:
+class TableFormat:
     name: str
     columns: tuple[str, ...]
     delimiter: str = "\t"

@@ -11,10 +11,10 @@ from xml.sax.xmlreader import AttributesImpl
 from defusedxml import DefusedXmlException
 from defusedxml.expatreader import create_parser
 
-from evalkit.corpora.errors import PastLimit
 from evalkit.corpora.files import LARGEST_FILE, LONGEST_LINE, open_file
 from evalkit.corpora.formats.conll import CONLLX
 from evalkit.corpora.formats.sentence import Sentence, Word
+from evalkit.support.errors import PastLimit
 
 _TIGER_CATEGORIES = ("case", "number", "gender", "person", "degree", "tense", "mood")
 _PROIEL_CATEGORIES = (

@@ -12,14 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalkit.candidates.edits import IDENTITY, Edit, best_casing, casings, edit_tree
 from evalkit.candidates.search import WIDTH, Evidence, contexts_of, cues_of, search
-from evalkit.corpora.corpus import Array, Column, Corpus, offsets_of, ranges
-from evalkit.corpora.edits import IDENTITY, Edit, best_casing, casings, edit_tree
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.nbest import NBest, likeliest
 from evalkit.corpora.shapes import capitalisation
 from evalkit.corpora.tags import parts_of
-from evalkit.guesses import Guesses, likeliest
-from evalkit.hashing import Counts, Strings, Table, combine, keys_of
 from evalkit.resources.lexicon import Lexicon
+from evalkit.support.arrays import Array, offsets_of, ranges
+from evalkit.support.hashing import Counts, HashTable, Strings, combine, keys_of
 
 SEEN_BONUS = 4.0
 """What a ranker gives a form's own lemmas before it has learned anything."""
@@ -99,7 +100,7 @@ class Attested:
             Strings.of([pattern for edit in parsed for pattern in edit[:4]]),
             np.array([edit.has_stem for edit in parsed]),
             np.bincount(edits.codes[1:][distinct], minlength=len(parsed)) / len(distinct),
-            Table.of(cues),
+            HashTable.of(cues),
             np.argsort(cue_of, kind="stable"),
             offsets_of(np.bincount(cue_of, minlength=len(cues) + 1)),
             Counts.of(np.concatenate([contexts[contexts != 0], with_edit[contexts != 0]])),
@@ -163,9 +164,9 @@ class Attested:
                     lemma[at], edit[at], casing[at] = keys_of([given])[0], len(self.edits) - 1, 0
                     listed[at] = 3 - rank
 
-    def guesses(self, forms: Column, found: Candidates, chances: Array, lexicon: Lexicon | None) -> Guesses:
+    def guesses(self, forms: Column, found: Candidates, probabilities: Array, lexicon: Lexicon | None) -> NBest:
         """The likeliest lemmas of each word, given the chance of each of its form's candidates."""
-        places, chances = likeliest(chances)
+        places, probabilities = likeliest(probabilities)
         chosen, codes = np.unique(forms.codes[:, None].astype(np.int64) * WIDTH + places, return_inverse=True)
         given = list(lexicon.lemmas_of(forms.vocabulary)) if lexicon else []
         lemmas = [
@@ -176,7 +177,7 @@ class Attested:
                 chosen.tolist(), found.edit.ravel()[chosen].tolist(), found.casing.ravel()[chosen].tolist(), strict=True
             )
         ]
-        return Guesses.coded(codes, chances, lemmas)
+        return NBest.coded(codes, probabilities, lemmas)
 
     def _apply(self, form: str, edit: int, casing: int) -> str:
         spelling = casings(form)[casing]

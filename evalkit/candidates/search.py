@@ -4,20 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.corpora.corpus import Array
-from evalkit.corpora.edits import ANY, Edit
-from evalkit.hashing import (
-    Counts,
-    Key,
-    Strings,
-    Table,
-    affix_keys,
-    count_of,
-    keys_of,
-    leaf_kernel,
-    mix,
-    string_at,
-)
+from evalkit.candidates.edits import ANY, Edit
+from evalkit.support.arrays import Array
+from evalkit.support.hashing import Counts, HashTable, Key, Strings, affix_keys, count_of, keys_of, mix, string_at
+from evalkit.support.kernels import leaf_kernel
 
 WIDTH = 16
 """The most candidates kept for a form."""
@@ -36,7 +26,7 @@ class Evidence(NamedTuple):
     has_stem: Array
     edit_shares: Array
     """The share of the pairs that take each edit."""
-    cues: Table
+    cues: HashTable
     """The suffixes, or failing that the first characters, that edits ask for."""
     by_cue: Array
     cue_offsets: Array

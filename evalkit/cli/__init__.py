@@ -12,7 +12,7 @@ from evalkit.cli.corpora import agree, check, corpora_group, embed
 from evalkit.cli.listing import list_command
 from evalkit.cli.models import explain, score, tag, train
 from evalkit.cli.running import report, run, split
-from evalkit.corpora.errors import InputError
+from evalkit.support.errors import InputError
 
 
 class _Commands(click.Group):

@@ -8,7 +8,7 @@ import click
 
 import evalkit
 from evalkit.cli import options
-from evalkit.corpora.wording import counted
+from evalkit.support.wording import counted
 
 Result = TypeVar("Result")
 

@@ -12,8 +12,8 @@ import click
 import evalkit
 from evalkit.cli import options
 from evalkit.cli.corpora import fetching_what_is_missing
-from evalkit.corpora.errors import InputError
-from evalkit.corpora.wording import counted
+from evalkit.support.errors import InputError
+from evalkit.support.wording import counted
 
 
 @click.command()

@@ -9,12 +9,12 @@ import pandas as pd
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from evalkit.artifacts.run import Run
 from evalkit.cli.printing import console, print_table, printable, say
-from evalkit.corpora.wording import counted, duration
-from evalkit.results import Run
 from evalkit.runner.execution import Observer
 from evalkit.runner.jobs import Job
 from evalkit.scenario.plan import Plan
+from evalkit.support.wording import counted, duration
 
 _LOG_EVERY = 5.0  # seconds between lines, where there is no terminal to redraw
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evalkit.corpora.corpus import Array
-from evalkit.corpora.errors import InputError, extra
-from evalkit.corpora.files import replacing
 from evalkit.corpora.formats import Source
 from evalkit.embedding import dependencies, glove
 from evalkit.embedding.recipe import Recipe
 from evalkit.embedding.text import copy_text
+from evalkit.support.arrays import Array
+from evalkit.support.errors import InputError, extra
+from evalkit.support.output import replacing
 
 
 def embed(sources: Sequence[Source], out: Path, recipe: Recipe, progress: Callable[[str], None]) -> int:

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from evalkit.corpora.corpus import Array
-from evalkit.corpora.errors import InputError, MalformedLine
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.conll import CONLLU, CONLLX
 from evalkit.corpora.formats.sentence import Sentence
 from evalkit.embedding.recipe import Recipe
 from evalkit.embedding.text import frequent, words_of
-from evalkit.hashing import leaf_kernel
+from evalkit.support.arrays import Array
+from evalkit.support.errors import InputError, MalformedLine
+from evalkit.support.kernels import leaf_kernel
 
 _RATE, _NEGATIVES, _POWER = 0.05, 5, 0.75
 _CHUNK = 2_000_000  # pairs

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from evalkit.corpora.corpus import Array
 from evalkit.corpora.formats import Source
 from evalkit.embedding.recipe import Recipe
 from evalkit.embedding.text import copy_text
-from evalkit.hashing import leaf_kernel
+from evalkit.support.arrays import Array
+from evalkit.support.kernels import leaf_kernel
 
 _RATE, _POWER = 0.05, 0.75
 _FULL_WEIGHT = 10.0  # the paper's 100 is for billions of words

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evalkit.corpora.errors import InputError, unknown
 from evalkit.corpora.spelling import checked_rules
+from evalkit.support.errors import InputError, unknown
 
 KINDS = ("fasttext", "skipgram", "cbow", "glove", "levy", "komninos")
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from evalkit.corpora.corpus import Array
-from evalkit.corpora.errors import InputError
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.sentence import Sentence
 from evalkit.corpora.spelling import respell_all
 from evalkit.embedding.recipe import Recipe
+from evalkit.support.arrays import Array
+from evalkit.support.errors import InputError
 
 
 def words_of(sentence: Sentence, recipe: Recipe) -> list[str]:

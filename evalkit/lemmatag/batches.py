@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 
 from evalkit.candidates import WIDTH, gold_places
-from evalkit.corpora.corpus import Array, Corpus, offsets_of, ranges
+from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.tags import POS
 from evalkit.lemmatag.hints import Hints
 from evalkit.lemmatag.ragged import Ragged
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import BEGIN, END, UNKNOWN, Vocabulary, mark_keys, trait_keys, word_keys
+from evalkit.support.arrays import Array, offsets_of, ranges
 
 IGNORED = -100
 """The target of a word that is not annotated; torch's losses skip it."""

@@ -9,11 +9,12 @@ import torch
 
 from evalkit.candidates import Attested, Candidates
 from evalkit.contract import Trainer
-from evalkit.corpora.corpus import Array, Corpus
+from evalkit.corpora.corpus import Corpus
 from evalkit.lemmatag import machine
 from evalkit.lemmatag.settings import Settings
 from evalkit.resources import Resources, frozen
 from evalkit.resources.lexicon import Lexicon
+from evalkit.support.arrays import Array
 
 
 class Hints(NamedTuple):

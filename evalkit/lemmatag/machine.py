@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
-from evalkit.corpora.errors import InputError
+from evalkit.support.errors import InputError
 
 
 def device_for(wanted: str) -> torch.device:

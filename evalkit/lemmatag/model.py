@@ -11,9 +11,9 @@ import torch
 
 from evalkit.candidates import Attested
 from evalkit.contract import Answer, Model, Task, Trainer
-from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.nbest import NBest
 from evalkit.corpora.tags import POS, categories_in, merge_categories
-from evalkit.guesses import Guesses
 from evalkit.lemmatag import machine
 from evalkit.lemmatag.batches import Examples
 from evalkit.lemmatag.decoder import spell
@@ -21,6 +21,7 @@ from evalkit.lemmatag.hints import Knowledge
 from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import Vocabulary
+from evalkit.support.arrays import Array
 
 _BATCH_WORDS = 2000
 
@@ -73,7 +74,7 @@ class TrainedNetwork(Model):
 
 
 @torch.inference_mode()
-def annotate(network: Network, examples: Examples) -> dict[Task, Guesses]:
+def annotate(network: Network, examples: Examples) -> dict[Task, NBest]:
     network.eval()
     chosen: dict[str, Array] = {}
     for batch in examples.batches(examples.by_length(_BATCH_WORDS)):
@@ -88,24 +89,24 @@ def annotate(network: Network, examples: Examples) -> dict[Task, Guesses]:
     return answers
 
 
-def _tags(chosen: dict[str, Array], vocabulary: Vocabulary, pos_tags: list[str]) -> dict[Task, Guesses]:
-    answers: dict[Task, Guesses] = {"pos": Guesses.coded(chosen["pos"], chosen["pos chances"], pos_tags)}
+def _tags(chosen: dict[str, Array], vocabulary: Vocabulary, pos_tags: list[str]) -> dict[Task, NBest]:
+    answers: dict[Task, NBest] = {"pos": NBest.coded(chosen["pos"], chosen["pos probabilities"], pos_tags)}
     if vocabulary.tag_layer == "joint":
-        answers["joint"] = answers["pipeline"] = Guesses.coded(
-            chosen["joint"], chosen["joint chances"], vocabulary.tags
+        answers["joint"] = answers["pipeline"] = NBest.coded(
+            chosen["joint"], chosen["joint probabilities"], vocabulary.tags
         )
         if vocabulary.components:
             categories = {POS, *categories_in(vocabulary.tags)}
             heads = zip(vocabulary.components.items(), chosen["components"].T, strict=True)
             columns = {name: Column.coded(codes, values) for (name, values), codes in heads if name in categories}
-            answers["pipeline"] = Guesses.certain(merge_categories(columns))
+            answers["pipeline"] = NBest.certain(merge_categories(columns))
     return answers
 
 
-def _lemmas(chosen: Array, examples: Examples) -> Guesses:
+def _lemmas(chosen: Array, examples: Examples) -> NBest:
     forms, vocabulary, hints = examples.corpus.forms, examples.vocabulary, examples.hints
     if hints.attested and hints.found and examples.evidence is not None:
         return hints.attested.guesses(forms, hints.found, chosen, hints.lexicon)
     codes = vocabulary.character_codes()
     words = zip(chosen, forms.strings(), strict=True)
-    return Guesses.certain(Column.of(spell(row.tolist(), form, vocabulary.characters, codes) for row, form in words))
+    return NBest.certain(Column.of(spell(row.tolist(), form, vocabulary.characters, codes) for row, form in words))

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from evalkit.corpora.corpus import Array, offsets_of, ranges
+from evalkit.support.arrays import Array, offsets_of, ranges
 
 _BUCKET_COST = 200  # what one more call costs, in padded positions
 

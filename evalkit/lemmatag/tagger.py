@@ -7,12 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from evalkit.corpora.corpus import Column, offsets_of
+from evalkit.corpora.corpus import Column
+from evalkit.corpora.nbest import TOP_K
 from evalkit.corpora.tags import pos_of
-from evalkit.guesses import MOST_GUESSES
 from evalkit.lemmatag.batches import IGNORED, Batch
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import Vocabulary
+from evalkit.support.arrays import offsets_of
 
 
 class TagLogits(NamedTuple):
@@ -61,14 +62,14 @@ class Tagger(nn.Module):
         return self._cross_entropy(logits.whole, batch.tags) + self.settings.component_weight * components
 
     def choose(self, logits: TagLogits) -> dict[str, Tensor]:
-        """For each word: the likeliest whole tags and POS tags with their chances, and each component's best value."""
+        """For each word: the likeliest whole tags and POS tags, and the best value of each component."""
         parts, whole = self._split(logits), logits.whole.softmax(1)
         pos = whole.new_zeros(len(whole), len(self.pos_tags)).index_add_(1, self.pos_of_tag, whole)
         if parts and self.settings.compose:
             pos = (pos + parts[0].softmax(1)) / 2
         choices = {"components": torch.stack([part.argmax(1) for part in parts], 1)} if parts else {}
-        for name, chances in (("joint", whole), ("pos", pos)):
-            choices[f"{name} chances"], choices[name] = chances.topk(min(MOST_GUESSES, chances.shape[1]))
+        for name, probabilities in (("joint", whole), ("pos", pos)):
+            choices[f"{name} probabilities"], choices[name] = probabilities.topk(min(TOP_K, probabilities.shape[1]))
         return choices
 
     def _split(self, logits: TagLogits) -> tuple[Tensor, ...]:

@@ -13,7 +13,6 @@ from torch import Tensor
 from evalkit.candidates import Attested
 from evalkit.contract import TASKS, Trainer
 from evalkit.corpora.corpus import Corpus
-from evalkit.corpora.files import replacing
 from evalkit.lemmatag import machine
 from evalkit.lemmatag.batches import Examples
 from evalkit.lemmatag.hints import Knowledge
@@ -22,6 +21,7 @@ from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.optimizer import LazyAdam
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import Vocabulary
+from evalkit.support.output import replacing
 
 
 @dataclass

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.candidates import Attested, Candidates, part_keys
-from evalkit.corpora.corpus import MISSING, Array, Corpus
+from evalkit.corpora.corpus import MISSING, Corpus
 from evalkit.corpora.shapes import shape
 from evalkit.corpora.tags import NO_FEATURES, POS, components_of
-from evalkit.hashing import Strings, Table, affix_keys, combine, keys_of
 from evalkit.lemmatag.hints import Hints
 from evalkit.lemmatag.settings import Settings
+from evalkit.support.arrays import Array
+from evalkit.support.hashing import HashTable, Strings, affix_keys, combine, keys_of
 
 UNKNOWN, BEGIN, END = range(3)
 """The control symbols, which come before the characters."""
@@ -23,17 +24,17 @@ _GUESSED_PARTS = 6
 @dataclass(frozen=True)
 class Vocabulary:
     characters: str
-    words: Table
-    marks: Table
+    words: HashTable
+    marks: HashTable
     tag_layer: str | None
     """The layer of the whole tag: `joint`, `pos`, or none for a lemmatizer alone."""
     tags: list[str]
     components: dict[str, list[str]]
     """The values of each component. The POS comes first."""
     has_lemmas: bool
-    traits: Table
+    traits: HashTable
     """What the edit head has vectors for: edits, lemmas, and the tags of a lemma's other forms."""
-    listed: Table | None
+    listed: HashTable | None
     """What a lexicon says of forms."""
     pretrained: int
     """The width of the vectors that come ready made."""
@@ -54,14 +55,14 @@ class Vocabulary:
             components[POS] = _distinct([*components[POS], *corpus["pos"].vocabulary])
         return cls(
             "".join(sorted(set("".join(forms.vocabulary + corpus.get("lemma").vocabulary)))),
-            Table.frequent(word_keys(forms.vocabulary, settings), least, forms.counts),
-            Table.frequent(marks, least),
+            HashTable.frequent(word_keys(forms.vocabulary, settings), least, forms.counts),
+            HashTable.frequent(marks, least),
             tag_layer,
             tags,
             components,
             "lemma" in corpus,
-            Table.frequent(traits, 3),
-            Table.frequent(hints.lexicon.marks(forms.vocabulary), least) if hints.lexicon else None,
+            HashTable.frequent(traits, 3),
+            HashTable.frequent(hints.lexicon.marks(forms.vocabulary), least) if hints.lexicon else None,
             sum(vectors.shape[1] for vectors in (hints.vectors, hints.contextual) if vectors is not None),
         )
 

@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from evalkit import state
 from evalkit.contract import Adapter, Trainer
-from evalkit.corpora.files import content_digest, name_of
+from evalkit.corpora.files import name_of
 from evalkit.corpora.spelling import Rule
 from evalkit.resources.lexicon import Lexicon
 from evalkit.resources.vectors import Vectors
+from evalkit.support import serialization
+from evalkit.support.digests import content_digest
 
 
 class Resources(NamedTuple):
@@ -25,10 +26,10 @@ class Resources(NamedTuple):
         return [key for key in self if key]
 
     def lexicon(self, trainer: Trainer) -> Lexicon | None:
-        return trainer.kept(self.lexicon_key, partial(state.load, Lexicon)) if self.lexicon_key else None
+        return trainer.kept(self.lexicon_key, partial(serialization.load, Lexicon)) if self.lexicon_key else None
 
     def vectors(self, trainer: Trainer) -> Vectors | None:
-        return trainer.kept(self.vectors_key, partial(state.load, Vectors)) if self.vectors_key else None
+        return trainer.kept(self.vectors_key, partial(serialization.load, Vectors)) if self.vectors_key else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,9 @@ class UsesLexicons(Adapter):
         if not self.lexicons:
             return Resources()
         what = ["lexicon", self.spelling, [content_digest(path) for path in self.lexicons]]
-        return Resources(trainer.keep(what, lambda new: state.save(Lexicon.read(self.lexicons, self.spelling), new)))
+        return Resources(
+            trainer.keep(what, lambda new: serialization.save(Lexicon.read(self.lexicons, self.spelling), new))
+        )
 
     def without_each_resource(self) -> Iterator[tuple[str, Self]]:
         for path in self.lexicons:
@@ -66,7 +69,7 @@ class UsesVectors(UsesLexicons):
         if not path:
             return resources
         what = ["vectors", self.spelling, content_digest(path)]
-        key = trainer.keep(what, lambda new: state.save(Vectors.read(path, self.spelling), new))
+        key = trainer.keep(what, lambda new: serialization.save(Vectors.read(path, self.spelling), new))
         return resources._replace(vectors_key=key)
 
     def without_each_resource(self) -> Iterator[tuple[str, Self]]:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from evalkit.corpora.errors import InputError, extra
+from evalkit.support.errors import InputError, extra
 
 with extra("transformer", "transformer runs a pretrained encoder"):
     import transformers

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from evalkit.corpora.corpus import MISSING, Column, Corpus
-from evalkit.corpora.errors import InputError, MalformedLine
 from evalkit.corpora.files import corpus_files, read_lines
 from evalkit.corpora.formats import Source, sources_of
 from evalkit.corpora.formats.layout import sample, table_of
-from evalkit.corpora.formats.table import Table
+from evalkit.corpora.formats.table import TableFormat
 from evalkit.corpora.reading import read
 from evalkit.corpora.tags import NO_FEATURES, join_features, joint_tag, split_features
+from evalkit.support.errors import InputError, MalformedLine
 
 _CHUNK, _SAMPLE = 200_000, 2000  # rows
 _UNIMORPH_TAG = re.compile(r"[A-Z][A-Z.]*(?:[;|][^\s=;]+)+")
@@ -52,7 +52,7 @@ def entries_in(path: Path) -> Iterator[Entries]:
         yield Entries(corpus.forms.strings(), _tags_of(corpus), corpus.get("lemma"))
 
 
-def _unimorph(path: Path) -> Table | None:
+def _unimorph(path: Path) -> TableFormat | None:
     """UniMorph has no header, and writes lemma, form and `N;NOM;SG`."""
     if path.name.lower().removesuffix(".gz").endswith(".xml"):
         return None
@@ -67,7 +67,7 @@ def _unimorph(path: Path) -> Table | None:
 def _is_list(source: Source) -> bool:
     """A table is running text if it marks sentences, or if its rows recur."""
     table = source.format
-    if not isinstance(table, Table) or table.has_structure or "sentence" in table.columns:
+    if not isinstance(table, TableFormat) or table.has_structure or "sentence" in table.columns:
         return False
     lines = [line.strip("\t,; ") for line in sample(source.path, source.encoding)][table.skip :]
     rows, breaks = [line for line in lines if line], sum(bool(a) and not b for a, b in pairwise(lines))
@@ -78,7 +78,7 @@ def _is_list(source: Source) -> bool:
 
 def _rows_of(source: Source) -> Iterator[Entries]:
     table = source.format
-    assert isinstance(table, Table)
+    assert isinstance(table, TableFormat)
     if not table.header:
         _refuse_if_unclear(table, source.path)
     # One flat list for a chunk: a list for each row would keep the garbage collector busier than the reading.
@@ -91,7 +91,7 @@ def _rows_of(source: Source) -> Iterator[Entries]:
         yield Entries(forms, _tags_of(corpus), corpus.get("lemma"))
 
 
-def _full_rows(table: Table, path: Path) -> Iterator[list[str]]:
+def _full_rows(table: TableFormat, path: Path) -> Iterator[list[str]]:
     form, width = table.columns.index("form"), len(table.columns)
     for number, cells in table.rows(read_lines(path), path):
         if len(cells) != width or not cells[form].strip() or cells[0].startswith("# "):
@@ -104,7 +104,7 @@ def _full_rows(table: Table, path: Path) -> Iterator[list[str]]:
         yield cells
 
 
-def _refuse_if_unclear(table: Table, path: Path) -> None:
+def _refuse_if_unclear(table: TableFormat, path: Path) -> None:
     """Without a header, a title looks like a form, and so does a lemma that comes first."""
     rows = [(number, cells) for number, cells in islice(table.rows(read_lines(path), path), _SAMPLE) if any(cells)]
     if rows and not any(rows[0][1][1:]) and not rows[0][1][0].startswith("# "):

@@ -11,8 +11,10 @@ import numpy as np
 import torch
 
 from evalkit.contract import Trainer
-from evalkit.corpora.corpus import Array, Corpus, digest, offsets_of
-from evalkit.corpora.files import replacing
+from evalkit.corpora.corpus import Corpus
+from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.digests import digest
+from evalkit.support.output import replacing
 
 _SHARD = 20_000  # words
 

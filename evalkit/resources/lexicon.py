@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from evalkit.corpora.corpus import Array, Column, offsets_of
-from evalkit.corpora.errors import InputError
+from evalkit.corpora.corpus import Column
 from evalkit.corpora.spelling import respell_all
 from evalkit.corpora.tags import POS, parts_of
-from evalkit.hashing import combine, keys_of
 from evalkit.resources.entries import entries_in
+from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.errors import InputError
+from evalkit.support.hashing import combine, keys_of
 
 _TAGS, _PARTS, _CLASSES = 6, 12, 3  # the most of each that describe a form
 MARKS = 3 + _CLASSES + _TAGS + _PARTS

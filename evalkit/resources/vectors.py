@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from evalkit.corpora.corpus import Array
-from evalkit.corpora.errors import InputError, MalformedLine, extra
 from evalkit.corpora.files import open_file, read_lines
 from evalkit.corpora.spelling import respell_all
-from evalkit.corpora.wording import counted
-from evalkit.hashing import Table, keys_of, number
+from evalkit.support.arrays import Array
+from evalkit.support.errors import InputError, MalformedLine, extra
+from evalkit.support.hashing import HashTable, keys_of, number
+from evalkit.support.wording import counted
 
 _FASTTEXT = struct.pack("<i", 793712314)
 _LONGEST_WORD = 100
@@ -38,7 +38,7 @@ class Subwords:
 @dataclass(frozen=True)
 class Vectors:
     spelling: tuple[str, ...]
-    words: Table
+    words: HashTable
     matrix: Array
     """Of length one, with a last row of zeros for absent words."""
     centre: Array

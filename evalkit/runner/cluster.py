@@ -10,12 +10,12 @@ from uuid import uuid4
 import cloudpickle
 
 from evalkit.contract import Adapter
-from evalkit.corpora.errors import InputError, extra
-from evalkit.corpora.files import content_digest
 from evalkit.runner import remote
 from evalkit.runner.jobs import Job, Jobs
-from evalkit.store import Store
-from evalkit.trainer import MODELS
+from evalkit.support.digests import content_digest
+from evalkit.support.errors import InputError, extra
+from evalkit.training.store import Store
+from evalkit.training.trainer import MODELS
 
 with extra("cluster", "--scheduler runs jobs on Dask"):
     from distributed import Client, Future, as_completed
@@ -41,14 +41,14 @@ class Cluster:
         self._files: dict[Path, Future] = {}
         self._by_system: dict[tuple[str, Adapter], list[str]] = {}
         for job in everything:
-            self._by_system.setdefault((job.origin, job.lesson.adapter), []).append(job.lesson.key)
+            self._by_system.setdefault((job.origin, job.spec.adapter), []).append(job.spec.key)
         self._topic = f"evalkit-{uuid4().hex}"
         client.subscribe_topic(self._topic, lambda event: progress(event[1]))
         progress(f"Workers at {client.scheduler.address}: {len(client.nthreads()) or 'none yet; waiting for some'}")
 
     def run(self, jobs: list[Job]) -> Iterator[tuple[Job, str | None]]:
         """A composite waits for its members, and takes their models along."""
-        waiting, unfinished = list(jobs), {job.lesson.key for job in jobs}
+        waiting, unfinished = list(jobs), {job.spec.key for job in jobs}
         running: dict[Future, Job] = {}
         ended = as_completed(loop=self._client.loop)
         while waiting or running:
@@ -61,15 +61,15 @@ class Cluster:
                 else:
                     place += 1
             job = running.pop(future := next(ended))
-            unfinished.remove(job.lesson.key)
+            unfinished.remove(job.spec.key)
             yield job, self._collect(future)
 
     def _member_keys(self, job: Job) -> list[str]:
-        members = job.lesson.adapter.with_members()[1:]
+        members = job.spec.adapter.with_members()[1:]
         return [key for member in members for key in self._by_system.get((job.origin, member), ())]
 
     def _submit(self, job: Job) -> Future:
-        paths = [path for system in job.lesson.adapter.with_members() for path in _paths_in(system)]
+        paths = [path for system in job.spec.adapter.with_members() for path in _paths_in(system)]
         stored = [key for key in self._member_keys(job) if self._store.path(MODELS, key).exists()]
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # unlike scattered data, it outlives a worker
@@ -80,7 +80,7 @@ class Cluster:
                 [self._file(path) for path in self._plugins],
                 remote.pack_models(self._store, stored),
                 self._topic,
-                key=f"evalkit-{job.lesson.key}-{uuid4().hex[:8]}",
+                key=f"evalkit-{job.spec.key}-{uuid4().hex[:8]}",
             )
 
     def _file(self, path: Path) -> Future:

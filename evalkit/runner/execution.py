@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from evalkit.corpora.corpus import digest
-from evalkit.results import Run
+from evalkit.artifacts.run import Run
 from evalkit.runner.folder import RunFolder
 from evalkit.runner.jobs import Job, Jobs, stages
 from evalkit.runner.workers import Processes, Workers
 from evalkit.scenario.plan import Plan
-from evalkit.store import Store
-from evalkit.trainer import StoreTrainer
+from evalkit.support.digests import digest
+from evalkit.training.store import Store
+from evalkit.training.trainer import StoreTrainer
 
 _SAVE_EVERY = 2.0  # seconds
 

@@ -7,12 +7,14 @@ import numpy as np
 from joblib import cpu_count
 
 from evalkit.adapters.counting import Distributions
+from evalkit.artifacts.manifest import CorpusFacts, EvaluationFacts, FoldFacts, Gold, SystemFacts
 from evalkit.contract import Task
-from evalkit.corpora.corpus import MISSING, Array, Column, digest
-from evalkit.manifest import CorpusFacts, EvaluationFacts, FoldFacts, Gold, SystemFacts
+from evalkit.corpora.corpus import MISSING, Column
+from evalkit.scenario.datasets import Dataset
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan
-from evalkit.scenario.sides import Side
+from evalkit.support.arrays import Array
+from evalkit.support.digests import digest
 
 
 def gold_of(evaluation: Evaluation, fold: Fold) -> Gold:
@@ -61,7 +63,7 @@ def corpus_facts(plan: Plan) -> list[CorpusFacts]:
     sides = [side for e in plan.evaluations for side in (e.request.train, e.request.development, e.request.test)]
     facts = []
     for named in {corpus.reading.sources: corpus for side in sides for corpus in side.corpora}.values():
-        corpus = Side((named,)).layers(plan.pos)
+        corpus = Dataset((named,)).layers(plan.pos)
         facts.append(
             CorpusFacts(
                 name=named.name,

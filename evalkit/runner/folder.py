@@ -4,14 +4,8 @@ from collections.abc import Collection
 from functools import cache, partial
 from pathlib import Path
 
-from evalkit import saved, state
-from evalkit.contract import LAYER, TASKS, Task
-from evalkit.corpora.corpus import Column, Corpus, digest
-from evalkit.corpora.layers import to_fields
-from evalkit.corpora.ledger import Ledger
-from evalkit.corpora.writing import blank_sentences, fill
-from evalkit.guesses import Guesses
-from evalkit.manifest import (
+from evalkit.artifacts import saved_model
+from evalkit.artifacts.manifest import (
     ANSWERS,
     CONFIDENCES,
     DATA,
@@ -24,15 +18,23 @@ from evalkit.manifest import (
     Trial,
     manifest_path,
 )
-from evalkit.records import Prediction
-from evalkit.results import Run
+from evalkit.artifacts.run import Run
+from evalkit.contract import LAYER, TASKS, Task
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.layers import to_fields
+from evalkit.corpora.nbest import NBest
+from evalkit.corpora.writing import blank_sentences, fill
+from evalkit.metrics.scoring import Matches
 from evalkit.runner import facts, recipes
 from evalkit.runner.jobs import Job, Jobs
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import distinct_slugs
-from evalkit.scoring import Marks
-from evalkit.store import Store
-from evalkit.trainer import MODELS, StoreTrainer
+from evalkit.support import serialization
+from evalkit.support.digests import digest
+from evalkit.support.ledger import Ledger
+from evalkit.training.records import Prediction
+from evalkit.training.store import Store
+from evalkit.training.trainer import MODELS, StoreTrainer
 
 
 class RunFolder:
@@ -48,7 +50,7 @@ class RunFolder:
             [*reports, self._manifest_name, "scenario.toml", *map(_recipe_name, plan.systems), *predictions]
         )
         for task in plan.systems:
-            saved.claim(path / "models" / task)
+            saved_model.claim(path / "models" / task)
         self.ledger.prune("predictions", predictions)
         self.ledger.write("scenario.toml", recipes.to_repeat(plan))
         self._blanks = cache(lambda index: blank_sentences(plan.evaluations[index].reading))
@@ -78,7 +80,7 @@ class RunFolder:
         return waiting
 
     def take_in(self, job: Job, error: str | None) -> None:
-        trainer = StoreTrainer(self.store, job.lesson.seed)
+        trainer = StoreTrainer(self.store, job.spec.seed)
         for result in job.results:
             result.error = error
             if error:
@@ -103,7 +105,7 @@ class RunFolder:
                 outcome = run.complete(best.evaluations[0], task)[best.system][0]
                 self.manifest.best[task] = self._save_model(task, best, outcome)
             else:
-                saved.remove(self.path / "models" / task)
+                saved_model.remove(self.path / "models" / task)
                 self.ledger.prune(_recipe_name(task), ())
         self.save()
         self.data.keep_only(GOLD, {fold.gold for e in self.manifest.evaluations for fold in e.folds})
@@ -116,7 +118,7 @@ class RunFolder:
         forms = evaluation.folds[0].train.forms.vocabulary
         calibrated = (c for c in self.manifest.calibrations if (c.task, c.evaluation) == (task, outcome.evaluation))
         key = next((one.model for one in calibrated if one.confidence), outcome.model)
-        model = saved.SavedModel(self.path / path, best.system, self.plan.pos, {task: key}, forms)
+        model = saved_model.SavedModel(self.path / path, best.system, self.plan.pos, {task: key}, forms)
         model.save(StoreTrainer(self.store, self.plan.scenario.seed))
         self.ledger.write(_recipe_name(task), recipes.to_train(self.plan, evaluation, task, best.system))
         return best.model_copy(update={"path": path})
@@ -126,9 +128,9 @@ class RunFolder:
         if self.plan.systems[outcome.task][outcome.system].is_trained_here:
             folders = [self.store.path(MODELS, key) for key in trainer.with_parts(outcome.model)]
             outcome.train_seconds = trainer.seconds_to_train(outcome.model)
-            outcome.load_seconds = sum(prediction.bill.load.values())
-            outcome.tag_seconds = sum(prediction.bill.tag.values())
-            outcome.peak_bytes = max(record.bill.peak_bytes, prediction.bill.peak_bytes)
+            outcome.load_seconds = sum(prediction.costs.load.values())
+            outcome.tag_seconds = sum(prediction.costs.tag.values())
+            outcome.peak_bytes = max(record.costs.peak_bytes, prediction.costs.peak_bytes)
             outcome.model_bytes = sum(file.stat().st_size for folder in folders for file in folder.rglob("*"))
         outcome.details = record.details
         self._keep_answer(outcome, prediction.of(outcome.task))
@@ -138,17 +140,17 @@ class RunFolder:
 
         def accuracy(text: Corpus) -> float | None:
             columns = text.get(layer), trainer.predict(trial.model, trial.task, text)
-            score = Marks.of(*(evaluation.as_scored(layer, column) for column in columns)).score()
+            score = Matches.of(*(evaluation.as_scored(layer, column) for column in columns)).score()
             return score.accuracy if score.words else None
 
         development = self._development.get((trial.system, trial.task, trial.evaluation, trial.fold))
         trial.accuracy, trial.train_seconds = accuracy(self._test(trial)), trainer.seconds_to_train(trial.model)
         trial.development_accuracy = accuracy(development) if development else None
 
-    def _keep_confidence(self, calibration: Calibration, guesses: Guesses) -> None:
+    def _keep_confidence(self, calibration: Calibration, guesses: NBest) -> None:
         answer = self.plan.evaluations[calibration.evaluation].as_scored(LAYER[calibration.task], guesses.answer)
         calibration.confidence = key = digest(answer.digest, guesses.confidence.tobytes())
-        self.data.obtain(CONFIDENCES, key, partial(state.save, Guesses(answer, guesses.chances[:, :1])))
+        self.data.obtain(CONFIDENCES, key, partial(serialization.save, NBest(answer, guesses.probabilities[:, :1])))
 
     def _test(self, result: Result) -> Corpus:
         return self.plan.evaluations[result.evaluation].folds[result.fold - 1].test
@@ -156,14 +158,14 @@ class RunFolder:
     def _keep_gold(self, evaluation: Evaluation, fold: Fold) -> str:
         maps = [vars(tag_map) for tag_map in evaluation.request.score_maps]
         key = digest([fold.train.digest, fold.test.digest, maps, evaluation.categories, _origin(evaluation, fold)])
-        self.data.obtain(GOLD, key, lambda folder: state.save(facts.gold_of(evaluation, fold), folder))
+        self.data.obtain(GOLD, key, lambda folder: serialization.save(facts.gold_of(evaluation, fold), folder))
         return key
 
     def _keep_answer(self, outcome: Outcome, predicted: Column) -> None:
         evaluation = self.plan.evaluations[outcome.evaluation]
         fold, layer = evaluation.folds[outcome.fold - 1], LAYER[outcome.task]
         scored = evaluation.as_scored(layer, predicted)
-        self.data.obtain(ANSWERS, scored.digest, partial(state.save, scored))
+        self.data.obtain(ANSWERS, scored.digest, partial(serialization.save, scored))
         name, version = (
             self._prediction_name(outcome),
             digest([predicted.digest, self.plan.pos, _origin(evaluation, fold)]),

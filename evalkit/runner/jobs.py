@@ -5,18 +5,18 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, product
 from typing import Any
 
-from evalkit.adapters.calibrated import Calibrated
-from evalkit.adapters.development import held_out
+from evalkit.adapters.ensemble.calibration import Calibrated
+from evalkit.adapters.ensemble.development import held_out
+from evalkit.artifacts.manifest import BestModel, Calibration, Outcome, Result, Trial
 from evalkit.contract import LAYER, Adapter, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.splits import sample
 from evalkit.corpora.tags import categories_in
-from evalkit.lesson import Lesson
-from evalkit.manifest import BestModel, Calibration, Outcome, Result, Trial
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan
 from evalkit.scenario.sweeps import Sweep
-from evalkit.trainer import StoreTrainer
+from evalkit.training.spec import TrainingSpec
+from evalkit.training.trainer import StoreTrainer
 
 _SLOW = 60.0  # seconds of effort
 
@@ -24,7 +24,7 @@ _SLOW = 60.0  # seconds of effort
 @dataclass
 class Job:
     label: str
-    lesson: Lesson
+    spec: TrainingSpec
     origin: str
     """The same for all jobs that train on one fold, or on a part of it."""
     effort: float
@@ -37,11 +37,11 @@ class Job:
 
     @property
     def stage(self) -> tuple[bool, int]:
-        cores = self.lesson.adapter.cores()
+        cores = self.spec.adapter.cores()
         return cores > 1 or self.total_effort > _SLOW, cores
 
     def is_stored(self, trainer: StoreTrainer) -> bool:
-        return all(trainer.has_prediction(self.lesson.key, text) for text in self.texts.values())
+        return all(trainer.has_prediction(self.spec.key, text) for text in self.texts.values())
 
 
 class Jobs:
@@ -75,7 +75,7 @@ class Jobs:
                     calibrations.append(Calibration(system=winner.system, task=task, evaluation=index, fold=1))
                     label, train = f"calibrating {winner.system}", evaluation.folds[0].train
                     job = self._add(calibrations[-1], label, Calibrated(adapter), train, self.plan.scenario.seed)
-                    jobs[job.lesson.key] = job
+                    jobs[job.spec.key] = job
         return list(jobs.values()), calibrations
 
     def _trials(self, sweep: Sweep, task: Task, index: int, fold: Fold) -> Iterator[Trial]:
@@ -96,11 +96,11 @@ class Jobs:
 
     def _add(self, result: Result, name: str, adapter: Adapter, train: Corpus, seed: int, *texts: Corpus) -> Job:
         evaluation, task = self.plan.evaluations[result.evaluation], result.task
-        fold, lesson = evaluation.folds[result.fold - 1], Lesson.of(evaluation.shield(adapter), task, train, seed)
-        if lesson.key not in self._jobs:
+        fold, spec = evaluation.folds[result.fold - 1], TrainingSpec.of(evaluation.shield(adapter), task, train, seed)
+        if spec.key not in self._jobs:
             own, total = (_effort(adapter, task, train, elsewhere) for elsewhere in (self._elsewhere, ()))
-            self._jobs[lesson.key] = Job(_label(name, evaluation, fold, lesson), lesson, fold.train.digest, own, total)
-        job, result.model = self._jobs[lesson.key], lesson.key
+            self._jobs[spec.key] = Job(_label(name, evaluation, fold, spec), spec, fold.train.digest, own, total)
+        job, result.model = self._jobs[spec.key], spec.key
         job.results.append(result)
         job.texts |= {text.digest: text for text in (one.only() for one in (fold.test, *texts))}
         return job
@@ -111,8 +111,8 @@ def stages(jobs: list[Job]) -> list[list[Job]]:
     return [list(stage) for _, stage in groupby(jobs, lambda job: job.stage)]
 
 
-def _label(name: str, evaluation: Evaluation, fold: Fold, lesson: Lesson) -> str:
-    label = f"{name} on {evaluation.train_side.name}" + f", {lesson.task}" * (not lesson.adapter.multitask)
+def _label(name: str, evaluation: Evaluation, fold: Fold, spec: TrainingSpec) -> str:
+    label = f"{name} on {evaluation.train_side.name}" + f", {spec.task}" * (not spec.adapter.multitask)
     return label + f", fold {fold.number}" * (len(evaluation.folds) > 1)
 
 

@@ -13,14 +13,14 @@ from typing import Any
 
 import cloudpickle
 
-from evalkit import registry
 from evalkit.contract import Adapter
-from evalkit.corpora.corpus import digest
-from evalkit.lesson import Lesson
 from evalkit.runner.jobs import Job
 from evalkit.runner.workers import attempt
-from evalkit.store import Store
-from evalkit.trainer import MODELS, PREDICTIONS, StoreTrainer, prediction_key
+from evalkit.support.digests import digest
+from evalkit.training import registry
+from evalkit.training.spec import TrainingSpec
+from evalkit.training.store import Store
+from evalkit.training.trainer import MODELS, PREDICTIONS, StoreTrainer, prediction_key
 
 _ONE_AT_A_TIME = threading.Lock()  # seeds and meters are the process's
 
@@ -55,17 +55,17 @@ def work(
         store = Store.default()
         registry.load_plugins(plugin.place_in(store) for plugin in plugins)
         job: Job = cloudpickle.loads(packed)
-        registry.know(job.lesson.adapter)
-        lesson = Lesson.of(
-            job.lesson.adapter.throughout(with_local_files), job.lesson.task, job.lesson.corpus, job.lesson.seed
+        registry.know(job.spec.adapter)
+        spec = TrainingSpec.of(
+            job.spec.adapter.throughout(with_local_files), job.spec.task, job.spec.corpus, job.spec.seed
         )
-        if lesson.key != job.lesson.key:
+        if spec.key != job.spec.key:
             return "a worker has another version of evalkit or of this system. Install the client's.", pack({})
         sent = unpack_entries(members, store)
-        if error := attempt(replace(job, lesson=lesson), store, partial(get_worker().log_event, topic)):
+        if error := attempt(replace(job, spec=spec), store, partial(get_worker().log_event, topic)):
             return error, pack({})
-        predictions = [f"{PREDICTIONS}/{prediction_key(lesson.key, text)}" for text in job.texts.values()]
-        made = [name for name in _model_entries(store, [lesson.key]) if name not in sent]
+        predictions = [f"{PREDICTIONS}/{prediction_key(spec.key, text)}" for text in job.texts.values()]
+        made = [name for name in _model_entries(store, [spec.key]) if name not in sent]
         return None, pack({name: store.root / name for name in made + predictions})
 
 
@@ -76,7 +76,7 @@ def pack_models(store: Store, keys: Iterable[str]) -> bytes:
 def _model_entries(store: Store, keys: Iterable[str]) -> list[str]:
     """These models and all that were trained for them, each after its parts."""
     trainer = StoreTrainer(store, 0)
-    trained = [other for key in keys for other in trainer.record(key).bill.train if store.path(MODELS, other).exists()]
+    trained = [other for key in keys for other in trainer.record(key).costs.train if store.path(MODELS, other).exists()]
     return list(dict.fromkeys(f"{MODELS}/{part}" for key in trained for part in trainer.with_parts(key)[::-1]))
 
 

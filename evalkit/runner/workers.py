@@ -17,12 +17,12 @@ import cloudpickle
 import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
-from evalkit import registry
-from evalkit.adapters.outside.process import end
-from evalkit.corpora.errors import InputError
+from evalkit.adapters.external.process import end
 from evalkit.runner.jobs import Job
-from evalkit.store import Store
-from evalkit.trainer import StoreTrainer
+from evalkit.support.errors import InputError
+from evalkit.training import registry
+from evalkit.training.store import Store
+from evalkit.training.trainer import StoreTrainer
 
 
 class Workers(Protocol):
@@ -39,7 +39,7 @@ class Processes:
 
     @staticmethod
     def at_once(job: Job, most: int | None) -> int:
-        return max(1, min(most or cpu_count(), cpu_count() // job.lesson.adapter.cores()))
+        return max(1, min(most or cpu_count(), cpu_count() // job.spec.adapter.cores()))
 
     def run(self, jobs: list[Job]) -> Iterator[tuple[Job, str | None]]:
         count = self.at_once(max(jobs, key=lambda job: job.stage[1]), self.most)
@@ -77,9 +77,9 @@ class _Shared:
 
 
 def attempt(job: Job, store: Store, progress: Callable[[str], None]) -> str | None:
-    trainer = StoreTrainer(store, job.lesson.seed, lambda message: progress(f"{job.label}: {message}"))
+    trainer = StoreTrainer(store, job.spec.seed, lambda message: progress(f"{job.label}: {message}"))
     try:
-        key = trainer.fit(job.lesson.adapter, job.lesson.task, job.lesson.corpus)
+        key = trainer.fit(job.spec.adapter, job.spec.task, job.spec.corpus)
         for text in job.texts.values():
             trainer.prediction(key, text)
     except OSError as error:  # NumPy reports a full disk only as a short write
@@ -99,7 +99,7 @@ def _in_worker(index: int, packed: bytes, shared: _Shared) -> tuple[int, str | N
     _end_with(shared.parent)
     registry.load_plugins(shared.plugins)
     job = cloudpickle.loads(packed)
-    registry.know(job.lesson.adapter)
+    registry.know(job.spec.adapter)
     return index, attempt(job, shared.store, progress)
 
 

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from evalkit.contract import Adapter, Task
-from evalkit.corpora.corpus import Array, Column, Corpus
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.maps import TagMap
 from evalkit.corpora.reading import Reading
 from evalkit.corpora.tags import keep_categories
+from evalkit.scenario.datasets import Dataset
 from evalkit.scenario.schema import EvaluationSettings
-from evalkit.scenario.sides import Side
+from evalkit.support.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -17,9 +18,9 @@ class Request:
     """An evaluation whose corpora are read, before the run's POS column is known."""
 
     settings: EvaluationSettings
-    train: Side
-    test: Side
-    development: Side
+    train: Dataset
+    test: Dataset
+    development: Dataset
     maps: tuple[TagMap, ...]
     score_maps: tuple[TagMap, ...]
     kind: str
@@ -53,7 +54,7 @@ class Evaluation:
     """Takes this evaluation's sentences out of a system's resources."""
 
     @property
-    def train_side(self) -> Side:
+    def train_side(self) -> Dataset:
         request = self.request
         return request.test + request.train if request.kind == "folds" else request.train
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from evalkit.contract import LAYER, TAGGING, Task
 from evalkit.corpora import schemes, splits
 from evalkit.corpora.corpus import Column
-from evalkit.corpora.errors import InputError
 from evalkit.corpora.maps import TagMap
 from evalkit.corpora.tags import pos_of
-from evalkit.corpora.wording import counted, tally
+from evalkit.scenario.datasets import Dataset, has_column
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.scenario.schema import DEFAULT_TASKS
-from evalkit.scenario.sides import Side, has_column
+from evalkit.support.errors import InputError
+from evalkit.support.wording import counted, tally
 
 _LAYER_NAMES = {"pos": "POS tags", "joint": "features", "lemma": "lemmas"}
 
@@ -41,7 +41,7 @@ def _has_gold(evaluation: Evaluation, task: Task, pos: str) -> bool:
     return True
 
 
-def _as_scored(evaluation: Evaluation, side: Side, layer: str, pos: str) -> Column:
+def _as_scored(evaluation: Evaluation, side: Dataset, layer: str, pos: str) -> Column:
     return evaluation.as_scored(layer, side.layers(pos, evaluation.request.maps).get(layer))
 
 

@@ -6,34 +6,35 @@ from dataclasses import replace
 import numpy as np
 
 from evalkit.corpora import splits
-from evalkit.corpora.corpus import Array, Corpus
-from evalkit.corpora.errors import InputError, unknown
+from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.layers import with_categories
 from evalkit.corpora.maps import TagMap
 from evalkit.corpora.reading import Reading
 from evalkit.corpora.tags import categories_in
-from evalkit.corpora.wording import counted
+from evalkit.scenario.datasets import CorpusLoader, Dataset, refuse_shared_files
 from evalkit.scenario.evaluation import Evaluation, Fold, Request
 from evalkit.scenario.fairness import settle_tasks
 from evalkit.scenario.schema import EvaluationSettings
-from evalkit.scenario.sides import Shelf, Side, refuse_shared_files
+from evalkit.support.arrays import Array
+from evalkit.support.errors import InputError, unknown
+from evalkit.support.wording import counted
 
 _ENOUGH_DOCUMENTS = 10
 _HELD_OUT = 0.1
 
 
-def requests(settings: EvaluationSettings, shelf: Shelf) -> list[Request]:
+def requests(settings: EvaluationSettings, loader: CorpusLoader) -> list[Request]:
     if not settings.corpus and not (settings.train and settings.test):
         raise InputError("an evaluation needs `corpus`, or both `train` and `test`.")
-    maps, score_maps = shelf.maps(settings.map), shelf.maps(settings.score_map)
-    extra, development = shelf.side(settings.train, "train"), shelf.side(settings.development, "dev")
+    maps, score_maps = loader.maps(settings.map), loader.maps(settings.score_map)
+    extra, development = loader.side(settings.train, "train"), loader.side(settings.development, "dev")
     pairs = []
-    if settings.corpus and not (settings.folds or settings.split) and shelf.has_split(settings.corpus):
-        pairs.append((shelf.side(settings.corpus, "train") + extra, shelf.side(settings.corpus, "test"), "given"))
+    if settings.corpus and not (settings.folds or settings.split) and loader.has_split(settings.corpus):
+        pairs.append((loader.side(settings.corpus, "train") + extra, loader.side(settings.corpus, "test"), "given"))
     elif settings.corpus:
-        pairs.append((extra, shelf.side(settings.corpus), "folds"))
+        pairs.append((extra, loader.side(settings.corpus), "folds"))
     for name in settings.test:
-        train, test = shelf.side(settings.corpus, "train") + extra, shelf.side([name], "test")
+        train, test = loader.side(settings.corpus, "train") + extra, loader.side([name], "test")
         pairs.append((train, test, "given" if train.name == test.name else "across"))
     for train, test, _ in pairs:
         refuse_shared_files(train, test, development)
@@ -41,7 +42,7 @@ def requests(settings: EvaluationSettings, shelf: Shelf) -> list[Request]:
 
 
 def prepare(request: Request, pos: str, seed: int) -> Evaluation:
-    def layers(side: Side) -> Corpus:
+    def layers(side: Dataset) -> Corpus:
         return with_categories(side.layers(pos, request.maps), features)
 
     features = features_asked(request.settings.features, request.train + request.test, pos, request.maps)
@@ -60,7 +61,7 @@ def prepare(request: Request, pos: str, seed: int) -> Evaluation:
     return evaluation
 
 
-def features_asked(names: Sequence[str] | None, corpora: Side, pos: str, maps: Sequence[TagMap]) -> list[str] | None:
+def features_asked(names: Sequence[str] | None, corpora: Dataset, pos: str, maps: Sequence[TagMap]) -> list[str] | None:
     """The categories asked for, as the corpora spell them."""
     if names is None:
         return None

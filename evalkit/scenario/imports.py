@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from evalkit.adapters.imported import Imported
+from evalkit.adapters.external.imported import Imported
 from evalkit.contract import LAYER, Task
 from evalkit.corpora.corpus import Column
-from evalkit.corpora.errors import InputError
 from evalkit.corpora.schemes import share_of_known_tags
 from evalkit.corpora.tags import features_of
 from evalkit.scenario.evaluation import Evaluation
+from evalkit.support.errors import InputError
 
 
 def imported(name: str, path: Path, pos: str, evaluations: Sequence[Evaluation]) -> tuple[Imported, list[str]]:

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit import registry
-from evalkit.adapters.choice import Choice
+from evalkit.adapters.ensemble.selection import Choice
 from evalkit.contract import TASKS, Adapter, Task
-from evalkit.corpora.corpus import digest
-from evalkit.corpora.errors import InputError
 from evalkit.corpora.maps import TagMap
+from evalkit.scenario.datasets import CorpusLoader, Dataset, has_column
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.scenario.folds import prepare, requests
 from evalkit.scenario.imports import imported
+from evalkit.scenario.lexicon_filter import filter_lexicons
 from evalkit.scenario.schema import FOR_ALL_SYSTEMS, Scenario
-from evalkit.scenario.shielding import shield_all
-from evalkit.scenario.sides import Shelf, Side, has_column
 from evalkit.scenario.sweeps import Sweep
+from evalkit.support.digests import digest
+from evalkit.support.errors import InputError
+from evalkit.training import registry
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,11 @@ def make_plan(scenario: Scenario) -> Plan:
     adapters = {name: scenario.system(name) for name in [*names, *scenario.options] if name not in scenario.sweeps}
     adapters |= {sweep.name: Choice(tuple(sweep.variants)) if sweep.chooses else sweep.variants[0] for sweep in sweeps}
     names = list(dict.fromkeys([*names, *scenario.sweeps]))
-    shelf = Shelf(scenario)
+    loader = CorpusLoader(scenario)
     wanted = scenario.each_evaluation()
-    shelf.require(name for e in wanted for name in (*e.corpus, *e.train, *e.development, *e.test))
-    asked = [request for settings in wanted for request in requests(settings, shelf)]
-    everything = sum((request.train + request.test + request.development for request in asked), Side(()))
+    loader.require(name for e in wanted for name in (*e.corpus, *e.train, *e.development, *e.test))
+    asked = [request for settings in wanted for request in requests(settings, loader)]
+    everything = sum((request.train + request.test + request.development for request in asked), Dataset(()))
     pos = choose_pos(scenario.pos, everything, [m for request in asked for m in request.maps + request.score_maps])
     evaluations = [prepare(request, pos, scenario.seed) for request in asked]
     repeated = Counter(evaluation.name for evaluation in evaluations)
@@ -90,7 +90,7 @@ def make_plan(scenario: Scenario) -> Plan:
     notes += [f"{name} does none of this run's tasks." for name in idle]
     notes += _unused(scenario, [adapters[name] for name in names])
     baselines = {task: _add_baselines(able) for task, able in systems.items()}
-    shield_all(evaluations, [system for able in systems.values() for system in able.values()])
+    filter_lexicons(evaluations, [system for able in systems.values() for system in able.values()])
     return Plan(scenario, pos, evaluations, names, systems, notes, sweeps, baselines)
 
 
@@ -112,7 +112,7 @@ def _add_baselines(systems: dict[str, Adapter]) -> dict[str, dict[str, str]]:
     return baselines
 
 
-def choose_pos(wanted: str | None, corpora: Side, maps: Sequence[TagMap]) -> str:
+def choose_pos(wanted: str | None, corpora: Dataset, maps: Sequence[TagMap]) -> str:
     """UPOS where every corpus has it, else XPOS; but a map that is written for one of them decides."""
     maps = [*maps, *(tag_map for corpus in corpora.corpora for tag_map in corpus.maps)]
     pos = wanted or next((tag_map.layer for tag_map in maps if tag_map.layer), None)

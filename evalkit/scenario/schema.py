@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
-from evalkit import registry
 from evalkit.contract import TASKS, Adapter, Task
-from evalkit.corpora.errors import InputError, unknown
 from evalkit.corpora.maps import read_toml
+from evalkit.support.errors import InputError, unknown
+from evalkit.training import registry
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*.toml"))}
 DEFAULT_TASKS: tuple[Task, ...] = ("pos", "joint", "lemma")

@@ -8,8 +8,8 @@ from math import prod
 from typing import Any
 
 from evalkit.contract import Adapter
-from evalkit.corpora.errors import InputError
 from evalkit.scenario.schema import Scenario
+from evalkit.support.errors import InputError
 
 MOST_TRIALS = 100_000
 

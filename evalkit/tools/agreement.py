@@ -7,11 +7,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from evalkit import stats
 from evalkit.corpora.alignment import align
-from evalkit.corpora.corpus import MISSING, Array, Column
-from evalkit.corpora.errors import InputError
+from evalkit.corpora.corpus import MISSING, Column
 from evalkit.corpora.reading import Reading
+from evalkit.metrics import stats
+from evalkit.support.arrays import Array
+from evalkit.support.errors import InputError
 
 ALL = "all"
 _LAYERS = ("upos", "xpos", "feats", "lemma")

@@ -10,12 +10,12 @@ import pandas as pd
 
 from evalkit.corpora import schemes, splits
 from evalkit.corpora.corpus import MISSING, Column, Corpus
-from evalkit.corpora.errors import InputError, MalformedLine, PastLimit
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.columns import UPOS
 from evalkit.corpora.reading import Reading, read
 from evalkit.corpora.shapes import is_numeral
 from evalkit.corpora.tags import categories_in, joint_tag
+from evalkit.support.errors import InputError, MalformedLine, PastLimit
 
 if TYPE_CHECKING:
     from evalkit.resources.lexicon import Lexicon

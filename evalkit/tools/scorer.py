@@ -5,10 +5,10 @@ import pandas as pd
 
 from evalkit.corpora.alignment import align
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.corpora.errors import InputError
 from evalkit.corpora.reading import Reading
 from evalkit.corpora.tags import joint_tag
-from evalkit.scoring import Marks
+from evalkit.metrics.scoring import Matches
+from evalkit.support.errors import InputError
 
 IDENTICAL = "identical to the gold: probably copied through"
 
@@ -25,8 +25,8 @@ def score(name: str, gold: Reading, predicted: Reading, train: Corpus | None) ->
     rows = []
     for layer in [layer for layer in golds if layer in predictions]:
         right = np.zeros(len(gold.corpus), bool)
-        right[in_gold] = Marks.of(golds[layer].take(in_gold), predictions[layer].take(in_predicted)).right
-        marks = Marks(golds[layer].annotated, right)
+        right[in_gold] = Matches.of(golds[layer].take(in_gold), predictions[layer].take(in_predicted)).right
+        marks = Matches(golds[layer].annotated, right)
         total, answered = marks.score(), len(predicted.corpus) - int((~marks.scored[in_gold]).sum())
         figures = {
             "precision": 100 * total.right / max(answered, 1),

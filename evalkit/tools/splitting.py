@@ -7,9 +7,9 @@ import pandas as pd
 
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.layers import to_fields
-from evalkit.corpora.ledger import Ledger
 from evalkit.corpora.writing import as_conllu
 from evalkit.scenario.plan import Plan, distinct_slugs
+from evalkit.support.ledger import Ledger
 
 
 def write_folds(plan: Plan, folder: Path) -> pd.DataFrame:

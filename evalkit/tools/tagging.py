@@ -11,16 +11,18 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
+from evalkit.artifacts.saved_model import Annotation, SavedModel
 from evalkit.corpora.corpus import Corpus
-from evalkit.corpora.errors import InputError
-from evalkit.corpora.files import corpus_files, identity, replacing, stem_of
+from evalkit.corpora.files import corpus_files, stem_of
 from evalkit.corpora.formats import ReadOptions, Source
 from evalkit.corpora.formats.conll import CONLLU, Conll
 from evalkit.corpora.formats.sentence import FIELDS, Sentence
 from evalkit.corpora.formats.text import RunningText
 from evalkit.corpora.reading import corpus_of
 from evalkit.corpora.schemes import unseen_classes
-from evalkit.saved import Annotation, SavedModel
+from evalkit.support.errors import InputError
+from evalkit.support.output import replacing
+from evalkit.support.paths import identity
 
 if TYPE_CHECKING:
     import pandas as pd

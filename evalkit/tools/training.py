@@ -3,33 +3,34 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from evalkit import registry, saved
-from evalkit.adapters.calibrated import Calibrated
+from evalkit.adapters.ensemble.calibration import Calibrated
+from evalkit.artifacts import saved_model
+from evalkit.artifacts.saved_model import SavedModel
 from evalkit.contract import LAYER, Task
 from evalkit.corpora.corpus import Corpus
-from evalkit.corpora.errors import InputError, blaming
 from evalkit.corpora.layers import with_categories
-from evalkit.corpora.wording import listing
-from evalkit.saved import SavedModel
+from evalkit.scenario.datasets import CorpusLoader, refuse_shared_files
 from evalkit.scenario.folds import features_asked
+from evalkit.scenario.lexicon_filter import LexiconFilter
 from evalkit.scenario.plan import choose_pos
 from evalkit.scenario.schema import DEFAULT_TASKS, Scenario
-from evalkit.scenario.shielding import Shield
-from evalkit.scenario.sides import Shelf, refuse_shared_files
-from evalkit.store import Store
-from evalkit.trainer import StoreTrainer
+from evalkit.support.errors import InputError, blaming
+from evalkit.support.wording import listing
+from evalkit.training import registry
+from evalkit.training.store import Store
+from evalkit.training.trainer import StoreTrainer
 
 
 def train(system: str, scenario: Scenario, out: Path, calibrate: bool, progress: Callable[[str], None]) -> SavedModel:
     """The scenario gives the data (that of its first evaluation), the system's options and the maps."""
     others = [scenario.system(name) for name in (*registry.load_plugins(scenario.plugin_files), *scenario.options)]
     adapter = scenario.system(system)
-    saved.claim(out)
-    shelf, settings = Shelf(scenario), scenario.each_evaluation()[0]
-    side = shelf.side([*settings.corpus, *settings.train], "train")
+    saved_model.claim(out)
+    loader, settings = CorpusLoader(scenario), scenario.each_evaluation()[0]
+    side = loader.side([*settings.corpus, *settings.train], "train")
     if not side:
         raise InputError("no training data. Give --train.")
-    development, maps = shelf.side(settings.development, "dev"), shelf.maps(settings.map)
+    development, maps = loader.side(settings.development, "dev"), loader.maps(settings.map)
     refuse_shared_files(side, development)
     for file in side.files:
         progress(f"train: {file}")
@@ -50,7 +51,10 @@ def train(system: str, scenario: Scenario, out: Path, calibrate: bool, progress:
         )
     trainer = StoreTrainer(Store.default(), scenario.seed, progress)
     keys: dict[Task, str] = {}
-    tasks, shield = saved.needed_for_tagging(tasks), Shield([corpus, *filter(None, [corpus.development])], [])
+    tasks, shield = (
+        saved_model.needed_for_tagging(tasks),
+        LexiconFilter([corpus, *filter(None, [corpus.development])], []),
+    )
     settled = {task: shield(adapter.in_run(task, tasks, others)) for task in tasks}
     for note in shield.notes:
         progress(note)

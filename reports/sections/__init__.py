@@ -1,1 +1,1 @@
-"""The report's sections. Each is a function from the run and its contests to blocks."""
+"""The report's sections. Each is a function from the run and its comparisons to blocks."""

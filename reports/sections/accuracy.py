@@ -5,30 +5,30 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from evalkit.corpora.corpus import Array
+from evalkit.artifacts.run import Run
 from evalkit.corpora.shapes import is_punctuation
-from evalkit.corpora.wording import listing
+from evalkit.metrics.stats import ALPHA
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Table
-from evalkit.reports.contest import Contest
-from evalkit.results import Run
-from evalkit.stats import ALPHA
+from evalkit.reports.comparison import Comparison
+from evalkit.support.arrays import Array
+from evalkit.support.wording import listing
 
 
-def accuracy(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+def accuracy(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     yield Paragraph(
         "Accuracies are percentages, averaged over the folds. ± is the 95% "
         "interval over sentences. OOV words are those "
         "whose form is not in the training part. p is that of a paired test against the best system, corrected for all "
         "pairs of systems (Holm); bold systems cannot be told apart from the best."
     )
-    for index in dict.fromkeys(contest.index for contest in contests):
-        yield _accuracy_table([contest for contest in contests if contest.index == index])
+    for index in dict.fromkeys(comparison.index for comparison in comparisons):
+        yield _accuracy_table([comparison for comparison in comparisons if comparison.index == index])
     yield from _remarks(run)
-    drops = _by_system({c.name: c.summary["accuracy"] - c.summary["oov_accuracy"] for c in contests})
+    drops = _by_system({c.name: c.summary["accuracy"] - c.summary["oov_accuracy"] for c in comparisons})
     if drops.notna().any(axis=None):
         yield Figure("oov-drop", "How many points accuracy drops on OOV words.", figures.heatmap(drops))
-    spreads = _by_system({c.name: c.summary["spread"] for c in contests if len(c.evaluation.folds) > 1})
+    spreads = _by_system({c.name: c.summary["spread"] for c in comparisons if len(c.evaluation.folds) > 1})
     if len(spreads):
         caption = "The spread over the folds: the best fold less the worst, in points."
         yield Figure("spread", caption, figures.heatmap(spreads, digits=2 if len(spreads.columns) < 12 else 1))
@@ -51,25 +51,25 @@ def _remarks(run: Run) -> Iterator[Block]:
         yield Paragraph(" ".join(f"For {listing(own)}, {remark}." for remark, own in tasks.items()))
 
 
-def _accuracy_table(contests: list[Contest]) -> Table:
+def _accuracy_table(comparisons: list[Comparison]) -> Table:
     rows: list[dict[str, object]] = []
     bold, links = [], {}
-    for contest in contests:
-        for system, row in contest.summary.to_dict("index").items():
-            name, best = str(system), contest.ranking[0]
-            if contest.p(name, best) >= ALPHA:
+    for comparison in comparisons:
+        for system, row in comparison.summary.to_dict("index").items():
+            name, best = str(system), comparison.ranking[0]
+            if comparison.p(name, best) >= ALPHA:
                 bold += [(len(rows), "system"), (len(rows), "accuracy")]
-            links[len(rows), "accuracy"] = {"contest": contest.id, "system": name}
+            links[len(rows), "accuracy"] = {"comparison": comparison.id, "system": name}
             rows.append(
-                {"task": contest.task, "system": name}
-                | {"accuracy": row["accuracy"], "±": contest.half_interval(name), "OOV": row["oov_accuracy"]}
+                {"task": comparison.task, "system": name}
+                | {"accuracy": row["accuracy"], "±": comparison.half_interval(name), "OOV": row["oov_accuracy"]}
                 | ({"spread": row["spread"]} if row["folds"] > 1 else {})
-                | {"p": np.nan if name == best else contest.p(name, best)}
+                | {"p": np.nan if name == best else comparison.p(name, best)}
                 | {"words": row["words"], "OOV words": row["oov_words"]}
             )
-    evaluation = contests[0].evaluation
+    evaluation = comparisons[0].evaluation
     caption = f"{evaluation.name}, {'in' if evaluation.in_domain else 'out of'} domain."
-    return Table(f"accuracy-{contests[0].index + 1}", caption, pd.DataFrame(rows), groups=1, bold=bold, links=links)
+    return Table(f"accuracy-{comparisons[0].index + 1}", caption, pd.DataFrame(rows), groups=1, bold=bold, links=links)
 
 
 def _tagsets(pos: pd.DataFrame) -> Iterator[Block]:
@@ -80,7 +80,7 @@ def _tagsets(pos: pd.DataFrame) -> Iterator[Block]:
         yield Table("tagsets", "POS accuracy with the full and the simplified tagsets.", frame, groups=1)
 
 
-def morphology(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+def morphology(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     both = run.summary[run.summary["task"].isin(["pipeline", "joint"])]
     both = both.pivot_table("accuracy", ["evaluation", "system"], "task", sort=False).dropna()
     if len(both) and len(both.columns) == 2:
@@ -88,31 +88,31 @@ def morphology(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
         bold = [(row, "joint" if gain > 0 else "pipeline") for row, gain in enumerate(frame["gain"]) if gain]
         caption = "Pipeline against joint: one tagger for each category, or one for the whole tag."
         yield Table("pipeline-against-joint", caption, frame, groups=1, bold=bold)
-    for contest in contests:
+    for comparison in comparisons:
         rows = run.categories[
-            (run.categories["evaluation"] == contest.evaluation.name) & (run.categories["task"] == contest.task)
+            (run.categories["evaluation"] == comparison.evaluation.name) & (run.categories["task"] == comparison.task)
         ]
         if len(rows):
             scores = rows.pivot_table(["accuracy", "oov_accuracy"], "category", "system", sort=False, dropna=False)
             scores = scores.loc[pd.DataFrame(scores["accuracy"]).mean(axis=1).sort_values(kind="stable").index]
-            errors = 100 - pd.DataFrame(scores["accuracy"])[contest.ranking]
-            caption = f"Errors by feature category, in percent of all words: {contest.name}."
+            errors = 100 - pd.DataFrame(scores["accuracy"])[comparison.ranking]
+            caption = f"Errors by feature category, in percent of all words: {comparison.name}."
             yield Figure(
-                f"features-{contest.id}",
+                f"features-{comparison.id}",
                 caption,
                 figures.heatmap(errors.head(16)),
-                contest.task == "pipeline",
+                comparison.task == "pipeline",
             )
             for kind, name in (("accuracy", "all"), ("oov_accuracy", "OOV")):
-                frame = pd.DataFrame(scores[kind])[contest.ranking].reset_index()
-                caption = f"Accuracy by feature category, on {name} words: {contest.name}."
-                yield Table(f"features-{contest.id}-{name}", caption, frame, is_detail=True)
-    yield from _combined(run, contests)
+                frame = pd.DataFrame(scores[kind])[comparison.ranking].reset_index()
+                caption = f"Accuracy by feature category, on {name} words: {comparison.name}."
+                yield Table(f"features-{comparison.id}-{name}", caption, frame, is_detail=True)
+    yield from _combined(run, comparisons)
 
 
-def _combined(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+def _combined(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     """Each tagger with itself if it lemmatizes, else with the best single lemmatizer."""
-    partners = {c.evaluation.name: c for c in contests if c.task == "lemma"}
+    partners = {c.evaluation.name: c for c in comparisons if c.task == "lemma"}
     pairs = run.combined
     if not len(pairs):
         return
@@ -128,32 +128,38 @@ def _combined(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
     yield Table("combined", caption, scores.reset_index().rename(columns={"system": "tagger"}), groups=1)
 
 
-def slices(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+def slices(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     yield Paragraph(
         "Accuracy on parts of the test words, over all folds, with each part's number of words. Ambiguous forms had "
         "several tags or lemmas in training. New gold is a tag or lemma that training did not have at all. The "
         "numbered columns go by how often training had the form."
     )
-    for contest in contests:
-        parts = {name: words for name, words in _slices(contest).items() if (words & contest.gold.annotated).any()}
-        names = [f"{name} ({np.count_nonzero(words & contest.gold.annotated):,})" for name, words in parts.items()]
-        rows = [[s, *(contest.marks[s].score(words).accuracy for words in parts.values())] for s in contest.ranking]
+    for comparison in comparisons:
+        parts = {
+            name: words for name, words in _slices(comparison).items() if (words & comparison.gold.annotated).any()
+        }
+        names = [f"{name} ({np.count_nonzero(words & comparison.gold.annotated):,})" for name, words in parts.items()]
+        rows = [
+            [s, *(comparison.marks[s].score(words).accuracy for words in parts.values())] for s in comparison.ranking
+        ]
         frame = pd.DataFrame(rows, columns=["system", *names])
-        yield Table(f"slices-{contest.id}", f"Slices: {contest.name}.", frame, is_detail=contest.task == "pipeline")
+        yield Table(
+            f"slices-{comparison.id}", f"Slices: {comparison.name}.", frame, is_detail=comparison.task == "pipeline"
+        )
 
 
-def _slices(contest: Contest) -> dict[str, Array]:
-    part, frequency = contest.part, contest.part.frequency
+def _slices(comparison: Comparison) -> dict[str, Array]:
+    part, frequency = comparison.part, comparison.part.frequency
     return {
         "known": ~part.oov,
         "unknown": part.oov,
-        "ambiguous": part.ambiguous[contest.layer],
-        "new gold": ~part.seen[contest.layer],
+        "ambiguous": part.ambiguous[comparison.layer],
+        "new gold": ~part.seen[comparison.layer],
         "1×": frequency == 1,
         "2–9×": (frequency > 1) & (frequency < 10),
         "10–99×": (frequency >= 10) & (frequency < 100),
         "100× up": frequency >= 100,
-        "no punct.": ~contest.text.forms.where(is_punctuation),
+        "no punct.": ~comparison.text.forms.where(is_punctuation),
     }
 
 

@@ -3,13 +3,13 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from evalkit.corpora.wording import duration, listing
-from evalkit.manifest import BestModel
+from evalkit.artifacts.manifest import BestModel
+from evalkit.artifacts.run import Run
+from evalkit.metrics.stats import ALPHA
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Verdict, Verdicts
-from evalkit.reports.contest import Contest
-from evalkit.results import Run
-from evalkit.stats import ALPHA
+from evalkit.reports.comparison import Comparison
+from evalkit.support.wording import duration, listing
 
 _TASKS = {
     "pos": "POS tags",
@@ -19,7 +19,7 @@ _TASKS = {
 }
 
 
-def answer(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+def answer(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     if run.manifest.note:
         yield Paragraph(run.manifest.note, is_warning=True)
     for system, error in dict.fromkeys((outcome.system, outcome.error) for outcome in run.failed):
@@ -30,8 +30,12 @@ def answer(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
         yield Paragraph(f"This run is unfinished: results of {systems} are still missing.", is_warning=True)
     verdicts, panels = [], {}
     for task, best in run.best.items():
-        own = [contest for contest in contests if contest.task == task]
-        deciding = [contest for contest in own if contest.index in best.evaluations and best.system in contest.outcomes]
+        own = [comparison for comparison in comparisons if comparison.task == task]
+        deciding = [
+            comparison
+            for comparison in own
+            if comparison.index in best.evaluations and best.system in comparison.outcomes
+        ]
         verdicts.append(_verdict(run, best, deciding, own))
         points = deciding[0].summary[["accuracy"]].assign(seconds=deciding[0].seconds).dropna()
         if len(points):
@@ -42,7 +46,7 @@ def answer(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
         yield Figure("accuracy-against-time", caption, figures.tradeoff(panels))
 
 
-def _verdict(run: Run, best: BestModel, deciding: list[Contest], contests: list[Contest]) -> Verdict:
+def _verdict(run: Run, best: BestModel, deciding: list[Comparison], comparisons: list[Comparison]) -> Verdict:
     first, system = deciding[0], best.system
     row, facts = first.summary.loc[system].to_dict(), run.manifest.systems[first.task]
     scores = [f"{c.accuracy(system):.2f}% ± {c.half_interval(system):.2f} on {c.evaluation.name}" for c in deciding]
@@ -50,7 +54,7 @@ def _verdict(run: Run, best: BestModel, deciding: list[Contest], contests: list[
     sentences = [f"{listing(scores)} ({domain})."]
     at_home = (
         c
-        for c in contests
+        for c in comparisons
         if c.evaluation.in_domain and c.evaluation.map == first.evaluation.map and system in c.outcomes
     )
     if not first.evaluation.in_domain and (
@@ -96,5 +100,5 @@ def _verdict(run: Run, best: BestModel, deciding: list[Contest], contests: list[
     return Verdict(f"{_TASKS[first.task]} ({first.task})", f"{system}: {row['accuracy']:.2f}%", sentences, commands)
 
 
-def _is_worse(contest: Contest, system: str, other: str) -> bool:
-    return contest.p(system, other) < ALPHA and contest.ranking.index(system) > contest.ranking.index(other)
+def _is_worse(comparison: Comparison, system: str, other: str) -> bool:
+    return comparison.p(system, other) < ALPHA and comparison.ranking.index(system) > comparison.ranking.index(other)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalkit import stats
-from evalkit.corpora.corpus import Array
+from evalkit.artifacts.run import Run
+from evalkit.metrics import stats
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Table
-from evalkit.reports.contest import Contest
-from evalkit.results import Run
+from evalkit.reports.comparison import Comparison
+from evalkit.support.arrays import Array
 
 
-def confidence(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+def confidence(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     if not len(run.calibration):
         return
     yield Paragraph(

@@ -5,49 +5,51 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from evalkit.artifacts.run import Run
 from evalkit.corpora.tags import parts_of, pos_of
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Table
-from evalkit.reports.contest import Contest
-from evalkit.results import Run
+from evalkit.reports.comparison import Comparison
 
 _SHOWN = 12
 
 
-def confusions(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
-    with_pos = {contest.index for contest in contests if contest.task == "pos"}
-    for contest in contests:
-        if contest.task == "pos" or (contest.task == "joint" and contest.index not in with_pos):
-            yield from _pos(contest)
-        if contest.task == "joint":
-            yield from _features(contest)
-        if contest.task == "lemma":
-            yield from _lemmas(contest)
+def confusions(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
+    with_pos = {comparison.index for comparison in comparisons if comparison.task == "pos"}
+    for comparison in comparisons:
+        if comparison.task == "pos" or (comparison.task == "joint" and comparison.index not in with_pos):
+            yield from _pos(comparison)
+        if comparison.task == "joint":
+            yield from _features(comparison)
+        if comparison.task == "lemma":
+            yield from _lemmas(comparison)
 
 
-def _pairs(contest: Contest, system: str) -> Counter[tuple[str, str]]:
-    wrong = contest.wrong(system)
-    return Counter(zip(contest.gold.take(wrong).strings(), contest.answers[system].take(wrong).strings(), strict=True))
+def _pairs(comparison: Comparison, system: str) -> Counter[tuple[str, str]]:
+    wrong = comparison.wrong(system)
+    return Counter(
+        zip(comparison.gold.take(wrong).strings(), comparison.answers[system].take(wrong).strings(), strict=True)
+    )
 
 
-def _pos(contest: Contest) -> Iterator[Block]:
+def _pos(comparison: Comparison) -> Iterator[Block]:
     errors: dict[str, Counter[tuple[str, str]]] = {}
-    for system in contest.ranking:
-        for (gold, predicted), count in _pairs(contest, system).items():
+    for system in comparison.ranking:
+        for (gold, predicted), count in _pairs(comparison, system).items():
             if pos_of(gold) != pos_of(predicted):
                 errors.setdefault(system, Counter())[pos_of(gold), pos_of(predicted)] += count
     if not errors:
         return
     name, how = (
-        contest.evaluation.name,
+        comparison.evaluation.name,
         "Percentages are shares of the errors, and lines are as thick as they are frequent.",
     )
     if len(errors) > 1:
         caption = f"POS errors of all systems together: {name}. {how}"
-        yield Figure(f"error-graph-{contest.id}-all", caption, figures.error_graph(sum(errors.values(), Counter())))
+        yield Figure(f"error-graph-{comparison.id}-all", caption, figures.error_graph(sum(errors.values(), Counter())))
     for rank, (system, pairs) in enumerate(errors.items(), 1):
         yield Figure(
-            f"error-graph-{contest.id}-{rank}",
+            f"error-graph-{comparison.id}-{rank}",
             f"POS errors of {system}: {name}.",
             figures.error_graph(pairs),
             rank > 1,
@@ -60,21 +62,21 @@ def _pos(contest: Contest) -> Iterator[Block]:
         caption = f"Confusions of {system} among the {len(tags)} tags with most errors: {name}."
         if rank == 1:
             picture = figures.heatmap(matrix.astype(float), digits=0, across="predicted", down="gold")
-            yield Figure(f"confusions-{contest.id}", caption, picture)
+            yield Figure(f"confusions-{comparison.id}", caption, picture)
         links = {
-            (row, tag): {"contest": contest.id, "system": system, "gold": gold, "predicted": tag}
+            (row, tag): {"comparison": comparison.id, "system": system, "gold": gold, "predicted": tag}
             for row, gold in enumerate(tags)
             for tag in tags
-            if (gold, tag) in pairs and contest.task == "pos"
+            if (gold, tag) in pairs and comparison.task == "pos"
         }
         frame = matrix.rename_axis("gold ↓").reset_index()
-        yield Table(f"confusions-{contest.id}-{rank}", caption, frame, links=links, is_detail=True, is_printed=False)
+        yield Table(f"confusions-{comparison.id}-{rank}", caption, frame, links=links, is_detail=True, is_printed=False)
 
 
-def _features(contest: Contest) -> Iterator[Block]:
-    system = contest.ranking[0]
+def _features(comparison: Comparison) -> Iterator[Block]:
+    system = comparison.ranking[0]
     differences: Counter[tuple[str, ...]] = Counter()
-    for (gold, predicted), count in _pairs(contest, system).items():
+    for (gold, predicted), count in _pairs(comparison, system).items():
         if pos_of(gold) == pos_of(predicted):
             right, wrong = (set(parts_of(tag).values()) for tag in (gold, predicted))
             differences[
@@ -85,22 +87,23 @@ def _features(contest: Contest) -> Iterator[Block]:
             [(*key, n) for key, n in differences.most_common(200)],
             columns=["POS", "gold", "predicted", "errors"],
         )
-        caption = f"The most frequent feature errors of {system}, where the POS is right: {contest.evaluation.name}."
-        yield Table(f"feature-errors-{contest.id}", caption, frame, shown=_SHOWN)
+        caption = f"The most frequent feature errors of {system}, where the POS is right: {comparison.evaluation.name}."
+        yield Table(f"feature-errors-{comparison.id}", caption, frame, shown=_SHOWN)
 
 
-def _lemmas(contest: Contest) -> Iterator[Block]:
-    for rank, system in enumerate(contest.ranking, 1):
-        wrong = contest.wrong(system)
+def _lemmas(comparison: Comparison) -> Iterator[Block]:
+    for rank, system in enumerate(comparison.ranking, 1):
+        wrong = comparison.wrong(system)
         columns = (
-            column.take(wrong).strings() for column in (contest.text.forms, contest.gold, contest.answers[system])
+            column.take(wrong).strings()
+            for column in (comparison.text.forms, comparison.gold, comparison.answers[system])
         )
         errors = Counter(zip(*columns, strict=True)).most_common(200)
         if errors:
             frame = pd.DataFrame([(*error, n) for error, n in errors], columns=["form", "gold", "predicted", "errors"])
             links = {
                 (row, "errors"): {
-                    "contest": contest.id,
+                    "comparison": comparison.id,
                     "system": system,
                     "word": form,
                     "gold": gold,
@@ -108,9 +111,9 @@ def _lemmas(contest: Contest) -> Iterator[Block]:
                 }
                 for row, ((form, gold, lemma), _) in enumerate(errors[:_SHOWN])
             }
-            caption = f"The most frequent lemma errors of {system}: {contest.evaluation.name}."
+            caption = f"The most frequent lemma errors of {system}: {comparison.evaluation.name}."
             yield Table(
-                f"lemma-errors-{contest.id}-{rank}",
+                f"lemma-errors-{comparison.id}-{rank}",
                 caption,
                 frame,
                 links=links,

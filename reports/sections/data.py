@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from evalkit.corpora.wording import counted, listing
+from evalkit.artifacts.run import Run
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Table
-from evalkit.reports.contest import Contest
-from evalkit.results import Run
+from evalkit.reports.comparison import Comparison
+from evalkit.support.wording import counted, listing
 
 _MOST_CURVES = 6
 
 
-def corpora(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+def corpora(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     names = {"form": "forms", "pos": "POS tags", "joint": "joint tags", "lemma": "lemmas"}
     rows = [
         {"corpus": corpus.name, **corpus.model_dump(include={"documents", "sentences", "words"})}
@@ -40,7 +40,7 @@ def corpora(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
     yield from (Paragraph(note, is_warning=True) for note in run.manifest.notes)
 
 
-def costs(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+def costs(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     yield Paragraph(
         "Times are means over the folds, without compilation. A system made of others pays for its members, and a "
         "model that serves several tasks shows its whole time in each. Memory "
@@ -54,11 +54,13 @@ def costs(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
         frame = rows.assign(peak_megabytes=rows["peak_megabytes"].round().astype("Int64"))
         frame = frame[["task", "system", *names]].rename(columns=names)
         yield Table(f"costs-{index}", f"Costs: {name}.", frame, groups=1, is_detail=index > 1)
-    yield from _networks(contests)
+    yield from _networks(comparisons)
 
 
-def _networks(contests: Sequence[Contest]) -> Iterator[Block]:
-    firsts = [(f"{system} for {c.evaluation.name}", folds[0]) for c in contests for system, folds in c.outcomes.items()]
+def _networks(comparisons: Sequence[Comparison]) -> Iterator[Block]:
+    firsts = [
+        (f"{system} for {c.evaluation.name}", folds[0]) for c in comparisons for system, folds in c.outcomes.items()
+    ]
     networks = {outcome.model: (name, outcome.details) for name, outcome in firsts if "curve" in outcome.details}
     panels: dict[str, dict[str, list[float]]] = {}
     for name, details in networks.values():
@@ -86,7 +88,7 @@ def _networks(contests: Sequence[Contest]) -> Iterator[Block]:
         )
 
 
-def signature(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+def signature(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     manifest = run.manifest
     yield Paragraph(f"To repeat every figure: evalkit run --scenario {run.folder / 'scenario.toml'}")
     facts = [("seed", str(manifest.seed)), ("POS column", manifest.pos), *manifest.machine.items()]

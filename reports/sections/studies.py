@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evalkit.artifacts.run import Run
+from evalkit.metrics.stats import ALPHA
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Table
-from evalkit.reports.contest import Contest
-from evalkit.results import Run
-from evalkit.stats import ALPHA
+from evalkit.reports.comparison import Comparison
 
 _MOST_PANELS = 8
 _KEYS = ["evaluation", "task", "sweep"]
 
 
-def resources(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
-    for index in dict.fromkeys(contest.index for contest in contests):
-        rows = [row for contest in contests if contest.index == index for row in _gains(contest)]
+def resources(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
+    for index in dict.fromkeys(comparison.index for comparison in comparisons):
+        rows = [row for comparison in comparisons if comparison.index == index for row in _gains(comparison)]
         if rows:
             frame = pd.DataFrame(
                 rows, columns=["task", "system", "resource", "without", "with", "gain", "OOV gain", "p"]
@@ -31,25 +31,27 @@ def resources(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
             yield Table(f"resources-{index + 1}", caption, frame, groups=2, bold=bold)
 
 
-def _gains(contest: Contest) -> Iterator[tuple[object, ...]]:
-    oov = contest.summary["oov_accuracy"]
-    for system, facts in contest.run.manifest.systems[contest.task].items():
+def _gains(comparison: Comparison) -> Iterator[tuple[object, ...]]:
+    oov = comparison.summary["oov_accuracy"]
+    for system, facts in comparison.run.manifest.systems[comparison.task].items():
         for resource, bare in facts.baselines.items():
-            if {system, bare} <= contest.outcomes.keys():
-                before, after = contest.accuracy(bare), contest.accuracy(system)
+            if {system, bare} <= comparison.outcomes.keys():
+                before, after = comparison.accuracy(bare), comparison.accuracy(system)
                 gains = after - before, oov[system] - oov[bare]
-                yield contest.task, system, resource, before, after, *gains, contest.p(system, bare)
+                yield comparison.task, system, resource, before, after, *gains, comparison.p(system, bare)
 
 
-def choices(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
-    firsts = ((c, system, folds[0]) for c in contests for system, folds in c.outcomes.items())
+def choices(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
+    firsts = ((c, system, folds[0]) for c in comparisons for system, folds in c.outcomes.items())
     logs = {one.model: (c, system, one.details["log"]) for c, system, one in firsts if "log" in one.details}
-    for number, (contest, system, log) in enumerate(logs.values(), 1):
-        caption = f"{system} on {contest.evaluation.train}, first fold. Its accuracies are those on development data."
+    for number, (comparison, system, log) in enumerate(logs.values(), 1):
+        caption = (
+            f"{system} on {comparison.evaluation.train}, first fold. Its accuracies are those on development data."
+        )
         yield Table(f"auto-{number}", caption, pd.DataFrame({"step": log}), is_detail=number > 1)
 
 
-def sweeps(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
+def sweeps(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     trials = run.trials
     if not len(trials):
         return
@@ -61,7 +63,7 @@ def sweeps(run: Run, contests: Sequence[Contest]) -> Iterator[Block]:
             "sweep also chose its setting for the tables above. An effect no larger than the seed's is noise."
         )
         yield Table("sweep-effects", "Which option mattered.", effects, groups=3)
-    if chosen := list(_chosen(contests)):
+    if chosen := list(_chosen(comparisons)):
         frame = pd.DataFrame(chosen, columns=[*_KEYS, "fold", "setting"])
         yield Table(
             "sweep-choices", "The setting that each sweep chose on development data.", frame, groups=3, shown=30
@@ -88,10 +90,10 @@ def _effects(trials: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(effects, columns=[*_KEYS, "option", "best", "worst", "effect on development", "effect on test"])
 
 
-def _chosen(contests: Sequence[Contest]) -> Iterator[tuple[object, ...]]:
-    for contest in contests:
-        for outcome in (one for folds in contest.outcomes.values() for one in folds if "setting" in one.details):
-            yield contest.evaluation.name, contest.task, outcome.system, outcome.fold, outcome.details["setting"]
+def _chosen(comparisons: Sequence[Comparison]) -> Iterator[tuple[object, ...]]:
+    for comparison in comparisons:
+        for outcome in (one for folds in comparison.outcomes.values() for one in folds if "setting" in one.details):
+            yield comparison.evaluation.name, comparison.task, outcome.system, outcome.fold, outcome.details["setting"]
 
 
 def _learning_curves(trials: pd.DataFrame) -> Iterator[Block]:

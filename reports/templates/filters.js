@@ -13,18 +13,18 @@ function element(tag, ...children) {
 }
 
 // A joint tag also matches by any one of its parts, such as NN or Case=Nom.
-function matches(wanted, value, contest) {
-  return !wanted || wanted === value || (!contest.endsWith("lemma") && value.split(/[ |]/).includes(wanted));
+function matches(wanted, value, comparison) {
+  return !wanted || wanted === value || (!comparison.endsWith("lemma") && value.split(/[ |]/).includes(wanted));
 }
 
-function item([contest, place, [before, word, after], gold, answers]) {
+function item([comparison, place, [before, word, after], gold, answers]) {
   const sentence = element("p", before + " ", element("mark", word), " " + after);
   sentence.dir = "auto";
   const verdicts = element("p", "gold ", element("b", element("bdi", gold)));
   for (const [answer, systems] of Object.entries(answers)) {
     verdicts.append(`; ${systems.join(", ")} `, element("b", element("bdi", answer)));
   }
-  const name = [...form.elements.contest.options].find((option) => option.value === contest).text;
+  const name = [...form.elements.comparison.options].find((option) => option.value === comparison).text;
   const source = element("p", `${name} · ${place}`);
   source.className = "file";
   return element("li", sentence, verdicts, source);
@@ -33,13 +33,13 @@ function item([contest, place, [before, word, after], gold, answers]) {
 function show(count) {
   const wanted = Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.normalize()]));
   const found = errors.filter(
-    ([contest, , [, word], gold, answers]) =>
-      (!wanted.contest || wanted.contest === contest) &&
+    ([comparison, , [, word], gold, answers]) =>
+      (!wanted.comparison || wanted.comparison === comparison) &&
       (!wanted.word || wanted.word === word) &&
-      matches(wanted.gold, gold, contest) &&
+      matches(wanted.gold, gold, comparison) &&
       Object.entries(answers).some(
         ([answer, systems]) =>
-          matches(wanted.predicted, answer, contest) && (!wanted.system || systems.includes(wanted.system)),
+          matches(wanted.predicted, answer, comparison) && (!wanted.system || systems.includes(wanted.system)),
       ),
   );
   shown = count;

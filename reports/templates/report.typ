@@ -52,9 +52,9 @@
   })
 })
 
-#let errors(it) = for (id, name) in it.contests {
+#let errors(it) = for (id, name) in it.comparisons {
   caption(name)
-  for error in it.errors.filter(error => error.contest == id) {
+  for error in it.errors.filter(error => error.comparison == id) {
     let (before, word, after) = error.at("context")
     block(breakable: false, above: 0.9em, {
       align(left, text(dir: direction(before + word))[#before #highlight(fill: rgb("#fbe3b0"), breakable(word)) #after])

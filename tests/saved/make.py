@@ -11,8 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import evalkit
-from evalkit import registry
-from evalkit.versions import FORMAT
+from evalkit.support.versions import FORMAT
+from evalkit.training import registry
 
 HERE = Path(__file__).parent.absolute()
 sys.path.insert(0, str(HERE.parent))
@@ -52,7 +52,7 @@ if __name__ == "__main__":
             write(path.name, "\n\n".join(path.read_text().split("\n\n")[:14]) + "\n\n")
         untrained_encoder(Path("encoder")), write("v.vec", "der 1 0\ndie 1 0.1\nist 0 1\n")
         write("options.toml", OPTIONS), write("run.toml", RUN)
-        own = [name for name, path in registry.BUILT_IN.items() if not path.startswith("outside")]
+        own = [name for name, path in registry.BUILT_IN.items() if not path.startswith("external")]
         text, expected = demo("prose", 3).sentences(), {}
         for name in [*own, "lat-tnt", "crf-resources", "lemmatag-resources", "pipeline-tnt", "choice-tnt"]:
             tasks = "pipeline" if name.startswith("pipeline") else None

@@ -1,0 +1,66 @@
+"""Runs an outside program: without a shell, and within a time limit."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import psutil
+
+from evalkit.support.errors import InputError
+
+_QUOTED = 1500  # bytes
+_UTF8 = {"LC_ALL": "C.UTF-8", "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+class ToolError(InputError):
+    def __init__(self, problem: str, said: str) -> None:
+        super().__init__(f"{problem}. " + (f"Its output ends:\n{said}" if said else "It printed nothing."))
+
+
+def run(
+    command: Sequence[str | Path],
+    limit: float,
+    folder: Path,
+    stdin: Path | None = None,
+    stdout: Path | None = None,
+) -> str:
+    """Return the end of what the program said. Exiting with 0 proves nothing, so callers quote it too."""
+    name = Path(command[0]).name
+    with TemporaryFile() as log, (stdin or Path(os.devnull)).open("rb") as source:
+        with stdout.open("wb") if stdout else nullcontext(log) as sink:
+            try:
+                process = psutil.Popen(
+                    [str(part) for part in command],
+                    stdin=source,
+                    stdout=sink,
+                    stderr=log,
+                    cwd=folder,
+                    env=os.environ | _UTF8,
+                )
+            except OSError as error:
+                raise InputError(
+                    f"{command[0]} cannot be started ({error.strerror}). See `evalkit list systems`."
+                ) from None
+            try:
+                code = process.wait(limit)
+                problem = f"{name} exited with {int(code)}" if code else ""
+            except (psutil.TimeoutExpired, subprocess.TimeoutExpired):
+                problem = f"{name} was ended after {limit:g} s; the option time_limit allows more"
+            finally:
+                end(process)
+        log.seek(max(0, log.seek(0, os.SEEK_END) - _QUOTED))
+        said = log.read().decode("utf-8", "replace").strip()
+    if problem:
+        raise ToolError(problem, said)
+    return said
+
+
+def end(process: psutil.Process) -> None:
+    """Kill a process and all that it started."""
+    with suppress(psutil.NoSuchProcess):
+        for one in [*process.children(recursive=True), process]:
+            with suppress(psutil.NoSuchProcess):
+                one.kill()

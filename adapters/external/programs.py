@@ -1,0 +1,227 @@
+"""How each outside program is called."""
+
+import re
+import shutil
+import sys
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from evalkit.adapters.external.process import run
+from evalkit.adapters.external.tool import Tagged, Tool, Words
+from evalkit.contract import TASKS, Task
+from evalkit.corpora.tags import joint_tag
+
+Command = list[str | Path]
+Output = tuple[Iterable[tuple[str, str]], str]
+_JAVA = ("java", "-Dfile.encoding=UTF-8", "-XX:+UseSerialGC", "-XX:MaxRAMPercentage=40", "-cp")
+
+
+@dataclass(frozen=True)
+class Marmot(Tool):
+    """MarMoT (Müller et al. 2013), the original."""
+
+    name = "marmot"
+    pace = 250.0
+    splits_tags = True
+    how_to_get = "Install Java, get MarMoT's jar, and name it in EVALKIT_MARMOT or the option path."
+
+    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+        _write(folder / "train", ([f"{word}\t{tag}" for word, tag in s] for s in sentences), "\n")
+        is_joint = task == "joint"
+        options: Command = [
+            "--train-file",
+            f"form-index=0,tag-index=1,{'morph-index=2,' * is_joint}train",
+            "--model-file",
+            "model",
+        ]
+        command: Command = [
+            *_JAVA,
+            self.program,
+            "marmot.morph.cmd.Trainer",
+            *options,
+            "--tag-morph",
+            str(is_joint).lower(),
+        ]
+        return run(command, self.time_limit, folder)
+
+    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
+        _write(folder / "in", sentences, "\n")
+        options: Command = [
+            "--model-file",
+            model / "model",
+            "--test-file",
+            "form-index=0,in",
+            "--pred-file",
+            "out",
+        ]
+        said = run([*_JAVA, self.program, "marmot.morph.cmd.Annotator", *options], self.time_limit, folder)
+        return ((row[1], joint_tag(row[5], row[7])) for row in _rows(folder / "out")), said
+
+
+@dataclass(frozen=True)
+class Mate(Tool):
+    """The tagger of the Mate tools (Bohnet and Nivre 2012), the original."""
+
+    name = "mate"
+    pace = 450.0
+    how_to_get = "Install Java, get Mate's anna jar, and name it in EVALKIT_MATE or the option path."
+
+    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+        self._write(folder / "train", sentences)
+        return run(
+            [*_JAVA, self.program, "is2.tag.Tagger", "-train", "train", "-model", "model"],
+            self.time_limit,
+            folder,
+        )
+
+    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
+        self._write(folder / "in", [[(word, "_") for word in sentence] for sentence in sentences])
+        options: Command = ["-model", model / "model", "-test", "in", "-out", "out"]
+        said = run([*_JAVA, self.program, "is2.tag.Tagger", *options], self.time_limit, folder)
+        return ((row[1], row[5]) for row in _rows(folder / "out")), said
+
+    @staticmethod
+    def _write(path: Path, sentences: Tagged) -> None:
+        rows = (
+            [f"{n}\t{word}\t_\t_\t{tag}\t_\t_\t_\t0\t0\t_\t_\t_\t_" for n, (word, tag) in enumerate(s, 1)]
+            for s in sentences
+        )
+        _write(path, rows, "\n")
+
+
+@dataclass(frozen=True)
+class OpenNlp(Tool):
+    """Apache OpenNLP's tagger, the original."""
+
+    name = "opennlp"
+    pace = 200.0
+    how_to_get = "Install it (on Debian, apt install opennlp), or name its script in EVALKIT_OPENNLP."
+
+    def installed(self) -> Path | None:
+        return Path(found) if (found := shutil.which("opennlp")) else None
+
+    def version(self) -> str:
+        return _opennlp_version(self.program)
+
+    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+        _write(folder / "train", ([f"{word}_{tag}" for word, tag in s] for s in sentences), " ")
+        options: Command = ["-model", "model", "-lang", "und", "-data", "train", "-encoding", "UTF-8"]
+        return run([self.program, "POSTaggerTrainer", *options], self.time_limit, folder)
+
+    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
+        _write(folder / "in", sentences, " ")
+        shutil.copy(model / "model", folder)  # Debian's script splits its arguments at spaces
+        said = run([self.program, "POSTagger", "model"], self.time_limit, folder, folder / "in", folder / "out")
+        return _tokens(folder / "out", "_"), said
+
+
+@cache
+def _opennlp_version(program: Path) -> str:
+    with TemporaryDirectory() as folder:
+        run([program], 60, Path(folder), stdout=Path(folder) / "usage")
+        return re.split(r"\.? Usage|\n", (Path(folder) / "usage").read_text("utf-8", "replace"))[0]
+
+
+@dataclass(frozen=True)
+class Lapos(Tool):
+    """Lapos (Tsuruoka et al. 2011), the original."""
+
+    name = "lapos"
+    pace = 150.0
+    how_to_get = "Build it from its repository, and name that folder in EVALKIT_LAPOS or the option path."
+
+    def files(self, program: Path) -> Sequence[Path]:
+        return [program / "lapos-learn", program / "lapos"]
+
+    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+        _write(folder / "train", ([f"{word}/{tag}" for word, tag in s] for s in sentences), " ")
+        return run([self.program / "lapos-learn", "-m", ".", "train"], self.time_limit, folder)
+
+    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
+        _write(folder / "in", sentences, " ")
+        said = run([self.program / "lapos", "-m", model], self.time_limit, folder, folder / "in", folder / "out")
+        return _tokens(folder / "out", "/"), said
+
+
+@dataclass(frozen=True)
+class RdrPosTagger(Tool):
+    """RDRPOSTagger (Nguyen et al. 2014), the original."""
+
+    name = "rdrpostagger"
+    pace = 700.0
+    how_to_get = "Clone its repository, and name that folder in EVALKIT_RDRPOSTAGGER or the option path."
+
+    def files(self, program: Path) -> Sequence[Path]:
+        return [program / "pSCRDRtagger" / "RDRPOSTagger.py", *sorted(program.glob("*/*.py"))]
+
+    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+        _write(folder / "train", ([f"{word}/{tag}" for word, tag in s] for s in sentences), " ")
+        said = self._run("train", folder / "train")
+        if (folder / "train.RDR").exists():
+            for suffix in ("RDR", "DICT"):
+                (folder / f"train.{suffix}").rename(folder / f"model.{suffix}")
+        return said
+
+    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
+        _write(folder / "in", sentences, " ")
+        said = self._run("tag", model / "model.RDR", model / "model.DICT", folder / "in")
+        return _tokens(folder / "in.TAGGED", "/"), said
+
+    def _run(self, *arguments: str | Path) -> str:
+        return run([sys.executable, "RDRPOSTagger.py", *arguments], self.time_limit, self.program / "pSCRDRtagger")
+
+
+@dataclass(frozen=True)
+class UdPipe(Tool):
+    """UDPipe 1 (Straka et al. 2016), the original. One model learns all the layers."""
+
+    name = "udpipe"
+    tasks = TASKS
+    multitask = True
+    pace = 5000.0
+    splits_tags = True
+    how_to_get = "Install evalkit's udpipe extra: pip install ufal.udpipe."
+
+    def installed(self) -> Path | None:
+        return Path(sys.executable) if find_spec("ufal") and find_spec("ufal.udpipe") else None
+
+    def version(self) -> str:
+        python = self.program  # first, since it says what to do if the package is missing
+        return f"UDPipe {version('ufal.udpipe')} under {python.name}"
+
+    def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
+        return tuple(layer for layer in ("pos", "joint", "lemma") if layer in available)
+
+    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+        return self._run("train", sentences, folder / "model", folder)
+
+    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
+        said = self._run("apply", [[(word, "_\t_\t_") for word in s] for s in sentences], model / "model", folder)
+        return ((row[1], f"{row[3]}\t{row[5]}\t{row[2]}") for row in _rows(folder / "out")), said
+
+    def _run(self, action: str, sentences: Tagged, model: Path, folder: Path) -> str:
+        """In a process of its own, so that it can be ended."""
+        row = "{0}\t{1}\t{4}\t{2}\t_\t{3}\t_\t_\t_\t_"
+        rows = ([row.format(n, word, *answer.split("\t")) for n, (word, answer) in enumerate(s, 1)] for s in sentences)
+        _write(folder / "in", rows, "\n")
+        script = Path(__file__).with_name("udpipe_script.py")
+        return run([self.program, "-P", script, action, model], self.time_limit, folder)
+
+
+def _write(path: Path, sentences: Iterable[list[str]], between: str) -> None:
+    """A sentence on each line, or a word on each line and an empty one after each sentence."""
+    end = "\n\n" if between == "\n" else "\n"
+    path.write_text("".join(between.join(sentence) + end for sentence in sentences), "utf-8", newline="\n")
+
+
+def _rows(path: Path) -> Iterator[list[str]]:
+    yield from (line.split("\t") for line in path.read_text("utf-8", "replace").splitlines() if line[:1].isdigit())
+
+
+def _tokens(path: Path, separator: str) -> Iterator[tuple[str, str]]:
+    yield from (token.rpartition(separator)[::2] for token in path.read_text("utf-8", "replace").split())

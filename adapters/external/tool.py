@@ -1,0 +1,161 @@
+"""What the adapters of outside programs share. A program sees only harmless words and coded tags, and its
+output is checked against its input word by word."""
+
+import os
+import shutil
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar, Self
+
+from evalkit.adapters.external.codes import Codes, disguise, reveal
+from evalkit.adapters.external.process import ToolError
+from evalkit.contract import Adapter, Model, Task, Trainer, bound_to, require
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.tags import pos_of
+from evalkit.support import serialization
+from evalkit.support.digests import content_digest, digest
+from evalkit.support.errors import InputError
+
+Words = list[list[str]]
+Tagged = list[list[tuple[str, str]]]
+
+_LONGEST_SENTENCE = 900
+
+
+@dataclass(frozen=True)
+class Tool(Adapter):
+    needs_trust = True
+    splits_tags: ClassVar[bool] = False
+    """Whether the program takes a tag's POS and features apart. A multitask one gets the lemma after them."""
+    how_to_get: ClassVar[str]
+
+    path: Path | None = None
+    """Where the program is. By default, the environment variable `EVALKIT_<NAME>` says."""
+    time_limit: float = 86_400
+    """Seconds, for each call."""
+
+    def __post_init__(self) -> None:
+        require(self.time_limit > 0, "time_limit must be positive")
+
+    @abstractmethod
+    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+        """Leave the program's model in the folder, under names that start with `model`. Return what it said."""
+
+    @abstractmethod
+    def tag(self, sentences: Words, model: Path, folder: Path) -> tuple[Iterable[tuple[str, str]], str]:
+        """Each word as the program gives it back, with its tag; and what the program said."""
+
+    def files(self, program: Path) -> Sequence[Path]:
+        """What the program's version is a hash of."""
+        return [program]
+
+    def installed(self) -> Path | None:
+        return None
+
+    @property
+    def program(self) -> Path:
+        named = os.environ.get(f"EVALKIT_{self.name.upper()}")
+        program = self.path or (Path(named).absolute() if named else self.installed())
+        if not program or not all(file.exists() for file in self.files(program)):
+            raise InputError(f"{self.name} is not found{f' at {program}' if program else ''}. {self.how_to_get}")
+        return program
+
+    def version(self) -> str:
+        return f"{self.name} with the hash {digest([content_digest(file) for file in self.files(self.program)])[:12]}"
+
+    def obstacle(self) -> str | None:
+        try:
+            self.version()
+        except InputError as error:
+            return str(error)
+        return None
+
+    def describe(self, *, for_key: bool = False) -> dict[str, Any]:
+        if not for_key:
+            return super().describe()
+        return Adapter.describe(replace(self, path=None), for_key=True) | {
+            "version": self.outside_version(),
+            "time_limit": None,
+        }
+
+    def outside_version(self) -> str | None:
+        return None if self.obstacle() else self.version()
+
+    @classmethod
+    def model_type(cls) -> type[Model]:
+        return bound_to(cls, ToolModel)
+
+    def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
+        layers = [layer for layer in ("joint", "pos") if layer in corpus][:1] + ["lemma"] * ("lemma" in corpus)
+        corpus, codes = corpus.without_gaps(layers[0]), Codes({})
+        tags = corpus.get("joint" if "joint" in corpus else "pos")
+        labels = tags.map(partial(codes.code, split=self.splits_tags))
+        if self.multitask:
+            codes.stand_in_for_classes(corpus.forms, labels)
+            labels = labels.zip(corpus.get("lemma"), lambda tag, lemma: f"{tag}\t{disguise(lemma) or '_'}")
+        pairs = zip(_pieces(corpus, corpus.forms.map(disguise)), _pieces(corpus, labels), strict=True)
+        folder = trainer.scratch() / "training"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        said = self.train([list(zip(*pair, strict=True)) for pair in pairs], task, folder)
+        if not any(file.stat().st_size for file in folder.glob("model*")):
+            raise ToolError(f"{self.name} wrote no model", said)
+        return bound_to(type(self), ToolModel)(str(self.program), self.time_limit, layers, codes, [folder])
+
+
+@dataclass(frozen=True)
+class ToolModel(Model):
+    adapter: ClassVar[type[Tool]]
+
+    program: str
+    time_limit: float
+    layers: list[str]
+    codes: Codes
+    folder: list[Path] = field(default_factory=list)
+    """Where the program's own files lie now."""
+
+    def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, Column]:
+        tool = self.adapter(Path(self.program) if Path(self.program).exists() else None, self.time_limit)
+        words = text.forms.map(disguise)
+        with TemporaryDirectory() as folder:
+            output, said = tool.tag(_pieces(text, words), self.folder[0].absolute(), Path(folder))
+            try:
+                pairs = list(output)
+            except (OSError, IndexError, ValueError):
+                raise ToolError(f"{tool.name} wrote no output that can be read", said) from None
+        for place, (word, (echo, _)) in enumerate(zip(words.strings(), pairs, strict=False), 1):
+            if word != echo:
+                raise ToolError(f"{tool.name} gave back {echo!r} as word {place:,}, which is {word!r}", said)
+        if len(pairs) != len(text):
+            raise ToolError(f"{tool.name} gave back {len(pairs):,} of {len(text):,} words", said)
+        answers = Column.of(answer for _, answer in pairs)
+        columns: dict[Task, Column] = {}
+        if "lemma" in self.layers:
+            columns["lemma"] = answers.zip(text.forms, lambda answer, form: reveal(answer.split("\t")[2], form))
+        try:
+            if "joint" in self.layers:
+                columns["joint"] = answers.map(partial(self.codes.decode, split=tool.splits_tags))
+            if self.layers[0] != "lemma":
+                columns["pos"] = answers.map(lambda answer: pos_of(self.codes.decode(answer, split=False)))
+        except KeyError as tag:
+            raise ToolError(f"{tool.name} gave {tag}, which is no tag that it was trained on", said) from None
+        return columns
+
+    def save(self, folder: Path) -> None:
+        serialization.save(replace(self, folder=[]), folder)
+        for file in self.folder[0].glob("model*"):
+            shutil.copy(file, folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return replace(serialization.load(cls, folder), folder=[folder])
+
+
+def _pieces(corpus: Corpus, column: Column) -> Words:
+    """Sentences, with long ones cut up: Lapos would drop their ends."""
+    sentences = corpus.with_columns(form=column).sentences()
+    return [s[start : start + _LONGEST_SENTENCE] for s in sentences for start in range(0, len(s), _LONGEST_SENTENCE)]

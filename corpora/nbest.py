@@ -1,0 +1,47 @@
+"""An answer with its runners-up, as a model gives it that can say how sure it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from evalkit.corpora.corpus import Column
+from evalkit.support.arrays import Array
+
+TOP_K = 4
+
+
+@dataclass(frozen=True)
+class NBest:
+    values: Column
+    """A row for each word, end to end. The first of a row is the model's answer."""
+    probabilities: Array = field(metadata={"stored_as": "chances"})
+    """A row for each word. A place that is not used has the chance 0."""
+
+    @classmethod
+    def coded(cls, codes: Array, probabilities: Array, vocabulary: Sequence[str]) -> "NBest":
+        return cls(Column.coded(codes.ravel(), vocabulary), probabilities.astype(np.float32))
+
+    @classmethod
+    def certain(cls, answer: Column) -> "NBest":
+        return cls(answer, np.ones((len(answer), 1), np.float32))
+
+    @cached_property
+    def answer(self) -> Column:
+        return self.values.take(np.arange(0, len(self.values), self.probabilities.shape[1]))
+
+    @property
+    def confidence(self) -> Array:
+        return self.probabilities[:, 0]
+
+    def probability_of(self, answer: Column) -> Array:
+        codes = self.values.codes.reshape(self.probabilities.shape)
+        return (self.probabilities * (codes == answer.codes_in(self.values.vocabulary)[:, None])).sum(1)
+
+
+def likeliest(probabilities: Array) -> tuple[Array, Array]:
+    """The best places of each row, and their probabilities. A place with no chance repeats the best."""
+    places = np.argsort(-probabilities, 1, kind="stable")[:, :TOP_K]
+    kept = np.take_along_axis(probabilities, places, 1)
+    return np.where(kept > 0, places, places[:, :1]), kept

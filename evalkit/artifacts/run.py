@@ -1,0 +1,224 @@
+"""A run, read from its folder: the scores, as DataFrames."""
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from evalkit.artifacts.manifest import (
+    ANSWERS,
+    CONFIDENCES,
+    DATA,
+    GOLD,
+    BestModel,
+    Calibration,
+    Gold,
+    Manifest,
+    Outcome,
+    Result,
+    manifest_path,
+)
+from evalkit.contract import LAYER, TAGGING, TASKS, Task
+from evalkit.corpora.corpus import Column
+from evalkit.corpora.nbest import NBest
+from evalkit.corpora.tags import POS
+from evalkit.metrics import scoring, stats
+from evalkit.metrics.scoring import Matches
+from evalkit.support import serialization
+from evalkit.support.arrays import Array
+from evalkit.support.errors import InputError
+from evalkit.support.versions import read_versioned
+
+KEYS = ["system", "task", "evaluation", "train", "test", "map", "in_domain"]
+SCORES = ["words", "accuracy", "oov_words", "oov_accuracy"]
+COSTS = ["train_seconds", "tag_seconds", "load_seconds", "peak_megabytes", "model_megabytes"]
+
+
+class Run:
+    """Accuracies are percentages. An unfinished run has rows for what is done."""
+
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder)
+        path = manifest_path(self.folder)
+        if not path.is_file():
+            raise InputError(f"{folder} holds no run. Name a folder that `evalkit run` wrote.")
+        self.manifest = Manifest.model_validate(read_versioned(path))
+        self._load = cache(lambda kind, name, key: serialization.load(kind, self.folder / DATA / name / key))
+
+    @property
+    def done(self) -> list[Outcome]:
+        return [outcome for outcome in self.manifest.outcomes if outcome.answer]
+
+    @property
+    def failed(self) -> list[Result]:
+        manifest = self.manifest
+        return [result for result in (*manifest.outcomes, *manifest.trials, *manifest.calibrations) if result.error]
+
+    @property
+    def waiting(self) -> list[Outcome]:
+        return [outcome for outcome in self.manifest.outcomes if not outcome.answer and not outcome.error]
+
+    def gold(self, outcome: Result) -> Gold:
+        return self._load(Gold, GOLD, self.manifest.evaluations[outcome.evaluation].folds[outcome.fold - 1].gold)
+
+    def answer(self, outcome: Outcome) -> Column:
+        return self._load(Column, ANSWERS, outcome.answer)
+
+    def marks(self, outcome: Outcome) -> Matches:
+        return Matches.of(self.gold(outcome).columns[LAYER[outcome.task]], self.answer(outcome))
+
+    def confidence(self, calibration: Calibration) -> tuple[Array, Array]:
+        """Each scored word's confidence, and whether it is right."""
+        guesses: NBest = self._load(NBest, CONFIDENCES, calibration.confidence)
+        marks = Matches.of(self.gold(calibration).columns[LAYER[calibration.task]], guesses.answer)
+        return guesses.confidence[marks.scored], marks.right[marks.scored]
+
+    def complete(self, evaluation: int, task: Task) -> dict[str, list[Outcome]]:
+        """The systems that have finished every fold, with their outcomes."""
+        folds = len(self.manifest.evaluations[evaluation].folds)
+        systems: dict[str, list[Outcome]] = {}
+        for outcome in self.done:
+            if (outcome.evaluation, outcome.task) == (evaluation, task):
+                systems.setdefault(outcome.system, []).append(outcome)
+        return {system: outcomes for system, outcomes in systems.items() if len(outcomes) == folds}
+
+    @cached_property
+    def best(self) -> dict[Task, BestModel]:
+        """The best system of each task. New texts are the point, so out-of-domain scores decide where there
+        are any: the mean over the test corpora of the first training corpus."""
+        evaluations, best = self.manifest.evaluations, {}
+        for task in TASKS:
+            if not (able := [index for index in range(len(evaluations)) if self.complete(index, task)]):
+                continue
+            first = evaluations[start := min(able, key=lambda index: evaluations[index].in_domain)]
+            siblings = [i for i in able if (evaluations[i].training, evaluations[i].map) == (first.training, first.map)]
+            deciding = [start] if first.in_domain else [i for i in siblings if not evaluations[i].in_domain]
+            rows = self.summary[self.summary["evaluation"].isin([evaluations[i].name for i in deciding])]
+            rows = rows[(rows["task"] == task) & rows["system"].isin(self.complete(start, task))]
+            scores = rows.groupby("system", sort=False)["accuracy"].agg(["size", "mean"])
+            best[task] = BestModel(
+                system=str(scores["mean"][scores["size"] == scores["size"].max()].idxmax()),
+                evaluations=deciding,
+            )
+            if task in self.manifest.best and self.manifest.best[task].system == best[task].system:
+                best[task].path = self.manifest.best[task].path
+        return best
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """One row per system, task, test corpus and fold, as in `results.csv`."""
+        rows = [
+            self._row(outcome, self.marks(outcome))
+            | outcome.model_dump(include={"train_seconds", "tag_seconds", "load_seconds"})
+            | {"peak_megabytes": outcome.peak_bytes, "model_megabytes": outcome.model_bytes}
+            for outcome in self.done
+        ]
+        first = ["system", "task", "train", "test", "fold"]
+        results = pd.DataFrame(rows, columns=[*first, *SCORES, *COSTS, "evaluation", "map", "in_domain"])
+        results = results.astype(dict.fromkeys(["accuracy", "oov_accuracy", *COSTS], float))
+        results[["peak_megabytes", "model_megabytes"]] /= 1e6
+        return results
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """Means over the folds, with `spread`, the best fold less the worst. A system that lacks a fold
+        is left out, since its mean could not be compared."""
+        groups = self.results.groupby(KEYS, sort=False)
+        summary = groups[["accuracy", "oov_accuracy", *COSTS]].mean()
+        summary["spread"] = groups["accuracy"].max() - groups["accuracy"].min()
+        summary[["words", "oov_words"]] = groups[["words", "oov_words"]].sum()
+        summary["folds"] = groups.size()
+        summary = summary.reset_index()
+        folds = {evaluation.name: len(evaluation.folds) for evaluation in self.manifest.evaluations}
+        return summary[summary["folds"] == summary["evaluation"].map(folds)].reset_index(drop=True)
+
+    @cached_property
+    def categories(self) -> pd.DataFrame:
+        """For `joint` and `pipeline`, the accuracy of each feature category, over all words."""
+        rows = [
+            self._row(outcome, marks) | {"category": "POS" if category == POS else category}
+            for outcome in self._comparable()
+            if LAYER[outcome.task] == "joint"
+            for category, marks in scoring.by_category(
+                self.gold(outcome).columns["joint"], self.answer(outcome)
+            ).items()
+        ]
+        return pd.DataFrame(rows, columns=[*KEYS, "fold", "category", *SCORES])
+
+    @cached_property
+    def combined(self) -> pd.DataFrame:
+        """Each tagger with each lemmatizer: the words whose tag and lemma are both right."""
+        rows = []
+        for index, task in product(range(len(self.manifest.evaluations)), TAGGING[:2]):
+            pairs = product(self.complete(index, task).values(), self.complete(index, "lemma").values())
+            for tagging, lemmatizing in (folds for pair in pairs for folds in zip(*pair, strict=True)):
+                marks = self.marks(tagging) & self.marks(lemmatizing)
+                rows.append(self._row(tagging, marks) | {"task": f"lemma+{task}", "lemmatizer": lemmatizing.system})
+        return pd.DataFrame(rows, columns=[*KEYS, "fold", "lemmatizer", *SCORES])
+
+    @cached_property
+    def without_senses(self) -> pd.DataFrame:
+        """Lemma accuracy with sense numbers (`moc-1`) ignored, for the evaluations whose gold has any."""
+        rows, has_senses = [], set()
+        for outcome in self._comparable():
+            if outcome.task == "lemma":
+                gold = self.gold(outcome).columns
+                bare = [scoring.without_senses(gold["form"], c) for c in (gold["lemma"], self.answer(outcome))]
+                rows.append(self._row(outcome, Matches.of(*bare)))
+                if bare[0].digest != gold["lemma"].digest:
+                    has_senses.add(rows[-1]["evaluation"])
+        return pd.DataFrame([row for row in rows if row["evaluation"] in has_senses], columns=[*KEYS, "fold", *SCORES])
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """One row for each finished training of a sweep, with a column `option.NAME` for each swept option."""
+        scores = ["size", "train_words", "seed", "development_accuracy", "accuracy", "train_seconds"]
+        rows = [
+            {"sweep": trial.system, "evaluation": self.manifest.evaluations[trial.evaluation].name}
+            | trial.model_dump(include={"task", "fold", *scores})
+            | {f"option.{name}": value for name, value in trial.options.items()}
+            for trial in self.manifest.trials
+            if trial.accuracy is not None
+        ]
+        frame = pd.DataFrame(rows, columns=None if rows else ["sweep", "evaluation", "task", "fold", *scores])
+        return frame.astype({"size": "Int64", "development_accuracy": float})
+
+    @cached_property
+    def calibration(self) -> pd.DataFrame:
+        """For each task's best system, on the first fold: how true its confidence is, and the share of the
+        words to check, least confident first, to reach 99%. All in percent."""
+        rows = []
+        for one in self.manifest.calibrations:
+            if one.confidence:
+                confidence, right = self.confidence(one)
+                evaluation, corrected = (
+                    self.manifest.evaluations[one.evaluation],
+                    stats.after_checking(confidence, right),
+                )
+                shares = right.mean(), confidence.mean(), stats.calibration_error(confidence, right)
+                figures = (100 * float(share) for share in (*shares, (corrected < 0.99).sum() / len(right)))
+                rows.append((one.system, one.task, evaluation.name, evaluation.in_domain, *figures))
+        names = ["accuracy", "confidence", "calibration_error", "to_check"]
+        return pd.DataFrame(rows, columns=["system", "task", "evaluation", "in_domain", *names])
+
+    def _comparable(self) -> Iterator[Outcome]:
+        for index, evaluation in enumerate(self.manifest.evaluations):
+            for task in evaluation.tasks:
+                for outcomes in self.complete(index, task).values():
+                    yield from outcomes
+
+    def _row(self, outcome: Outcome, marks: Matches) -> dict[str, Any]:
+        evaluation = self.manifest.evaluations[outcome.evaluation]
+        score, oov = marks.score(), marks.score(self.gold(outcome).oov)
+        return {
+            **outcome.model_dump(include={"system", "task", "fold"}),
+            **evaluation.model_dump(include={"train", "test", "map", "in_domain"}),
+            "evaluation": evaluation.name,
+            "words": score.words,
+            "accuracy": score.accuracy,
+            "oov_words": oov.words,
+            "oov_accuracy": oov.accuracy,
+        }

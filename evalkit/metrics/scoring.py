@@ -1,0 +1,60 @@
+"""Scores, as counts that can be added."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from evalkit.corpora.corpus import Column
+from evalkit.corpora.spelling import without_sense
+from evalkit.corpora.tags import categories_in, split_by_category
+from evalkit.support.arrays import Array
+
+
+@dataclass(frozen=True)
+class Matches:
+    """For each word, whether it is scored and whether it is right."""
+
+    scored: Array
+    right: Array
+
+    @classmethod
+    def of(cls, gold: Column, predicted: Column) -> "Matches":
+        return cls(gold.annotated, gold.annotated & gold.equals(predicted))
+
+    def __and__(self, other: "Matches") -> "Matches":
+        return Matches(self.scored & other.scored, self.right & other.right)
+
+    def score(self, among: Array | bool = True) -> "Score":
+        return Score(int(np.count_nonzero(self.scored & among)), int(np.count_nonzero(self.right & among)))
+
+
+@dataclass(frozen=True)
+class Score:
+    words: int = 0
+    right: int = 0
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(self.words + other.words, self.right + other.right)
+
+    @property
+    def accuracy(self) -> float:
+        """In percent; NaN where there is nothing to score."""
+        return 100 * self.right / self.words if self.words else float("nan")
+
+
+def by_category(gold: Column, predicted: Column) -> dict[str, Matches]:
+    """Matches for the POS and for each category of the gold joint tags. Lacking a category is a value."""
+    split = partial(split_by_category, categories=categories_in(gold.vocabulary))
+    golds, predictions = split(gold), split(predicted)
+    return {category: Matches.of(column, predictions[category]) for category, column in golds.items()}
+
+
+def without_senses(forms: Column, lemmas: Column) -> Column:
+    """`moc-1` and `volo#2` as `moc` and `volo`. A number that the form has too, as in F-16, stays."""
+
+    def bare(form: str, lemma: str) -> str:
+        stem = without_sense(lemma)
+        return lemma if form.endswith(lemma[len(stem) :]) else stem
+
+    return forms.zip(lemmas, bare)

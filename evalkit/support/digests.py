@@ -1,0 +1,23 @@
+"""Hashes of values and of files, as the keys of the store are made of."""
+
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+
+
+def digest(description: object, content: bytes = b"") -> str:
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode() + content).hexdigest()[:32]
+
+
+def content_digest(path: Path) -> str:
+    """A hash of a file, or of the files in a folder."""
+    files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+    hashes = [_file_digest(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()[:32]
+
+
+@cache
+def _file_digest(file: Path, _size: int, _changed: int) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

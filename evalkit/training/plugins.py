@@ -1,0 +1,65 @@
+"""Systems from outside evalkit: in files that the user names, and in packages that the user installed."""
+
+import importlib.util
+import inspect
+import sys
+import traceback
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+
+from evalkit.contract import Adapter
+from evalkit.support.digests import content_digest
+from evalkit.support.errors import InputError
+
+GROUP = "evalkit.systems"
+
+
+def installed() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=GROUP)}
+
+
+def from_entry_point(entry: EntryPoint) -> type[Adapter]:
+    try:
+        kind = entry.load()
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"the plug-in {entry.name} ({entry.value}) is broken: {error!r}. Mend or uninstall it."
+        ) from None
+    if getattr(kind, "name", None) != entry.name:
+        raise InputError(
+            f"the plug-in {entry.value} must be a system whose name is {entry.name!r}, like its entry point."
+        )
+    return checked(kind, entry.value)
+
+
+def from_file(path: Path) -> list[type[Adapter]]:
+    """Run the file, and return the systems that it defines."""
+    # NamedCorpus by its content, so that a cluster's worker knows the module wherever its copy lies.
+    name = f"evalkit_plugin_{content_digest(path)[:8]}" if path.is_file() else ""
+    if not name or not (spec := importlib.util.spec_from_file_location(name, path.resolve())):
+        raise InputError(f"{path}: no such Python file. Check the path of the plug-in.")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        # From the source, not from bytecode, which can miss an edit within the same second.
+        exec(compile(path.read_bytes(), str(path.resolve()), "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path.resolve())]
+        line = frames[-1].lineno if frames else getattr(error, "lineno", 1)
+        raise InputError(f"{path}:{line}: the plug-in is broken: {type(error).__name__}: {error}. Mend it.") from None
+    classes = [kind for kind in vars(module).values() if inspect.isclass(kind) and kind.__module__ == name]
+    systems = [checked(kind, str(path)) for kind in classes if issubclass(kind, Adapter) and "name" in vars(kind)]
+    if not systems:
+        raise InputError(f"{path} defines no system. Write a subclass of evalkit.SimpleTagger that has a `name`.")
+    return systems
+
+
+def checked(kind: type[Adapter], where: str) -> type[Adapter]:
+    if not (inspect.isclass(kind) and issubclass(kind, Adapter) and isinstance(getattr(kind, "name", None), str)):
+        raise InputError(f"{where} is no system. Write a subclass of evalkit.SimpleTagger that has a `name`.")
+    if inspect.isabstract(kind):
+        raise InputError(
+            f"{where}: {kind.__name__} lacks {', '.join(sorted(kind.__abstractmethods__))}. Write that too."
+        )
+    # Without the decorator, annotated attributes would silently be neither options nor part of the key.
+    return kind if "__dataclass_fields__" in vars(kind) else dataclass(frozen=True)(kind)

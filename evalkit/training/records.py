@@ -1,0 +1,59 @@
+"""What the store keeps beside a model and a prediction: how it was made, and what it cost."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from evalkit.contract import Task
+from evalkit.corpora.corpus import Column
+from evalkit.corpora.nbest import NBest
+
+_STORED_COSTS = "bill"  # its name in the format
+
+
+@dataclass
+class Costs:
+    """Seconds by the key of the work, so that a member which is used twice is paid for once."""
+
+    train: dict[str, float] = field(default_factory=dict)
+    load: dict[str, float] = field(default_factory=dict)
+    tag: dict[str, float] = field(default_factory=dict)
+    peak_bytes: int = 0
+
+    def add(self, other: "Costs") -> None:
+        self.train |= other.train
+        self.load |= other.load
+        self.tag |= other.tag
+        self.peak_bytes = max(self.peak_bytes, other.peak_bytes)
+
+
+@dataclass(frozen=True)
+class Record:
+    """What the store knows of a model beside the model's own files."""
+
+    system: dict[str, Any]
+    task: Task
+    parts: list[str]
+    details: dict[str, Any]
+    costs: Costs
+
+    def save(self, folder: Path) -> None:
+        saved = asdict(self)
+        saved[_STORED_COSTS] = saved.pop("costs")
+        (folder / "record.json").write_text(json.dumps(saved), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Record":
+        saved = json.loads((folder / "record.json").read_text(encoding="utf-8"))
+        costs = Costs(**saved.pop(_STORED_COSTS))
+        return cls(**saved, costs=costs)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    guesses: dict[str, NBest]
+    costs: Costs
+
+    def of(self, task: Task) -> Column:
+        return self.guesses[task].answer

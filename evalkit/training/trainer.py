@@ -1,0 +1,252 @@
+"""Memoised fitting and predicting, with their costs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from copy import copy
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+
+from evalkit.contract import LAYER, Adapter, Answer, Kept, Model, Task
+from evalkit.corpora.corpus import MISSING, Column, Corpus
+from evalkit.corpora.nbest import NBest
+from evalkit.support import serialization
+from evalkit.support.digests import digest
+from evalkit.support.errors import InputError
+from evalkit.support.versions import FORMAT
+from evalkit.training import registry
+from evalkit.training.meter import Cost, measure
+from evalkit.training.records import Costs, Prediction, Record
+from evalkit.training.spec import TrainingSpec
+from evalkit.training.store import Store
+
+MODELS, PREDICTIONS = "parts", "predictions"
+
+
+@dataclass
+class _Work:
+    key: str
+    costs: Costs = field(default_factory=Costs)
+    not_own: float = 0.0
+    """Seconds of its wall time that are the members' or the store's."""
+    is_waiting: bool = False
+
+
+class StoreTrainer:
+    """The `Trainer` of the contract, over a store."""
+
+    def __init__(
+        self,
+        store: Store,
+        seed: int,
+        progress: Callable[[str], None] | None = None,
+        *,
+        records_costs: bool = True,
+        is_trusted: bool = True,
+    ) -> None:
+        """Without books, as for a saved model, nothing is measured and nothing is written."""
+        self.store, self.seed, self._records_costs = store, seed, records_costs
+        self._measure = measure if records_costs else lambda: nullcontext(Cost())
+        self._progress, self._is_trusted = progress, is_trusted
+        self._working: list[_Work] = []
+        self._loaded: dict[str, tuple[Any, float]] = {}
+        self._records: dict[str, Record] = {}
+        self._latest: dict[str, tuple[str, Prediction]] = {}
+
+    def sibling(self) -> "StoreTrainer":
+        """One for another thread. The two share their loaded models."""
+        other = copy(self)
+        other._working, other._latest = [], {}
+        return other
+
+    def fit(self, adapter: Adapter, task: Task, corpus: Corpus) -> str:
+        with self._as_member() as costs:
+            spec = TrainingSpec.of(adapter, task, corpus, self.seed)
+            self.store.obtain(MODELS, spec.key, lambda folder: self._fit(spec, folder))
+            costs.add(self.record(spec.key).costs)
+        return spec.key
+
+    def predict(self, key: str, task: Task, text: Corpus) -> Column:
+        return self.prediction(key, text).of(task)
+
+    def guess(self, key: str, task: Task, text: Corpus) -> NBest:
+        return self.prediction(key, text).guesses[task]
+
+    def seconds_to_train(self, key: str) -> float:
+        return sum(self.record(key).costs.train.values())
+
+    def tagging_speed(self, key: str, text: Corpus) -> float:
+        return len(text) / max(sum(self.prediction(key, text).costs.tag.values()), 1e-9)
+
+    def keep(self, description: object, build: Callable[[Path], None]) -> str:
+        def fill(folder: Path) -> None:
+            with self._own_work(key, "train") as costs:
+                build(folder)
+            Record({}, "pos", [], {}, costs).save(folder)
+
+        key = digest([FORMAT, description])
+        with self._as_member() as costs:
+            self.store.obtain(MODELS, key, fill)
+            costs.add(self.record(key).costs)
+        return key
+
+    def kept(self, key: str, load: Callable[[Path], Kept]) -> Kept:
+        with self._as_member() as costs:
+            if key not in self._loaded:
+                with self._measure() as cost, self._whole(key) as folder:
+                    loaded = load(folder)
+                self._loaded[key] = loaded, cost.seconds
+            costs.load[key] = self._loaded[key][1]
+        return self._loaded[key][0]
+
+    @contextmanager
+    def cache(self, name: str) -> Iterator[Path | None]:
+        if not self._records_costs:
+            yield None
+            return
+        folder, lock = self.store.path("caches", digest(name)), self.store.lock(digest(name))
+        folder.mkdir(parents=True, exist_ok=True)
+        with self._as_member():  # waiting is not working
+            lock.acquire()
+        try:
+            yield folder
+        finally:
+            lock.release()
+
+    def scratch(self) -> Path:
+        folder = self.store.path("scratch", self._working[-1].key)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def charge(self, seconds: float) -> None:
+        self._working[-1].not_own -= seconds
+
+    def progress(self, message: str) -> None:
+        if self._progress:
+            self._progress(message)
+
+    @contextmanager
+    def as_if_training(self) -> Iterator[None]:
+        """For calling an adapter's `fit` directly."""
+        with self._own_work("direct", "train"):
+            yield
+
+    def record(self, key: str) -> Record:
+        if key not in self._records:
+            with self._whole(key) as folder:
+                self._records[key] = Record.load(folder)
+        return self._records[key]
+
+    def with_parts(self, key: str) -> list[str]:
+        """A model's key and those of all the models that it calls, each before its parts."""
+        keys = [key, *(inner for part in self.record(key).parts for inner in self.with_parts(part))]
+        return list(dict.fromkeys(keys[::-1]))[::-1]
+
+    def model(self, key: str) -> Model:
+        return self.kept(key, self.system_of(key).model_type().load)
+
+    def system_of(self, key: str) -> type[Adapter]:
+        system = registry.adapter_type(self.record(key).system["system"])
+        if system.needs_trust and not self._is_trusted:
+            raise InputError(
+                f"this model would run {system.name} on a file of that program's own, and both could run any code. "
+                "If you trust where the model comes from, give --trust."
+            )
+        return system
+
+    def has_prediction(self, key: str, text: Corpus) -> bool:
+        folders = self.store.path(MODELS, key), self.store.path(PREDICTIONS, prediction_key(key, text))
+        return all(folder.exists() for folder in folders)
+
+    def prediction(self, key: str, text: Corpus) -> Prediction:
+        with self._as_member() as costs:
+            wanted = prediction_key(key, text)
+            if key not in self._latest or self._latest[key][0] != wanted:
+                self._latest[key] = wanted, self._obtain_prediction(key, wanted, text.only())
+                if self._records_costs:  # a composite may try thousands of models
+                    self._loaded.pop(key, None)
+            costs.add(self._latest[key][1].costs)
+        return self._latest[key][1]
+
+    def _obtain_prediction(self, key: str, wanted: str, text: Corpus) -> Prediction:
+        if not self._records_costs:
+            return self._predict(key, wanted, text)
+        folder = self.store.obtain(
+            PREDICTIONS, wanted, lambda new: serialization.save(self._predict(key, wanted, text), new)
+        )
+        return serialization.load(Prediction, folder)
+
+    def _fit(self, spec: TrainingSpec, folder: Path) -> None:
+        spec.adapter.model_type()  # imports are not training
+        with self._own_work(spec.key, "train") as costs:
+            model = spec.adapter.fit(spec.corpus, spec.task, self)
+        model.save(folder)
+        # What the members spent on loading and tagging, as in jack-knifing, was part of this training.
+        costs = Costs(costs.train | costs.tag, peak_bytes=costs.peak_bytes)
+        system = spec.adapter.describe(for_key=True)
+        Record(system, spec.task, list(model.parts()), model.details(), costs).save(folder)
+
+    def _predict(self, key: str, wanted: str, text: Corpus) -> Prediction:
+        model = self.model(key)
+        with self._own_work(wanted, "tag") as costs:
+            answer = model.predict(text, self)
+        costs.load[key] = self._loaded[key][1]
+        answers = {self.record(key).task: answer} if isinstance(answer, Answer) else answer
+        return Prediction({task: _checked(answer, task, text) for task, answer in answers.items()}, costs)
+
+    @contextmanager
+    def _whole(self, key: str) -> Iterator[Path]:
+        folder = self.store.path(MODELS, key)
+        try:
+            yield folder
+        except (OSError, ValueError, EOFError, KeyError, TypeError, SafetensorError) as error:
+            raise InputError(
+                f"{folder} is damaged ({error}). Copy the model again, or delete it and train again."
+            ) from None
+
+    @contextmanager
+    def _own_work(self, key: str, kind: str) -> Iterator[Costs]:
+        work = _Work(key)
+        self._working.append(work)
+        try:
+            with self._measure() as cost:
+                yield work.costs
+        finally:
+            self._working.pop()
+        getattr(work.costs, kind)[key] = max(cost.seconds - work.not_own, 0)
+        work.costs.peak_bytes = max(work.costs.peak_bytes, cost.peak_bytes)
+
+    @contextmanager
+    def _as_member(self) -> Iterator[Costs]:
+        """A composite pays what its member once cost, not what fetching it costs now."""
+        if not self._working:
+            yield Costs()
+            return
+        work = self._working[-1]
+        if work.is_waiting:  # the outer wait counts this time
+            yield work.costs
+            return
+        work.is_waiting = True
+        try:
+            with self._measure() as cost:
+                yield work.costs
+        finally:
+            work.is_waiting = False
+        work.not_own += cost.seconds
+
+
+def prediction_key(key: str, text: Corpus) -> str:
+    return digest([key, text.only().digest])
+
+
+def _checked(answer: Answer, task: Task, text: Corpus) -> NBest:
+    guesses = NBest.certain(answer) if isinstance(answer, Column) else answer
+    if len(guesses.probabilities) != len(text):
+        raise ValueError(f"gave {len(guesses.probabilities)} predictions for {len(text)} words")
+    for value in guesses.values.vocabulary:
+        is_one_line = isinstance(value, str) and value != MISSING and "\n" not in value and "\r" not in value
+        if not is_one_line or value.count("\t") != (LAYER[task] == "joint"):
+            raise ValueError(f"predicted {value!r}, which is no answer for {task}")
+    return guesses
