@@ -3,10 +3,12 @@
 import json
 import random
 from abc import abstractmethod
-from dataclasses import asdict, dataclass
-from typing import Any, ClassVar
+from dataclasses import MISSING, dataclass, fields
+from typing import Any, ClassVar, get_type_hints
 
 import numpy as np
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
 
 from evalkit.adapters.lat.labels import Labels
 from evalkit.contract import TASKS, Adapter, Model, Tagger, Task, Trainer, bound_to
@@ -38,7 +40,8 @@ class SimpleTagger(Tagger):
         random.seed(seed)
         np.random.seed(seed)
         learned = self.train(text.sentences(), text.with_columns(tags=tags).sentences("tags"))
-        return bound_to(type(self), SimpleModel)(json.loads(json.dumps(asdict(self), default=str)), json.dumps(learned))
+        options = {field.name: to_jsonable_python(getattr(self, field.name), fallback=str) for field in fields(self)}
+        return bound_to(type(self), SimpleModel)(options, json.dumps(learned))
 
     def for_task(self, task: Task) -> Adapter:
         return Labels(self, "trees") if task == "lemma" and self.can("pos") else self
@@ -52,10 +55,21 @@ class SimpleModel(Model):
     learned: str
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        tagger, learned, tags = self.adapter(**self.options), json.loads(self.learned), []
+        tagger, learned, tags = self._tagger(), json.loads(self.learned), []
         for words in text.sentences():
             size, own = len(words), list(tagger.tag(learned, words))
             if len(own) != size:
                 raise ValueError(f"gave {len(own)} tags for a sentence of {size} words")
             tags += own
         return Column.of(tags)
+
+    def _tagger(self) -> SimpleTagger:
+        """JSON has no tuples or paths, so each option gets its declared type back."""
+        types, options = get_type_hints(self.adapter), {}
+        for field in fields(self.adapter):
+            is_default = field.default is not MISSING and self.options.get(field.name) == to_jsonable_python(
+                field.default, fallback=str
+            )
+            if field.name in self.options and not is_default:
+                options[field.name] = TypeAdapter(types[field.name]).validate_python(self.options[field.name])
+        return self.adapter(**options)

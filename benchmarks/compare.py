@@ -13,7 +13,7 @@ from peers import PEERS, Result
 
 from evalkit.contract import LAYER, Adapter, Task
 from evalkit.corpora.corpus import Corpus
-from evalkit.corpora.formats import sources_of
+from evalkit.corpora.folders import list_sources
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.maps import read_toml
 from evalkit.corpora.reading import read
@@ -36,7 +36,7 @@ WORKS = {
 
 
 def load(path: Path, role: str, pos: str) -> Corpus:
-    return to_layers(read(sources_of(path, role=role)).corpus, pos)
+    return to_layers(read(list_sources(path, role=role).sources).corpus, pos)
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from evalkit.corpora.formats import sources_of
+from evalkit.corpora.folders import list_sources
 from evalkit.corpora.reading import read
 
 TRIALS, FORMS = 10_000, 3_600_000
@@ -45,7 +45,7 @@ def start(corpus: Path) -> None:
 
 def lexicon(corpus: Path) -> None:
     """The corpus's entries, under as many prefixes as it takes."""
-    words = read(sources_of(corpus)).corpus
+    words = read(list_sources(corpus).sources).corpus
     entries = dict(
         zip(words.forms.strings(), zip(words["upos"].strings(), words["lemma"].strings(), strict=True), strict=True)
     )

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import evalkit
-from evalkit.corpora.formats import sources_of
+from evalkit.corpora.folders import list_sources
 from evalkit.corpora.formats.conll import CONLLU
 from evalkit.corpora.reading import read
 from evalkit.reports.comparison import comparisons_of
@@ -20,7 +20,7 @@ from evalkit.reports.sections.gold import suspects
 if __name__ == "__main__":
     random.seed(0)
     corpus = Path(sys.argv[1])
-    test = read(sources_of(corpus, role="test")).corpus
+    test = read(list_sources(corpus, role="test").sources).corpus
     tags = test["upos"].strings()
     planted = random.sample(range(len(tags)), len(tags) // 100)
     for word in planted:

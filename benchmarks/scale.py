@@ -16,7 +16,7 @@ import numpy as np
 
 import evalkit
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.corpora.formats import sources_of
+from evalkit.corpora.folders import list_sources
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.reading import read
 from evalkit.corpora.splits import sample
@@ -48,14 +48,14 @@ def step(name: str, folder: Path) -> tuple[float, float]:
     os.environ["EVALKIT_HOME"] = str(folder / "home")
     if name in SYSTEMS:
         corpus, trainer = (
-            to_layers(read(sources_of(folder / "corpus")).corpus, "upos"),
+            to_layers(read(list_sources(folder / "corpus").sources).corpus, "upos"),
             StoreTrainer(Store.default(), 0),
         )
         seconds = trainer.seconds_to_train(trainer.fit(registry.build(name), SYSTEMS[name], corpus))
     else:
         settings = {"folds": 1, "split": "random", "systems": ["lookup", "tnt", "lemmagen"], "tasks": ["pos", "lemma"]}
         work = {
-            "reading": lambda: read(sources_of(folder / "corpus")),
+            "reading": lambda: read(list_sources(folder / "corpus").sources),
             "a whole run": lambda: evalkit.run(corpus=folder / "corpus", out=folder / "run", jobs=1, **settings),
             "scoring": lambda: evalkit.Run(folder / "run").summary,
             "the report": lambda: evalkit.report(folder / "run"),
@@ -68,8 +68,8 @@ def step(name: str, folder: Path) -> tuple[float, float]:
 
 def prepare(path: Path, copies: int, folder: Path) -> str:
     (folder / "corpus").mkdir()
-    grow(read(sources_of(path)).corpus, copies, folder / "corpus")
-    grown = read(sources_of(folder / "corpus")).corpus
+    grow(read(list_sources(path).sources).corpus, copies, folder / "corpus")
+    grown = read(list_sources(folder / "corpus").sources).corpus
     return f"{len(grown):,} words, {len(grown.forms.vocabulary):,} forms"
 
 

@@ -8,17 +8,18 @@ import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import IO
+from typing import IO, Any
 
 from evalkit.corpora import catalogue
 from evalkit.corpora.catalogue import Entry, MissingCorpora
-from evalkit.corpora.files import LARGEST_FILE, corpus_files, is_corpus_name
-from evalkit.corpora.formats import ReadOptions, sources_of
+from evalkit.corpora.files import LARGEST_FILE
+from evalkit.corpora.folders import Listing, corpus_files, is_corpus_name, list_sources
+from evalkit.corpora.formats import Source
+from evalkit.corpora.read_options import ReadOptions, for_each_file
 from evalkit.corpora.reading import read
 from evalkit.support.errors import InputError, unknown
 
@@ -26,14 +27,18 @@ _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _TIMEOUT = (5, 60)  # seconds to connect, and between two packets
 
 
-def add(name: str, path: Path, options: ReadOptions) -> Path:
+def add(name: str, path: Path, options: ReadOptions, progress: Callable[[str], None]) -> Path:
     """Copy a file, a folder's corpus files or an archive's, so that the name lasts if the original moves."""
     if not re.fullmatch(r"\w[\w.@-]*", name):
         raise InputError(f"{name!r} cannot name a corpus. Use letters, digits, - and _.")
-    with _filling(catalogue.added_folder() / name, catalogue.entry_of(name) or Entry(name), options, path) as folder:
-        for file in corpus_files(path):
-            _take(file, folder / (file.relative_to(path) if path.is_dir() else file.name))
-    return catalogue.added_folder() / name
+    target, listing = catalogue.added_folder() / name, Listing()
+    with _filling(target, catalogue.entry_of(name) or Entry(name), path) as (folder, options_of):
+        for file in corpus_files(path, listing):
+            copies = _take(file, folder / (file.relative_to(path) if path.is_dir() else file.name))
+            options_of |= dict.fromkeys(copies, options.for_file(file))
+    for note in listing.notes:
+        progress(note)
+    return target
 
 
 def fetch(entry: Entry) -> Path:
@@ -41,14 +46,12 @@ def fetch(entry: Entry) -> Path:
         raise MissingCorpora([entry], "evalkit cannot download it")
     target = catalogue.fetched_folder() / entry.name
     with (
-        _filling(target, entry, ReadOptions(), Path(entry.name)) as folder,
+        _filling(target, entry, Path(entry.name)) as (folder, _),
         TemporaryDirectory() as downloads,
     ):
         for file in entry.files:
-            _take(
-                _download(entry, file["url"], Path(downloads) / file["name"], file.get("sha256")),
-                folder / file["name"],
-            )
+            downloaded = _download(entry, file["url"], Path(downloads) / file["name"], file.get("sha256"))
+            _take(downloaded, folder / file["name"])
     return target
 
 
@@ -85,36 +88,54 @@ def _download(entry: Entry, url: str, target: Path, sha256: str | None) -> Path:
 
 
 @contextmanager
-def _filling(target: Path, entry: Entry, options: ReadOptions, origin: Path) -> Iterator[Path]:
-    """A folder that replaces the target once it is filled and can be read."""
+def _filling(target: Path, entry: Entry, origin: Path) -> Iterator[tuple[Path, dict[Path, ReadOptions]]]:
+    """A folder that replaces the target once it is filled and can be read, and a place for its files' options."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=target.parent, prefix=".partial-") as staging:
         folder = Path(staging) / "new"
         folder.mkdir()
-        yield folder
+        options_of: dict[Path, ReadOptions] = {}
+        yield folder, options_of
         files = [file for file in folder.rglob("*") if file.is_file()]
         if any(file.match(entry.only) for file in files):
             for file in files:
                 if not file.match(entry.only):
                     file.unlink()
-        options = replace(options, columns=options.columns or entry.columns)
         try:
-            read(sources_of(folder, options))
+            sources = _readable_sources(folder, options_of, entry)
         except InputError as error:  # speak of the user's file, not of the copy
             inside = origin.parent if origin.is_file() and not origin.name.lower().endswith(_ARCHIVES) else origin
             raise InputError(str(error).replace(str(folder), str(inside))) from None
-        (folder / catalogue.OPTIONS).write_text(json.dumps(asdict(options)), encoding="utf-8")
+        saved = for_each_file((source.path.relative_to(folder), source.options) for source in sources)
+        (folder / catalogue.OPTIONS).write_text(json.dumps(saved), encoding="utf-8")
         if target.exists():
             target.rename(Path(staging) / "old")
         folder.rename(target)
 
 
-def _take(file: Path, target: Path) -> None:
+def _readable_sources(folder: Path, options_of: Mapping[Path, ReadOptions], entry: Entry) -> list[Source]:
+    """The corpus files among the copies, each read once to be sure."""
+    bare = {
+        option: value for own in options_of.values() for option, value in own.given().items() if option not in own.named
+    }
+    named = [
+        (file.resolve(), ReadOptions(**{option: getattr(own, option) for option in own.named}))
+        for file, own in options_of.items()
+    ]
+    defaults: dict[str, Any] = {"columns": tuple(entry.columns)} if entry.columns else {}
+    sources = list_sources(folder, ReadOptions(**defaults | bare, by_path=tuple(named))).sources
+    read(sources)
+    return sources
+
+
+def _take(file: Path, target: Path) -> list[Path]:
+    """Copy a file, or unpack an archive beside the target. Return the copies."""
     target.parent.mkdir(parents=True, exist_ok=True)
     if not file.name.lower().endswith(_ARCHIVES):
         is_found = is_corpus_name(target)  # a file that is named outright may be called anything
-        shutil.copyfile(file, target if is_found else target.with_name(f"corpus.txt{'.gz' * (file.suffix == '.gz')}"))
-        return
+        renamed = "corpus.txt.gz" if file.suffix == ".gz" else "corpus.txt"
+        return [Path(shutil.copyfile(file, target if is_found else target.with_name(renamed)))]
+    copies = []
     try:
         total = 0
         for name, size, stream in _members(file):
@@ -129,8 +150,10 @@ def _take(file: Path, target: Path) -> None:
             member.parent.mkdir(parents=True, exist_ok=True)
             with member.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
+            copies.append(member)
     except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, RuntimeError) as error:
         raise InputError(f"{file}: cannot be unpacked ({str(error).splitlines()[0]}). Get it again.") from None
+    return copies
 
 
 def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:

@@ -7,7 +7,7 @@ from os.path import commonprefix
 
 import numpy as np
 
-from evalkit.corpora.formats.sentence import Sentence
+from evalkit.corpora.formats.base import Sentence
 from evalkit.corpora.reading import Reading
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError
@@ -56,7 +56,7 @@ def align(gold: Reading, predicted: Reading) -> tuple[Array, Array]:
 
 def _spans(reading: Reading) -> _Spans:
     pieces, starts, ends, in_multiword, size = [], [], [], [], 0
-    for sentence in (sentence for source in reading.sources for sentence in source.sentences()):
+    for _, sentence in reading.sentences_in_files():
         for form, words in _tokens(sentence):
             pieces.append("".join(unicodedata.normalize("NFD", form).split()))
             starts += [size] * words

@@ -3,15 +3,18 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
-from evalkit.corpora.formats import ReadOptions, Source, sources_of
+from evalkit.corpora.folders import Listing, list_sources, without_predictions
+from evalkit.corpora.formats import format_named
 from evalkit.corpora.maps import read_toml
-from evalkit.support.errors import InputError
+from evalkit.corpora.read_options import ReadOptions
+from evalkit.support.errors import InputError, as_damage
 from evalkit.support.paths import cache_folder
 
 _DEMO = {f"demo-{path.stem}": path for path in sorted((Path(__file__).parent / "demo").glob("*.conllu"))}
@@ -96,16 +99,53 @@ def locate(name: str | Path, folder: Path = Path()) -> Path:
     return available().get(str(name), path)
 
 
-def _options_of(name: str | Path, path: Path, options: ReadOptions) -> ReadOptions:
-    """A corpus that was added with options is always read with them."""
-    if available().get(str(name)) != path or not (path / OPTIONS).is_file():
-        return options
-    saved = json.loads((path / OPTIONS).read_text(encoding="utf-8"))
-    return replace(options, **{key: value for key, value in saved.items() if value})
+def read_options(
+    settings: Mapping[str, Any],
+    inputs: Collection[str | Path],
+    folder: Path = Path(),
+    aliases: Mapping[str, Sequence[str]] | None = None,
+) -> ReadOptions:
+    """The reading options among a command's settings. In `PATH=VALUE`, the path is one of the `inputs`, or lies in or
+    above one. It may also be one of the `aliases`, which stands for several inputs."""
+    by_name = available()
+    located = [(folder / Path(name).expanduser()).resolve() for name in inputs]
+    located += [by_name[str(name)].resolve() for name in inputs if str(name) in by_name]
+
+    def paths_of(name: str) -> list[Path]:
+        if aliases and name in aliases:
+            return [locate(path, folder) for path in aliases[name]]
+        paths = [base / Path(name).expanduser() for base in (folder, Path())] + [by_name.get(name, Path(name))]
+        existing = [path.resolve() for path in paths if os.path.exists(path)]  # noqa: PTH110, since it never raises
+        return [
+            path for path in existing if any(path.is_relative_to(one) or one.is_relative_to(path) for one in located)
+        ][:1]
+
+    options = ReadOptions.parse(settings, paths_of)
+    for own in (options, *(own for _, own in options.by_path)):
+        if own.format:
+            format_named(own.format)
+    return options
 
 
-def sources_named(
-    name: str | Path, options: ReadOptions, role: str | None = None, folder: Path = Path()
-) -> list[Source]:
+def list_named(
+    name: str | Path, options: ReadOptions, role: str | None = None, folder: Path = Path(), *, allow_text: bool = False
+) -> Listing:
+    """`list_sources` for a path or for a corpus's name."""
     path = locate(name, folder)
-    return sources_of(path, _options_of(name, path, options), role)
+    return list_sources(path, with_saved_options(path, options), role, allow_text=allow_text)
+
+
+def list_gold(name: str | Path, options: ReadOptions, role: str | None = None, folder: Path = Path()) -> Listing:
+    """`list_named` for annotation that is to be learned from or scored against."""
+    return without_predictions(list_named(name, options, role, folder), locate(name, folder))
+
+
+def with_saved_options(path: Path, options: ReadOptions) -> ReadOptions:
+    """A corpus that was added with options is always read with them."""
+    if path not in available().values() or not (path / OPTIONS).is_file():
+        return options
+    with as_damage(path / OPTIONS, "Add or fetch the corpus again"):
+        saved = json.loads((path / OPTIONS).read_text(encoding="utf-8"))
+    return options.with_defaults_for(
+        [path], ReadOptions.parse(saved, lambda name: [path / name] if (path / name).exists() else [])
+    )

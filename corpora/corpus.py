@@ -72,6 +72,10 @@ class Column:
         mine, theirs = self.vocabulary, other.vocabulary
         return Column.coded(codes, [function(mine[p // width], theirs[p % width]) for p in pairs.tolist()])
 
+    def blanked(self, words: Array) -> "Column":
+        """With the words of this mask not annotated."""
+        return Column.coded(np.where(words, len(self.vocabulary), self.codes), [*self.vocabulary, MISSING])
+
     def where(self, test: Callable[[str], object]) -> Array:
         """For each word, whether its value passes the test."""
         return np.fromiter((bool(test(value)) for value in self.vocabulary), bool)[self.codes]
@@ -197,6 +201,10 @@ class Corpus:
     def only(self, *layers: str) -> "Corpus":
         """The forms and these layers."""
         return Corpus({name: self[name] for name in ("form", *layers) if name in self}, self.offsets)
+
+    def blanked(self, name: str, words: Array) -> "Corpus":
+        """With the words of this mask not annotated in a column."""
+        return replace(self, columns=annotated_only({**self.columns, name: self[name].blanked(words)}))
 
     def with_columns(self, **columns: Column) -> "Corpus":
         return replace(self, columns={**self.columns, **columns})

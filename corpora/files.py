@@ -1,4 +1,4 @@
-"""Which files a path stands for, and their lines."""
+"""The names and the lines of files."""
 
 import gzip
 import re
@@ -10,30 +10,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from evalkit.support.errors import InputError, PastLimit
-from evalkit.support.ledger import LEDGER, written_in
 
 LONGEST_LINE = 1_000_000
 LARGEST_FILE = 4 * 2**30
 """Limits, in characters after unpacking."""
-
-MODEL_DESCRIPTION = "evalkit-model.json"
-
-_SUFFIXES = {
-    ".conllu",
-    ".conll",
-    ".conll09",
-    ".conll2009",
-    ".conllup",
-    ".conllx",
-    ".vrt",
-    ".vert",
-    ".tsv",
-    ".csv",
-    ".pos",
-}
-MAYBE_CORPORA = {".txt", ".xml", ".tab", ".tt", ".tagged", ".text"}
-"""In a folder, such files count only if they look like corpora."""
-_NOT_CORPORA = re.compile(r"(readme|licen[cs]e|copying|changelog|contributing|citation)\b", re.IGNORECASE)
+_OTHER_ENCODING = "Save the file as UTF-8, or name its encoding, as in --encoding {path}=cp1252"
 
 
 def suffix_of(path: Path) -> str:
@@ -48,41 +29,6 @@ def name_of(path: Path) -> str:
     """A short name for a corpus or a lexicon. `train` alone would say nothing, so it gets its folder's."""
     name = path.name if path.is_dir() else stem_of(path)
     return f"{path.parent.name}/{name}" if name.lower().startswith(("train", "dev", "test")) else name
-
-
-def is_corpus_name(path: Path) -> bool:
-    return suffix_of(path) in _SUFFIXES | MAYBE_CORPORA and not _NOT_CORPORA.match(path.name)
-
-
-def corpus_files(path: Path) -> list[Path]:
-    """A file, or the corpus files in and below a folder."""
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder. Check the path.")
-    if not path.is_dir():
-        return [path]
-    # What a run wrote inside a corpus's folder must not come back as training data.
-    folders = [ledger.parents[1] for ledger in path.rglob(LEDGER)]
-    output = {folder / name for folder in folders for name in written_in(folder)}
-    output |= {file for model in path.rglob(MODEL_DESCRIPTION) for file in model.parent.glob("parts/*/*")}
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.is_file()
-        and file not in output
-        and is_corpus_name(file)
-        and not any(part.startswith((".", "__MACOSX", "not-to-release")) for part in file.relative_to(path).parts)
-    ]
-    if not files:
-        endings = ", ".join(sorted(_SUFFIXES | MAYBE_CORPORA))
-        raise InputError(f"{path}: no corpus files in this folder. Name a file, or end their names in {endings}.")
-    return files
-
-
-def named(role: str, files: list[Path], folder: Path) -> list[Path]:
-    """The files with `train` or `test` as a word in their name, or in a subfolder's."""
-    if not folder.is_dir():
-        return []
-    return [f for f in files if role in re.split(r"[^a-z]+", f.relative_to(folder).as_posix().lower())]
 
 
 @contextmanager
@@ -113,11 +59,20 @@ def read_lines(path: Path, encoding: str = "utf-8", *, of_any_size: bool = False
                         path,
                         number,
                         "a NUL byte, so this is not UTF-8 text",
-                        "Save it as UTF-8, or give --encoding",
+                        _OTHER_ENCODING.format(path=path),
                     )
                 yield line
     except UnicodeDecodeError as error:
         number += error.object[: error.start].count(b"\n") + 1
-        raise PastLimit(path, number, f"not {encoding} text", "Save the file as UTF-8, or give --encoding") from None
+        raise PastLimit(path, number, f"not {encoding} text", _OTHER_ENCODING.format(path=path)) from None
     except UnicodeError as error:
         raise InputError(f"{path}: not {encoding} text ({error}). Give another --encoding.") from None
+
+
+def is_beyond_ascii_in_utf8(path: Path) -> bool:
+    """Whether a file is valid UTF-8 and more than ASCII. Text in another encoding hardly ever is."""
+    with open_file(path, "rt", encoding="utf-8") as stream:
+        try:
+            return sum(not chunk.isascii() for chunk in iter(partial(stream.read, 1 << 20), "")) > 0
+        except UnicodeDecodeError:
+            return False

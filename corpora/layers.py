@@ -1,6 +1,6 @@
 """From the columns of a file to the layers that systems learn: `pos`, `joint` and `lemma`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from evalkit.corpora.corpus import Column, Corpus, annotated_only
 from evalkit.corpora.maps import TagMap
@@ -14,6 +14,12 @@ def to_layers(corpus: Corpus, pos: str, maps: Sequence[TagMap] = ()) -> Corpus:
     for tag_map in maps:
         layers = tag_map.apply(layers)
     return layers
+
+
+def fields_of(layers: Iterable[str], pos: str) -> list[str]:
+    """The columns of a file that these layers are made from."""
+    by_layer = {"pos": [pos], "joint": [pos, "feats"], "lemma": ["lemma"]}
+    return list(dict.fromkeys(name for layer in layers for name in by_layer[layer]))
 
 
 def with_categories(corpus: Corpus, categories: Collection[str] | None) -> Corpus:

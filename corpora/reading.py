@@ -2,19 +2,21 @@
 
 import unicodedata
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from evalkit.corpora.corpus import MISSING, Column, Corpus, annotated_only
-from evalkit.corpora.formats import Source, texts_of
+from evalkit.corpora.folders import list_sources
+from evalkit.corpora.formats import Source
+from evalkit.corpora.formats.base import FIELDS, Sentence, Word
 from evalkit.corpora.formats.conll import Conll
-from evalkit.corpora.formats.sentence import FIELDS, Sentence, Word
-from evalkit.corpora.tags import NO_FEATURES, join_features, split_features
+from evalkit.corpora.tags import NO_FEATURES, parse_features
 from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.errors import InputError
+from evalkit.support.wording import counted, listing
 
 LARGEST_TAGSET = 50_000
 
@@ -29,20 +31,61 @@ class Reading:
     """For each sentence, its index in `sources`."""
     document_of: Array
     """For each sentence, its document: a file, or a part of one that `# newdoc` opens."""
+    positions: Array
+    """For each sentence, how many sentences of its file come before it."""
     lines: Array
     """For each word, its line."""
+    notes: tuple[str, ...] = ()
+    """What was left out or taken as not annotated."""
 
     @classmethod
     def join(cls, readings: Sequence["Reading"]) -> "Reading":
         sources = offsets_of([len(reading.sources) for reading in readings])
-        documents = offsets_of([reading.document_of[-1] + 1 for reading in readings])
+        documents = offsets_of([reading.n_documents for reading in readings])
         return cls(
             Corpus.join([reading.corpus for reading in readings]),
             tuple(source for reading in readings for source in reading.sources),
             np.concatenate([reading.source_of + sources[i] for i, reading in enumerate(readings)]),
             np.concatenate([reading.document_of + documents[i] for i, reading in enumerate(readings)]),
+            np.concatenate([reading.positions for reading in readings]),
             np.concatenate([reading.lines for reading in readings]),
+            tuple(note for reading in readings for note in reading.notes),
         )
+
+    @property
+    def n_documents(self) -> int:
+        return int(self.document_of[-1]) + 1
+
+    def take(self, sentences: Array) -> "Reading":
+        """These sentences, with only the files and documents that they stand in."""
+        used, source_of = np.unique(self.source_of[sentences], return_inverse=True)
+        return Reading(
+            self.corpus.take(sentences),
+            tuple(self.sources[index] for index in used),
+            source_of,
+            np.unique(self.document_of[sentences], return_inverse=True)[1],
+            self.positions[sentences],
+            self.lines[self.corpus.words_of(sentences)],
+            self.notes,
+        )
+
+    def with_note(self, note: str) -> "Reading":
+        return replace(self, notes=(*self.notes, note))
+
+    def path_of(self, word: int) -> Path:
+        return self.sources[self.source_of[self.corpus.sentence_of[word]]].path
+
+    def place(self, word: int) -> str:
+        """A word's file and line, for a message."""
+        return f"{self.path_of(word)}:{self.lines[word]}"
+
+    def sentences_in_files(self) -> Iterator[tuple[Source, Sentence]]:
+        """Each sentence as it stands in its file, which is read again."""
+        starts = np.searchsorted(self.source_of, np.arange(len(self.sources) + 1))
+        for index, source in enumerate(self.sources):
+            kept = set(self.positions[starts[index] : starts[index + 1]].tolist())
+            sentences = (sentence for sentence in source.sentences() if sentence.words)
+            yield from ((source, sentence) for position, sentence in enumerate(sentences) if position in kept)
 
     def files(self) -> Column:
         """For each word, its file."""
@@ -50,6 +93,7 @@ class Reading:
 
 
 def read(sources: Sequence[Source]) -> Reading:
+    """All the words of these files, as they are. For annotation to learn from or score against, see `read_gold`."""
     rows = _Rows()
     source_of, opens_document, lines = array("i"), array("b"), array("i")
     for index, source in enumerate(sources):
@@ -69,7 +113,29 @@ def read(sources: Sequence[Source]) -> Reading:
                 f"{sources[0].path}: more than {LARGEST_TAGSET:,} different values of {layer}. "
                 "Check that this column holds tags."
             )
-    return Reading(corpus, tuple(sources), np.array(source_of), np.cumsum(opens_document) - 1, np.array(lines))
+    files = np.array(source_of)
+    positions = np.arange(len(files)) - np.searchsorted(files, files)
+    return _without_marks(
+        Reading(corpus, tuple(sources), files, np.cumsum(opens_document) - 1, positions, np.array(lines))
+    )
+
+
+def _without_marks(reading: Reading) -> Reading:
+    """Take the values of `--missing` as not annotated. The word `0` may still have the lemma `0`."""
+    for mark in dict.fromkeys(mark for source in reading.sources for mark in source.options.missing if mark != "_"):
+        corpus = reading.corpus
+        has_option = np.array([mark in source.options.missing for source in reading.sources])
+        could_be_mark = has_option[reading.source_of][corpus.sentence_of] & ~corpus.forms.where(mark.__eq__)
+        found = []
+        for layer in [layer for layer in FIELDS[1:] if layer in corpus]:
+            if (is_mark := corpus[layer].where(mark.__eq__) & could_be_mark).any():
+                corpus = corpus.blanked(layer, is_mark)
+                found.append(f"the {layer} of {counted(int(is_mark.sum()), 'word')}")
+        if found:
+            reading = replace(reading, corpus=corpus).with_note(
+                f"Taken as not annotated, since it is {mark}: {listing(found)}."
+            )
+    return reading
 
 
 def read_output(sources: Sequence[Source]) -> Reading:
@@ -81,7 +147,7 @@ def read_output(sources: Sequence[Source]) -> Reading:
 
 def read_unlabelled(path: Path) -> Corpus:
     """The forms of a corpus, or of running text."""
-    return read(texts_of(path)).corpus.only()
+    return read(list_sources(path, allow_text=True).sources).corpus.only()
 
 
 def corpus_of(sentences: Iterable[Sentence]) -> Corpus:
@@ -108,8 +174,8 @@ class _Rows:
         cells = {name: Column.of(row[i] for row in self.index).map(_clean) for i, name in enumerate(FIELDS)}
         form, lemma = cells["form"], cells["lemma"].map(_value)
         if "_" in form.vocabulary and lemma.annotated.any():
-            lemma = lemma.zip(form.zip(cells["lemma"], lambda *both: "_" * (both == ("_", "_"))), str.__add__)
-        features = cells["feats"].map(lambda cell: join_features(f.strip() for f in split_features(cell)))
+            lemma = form.zip(cells["lemma"], lambda form, lemma: "_" if form == lemma == "_" else _value(lemma))
+        features = cells["feats"].map(parse_features)
         types = {
             "form": form,
             "lemma": lemma,

@@ -8,6 +8,8 @@ import numpy as np
 from evalkit.corpora.corpus import Corpus
 from evalkit.support.arrays import Array
 
+_LARGEST_GROUP = 2 / 3  # of the words
+
 
 def sentence_types(corpus: Corpus) -> Array:
     """A number for each sentence, the same for sentences with the same forms."""
@@ -26,7 +28,8 @@ def repeated_in(test: Corpus, train: Corpus) -> Array:
 def random_splits(groups: Array, lengths: Array, folds: int, share: float, seed: int) -> Iterator[Array]:
     """Hold out about `share` of the words in each fold, in whole groups of sentences.
 
-    The folds take turns from one shuffle, so they do not overlap until the groups run out.
+    The folds take turns from one shuffle, so they do not overlap until the groups run out. A group that would leave
+    too little to train on is never held out.
     """
     sizes = np.bincount(groups, lengths)
     random = np.random.default_rng(seed)
@@ -34,7 +37,8 @@ def random_splits(groups: Array, lengths: Array, folds: int, share: float, seed:
     waiting: list[int] = []
     for _ in range(folds):
         if sizes[waiting].sum() < target / 2:
-            waiting = random.permutation(np.flatnonzero(sizes)).tolist()
+            shuffled = random.permutation(np.flatnonzero(sizes))
+            waiting = shuffled[sizes[shuffled] <= max(_LARGEST_GROUP * sizes.sum(), sizes[shuffled].min())].tolist()
         chosen = _fill(waiting, sizes, target)
         waiting = [group for group in waiting if group not in chosen]
         yield np.flatnonzero(np.isin(groups, list(chosen)))

@@ -1,5 +1,6 @@
 """Features, and joint tags: a POS tag and its features as one label."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
@@ -7,10 +8,29 @@ import numpy as np
 
 from evalkit.corpora.corpus import MISSING, Column
 
+UPOS = frozenset([
+    "ADJ", "ADP", "ADV", "AUX", "CCONJ", "CONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN", "PUNCT",
+    "SCONJ", "SYM", "VERB", "X",
+])  # fmt: skip
 NO_FEATURES = "_"
 POS = ""
 """The POS tag's name among the categories of a joint tag. No feature can have it."""
+_BETWEEN_FEATURES = re.compile(r"\||[ ;,]+(?=[^ ;,|=]+=)")
 _SEPARATOR = "\t"  # the one character that no tag holds: some XPOS tags have bars
+
+
+def is_upos(cells: Iterable[str]) -> bool:
+    """Whether a column of a file holds universal POS tags, but for a few slips."""
+    tags = [cell.strip() for cell in cells if cell.strip(" _")]
+    return bool(tags) and sum(tag in UPOS for tag in tags) >= 0.9 * len(tags)
+
+
+def parse_features(cell: str) -> str:
+    """A file's cell in the one spelling of `join_features`. People also write `A=b C=d` or `A=b;C=d`, and `-` for
+    none."""
+    if not cell.strip("-"):
+        return NO_FEATURES
+    return join_features(filter(None, map(str.strip, _BETWEEN_FEATURES.split(cell))))
 
 
 def split_features(features: str) -> list[str]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from itertools import chain, zip_longest
 
 from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.formats.base import FIELDS, Format, Sentence
 from evalkit.corpora.formats.conll import CONLLU
-from evalkit.corpora.formats.sentence import FIELDS
 from evalkit.corpora.reading import Reading
 from evalkit.support.arrays import Array
 
@@ -15,18 +15,16 @@ _GAP = "\t".join("\0" for _ in _LAYERS)  # these columns stand side by side, and
 
 def blank_sentences(reading: Reading) -> list[str]:
     """Each sentence as CoNLL-U, with a gap for its lemmas, tags and features."""
-    blanks = []
-    for source in reading.sources:
-        for sentence in source.sentences():
-            if sentence.words:
-                gaps = dict.fromkeys(_LAYERS, ["\0"] * len(sentence.words))
-                if source.format is CONLLU:
-                    lines = CONLLU.merge(sentence, gaps).replace("\r\n", "\n").replace("\r", "\n").split("\n")
-                    rows = (line.lstrip("\ufeff") for line in lines)
-                    blanks.append("".join(row + "\n" for row in rows if row.strip()) + "\n")
-                else:
-                    blanks.append(CONLLU.write({"form": [word[0] for word in sentence.words], **gaps}))
-    return blanks
+    return [_blank(sentence, source.format) for source, sentence in reading.sentences_in_files()]
+
+
+def _blank(sentence: Sentence, format: Format) -> str:
+    gaps = dict.fromkeys(_LAYERS, ["\0"] * len(sentence.words))
+    if format.name != CONLLU.name:
+        return CONLLU.write({"form": [word[0] for word in sentence.words], **gaps})
+    lines = format.write_back(sentence, gaps).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    rows = (line.lstrip("\ufeff") for line in lines)
+    return "".join(row + "\n" for row in rows if row.strip()) + "\n"
 
 
 def fill(blanks: list[str], sentences: Array, fields: Mapping[str, Column]) -> str:

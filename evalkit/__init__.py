@@ -10,6 +10,7 @@ if not (_package / "adapters").is_dir():
     __path__.append(str(_package.parent))
 
 if TYPE_CHECKING:
+    from evalkit import listings, testing
     from evalkit.adapters.simple import SimpleTagger
     from evalkit.api import (
         add_corpus,
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
         check,
         dry_run,
         embed,
+        explain,
         fetch_corpus,
         report,
         run,
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError", "Run", "SavedModel", "SimpleTagger", "add_corpus", "agree", "check", "dry_run", "embed",
-    "fetch_corpus", "register", "report", "run", "score", "split", "tag", "train",
+    "explain", "fetch_corpus", "listings", "register", "report", "run", "score", "split", "tag", "testing", "train",
 ]  # fmt: skip
 _HOMES = {
     "InputError": "support.errors",
@@ -47,4 +49,6 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that `evalkit --help` is quick."""
     if name not in __all__:
         raise AttributeError(f"module 'evalkit' has no attribute {name!r}")
+    if name in ("listings", "testing"):
+        return import_module(f"evalkit.{name}")
     return getattr(import_module(f"evalkit.{_HOMES.get(name, 'api')}"), name)

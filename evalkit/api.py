@@ -1,76 +1,48 @@
-"""Everything that the command line does, as Python calls. Each imports only what it needs."""
+"""Everything that the command line does, as Python calls. Each imports only what it needs.
+
+The settings that several calls share are declared, with their meanings, in `evalkit.scenario.settings`. Bad input
+raises `InputError`. With `force`, a call replaces files that evalkit did not write, or that were edited since.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import IO, TYPE_CHECKING, Unpack
 
 from evalkit.corpora import acquiring
-from evalkit.corpora.catalogue import MissingCorpora, locate, sources_named
-from evalkit.corpora.formats import ReadOptions, Source, texts_of
-from evalkit.corpora.reading import read, read_output
+from evalkit.corpora.catalogue import MissingCorpora, list_gold, list_named, locate, read_options, with_saved_options
+from evalkit.corpora.folders import Listing
+from evalkit.corpora.read_options import OPTIONS
 from evalkit.corpora.spelling import checked_rules
+from evalkit.scenario.settings import (
+    CheckSettings,
+    EmbedSettings,
+    ReadSettings,
+    RunSettings,
+    ScoreSettings,
+    TagSettings,
+    TrainSettings,
+)
 from evalkit.support.errors import InputError
-from evalkit.support.output import replacing
+from evalkit.support.options import is_given, parse_settings
+from evalkit.support.output import Output
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from evalkit.artifacts.run import Run
     from evalkit.artifacts.saved_model import SavedModel
+    from evalkit.corpora.reading import Reading
     from evalkit.runner.execution import Observer
     from evalkit.scenario.plan import Plan
     from evalkit.tools.agreement import Agreement
     from evalkit.tools.checker import Checked
     from evalkit.tools.tagging import Tagged
 
-Paths = str | Path | Sequence[str | Path] | None
-Names = str | Sequence[str] | None
-
-
-class Reading(TypedDict, total=False):
-    format: str | None
-    columns: Sequence[str] | None
-    encoding: str | None
-
-
-class Training(Reading, total=False):
-    train: Paths
-    tasks: Names
-    pos: str | None
-    features: Names
-    map: Paths
-    seed: int | None
-    plugins: Paths
-    lexicons: Paths
-    vectors: str | Path | None
-    spelling: Names
-    budget: str | float | None
-    least_speed: float | None
-    development: Paths
-
-
-class Running(Training, total=False):
-    corpus: Paths
-    test: Paths
-    folds: int | None
-    split: str | None
-    systems: Names
-    score_map: Paths
-    predictions: Mapping[str, str | Path] | None
-
-
-class Embedding(Reading, total=False):
-    kind: str | None
-    size: int | None
-    window: int | None
-    epochs: int | None
-    least_count: int | None
-    spelling: Names
-    seed: int | None
-    jobs: int | None
+Progress = Callable[[str], None]
+"""Gets each message that the command would print on stderr."""
 
 
 def _quiet(message: str) -> None: ...
@@ -82,15 +54,24 @@ def run(
     out: str | Path | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    force: bool = False,
     observer: Observer | None = None,
-    **settings: Unpack[Running],
+    **settings: Unpack[RunSettings],
 ) -> Run:
-    """Train and score systems, and write the report. The settings override the scenario's."""
+    """Train and score systems, write the report, and return the finished run.
+
+    scenario: a TOML file or a built-in scenario. The settings override its own.
+    out: the run's folder; by default one under `runs/`.
+    jobs: trainings at once; by default one for each core.
+    scheduler: the address of a Dask scheduler, whose workers do the trainings.
+    observer: hears how the run is going.
+    """
     from evalkit.reports import FILES, draw
     from evalkit.runner.execution import Observer, execute
 
     plan, folder = _planned(scenario, out, observer, settings)
-    return execute(plan, folder, jobs, scheduler, observer or Observer(), draw, FILES)
+    output = Output(plan.inputs, force=force)
+    return execute(plan, folder, output, jobs, scheduler, observer or Observer(), partial(draw, output=output), FILES)
 
 
 def dry_run(
@@ -99,7 +80,7 @@ def dry_run(
     out: str | Path | None = None,
     jobs: int | None = None,
     observer: Observer | None = None,
-    **settings: Unpack[Running],
+    **settings: Unpack[RunSettings],
 ) -> pd.DataFrame:
     """The trainings that `run` needs: whether the store has each, and if not, roughly the seconds that it adds."""
     from evalkit.runner.execution import preview
@@ -111,35 +92,25 @@ def split(
     scenario: str | Path | None = None,
     *,
     out: str | Path,
+    force: bool = False,
     observer: Observer | None = None,
-    **settings: Unpack[Running],
+    **settings: Unpack[RunSettings],
 ) -> pd.DataFrame:
-    """Write the folds that `run` would use with these settings. One row per file."""
+    """Write the folds that `run` would use with these settings into the folder `out`. Return a row for each file."""
     from evalkit.tools.splitting import write_folds
 
-    return write_folds(*_planned(scenario, out, observer, settings))
+    plan, folder = _planned(scenario, out, observer, settings)
+    return write_folds(plan, folder, Output(plan.inputs, force=force))
 
 
-def _planned(
-    scenario: str | Path | None, out: str | Path | None, observer: Observer | None, settings: Running
-) -> tuple[Plan, Path]:
-    from evalkit.scenario.plan import make_plan
-    from evalkit.scenario.schema import Scenario
-
-    plan = make_plan(Scenario.load(scenario, **settings))
-    folder = Path(out) if out else plan.default_folder()
-    if observer:
-        observer.planned(plan, folder)
-    return plan, folder
-
-
-def report(folder: str | Path) -> Run:
-    """Draw a run's report again, from its folder alone."""
+def report(folder: str | Path, *, force: bool = False) -> Run:
+    """Draw a run's report again, from its folder alone, and return the run."""
     from evalkit.artifacts.run import Run
     from evalkit.reports import draw
 
     finished = Run(folder)
-    draw(finished, again=True)
+    finished.verify()
+    draw(finished, Output(force=force), again=True)
     return finished
 
 
@@ -149,14 +120,23 @@ def train(
     out: str | Path,
     scenario: str | Path | None = None,
     calibrate: bool = True,
-    progress: Callable[[str], None] = _quiet,
-    **settings: Unpack[Training],
+    progress: Progress = _quiet,
+    **settings: Unpack[TrainSettings],
 ) -> SavedModel:
-    """Train one system on all of the training data, and save it in a folder."""
+    """Train one system on all of the training data, and return the saved model.
+
+    out: the folder to save it in.
+    scenario: gives the system's options, and the training data of its first evaluation unless `train` is given.
+    calibrate: fit the model's confidence to development data, which trains a second time.
+    """
     from evalkit.scenario.schema import Scenario
+    from evalkit.scenario.training_plan import plan_training
     from evalkit.tools import training
 
-    return training.train(system, Scenario.load(scenario, **settings), Path(out), calibrate, progress)
+    loaded = Scenario.load(scenario, **settings)
+    has_train, has_tasks = is_given(settings.get("train")), is_given(settings.get("tasks"))
+    plan = plan_training(system, loaded, replaces_corpus=has_train, demands_tasks=has_tasks)
+    return training.train(system, plan, loaded.seed, Path(out), calibrate, progress)
 
 
 def tag(
@@ -168,102 +148,143 @@ def tag(
     review: str | Path | None = None,
     jobs: int = 1,
     trust: bool = False,
-    plugins: Sequence[str | Path] = (),
-    **reading: Unpack[Reading],
+    force: bool = False,
+    **settings: Unpack[TagSettings],
 ) -> Tagged:
-    """Annotate a file or a folder. `review` names a CSV file for the sentences, the least certain first.
-    For sentences in memory, see `SavedModel.tag`."""
+    """Annotate a file or a folder, and return what the model met. For sentences in memory, see `SavedModel.tag`.
+
+    output: a file or a binary stream; for a folder, a folder.
+    confidence: write each word's confidence into MISC.
+    review: a CSV file for the sentences, the least certain first.
+    jobs: threads, which share the model.
+    trust: let an outside program read the model's files.
+    """
     from evalkit.artifacts.saved_model import SavedModel
-    from evalkit.tools.tagging import Annotator
+    from evalkit.tools import tagging
 
-    if review and Path(review).exists():
-        raise InputError(f"{review} exists. Delete it, or choose another name for the review.")
-    saved = SavedModel.open(model, trust=trust, plugins=plugins)
-    annotator = Annotator(saved, ReadOptions(**reading), jobs, writes_confidence=confidence, reviews=bool(review))
-    tagged = annotator.tag(locate(path), Path(output) if isinstance(output, str) else output)
-    if review:
-        from evalkit.reports.exports import as_csv
+    given = parse_settings(TagSettings, settings)
+    plugins, found = [Path(file) for file in given["plugins"]], locate(path)
+    options = with_saved_options(found, read_options(given, [path]))
+    return tagging.tag(
+        SavedModel.open(model, trust=trust, plugins=plugins),
+        found,
+        Path(output) if isinstance(output, str) else output,
+        options,
+        confidence=confidence,
+        review=Path(review) if review else None,
+        force=force,
+        jobs=jobs,
+        plugins=plugins,
+    )
 
-        with replacing(Path(review)) as file:
-            file.write_text(as_csv(tagged.review), encoding="utf-8")
-    return tagged
+
+def explain(model: str | Path) -> str:
+    """The rules of an `rdr` model, or what `auto` tried and why it chose."""
+    from evalkit.artifacts.saved_model import SavedModel
+
+    texts = SavedModel.open(model).readable_parts()
+    if not texts:
+        raise InputError(f"{model} has nothing to explain. The systems rdr and auto have.")
+    return "\n".join(texts)
 
 
 def score(
-    gold: str | Path,
-    *predicted: str | Path,
-    train: Paths = None,
-    progress: Callable[[str], None] = _quiet,
-    **reading: Unpack[Reading],
+    gold: str | Path, *predicted: str | Path, progress: Progress = _quiet, **settings: Unpack[ScoreSettings]
 ) -> pd.DataFrame:
-    """One row for each predicted file and layer."""
+    """Score the output of any tool. Return a row for each predicted file or folder and each layer."""
     import pandas as pd
 
+    from evalkit.corpora.gold import read_gold, read_predicted
     from evalkit.tools import scorer
 
-    def sources(label: str, role: str | None, *paths: str | Path) -> list[Source]:
-        found = [source for path in paths for source in sources_named(path, ReadOptions(**reading), role)]
-        for source in found:
-            progress(f"{label}: {source.path}")
-        return found
-
-    truth = read(sources("gold", "test", gold))
-    known = read(sources("train", "train", *_each(train))) if train else None
-    outputs = ((str(path), read_output(sources("predicted", "test", path))) for path in predicted)
-    scores = [scorer.score(name, truth, output, known.corpus if known else None) for name, output in outputs]
+    given = parse_settings(ScoreSettings, settings)
+    options = read_options(given, [gold, *predicted, *given["train"]])
+    truth = _announced("gold", read_gold(list_gold(gold, options, "test")), progress)
+    train = None
+    if given["train"]:
+        listing = Listing.join(list_gold(path, options, "train") for path in given["train"])
+        train = _announced("train", read_gold(listing), progress).corpus
+    scores = []
+    for path in predicted:
+        output = _announced("predicted", read_predicted(list_named(path, options, "test")), progress)
+        scores.append(scorer.score(str(path), truth, output, train))
     return pd.concat(scores, ignore_index=True)
 
 
-def check(*paths: str | Path, lexicons: Paths = None, spelling: Names = None, **reading: Unpack[Reading]) -> Checked:
+def check(*paths: str | Path, **settings: Unpack[CheckSettings]) -> Checked:
     """What each corpus holds, what is wrong with it, how it differs from the others, and what lexicons cover."""
     from evalkit.tools import checker
 
-    listed = {}
-    for name in _each(lexicons):
+    given, lexicons = parse_settings(CheckSettings, settings), {}
+    for name in given["lexicons"]:
         from evalkit.resources.lexicon import Lexicon  # Numba is slow to import
 
-        listed[name] = Lexicon.read([locate(name)], checked_rules(_each(spelling)))
-    return checker.check({str(path): sources_named(path, ReadOptions(**reading)) for path in paths}, listed)
+        lexicons[name] = Lexicon.read([locate(name)], checked_rules(given["spelling"]))
+    options = read_options(given, paths)
+    return checker.check({str(path): list_gold(path, options) for path in paths}, lexicons)
 
 
-def agree(*annotators: str | Path, progress: Callable[[str], None] = _quiet, **reading: Unpack[Reading]) -> Agreement:
+def agree(*annotators: str | Path, progress: Progress = _quiet, **settings: Unpack[ReadSettings]) -> Agreement:
     """Cohen's and Fleiss' kappa for each layer, and the disagreements. Each annotator is a file or a folder."""
+    from evalkit.corpora.gold import read_gold
     from evalkit.tools import agreement
 
-    sources = {str(path): sources_named(path, ReadOptions(**reading)) for path in annotators}
-    for source in chain(*sources.values()):
-        progress(f"annotator: {source.path}")
-    return agreement.agree({name: read(own) for name, own in sources.items()})
+    options = read_options(parse_settings(ReadSettings, settings), annotators)
+    return agreement.agree(
+        {str(path): _announced("annotator", read_gold(list_named(path, options)), progress) for path in annotators}
+    )
 
 
 def embed(
-    *texts: str | Path, out: str | Path, progress: Callable[[str], None] = _quiet, **settings: Unpack[Embedding]
+    *texts: str | Path,
+    out: str | Path,
+    force: bool = False,
+    progress: Progress = _quiet,
+    **settings: Unpack[EmbedSettings],
 ) -> int:
-    """Train word vectors on corpora or plain text, and return their number. A corpus with a split gives its
-    training part."""
+    """Train word vectors on corpora or plain text, write them to the file `out`, and return their number. A corpus with
+    a split gives its training part."""
     from evalkit import embedding
 
-    given: dict[str, Any] = {key: value for key, value in settings.items() if value is not None}
-    reading = ReadOptions(**{key: given.pop(key) for key in Reading.__annotations__ if key in given})
-    recipe = embedding.Recipe(spelling=_each(given.pop("spelling", None)), **given)
-    sources = [source for path in texts for source in texts_of(locate(path), reading, "train")]
-    for source in sources:
-        progress(f"text: {source.path}")
-    return embedding.embed(sources, Path(out), recipe, progress)
+    given = parse_settings(EmbedSettings, settings)
+    options = read_options(given, texts)
+    recipe = embedding.Recipe(
+        **{key: value for key, value in given.items() if key not in OPTIONS and value is not None}
+    )
+    listing = Listing.join(list_named(path, options, "train", allow_text=True) for path in texts)
+    for message in (*(f"text: {source.path}" for source in listing.sources), *listing.notes):
+        progress(message)
+    return embedding.embed(listing.sources, Path(out), recipe, progress, force=force)
 
 
-def _each(names: Paths) -> list[str]:
-    return [str(name) for name in ([names] if isinstance(names, str | Path) else names or ())]
-
-
-def add_corpus(name: str, path: str | Path, **reading: Unpack[Reading]) -> Path:
-    """Keep a copy of a file, a folder or an archive under a name."""
-    return acquiring.add(name, Path(path), ReadOptions(**reading))
+def add_corpus(name: str, path: str | Path, *, progress: Progress = _quiet, **settings: Unpack[ReadSettings]) -> Path:
+    """Keep a copy of a file, a folder or an archive under a name, and return the copy's folder."""
+    return acquiring.add(name, Path(path), read_options(parse_settings(ReadSettings, settings), [path]), progress)
 
 
 def fetch_corpus(name: str, *, accept: Callable[[str], bool] | None = None) -> Path:
-    """Download a corpus. If its licence must be accepted, `accept` gets the text and asks a person."""
+    """Download a corpus, and return its folder. If its licence must be accepted, `accept` gets the text and asks a
+    person."""
     entry = acquiring.entry_named(name)
     if entry.agreement and not (accept and accept(acquiring.agreement_of(entry))):
         raise MissingCorpora([entry], "its licence was not accepted")
     return acquiring.fetch(entry)
+
+
+def _planned(
+    scenario: str | Path | None, out: str | Path | None, observer: Observer | None, settings: RunSettings
+) -> tuple[Plan, Path]:
+    from evalkit.scenario.plan import make_plan
+    from evalkit.scenario.schema import Scenario
+
+    plan = make_plan(Scenario.load(scenario, **settings))
+    folder = Path(out) if out else plan.default_folder()
+    if observer:
+        observer.planned(plan, folder)
+    return plan, folder
+
+
+def _announced(role: str, reading: Reading, progress: Progress) -> Reading:
+    for message in (*(f"{role}: {source.path}" for source in reading.sources), *reading.notes):
+        progress(message)
+    return reading

@@ -12,10 +12,13 @@ from math import inf
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar
 
+from pydantic_core import to_jsonable_python
+
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest
 from evalkit.support import serialization
 from evalkit.support.digests import content_digest, digest
+from evalkit.support.source_code import evalkit_source, user_digest
 
 Task = Literal["pos", "joint", "pipeline", "lemma"]
 TASKS: tuple[Task, ...] = ("pos", "joint", "pipeline", "lemma")
@@ -98,8 +101,6 @@ class Adapter(ABC):
     """A system. The fields are its whole configuration, and its options in a scenario."""
 
     name: ClassVar[str]
-    revision: ClassVar[int] = 1
-    """Raise it when the same options give a different model: stored results are then stale."""
     tasks: ClassVar[tuple[Task, ...]] = TAGGING
     multitask: ClassVar[bool] = False
     """Whether one model answers for every layer that it learned from."""
@@ -124,6 +125,17 @@ class Adapter(ABC):
     @abstractmethod
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         """Learn from the forms and the columns that `layers` named."""
+
+    @classmethod
+    def option_names(cls) -> list[str]:
+        """The fields that a scenario may set."""
+        return [field.name for field in fields(cls) if field.metadata.get("is_option", True)]
+
+    def paths(self) -> list[Path]:
+        """The files and folders that its options, and those of its members, name."""
+        values = (getattr(system, field.name) for system in self.with_members() for field in fields(system))
+        items = (item for value in values for item in (value if isinstance(value, tuple) else [value]))
+        return list(dict.fromkeys(item for item in items if isinstance(item, Path)))
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
         """The gold columns to learn from for a task."""
@@ -162,7 +174,7 @@ class Adapter(ABC):
 
         return change(replace(self, **{field.name: changed(getattr(self, field.name)) for field in fields(self)}))
 
-    def without_each_resource(self) -> Iterator[tuple[str, Self]]:
+    def without_each_resource(self) -> Iterator[tuple[str, "Adapter"]]:
         """The name of each resource that it uses, with what it would be without."""
         return iter(())
 
@@ -196,7 +208,7 @@ class Adapter(ABC):
         return inf
 
     def describe(self, *, for_key: bool = False) -> dict[str, Any]:
-        """The full nested configuration, as a scenario would write it. For a key, it has the revisions,
+        """The full nested configuration, as a scenario would write it. For a key, it has a hash of the code,
         and the content of outside files in place of their paths."""
 
         def plain(value: Any) -> Any:
@@ -204,12 +216,15 @@ class Adapter(ABC):
                 return value.describe(for_key=for_key)
             if isinstance(value, Path):
                 return content_digest(value) if for_key else str(value)
-            return [plain(item) for item in value] if isinstance(value, tuple) else value
+            if isinstance(value, tuple | list):
+                return [plain(item) for item in value]
+            if isinstance(value, set | frozenset):
+                return [plain(item) for item in sorted(value)]
+            return to_jsonable_python(value)
 
-        options = {field.name: plain(getattr(self, field.name)) for field in fields(self)}
-        return {"system": self.name, **options} | (
-            {"revision": self.revision, **_source_of(type(self))} if for_key else {}
-        )
+        names = [field.name for field in fields(self)] if for_key else self.option_names()
+        options = {name: plain(getattr(self, name)) for name in names}
+        return {"system": self.name, **options} | ({"code": _code_digest(type(self))} if for_key else {})
 
 
 @dataclass(frozen=True)
@@ -231,15 +246,24 @@ def bound_to(adapter: type[Adapter], model: type[AnyModel]) -> type[AnyModel]:
     return type(f"{adapter.__name__}Model", (model,), {"adapter": adapter})
 
 
-def _source_of(kind: type) -> dict[str, str]:
-    """Nobody raises the revision of a plug-in that they are working on, so its source is part of the key."""
+def _code_digest(kind: type) -> str:
+    """A hash of the code of a system's class, so that stored results are stale after an upgrade or an edit."""
+    built_in = [base for base in kind.__mro__ if base.__module__.startswith("evalkit.")]
+    hashes = [_built_in_digest(base.__module__) for base in built_in]
+    if kind in built_in:
+        return digest(hashes)
     package = sys.modules.get(kind.__module__.partition(".")[0])
-    if kind.__module__.startswith("evalkit."):
-        return {}
-    if not (file := getattr(package, "__file__", None)) or not Path(file).is_file():  # typed in, as in a notebook
-        return {"source": digest([marshal.dumps(f.__code__).hex() for f in vars(kind).values() if isfunction(f)])}
-    files = sorted(Path(file).parent.rglob("*.py")) if hasattr(package, "__path__") else [Path(file)]
-    return {"source": digest([content_digest(file) for file in files])}
+    file = getattr(package, "__file__", None)
+    if not file or not Path(file).is_file():  # typed in, as in a notebook
+        methods = [method for method in vars(kind).values() if isfunction(method)]
+        return digest([hashes, [marshal.dumps(method.__code__).hex() for method in methods]])
+    is_package = hasattr(package, "__path__")
+    return digest([hashes, user_digest(Path(file).parent.rglob("*.py") if is_package else [Path(file)])])
+
+
+@cache
+def _built_in_digest(module: str) -> str:
+    return digest(evalkit_source(module))
 
 
 def require(condition: bool, message: str) -> None:

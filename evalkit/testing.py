@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from evalkit.contract import LAYER, TASKS, Adapter, Answer, Task
-from evalkit.corpora.catalogue import sources_named
+from evalkit.corpora.catalogue import locate
 from evalkit.corpora.corpus import MISSING, Column, Corpus
-from evalkit.corpora.formats import ReadOptions
+from evalkit.corpora.formats import Source
 from evalkit.corpora.layers import to_layers, with_categories
 from evalkit.corpora.reading import read
 from evalkit.training import registry
@@ -129,7 +129,7 @@ CHECKS: list[Callable[[Adapter], None]] = [
 
 @cache
 def _data() -> tuple[Corpus, Corpus]:
-    corpus = with_categories(to_layers(read(sources_named("demo-news", ReadOptions())).corpus, "xpos"), ["Number"])
+    corpus = with_categories(to_layers(read([Source.of(locate("demo-news"))]).corpus, "xpos"), ["Number"])
     return corpus.take(np.arange(60)), corpus.take(np.arange(50, 70))
 
 

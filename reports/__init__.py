@@ -3,23 +3,25 @@
 from evalkit.artifacts.run import Run
 from evalkit.reports.blocks import Figure, Section, Table
 from evalkit.reports.comparison import comparisons_of
-from evalkit.reports.exports import as_csv, as_latex
+from evalkit.reports.latex import as_latex
 from evalkit.support.digests import digest
-from evalkit.support.ledger import Ledger
+from evalkit.support.output import Output, OutputFolder
+from evalkit.support.spreadsheets import as_csv
 
-FILES = ("results.csv", "report.html", "report.pdf")
+_MAIN_FILES = ("results.csv", "report.html", "report.pdf")
+_SUBFOLDERS = ("tables/", "figures/")
+FILES = (*_MAIN_FILES, *_SUBFOLDERS)
 
 
-def draw(run: Run, *, again: bool = False) -> None:
+def draw(run: Run, output: Output, *, again: bool = False) -> None:
     """Write the report, its tables and its figures, unless they are there already."""
-    ledger = Ledger(run.folder)
+    folder = OutputFolder(run.folder, output)
     version = digest([run.manifest.model_dump(mode="json"), str(run.folder)])
-    if not again and all(ledger.has(name, version) for name in FILES):
+    if not again and all(folder.has(name, version) for name in _MAIN_FILES):
         return
     from evalkit.reports.documents import as_html, as_pdf  # a repeated run does without matplotlib
 
-    ledger.claim(FILES)
-    ledger.write("results.csv", as_csv(run.results), version)
+    folder.claim(_MAIN_FILES)
     sections, files = sections_of(run), {}
     for block in (block for section in sections for block in section.blocks):
         if isinstance(block, Table):
@@ -27,12 +29,13 @@ def draw(run: Run, *, again: bool = False) -> None:
             files[f"tables/{block.name}.tex"] = as_latex(block)
         elif isinstance(block, Figure):
             files[f"figures/{block.name}.svg"] = block.svg
+    folder.claim(files)
+    folder.prune(*_SUBFOLDERS, keep=files)
     for name, content in files.items():
-        ledger.write(name, content)
-    for subfolder in ("tables", "figures"):
-        ledger.prune(subfolder, files)
-    ledger.write("report.html", as_html(run.manifest.title, sections), version)
-    ledger.write("report.pdf", as_pdf(run.manifest.title, sections), version)
+        folder.write(name, content)
+    folder.write("results.csv", as_csv(run.results), version)
+    folder.write("report.html", as_html(run.manifest.title, sections), version)
+    folder.write("report.pdf", as_pdf(run.manifest.title, sections), version)
 
 
 def sections_of(run: Run) -> list[Section]:

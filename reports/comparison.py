@@ -96,7 +96,21 @@ class Comparison:
         return np.bincount(self.sentence_of, words)
 
     def half_interval(self, system: str) -> float:
-        return stats.half_interval(self.by_sentence(self.marks[system].right), self.by_sentence(self.gold.annotated))
+        """Half the width of the 95% interval, over the unit that was held out. NaN for a single document."""
+        right, scored = self.marks[system].right, self.gold.annotated
+        over_sentences = stats.half_interval(self.by_sentence(right), self.by_sentence(scored))
+        if self.document_of is None:
+            return over_sentences
+        over_documents = stats.half_interval_of_documents(
+            *(np.bincount(self.document_of, words) for words in (right, scored))
+        )
+        return float(np.maximum(over_documents, over_sentences))  # a few documents can agree by chance
+
+    @cached_property
+    def document_of(self) -> Array | None:
+        """If whole documents were held out, each word's."""
+        documents = self.part.documents
+        return None if documents is None else np.unique(documents, return_inverse=True)[1][self.text.sentence_of]
 
     def p(self, system: str, other: str) -> float:
         return 1.0 if system == other else self._corrected[frozenset((system, other))]

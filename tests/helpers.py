@@ -4,13 +4,14 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from evalkit.corpora.catalogue import locate
-from evalkit.corpora.formats import ReadOptions, sources_of
+from evalkit.corpora.catalogue import locate, read_options
+from evalkit.corpora.folders import list_sources
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.reading import read
 from evalkit.runner.execution import Observer, execute
 from evalkit.scenario.plan import make_plan
 from evalkit.scenario.schema import Scenario
+from evalkit.support.output import Output
 
 ROOT = Path(__file__).parents[1]
 NEWS, PROSE = (ROOT / "corpora" / "demo" / f"{name}.conllu" for name in ("news", "prose"))
@@ -25,7 +26,7 @@ TINY_NETWORK = {
 
 
 def load(path, role=None, **options):
-    return read(sources_of(Path(path), ReadOptions(**options), role)).corpus
+    return read(list_sources(Path(path), read_options(options, [path]), role).sources).corpus
 
 
 @cache
@@ -49,6 +50,37 @@ def conllu(*sentences):
     )
 
 
+def documents(path=NEWS):
+    """The text of each document of a demo corpus."""
+    return ["# newdoc" + text for text in path.read_text().split("# newdoc")[1:]]
+
+
+def write_documents(folder, texts):
+    return [write(f"{folder}/{number:02}.conllu", text) for number, text in enumerate(texts)]
+
+
+def with_column(text, column, value):
+    """CoNLL-U with `lemma`, `upos`, `xpos` or `feats` replaced: by a string, or by a function of the row's cells."""
+    index = ["id", "form", "lemma", "upos", "xpos", "feats"].index(column)
+    rows = [line.split("\t") for line in text.split("\n")]
+    for cells in rows:
+        if cells[0].isdigit():
+            cells[index] = value(cells) if callable(value) else value
+    return "\n".join(map("\t".join, rows))
+
+
+def notes(finished):
+    return " ".join(note for evaluation in finished.manifest.evaluations for note in evaluation.notes)
+
+
+def figures(finished):
+    return finished.summary[["task", "system", "words", "accuracy", "oov_accuracy"]].to_numpy().tolist()
+
+
+def plan(**settings):
+    return make_plan(Scenario.load(**{"systems": "lookup"} | settings))
+
+
 def contents(corpus):
     return {name: corpus.sentences(name) for name in corpus.columns}
 
@@ -57,10 +89,10 @@ def accuracy(gold, predicted):
     return 100 * gold.equals(predicted)[gold.annotated].mean()
 
 
-def run(scenario=None, out="out", jobs=1, scheduler=None, draw=lambda run: None, **settings):
+def run(scenario=None, out="out", jobs=1, scheduler=None, draw=lambda run: None, force=False, **settings):
     """A run without its report."""
-    plan = make_plan(Scenario.load(scenario, **{"systems": None if scenario else "lookup"} | settings))
-    return execute(plan, Path(out), jobs, scheduler, Observer(), draw, ())
+    planned = make_plan(Scenario.load(scenario, **{"systems": None if scenario else "lookup"} | settings))
+    return execute(planned, Path(out), Output(planned.inputs, force=force), jobs, scheduler, Observer(), draw, ())
 
 
 def untrained_encoder(folder):

@@ -166,5 +166,6 @@ def test_every_built_in_scenario_names_known_corpora_and_maps(name, monkeypatch)
         "available",
         lambda: dict.fromkeys(catalogue.ENTRIES, NEWS) | {"demo-news": NEWS, "demo-prose": PROSE},
     )
-    monkeypatch.setattr("evalkit.scenario.folds.refuse_shared_files", lambda *sides: None)
+    monkeypatch.setattr("evalkit.scenario.requests.refuse_shared_files", lambda *datasets: None)
+    monkeypatch.setattr("evalkit.scenario.leaks.without_test_documents", lambda train, *_: (train, []))
     assert make_plan(Scenario.load(name)).systems["pos"]

@@ -39,7 +39,7 @@ def test_confidence_joins_what_misc_has_and_the_review_starts_with_the_least_cer
         ["in.conllu", 4, "'=Xq"],
         ["in.conllu", 1, "Der ."],
     ]
-    assert "exists" in cli("tag", model, "in.conllu", "--review", "in.conllu", code=1).output
+    assert "replace the input" in cli("tag", model, "in.conllu", "--review", "in.conllu", code=1).output
     assert "Confidence" not in cli("tag", model, stdin="Der Zug hält.").stdout
     assert "TagConfidence" in cli("tag", model, "--confidence", stdin="Der Zug hält.").stdout
 

@@ -138,7 +138,7 @@ def assert_follows_gradient(values, learn, objective, step=STEP):
 @given(seeds, st.integers(1, 4), st.sampled_from([1, 2]))
 def test_the_crf_finds_the_best_path(seed, length, order):
     model = Linear(seed, length)
-    found = model.decoded(cascade.decode, cascade.Cascade.new(model.proposals, order, 0.0))
+    found = model.decoded(cascade.decode, cascade.Cascade.new(model.proposals, len(model.proposals.tags), order, 0.0))
     assert found == max(paths(length), key=lambda path: model.crf(path, order))
     probabilities = softmax([model.crf(path, order) for path in paths(length)])
     for word, (tags, given_chances) in enumerate(zip(*model.chosen, strict=True)):
@@ -157,7 +157,7 @@ def test_a_wide_beam_finds_the_best_path(seed, length, mode):
 @pytest.mark.parametrize("order", [1, 2])
 def test_the_crf_gradient(order):
     model = Linear(order)
-    lattices = cascade.Cascade.new(model.proposals, order, 0.0)
+    lattices = cascade.Cascade.new(model.proposals, len(model.proposals.tags), order, 0.0)
     assert_follows_gradient(
         model.weights.values,
         lambda: cascade.learn(model.weights, model.tagset, model.words, np.arange(1), lattices),

@@ -65,7 +65,7 @@ def test_what_cannot_be_embedded_says_why(monkeypatch):
         evalkit.embed(
             write("b.conllu", parsed(1).read_text().replace("\t2\tdet", "\t9\tdet")), out="v.vec", kind="levy"
         )
-    with pytest.raises(InputError, match="exists"):
+    with pytest.raises(InputError, match="replace the input"):
         evalkit.embed("plain.txt", out="plain.txt", kind="glove")
     monkeypatch.setitem(sys.modules, "gensim.models", None)
     with pytest.raises(InputError, match=r"\[embed\]"):

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from evalkit import InputError
 from evalkit.corpora import files
 from evalkit.corpora.corpus import MISSING
-from evalkit.corpora.formats import Source, sources_of
+from evalkit.corpora.folders import list_sources
+from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.conll import CONLL09, CONLLU
 from evalkit.corpora.formats.text import RunningText
 
@@ -94,6 +95,64 @@ def test_conllu_as_people_save_it(text):
 def test_formats_are_recognised(name, text, fields, saved):
     assert contents(load(write(name, saved(text)))) == expected(*fields.split())
     assert contents(load(write(name + ".gz", gzip.compress(saved(text))))) == expected(*fields.split())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,form,xpos\n" + rows("{n}.0,{0},{3}", ",,\n"),
+        "id,form,xpos\n" + rows("{s},{0},{3}", ""),
+        "id,form,xpos\n" + rows("{s}.{n},{0},{3}", ""),
+        "id,form,xpos\n" + rows("{s}-{n},{0},{3}", ""),
+        "sentence,form,xpos\n" + rows("#{s},{0},{3}", ""),
+        "Number,Word,Tag\n" + rows("{n},{0},{3}", ""),
+        "sentence, form, xpos\n" + rows('{s}, "{0}", {3}', ""),
+        rows("{s}-{n}\t{0}\t{3}", ""),
+    ],
+)
+def test_no_row_or_column_changes_its_kind(text):
+    assert contents(load(write("a.csv", text))) == expected("form", "xpos")
+
+
+@pytest.mark.parametrize(
+    "cell", ["Case=Nom Number=Plur", "Number=Plur;Case=Nom", "Case=Nom, Number=Plur", "Case=Nom | Number=Plur"]
+)
+def test_features_as_people_separate_them(cell):
+    text = conllu([("a", "_", "X", "_", cell), ("b", "_", "X", "_", "-"), ("c", "_", "X", "_", "Case=Nom,Acc")])
+    assert load(write("a.conllu", text)).sentences("feats") == [["Case=Nom|Number=Plur", "_", "Case=Acc,Nom"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        (
+            "A first line.\nLeaves differ in size, form, number, and colour.\nThey fall, mostly, if, cold.\n",
+            "running text",
+        ),
+        ("The, word, tag\nis what they say about it.\nAnd then they leave the room.\n", "running text"),
+        ("Il vient. Il part ?\n", "running text"),
+        ("Il vient ; il part !\nOui ?\n", "running text"),
+        ("Il vient .\nIl part ?\n", "tokenized text"),
+        ("The DT\ncat NN cat\nsat VBD\ndown RB down\n", "vertical"),
+        ("the dt\ncat nn\n" * 12, "vertical"),
+        ("<p>\n<s>\nta\tDET\n</s>\n</p>\n", "CWB vertical"),
+    ],
+)
+def test_prose_and_tables_are_told_apart(text, kind):
+    assert Source.of(write("a.txt", text), allow_text=True).format.name == kind
+
+
+@pytest.mark.parametrize(
+    "text", ["Ta DT B-NP\nblorn NN I-NP\n. . O\n", "1\tIn the beginning was it.\n2\tAnd so it went on.\n"]
+)
+def test_a_doubtful_table_is_shown_and_never_tagged_as_something_else(text):
+    with pytest.raises(InputError, match=re.escape(text.splitlines()[0])):
+        Source.of(write("a.txt", text), allow_text=True)
+
+
+def test_columns_apply_to_a_vertical_file_that_ends_in_xml():
+    path = write("a.xml", "<text>\n<s>\nta\tDT\tAT0\n</s>\n</text>\n")
+    assert contents(load(path, columns="form,_,xpos")) == {"form": [["ta"]], "xpos": [["AT0"]]}
 
 
 def test_categories_may_be_columns():
@@ -185,6 +244,7 @@ BOMB = '<?xml version="1.0"?><!DOCTYPE c [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>
         ("a.conllu.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cannot be read"),
         ("a.csv", 'form,xpos\na,X\n",Y\nb,X\n', "a.csv:3: a quote that is not closed"),
         ("a.csv", "form,xpos\na,X\n,,Y\n", "a.csv:3: 3 cells under a header of 2"),
+        ("a.csv", "id,form,pos\n02-Jan,zum,\n1,zu,X\n", "a.csv:2: the ID '02-Jan' looks like a range"),
         ("a.csv", "lemma,pos\na,X\n", "a.csv:1: the header has no column called form"),
         ("a.txt", "Title\n" + rows("{0}\t{3}"), "a.txt:1: 'Title' stands in a row of 1"),
         ("a.txt", "a/X b/Y c\n", "a.txt:1: 'c' has no tag"),
@@ -222,11 +282,38 @@ def test_a_folder_stands_for_its_corpus_files(tmp_path):
     write("c/stats.xml", "<treebank/>")
 
     def taken(role):
-        return [source.path.name for source in sources_of(tmp_path / "c", role=role)]
+        return [source.path.name for source in list_sources(tmp_path / "c", role=role).sources]
 
     assert taken(None) == taken("dev") == ["contest.conllu", "x-test.conllu", "x-train-a.conllu", "x-train-b.conllu"]
     assert taken("train") == ["x-train-a.conllu", "x-train-b.conllu"]
     assert taken("test") == ["x-test.conllu"]
+
+
+def test_every_file_that_is_passed_over_is_named(tmp_path):
+    for name in ("aa01", "licence-to-kill.conllu", "notes.docx", "a.conllu.bak", ".old/a.conllu"):
+        write(f"c/{name}", CLEAN)
+    write("c/index.txt", "aa01 has the tales\n"), write("c/program", b"\0\xff")
+    listing = list_sources(tmp_path / "c")
+    assert [source.path.name for source in listing.sources] == ["aa01", "licence-to-kill.conllu"]
+    assert all(
+        name in " ".join(listing.notes) for name in ("notes.docx", "a.conllu.bak", ".old", "index.txt", "program")
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "train"),
+    [
+        ("the-night-train a b c", 4),
+        ("the-night-train the-acid-test a b c", 5),
+        ("train a b c", 1),
+        ("train/a train/b c d e", 2),
+        ("x-train x-test a b c", 1),
+    ],
+)
+def test_a_word_in_one_name_does_not_split_a_folder(tmp_path, names, train):
+    for name in names.split():
+        write(f"c/{name}.conllu", CLEAN)
+    assert len(list_sources(tmp_path / "c", role="train").sources) == train
 
 
 cells = st.text(st.characters(codec="utf-8", exclude_characters="\t\n\r\0"), min_size=1).filter(
@@ -245,7 +332,7 @@ def test_what_is_written_is_read_back_and_merging_nothing_changes_nothing(senten
     assert contents(load(path, format="conllu" if conll is CONLLU else "conll09")) == {
         name: [s[name] for s in layers] for name in layers[0]
     }
-    assert "".join(conll.merge(sentence, {}) for sentence in Source(path, conll).sentences()) == text
+    assert "".join(conll.write_back(sentence, {}) for sentence in Source(path, conll).sentences()) == text
 
 
 @pytest.mark.parametrize(

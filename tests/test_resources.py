@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 import evalkit
 from evalkit import InputError
 from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.overlap import touched_sentences
 from evalkit.resources.lexicon import Lexicon
 from evalkit.resources.vectors import Vectors
-from evalkit.scenario.lexicon_filter import shared_sentences
 from evalkit.training import registry
 
 FORMS = ["rosam", "amat", "cano", "nusquam"]
@@ -50,6 +50,7 @@ def test_lexicons_are_merged_and_spelling_is_ignored_where_named():
         ("a.csv", "form,tag\na,X\nb,Y,Z\n", "a.csv:3: 3 cells under a header of 2"),
         ("a.tsv", "rosa\trosam\tNN\nrosa\trosae\tNN\nrosa\trosis\tNN\n", "lemmas seem to stand before its forms"),
         ("a.tsv", "My lexicon\t\nrosa\tNN\nrosae\tNN\n", "a.tsv:1: 'My lexicon'"),
+        ("a.csv", 'form,lemma\n"Haus\nboot",Haus\n', "a.csv:2: a quote that is not closed, or a tab or line break"),
         ("a.tsv", "form\ttag\n", "no entries"),
         ("a.vec", "2 3\na 1 2 3\nb 1 2\n", "a.vec:3: not a word with 3 numbers"),
         ("a.vec", "a 1.0 2.0\nb 1.0 2.0 3.0\n", "a.vec:2: not a word with 2 numbers"),
@@ -127,7 +128,7 @@ def test_shared_sentences_are_found_in_other_editions():
     long = "arma virumque cano Troiae qui primus ab oris Italiam fato".split()
     resource = Corpus.of([["Jam", "venit", "."], long[:5], long[5:], ["venit", "iam"], ["cano"]])
     assert (
-        shared_sentences(resource, [Corpus.of([["iam", "uenit"], [*long[:3], ",", *long[3:]]])]).tolist()
+        touched_sentences(resource, [Corpus.of([["iam", "uenit"], [*long[:3], ",", *long[3:]]])]).tolist()
         == [True] * 3 + [False] * 2
     )
 

@@ -9,21 +9,18 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import NEWS, PROSE, ROOT, conllu, demo, load, run, write
+from helpers import NEWS, PROSE, ROOT, conllu, demo, load, notes, run, write
 
 import evalkit
 from evalkit import InputError
 from evalkit.adapters.ensemble.vote import Vote
 from evalkit.adapters.lookup import Lookup
+from evalkit.corpora.tags import categories_in
 from evalkit.scenario.plan import make_plan
 from evalkit.scenario.schema import Scenario
 from evalkit.training import registry
 
 SCORES = ["system", "task", "train", "test", "fold", "words", "accuracy", "oov_words", "oov_accuracy"]
-
-
-def notes(finished):
-    return " ".join(note for evaluation in finished.manifest.evaluations for note in evaluation.notes)
 
 
 def test_scores_follow_their_definitions():
@@ -95,15 +92,17 @@ def test_no_file_is_on_both_sides():
 
 
 def test_a_category_that_one_side_lacks_is_left_out_of_the_score():
-    write("b.conllu", re.sub(r"Gender=\w+\|", "", NEWS.read_text()))
+    write("b.conllu", re.sub(r"Gender=\w+\|", "", PROSE.read_text()))
     finished = run(train=NEWS, test="b.conllu", tasks="joint")
     assert "Left out of the score" in notes(finished) and "Gender" in notes(finished)
-    assert finished.results["accuracy"][0] > 80
-    assert run(train=NEWS, test="b.conllu", tasks="joint", features=["gender"]).results["accuracy"][0] < 70
+    others = [name for name in categories_in(demo()["joint"].vocabulary) if name != "Gender"]
+    assert set(finished.categories["category"]) <= {"POS", *others}
+    with_gender = run(train=NEWS, test="b.conllu", tasks="joint", features=[*others, "gender"])
+    assert with_gender.results["accuracy"][0] < finished.results["accuracy"][0] - 5
 
 
 def test_features_are_not_scored_when_a_word_class_lacks_them_on_one_side():
-    write("b.conllu", re.sub(r"(\tNOUN\t\w+\t)\S+", r"\1_", NEWS.read_text()))
+    write("b.conllu", re.sub(r"(\tNOUN\t\w+\t)\S+", r"\1_", PROSE.read_text()))
     finished = run(train=NEWS, test="b.conllu")
     assert finished.results["task"].tolist() == ["pos", "lemma"]
     assert "NOUN has features on 100.0%" in notes(finished)

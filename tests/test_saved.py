@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from helpers import NEWS, run
 
 import evalkit
 from evalkit import InputError
+from evalkit.reports.comparison import comparisons_of
 from evalkit.support.versions import FORMAT
 from evalkit.training import registry
 
@@ -38,10 +40,20 @@ def test_the_latest_sample_has_every_built_in_system(expected):
 
 
 def test_a_run_gives_its_scores_and_its_report(expected):
-    run = evalkit.report("run")
+    finished = evalkit.report("run")
     for name, rows in expected["run"].items():
-        assert_holds(pd.DataFrame(json.loads(getattr(run, name).to_json(orient="records"))), pd.DataFrame(rows))
+        assert_holds(pd.DataFrame(json.loads(getattr(finished, name).to_json(orient="records"))), pd.DataFrame(rows))
     assert "Which option mattered" in Path("run/report.html").read_text()
+
+
+@pytest.mark.parametrize("expected", [1], indirect=True)
+def test_a_run_of_the_first_release_can_be_repeated_into_and_keeps_its_held_out_documents(expected):
+    manifest = json.loads(Path("run/data/run.json").read_text())
+    manifest["evaluations"][0]["method"] = "2 splits, holding out whole documents (about 10% of the words)"
+    Path("run/data/run.json").write_text(json.dumps(manifest))
+    assert set(comparisons_of(evalkit.Run("run"))[0].document_of) == {0, 1}
+    run(corpus=NEWS, out="run", tasks="pos")
+    assert [path.name for path in Path("run/models").iterdir()] == ["pos"]
 
 
 def test_a_newer_format_is_refused(expected):

@@ -23,7 +23,7 @@ OPTIONS = {
     "rdr-tnt": {"system": "rdr", "tagger": "tnt", "folds": 2},
     "stanford-style": {"system": "maxent", "both_sides": True},
 }
-OWN = [name for name, path in registry.BUILT_IN.items() if not path.startswith(("outside", "transformer"))]
+OWN = [name for name, path in registry.BUILT_IN.items() if not path.startswith(("external", "transformer"))]
 
 
 @pytest.mark.parametrize("check", testing.CHECKS)

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import unicodedata
 from pathlib import Path
@@ -49,6 +50,15 @@ def test_running_text_is_split_and_tokenized_text_is_left_so(cli, model, text, s
     cli("tag", model, write("in.csv" if "note" in text else "in.txt", text), "-o", "out.conllu.gz")
     assert load("out.conllu.gz").sentences() == sentences
     assert load("out.conllu.gz")["xpos"][0] == "ART"
+
+
+@pytest.mark.parametrize("extra", ["", " PARSEME:MWE"])
+def test_conllu_that_declares_its_columns_keeps_everything(cli, model, extra):
+    rows = ["1-2\tim" + "\t_" * 8, "1\tin\tin\tADP\tAPPR\t_\t0\troot\t_\tA=b", "2\tder\tder\t_\tART\t_\t1\tdet\t_\tC=d"]
+    text = f"# global.columns = ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC{extra}\n# text = im\n"
+    text += "".join(row + extra.replace(" ", "\t") + "\n" for row in rows)
+    tagged = cli("tag", model, "--confidence", stdin=text).stdout
+    assert re.subn(r"\|(Tag|Lemma)Confidence=[\d.]+", "", tagged) == (text, 4)
 
 
 def test_a_folder_comes_back_file_for_file(cli, model):

@@ -117,3 +117,11 @@ def test_a_real_encoder_by_name_helps_on_little_data(real, trainer):
         for system in (LemmaTag(**NETWORK), Transformer(encoder=SMALLEST, **NETWORK))
     ]
     assert scores[1] > scores[0] + 3
+
+
+def test_an_encoder_without_its_tokenizer_files_is_refused(tiny):
+    shutil.copytree(tiny, "bare", ignore=shutil.ignore_patterns("tokenizer*", "vocab*", "special*"))
+    with pytest.raises(InputError, match="has no tokenizer files"):
+        evalkit.train(
+            "transformer", scenario=write("s.toml", "options.transformer.encoder = 'bare'"), train=NEWS, out="m"
+        )

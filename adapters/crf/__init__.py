@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
 from evalkit.adapters.crf import cascade
 from evalkit.adapters.crf.cascade import Cascade
 from evalkit.adapters.linear.model import Chosen, LinearModel, LinearTagger, Words
@@ -13,6 +15,7 @@ from evalkit.corpora.corpus import Corpus
 _RATE = 0.1
 _MARGIN = 5.0  # a tag that is e^5 times less likely than the best is pruned
 _LEAST_PAIR = 1e-3
+_LONGEST_LATTICE = 2000  # words; each may need a hundred kilobytes
 
 
 @dataclass(frozen=True)
@@ -20,13 +23,8 @@ class CrfModel(LinearModel):
     order: int
 
     def decode(self, words: Words, proposals: Proposals, chosen: Chosen) -> None:
-        cascade.decode(
-            self.state.weights,
-            self.state.tagset,
-            words,
-            Cascade.new(proposals, self.order, _LEAST_PAIR),
-            chosen,
-        )
+        words, lattices = _in_pieces(words, proposals, self.order)
+        cascade.decode(self.state.weights, self.state.tagset, words, lattices, chosen)
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,18 @@ class Crf(LinearTagger):
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         state, words, proposals = self.prepare(corpus, task, trainer, _RATE, _MARGIN)
-        lattices = Cascade.new(proposals, self.order, _LEAST_PAIR)
+        words, lattices = _in_pieces(words, proposals, self.order)
         for thinned, sentences in self.passes(words, trainer.seed):
             cascade.learn(state.weights, state.tagset, thinned, sentences, lattices)
         return CrfModel(replace(state, weights=state.weights.finished()), self.order)
+
+
+def _in_pieces(words: Words, proposals: Proposals, order: int) -> tuple[Words, Cascade]:
+    """The words with very long sentences cut into pieces, and lattices that hold the longest piece. A word's features
+    still see across a cut."""
+    offsets = words.offsets
+    too_long = np.flatnonzero(np.diff(offsets) > _LONGEST_LATTICE)
+    cuts = [np.arange(offsets[sentence], offsets[sentence + 1], _LONGEST_LATTICE) for sentence in too_long]
+    offsets = np.unique(np.concatenate([offsets, *cuts]))
+    longest = int(np.diff(offsets).max(initial=0))
+    return words._replace(offsets=offsets), Cascade.new(proposals, longest, order, _LEAST_PAIR)

@@ -25,8 +25,9 @@ class Cascade(NamedTuple):
     """Less likely pairs of tags do not reach the second order."""
 
     @classmethod
-    def new(cls, proposals: Proposals, order: int, least: float) -> "Cascade":
-        words, width = proposals.tags.shape
+    def new(cls, proposals: Proposals, words: int, order: int, least: float) -> "Cascade":
+        """Room for a sentence of so many words."""
+        width = proposals.tags.shape[1]
         layers, pairs = words + 1, width * width
         kept = min(pairs, int(1 / least) + 1) if least else pairs  # marginals sum to one
         first, second = Lattice.new(layers, layers * pairs), Lattice.new(layers, layers * kept * width)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evalkit.contract import LAYER, NO_ANSWER, TASKS, Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import MISSING, Column, Corpus
-from evalkit.corpora.formats import sources_of
+from evalkit.corpora.folders import list_sources
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.reading import read_output
 from evalkit.corpora.tags import NO_FEATURES, joint_tag, pos_of
@@ -56,7 +56,7 @@ class Imported(Adapter):
 
     def texts(self) -> Mapping[str, Corpus]:
         """Each file, and all of them joined, by the digest of its forms."""
-        sources = sources_of(self.path)
+        sources = list_sources(self.path).sources
         texts: dict[str, Corpus] = {}
         for group in [[source] for source in sources] + [sources] * (len(sources) > 1):
             text = to_layers(read_output(group).corpus, self.pos)

@@ -31,6 +31,10 @@ class Lat(UsesLexicons):
     def __post_init__(self) -> None:
         require(self.epochs > 0, "epochs must be positive")
         require(self.rules == "trees" or self.tagger is not None, 'rules = "affixes" needs a tagger')
+        uses_ranker_options = self.tags_from not in (TnT(), None) or self.epochs != Lat.epochs
+        require(
+            not (self.tagger and uses_ranker_options), "tags_from and epochs are the ranker's, which a tagger replaces"
+        )
         for member in self.members():
             require(member.can("pos"), f"{member.name} is no tagger")
 
@@ -45,7 +49,11 @@ class Lat(UsesLexicons):
         return ("lemma", *[layer for layer in ("joint", "pos") if layer in available][:1])
 
     def for_task(self, task: Task) -> Adapter:
-        return Labels(self.tagger, self.rules) if self.tagger else self
+        return (
+            Labels(self.tagger, self.rules, lexicons=self.lexicons, spelling=self.spelling, dropped=self.dropped)
+            if self.tagger
+            else self
+        )
 
     def members(self) -> Sequence[Adapter]:
         member = self.tagger or self.tags_from

@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from evalkit.adapters.counting import Distributions
+from evalkit.adapters.ensemble.development import accuracy_of, held_out
 from evalkit.adapters.markov.lexicon import suffix_keys
 from evalkit.candidates.edits import Edit, affix_edit, best_casing, casings, edit_tree
 from evalkit.contract import Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import MISSING, Column, Corpus
+from evalkit.resources import Resources, UsesLexicons
+from evalkit.resources.lexicon import Lexicon
 
 _SUFFIX = 5
 
@@ -22,6 +25,10 @@ class LabelModel(Model):
     """Each label's casing and edit. Labels are plain, so that no tagger reads a meaning into them."""
     by_suffix: Distributions
     """The rules seen with each suffix, for the words that the tagger's choice does not fit."""
+    resources: Resources = field(default_factory=Resources)
+    """The lexicon, if training found that it gives better lemmas for new forms than the rules do."""
+    known: tuple[str, ...] = ()
+    """With a lexicon, the forms of the training data. For those, the corpus's own lemmas go first."""
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
         in_order = list(self.rules.values())
@@ -29,10 +36,12 @@ class LabelModel(Model):
         def lemma(form: str, label: str) -> str:
             return (label in self.rules and _apply(self.rules[label], form)) or self._best_fit(form, in_order)
 
-        return text.forms.zip(trainer.predict(self.tagger, "pos", text), lemma)
+        lemmas = text.forms.zip(trainer.predict(self.tagger, "pos", text), lemma)
+        lexicon = self.resources.lexicon(trainer)
+        return _listed_lemmas(text.forms, lemmas, lexicon, frozenset(self.known)) if lexicon else lemmas
 
     def parts(self) -> Sequence[str]:
-        return (self.tagger,)
+        return (self.tagger, *self.resources.keys)
 
     def _best_fit(self, form: str, rules: list[str]) -> str:
         offsets = self.by_suffix.offsets
@@ -44,7 +53,7 @@ class LabelModel(Model):
 
 
 @dataclass(frozen=True)
-class Labels(Adapter):
+class Labels(UsesLexicons):
     name = "labels"
     tasks = ("lemma",)
 
@@ -56,7 +65,23 @@ class Labels(Adapter):
         return LabelModel
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        return _fit(corpus, self.tagger, self.rules, trainer)
+        model, resources = _fit(corpus, self.tagger, self.rules, trainer), self.resources(trainer)
+        if not (lexicon := resources.lexicon(trainer)):
+            return model
+        if not self._gains_from(lexicon, corpus, trainer):
+            trainer.progress(
+                "The lexicon's lemmas are left aside: on held-out sentences they did worse than the rules."
+            )
+            return model
+        return replace(model, resources=resources, known=corpus.without_gaps("lemma").forms.vocabulary)
+
+    def _gains_from(self, lexicon: Lexicon, corpus: Corpus, trainer: Trainer) -> bool:
+        """A lexicon may follow other conventions than the corpus, so it is tried on held-out sentences."""
+        part, development = held_out([], corpus, trainer.seed)
+        plain = _fit(part, self.tagger, self.rules, trainer).predict(development.only(), trainer)
+        known = frozenset(part.without_gaps("lemma").forms.vocabulary)
+        listed = _listed_lemmas(development.forms, plain, lexicon, known)
+        return accuracy_of(listed, development, "lemma") >= accuracy_of(plain, development, "lemma")
 
     def members(self) -> Sequence[Adapter]:
         return (self.tagger,)
@@ -78,6 +103,19 @@ def _fit(corpus: Corpus, tagger: Adapter, kind: str, trainer: Trainer) -> LabelM
     form_of = (keys != 0).nonzero()[0]
     by_suffix = Distributions.of(keys[keys != 0], np.array(codes)[form_of])
     return LabelModel(trainer.fit(tagger, "pos", labelled), {v: k for k, v in labels.items()}, by_suffix)
+
+
+def _listed_lemmas(forms: Column, lemmas: Column, lexicon: Lexicon, known: frozenset[str]) -> Column:
+    """A new form keeps its predicted lemma if the lexicon lists that for it, and else gets the lexicon's first."""
+    listed = dict(zip(forms.vocabulary, lexicon.lemmas_of(forms.vocabulary), strict=True))
+
+    def choose(form: str, lemma: str) -> str:
+        if form in known or not listed[form]:
+            return lemma
+        predicted, *entries = lexicon.plain([lemma, *listed[form]])
+        return lemma if predicted in entries else next(iter(listed[form]))
+
+    return forms.zip(lemmas, choose)
 
 
 def _apply(rule: str, form: str) -> str | None:

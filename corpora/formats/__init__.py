@@ -1,74 +1,74 @@
 """File formats. A `Source` is a file together with how to read it."""
 
 import codecs
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from evalkit.corpora.files import MAYBE_CORPORA, corpus_files, named, read_lines, stem_of, suffix_of
-from evalkit.corpora.formats.conll import CONLL09, CONLLU, CONLLX
-from evalkit.corpora.formats.layout import table_of
-from evalkit.corpora.formats.recognition import NotACorpus, recognise
-from evalkit.corpora.formats.sentence import Format, Sentence
+from evalkit.corpora.files import is_beyond_ascii_in_utf8, read_lines
+from evalkit.corpora.formats.base import FileStart, Format, NotACorpus, Sentence
+from evalkit.corpora.formats.conll import CONLL09, CONLLU, CONLLX, Conll
 from evalkit.corpora.formats.slash import PENN, SLASH
+from evalkit.corpora.formats.table import LEMMATAG, TABLE, VERTICAL, TableFormat, columns
 from evalkit.corpora.formats.text import RunningText, Tokenized
-from evalkit.corpora.formats.xml import PROIEL_XML, TIGER_XML, ProielConll
+from evalkit.corpora.formats.xml import PROIEL_XML, TIGER_XML, ProielConll, refuse_other_xml
+from evalkit.corpora.read_options import ReadOptions
 from evalkit.support.errors import InputError, unknown
 
-_BY_NAME: dict[str, Format] = {
-    "conllu": CONLLU,
-    "conllx": CONLLX,
-    "conll09": CONLL09,
-    "slash": SLASH,
-    "penn": PENN,
-    "tiger-xml": TIGER_XML,
-    "proiel-xml": PROIEL_XML,
-    "proiel-conll": ProielConll(),
-    "tokens": Tokenized(),
-    "text": RunningText(),
-}
-_TABLES = {"table": None, "csv": None, "tsv": None, "vertical": None, "lemmatag": ("form", "lemma", "xpos")}
-FORMAT_NAMES = (*_BY_NAME, *_TABLES)
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    format: str | None = None
-    columns: Sequence[str] | None = None
-    """What a table's columns hold. Files that say so themselves, as CoNLL-U does, ignore it."""
-    encoding: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.format and self.format.lower() not in FORMAT_NAMES:
-            raise unknown("format", self.format, FORMAT_NAMES)
-        try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
-            raise unknown("encoding", str(self.encoding), ["utf-8", "utf-16", "latin-1", "cp1252"]) from None
+FORMATS: tuple[Format, ...] = (
+    PROIEL_XML,
+    TIGER_XML,
+    TABLE,
+    LEMMATAG,
+    CONLLU,
+    CONLL09,
+    ProielConll(),
+    CONLLX,
+    SLASH,
+    PENN,
+    VERTICAL,
+    Tokenized(),
+    RunningText(),
+)
+"""A file is in the first format that recognises it."""
 
 
 @dataclass(frozen=True)
 class Source:
     path: Path
     format: Format
-    encoding: str = "utf-8"
+    options: ReadOptions = field(default_factory=ReadOptions)
+    """Those that took effect for this file."""
     ignored: frozenset[int] = frozenset()
     """Lines to read as empty, so that a check can go on past malformed ones."""
 
     @classmethod
     def of(cls, path: Path, options: ReadOptions | None = None, *, allow_text: bool = False) -> "Source":
-        options = options or ReadOptions()
-        name, encoding = (options.format or "").lower(), options.encoding or "utf-8"
-        if name in _BY_NAME:
-            return cls(path, _BY_NAME[name], encoding)
-        if name or (options.columns and suffix_of(path) not in (".conllu", ".xml")):
-            return cls(path, table_of(path, encoding, options.columns or _TABLES.get(name)), encoding)
-        found = recognise(path, encoding)
-        if isinstance(found, RunningText | Tokenized) and not allow_text:
-            raise NotACorpus(
-                f"{path}: this looks like text without annotation. If it is a corpus, give --format or --columns."
-            )
-        return cls(path, found, encoding)
+        """Find out a file's format. Text without annotation raises `NotACorpus`, unless it is allowed."""
+        options = (options or ReadOptions()).for_file(path)
+        start = FileStart(path, options.encoding or "utf-8")
+        if (
+            options.columns
+            and "columns" not in options.named
+            and not options.format
+            and _names_its_own_columns(start, options)
+        ):
+            options = replace(options, columns=None)
+        if options.format or options.columns:
+            found = format_named(options.format or "table").adapted_to(start, options.columns)
+        else:
+            found = _recognise(start)
+            if not found.is_annotated and not allow_text:
+                raise NotACorpus(
+                    f"{path}: this looks like text without annotation. {start.excerpt()}\n"
+                    "If it is a corpus, give --format or --columns."
+                )
+        _refuse_options_meant_for_another_file(path, found, options)
+        return cls(path, found, options)
+
+    @property
+    def encoding(self) -> str:
+        return self.options.encoding or "utf-8"
 
     def sentences(self) -> Iterator[Sentence]:
         lines = read_lines(self.path, self.encoding)
@@ -77,35 +77,50 @@ class Source:
         return self.format.read(lines, self.path)
 
 
-def sources_of(path: Path, options: ReadOptions | None = None, role: str | None = None) -> list[Source]:
-    """A file, or a folder's corpus files; with a role such as `train`, those of that name if there are any.
+def format_named(name: str) -> Format:
+    by_alias = {alias: format for format in FORMATS for alias in format.aliases}
+    if name.lower() not in by_alias:
+        raise unknown("format", name, by_alias)
+    return by_alias[name.lower()]
 
-    Releases often hold each text twice, as in `x.conllu` beside `x.txt`. Then only the corpus format counts.
-    """
-    files = corpus_files(path)
-    if not path.is_dir():
-        return [Source.of(path, options)]
-    files = (role and named(role, files, path)) or files
-    sources: dict[Path, Source] = {}
-    skipped = NotACorpus(f"{path}: no corpus files in this folder.")
-    for file in sorted(files, key=lambda file: (suffix_of(file) in MAYBE_CORPORA, file.suffix == ".gz")):
-        text = file.with_name(stem_of(file))
-        is_twin = text in sources and (
-            suffix_of(file) in MAYBE_CORPORA or suffix_of(file) == suffix_of(sources[text].path)
+
+def _recognise(start: FileStart) -> Format:
+    if found := _declared_in_markup(start):
+        return found
+    refuse_other_xml(start)
+    return next(found for format in FORMATS if (found := format.recognise(start)))
+
+
+def _declared_in_markup(start: FileStart) -> Format | None:
+    return next((format for format in FORMATS if format.reads_bytes and format.recognise(start)), None)
+
+
+def _names_its_own_columns(start: FileStart, options: ReadOptions) -> bool:
+    """Whether a bare `--columns` is meant for other files. A CoNLL file cannot have the form in its first column."""
+    if start.suffix == ".conllu" or _declared_in_markup(start):
+        return True
+    is_form_first = columns.role_of(next(iter(options.columns or ("",)))) == "form"
+    return is_form_first and any(format.recognise(start) for format in FORMATS if isinstance(format, Conll))
+
+
+def _refuse_options_meant_for_another_file(path: Path, found: Format, options: ReadOptions) -> None:
+    """A bare option reaches every input. Where a file plainly contradicts it, obeying would garble that file."""
+    is_other_encoding = options.encoding and not codecs.lookup(options.encoding).name.startswith("utf-8")
+    if (
+        is_other_encoding
+        and "encoding" not in options.named
+        and not found.reads_bytes
+        and is_beyond_ascii_in_utf8(path)
+    ):
+        raise InputError(
+            f"{path} is valid UTF-8, and reading it as {options.encoding} would garble its letters. "
+            f"Name the file that is in that encoding: --encoding PATH={options.encoding}."
         )
-        try:
-            if not is_twin:
-                sources[file if text in sources else text] = Source.of(file, options)
-        except NotACorpus as error:
-            if suffix_of(file) not in MAYBE_CORPORA:
-                raise
-            skipped = error
-    if not sources:
-        raise InputError(str(skipped))
-    return sorted(sources.values(), key=lambda source: source.path)
-
-
-def texts_of(path: Path, options: ReadOptions | None = None, role: str | None = None) -> list[Source]:
-    """Like `sources_of`, but text without annotation counts too."""
-    files = corpus_files(path)
-    return [Source.of(file, options, allow_text=True) for file in (role and named(role, files, path)) or files]
+    if options.columns and "columns" not in options.named and isinstance(found, TableFormat):
+        in_header = [columns.role_of(cell) for cell in found.layout.header]
+        for column, (given, declared) in enumerate(zip(found.columns, in_header, strict=False), 1):
+            if "_" not in (given, declared) and given != declared and given in in_header:
+                raise InputError(
+                    f"{path}: --columns takes column {column} for {given}, but its header has that elsewhere. "
+                    f"Name the file that the columns are for: --columns PATH={','.join(options.columns)}."
+                )

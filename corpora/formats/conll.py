@@ -1,27 +1,32 @@
 """The CoNLL family: one numbered word a line, in columns."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
+from statistics import mode
 
-from evalkit.corpora.formats.sentence import FIELDS, Sentence
+from evalkit.corpora.formats.base import FIELDS, FileStart, Format, Sentence
+from evalkit.corpora.tags import is_upos
 from evalkit.support.errors import MalformedLine
 
 NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword range or an empty node
 WORD_ID = re.compile(r"(?:\w+_)?(\d+)")  # TIGER numbers its words 12_1, 12_2, ...
 NEWDOC = re.compile(r"#\s*newdoc\b")
-_MISC = 9
+_DECLARATION = re.compile(r"#\s*global\.columns")
+_STANDARD = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 
 
 @dataclass(frozen=True)
-class Conll:
+class Conll(Format):
     name: str
+    aliases: tuple[str, ...]
     columns: Mapping[str, int] = field(hash=False)
     """Where each field stands, counting from 0. The ID comes first."""
     fewest: int
     most: int | None
+    """A row has from `fewest` to `most` columns."""
     predicted: Mapping[str, int] = field(default_factory=dict, hash=False)
     """CoNLL-2009 has a second column for each layer, for a tool's output."""
 
@@ -56,32 +61,36 @@ class Conll:
         if sentence.source:
             yield sentence
 
-    def merge(self, sentence: Sentence, layers: Mapping[str, Sequence[str]]) -> str:
-        """The sentence's lines with these fields replaced, and every other byte as it was. In CoNLL-U, `misc` is
-        added to what that column has."""
+    def can_write_back(self, fields: Collection[str]) -> bool:
+        return set(fields) <= self.columns.keys()
+
+    def write_back(self, sentence: Sentence, fields: Mapping[str, Sequence[str]]) -> str:
+        """Every other byte stays as it was. `misc` is added to what that column has."""
         lines = list(sentence.source)
-        places = [
+        replaced = [
             (columns[name], values)
             for columns in (self.columns, self.predicted)
-            for name, values in layers.items()
-            if name in columns
+            for name, values in fields.items()
+            if name in columns and name != "misc"
         ]
         for word, number in enumerate(sentence.lines):
             line = lines[number - sentence.first_line]
             row = line.rstrip("\r\n")
             cells = row.split("\t")
-            for column, values in places:
+            for column, values in replaced:
                 cells[column] = values[word]
-            if "misc" in layers:
-                cells[_MISC] = _with_attributes(cells[_MISC], layers["misc"][word])
+            if "misc" in fields:
+                misc = self.columns["misc"]
+                cells += ["_"] * (misc + 1 - len(cells))
+                cells[misc] = _with_attributes(cells[misc], fields["misc"][word])
             lines[number - sentence.first_line] = "\t".join(cells) + line[len(row) :]
         return "".join(lines)
 
-    def write(self, layers: Mapping[str, Sequence[str]]) -> str:
+    def write(self, fields: Mapping[str, Sequence[str]]) -> str:
         """A new sentence, with `_` in the fields that are not given."""
-        rows = [[str(word + 1)] + ["_"] * (self.fewest - 1) for word in range(len(layers["form"]))]
-        for name, column in {**self.columns, "misc": _MISC}.items():
-            for row, value in zip(rows, layers.get(name, ()), strict=False):
+        rows = [[str(word + 1)] + ["_"] * (self.fewest - 1) for word in range(len(fields["form"]))]
+        for name, column in self.columns.items():
+            for row, value in zip(rows, fields.get(name, ()), strict=False):
                 row[column] = value or "_"
         return "".join("\t".join(row) + "\n" for row in rows) + "\n"
 
@@ -105,13 +114,67 @@ class Conll:
         return MalformedLine(path, number, cause, "Write _ in empty columns, with one tab between columns")
 
 
-def conllu_plus(declaration: str, path: Path) -> Conll:
-    """The format that a `# global.columns` line declares. Rows may be longer than it says."""
-    names = declaration.partition("=")[2].lower().split()
-    if names[:1] != ["id"] or "form" not in names:
-        raise MalformedLine(path, 1, "the columns do not start with ID and hold FORM", "Name them with --columns")
-    columns = {name: names.index(name) for name in FIELDS if name in names}
-    return Conll("CoNLL-U Plus", columns, max(columns.values()) + 1, None)
+class Conllu(Conll):
+    def recognise(self, start: FileStart) -> Format | None:
+        if any(map(_DECLARATION.match, start.lines[:5])):
+            return self.adapted_to(start, None)
+        if start.suffix == ".conllu" and not _is_delimited_otherwise(start):
+            return self
+        rows = numbered_rows(start)
+        coarse = [row[3] for row in rows if row[3] != "_"]
+        return self if usual_width(rows) == self.fewest and (is_upos(coarse) or not coarse) else None
+
+    def adapted_to(self, start: FileStart, columns: Sequence[str] | None) -> Format:
+        """CoNLL-U Plus declares its columns, and its rows may be longer than that says."""
+        declaration = next(filter(_DECLARATION.match, start.lines[:5]), None)
+        if not declaration:
+            return self
+        names = declaration.partition("=")[2].lower().split()
+        if names[:1] != ["id"] or "form" not in names:
+            raise MalformedLine(
+                start.path, 1, "the columns do not start with ID and hold FORM", "Name them with --columns"
+            )
+        declared = {name: names.index(name) for name in self.columns if name in names}
+        fewest = max(declared.get(name, 0) for name in FIELDS) + 1
+        return replace(
+            self, name=self.name if names == _STANDARD else "CoNLL-U Plus", columns=declared, fewest=fewest, most=None
+        )
+
+
+class ConllX(Conll):
+    def recognise(self, start: FileStart) -> Format | None:
+        rows = numbered_rows(start)
+        if usual_width(rows) not in (self.fewest, self.most):
+            return None
+        has_fine_tags = any(row[self.columns["xpos"]] != "_" for row in rows)
+        return self if has_fine_tags else replace(self, columns={**self.columns, "xpos": 3})
+
+
+class Conll2009(Conll):
+    def recognise(self, start: FileStart) -> Format | None:
+        return self if usual_width(numbered_rows(start)) >= self.fewest else None
+
+
+def numbered_rows(start: FileStart) -> list[list[str]]:
+    """The file's first words as rows, if most of its lines are an ID and seven or more columns. Else none."""
+    body = _body(start)
+    rows = [row for row in body if len(row) >= 8 and WORD_ID.fullmatch(row[0].strip())]
+    return rows if 2 * len(rows) > len(body) else []
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    return mode(map(len, rows)) if rows else 0
+
+
+def _body(start: FileStart) -> list[list[str]]:
+    rows = [line.rstrip("\t ").split("\t") for line in start.lines if line.strip() and not line.startswith("#")]
+    return [row for row in rows if not NOT_A_WORD.fullmatch(row[0])]
+
+
+def _is_delimited_otherwise(start: FileStart) -> bool:
+    """As when a spreadsheet has saved it with commas."""
+    body = _body(start)
+    return any(2 * sum(row[0].count(delimiter) >= 9 for row in body) > len(body) for delimiter in ",; ")
 
 
 def _with_attributes(misc: str, new: str) -> str:
@@ -126,12 +189,13 @@ def _opens_sentence(identifier: str) -> bool:
     return bool(re.fullmatch(r"(\w+_)?1(-\d+)?", identifier))
 
 
-CONLLU = Conll("CoNLL-U", {"form": 1, "lemma": 2, "upos": 3, "xpos": 4, "feats": 5}, 10, 10)
-CONLLX = Conll("CoNLL-X", {"form": 1, "lemma": 2, "xpos": 4, "feats": 5}, 8, 10)
-CONLL09 = Conll(
+CONLLU = Conllu("CoNLL-U", ("conllu",), {name: _STANDARD.index(name) for name in (*FIELDS, "misc")}, 10, 10)
+CONLLX = ConllX("CoNLL-X", ("conllx",), {"form": 1, "lemma": 2, "xpos": 4, "feats": 5}, 8, 10)
+CONLL09 = Conll2009(
     "CoNLL-2009",
+    ("conll09",),
     {"form": 1, "lemma": 2, "xpos": 4, "feats": 6},
-    12,
-    None,
-    {"lemma": 3, "xpos": 5, "feats": 7},
+    fewest=12,
+    most=None,
+    predicted={"lemma": 3, "xpos": 5, "feats": 7},
 )

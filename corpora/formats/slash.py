@@ -5,27 +5,36 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.corpora.formats.sentence import Sentence, bare_word
+from evalkit.corpora.formats.base import FileStart, Format, Sentence, bare_word, tokens_of
 from evalkit.support.errors import MalformedLine
 
-PENN_MARKUP = re.compile(r"[\[\]]|={5,}")
+_PENN_MARKUP = re.compile(r"[\[\]]|={5,}")
 _TAGGED = re.compile(r"(.+)(?<!\\)/([^/]+)")
+_NOTICE = "*x*"  # starts each line of a copyright notice
 _CLOSING_TAGS = ("''", ")", "-RRB-", ".")
 
 
 @dataclass(frozen=True)
-class Slash:
+class Slash(Format):
     name: str
+    aliases: tuple[str, ...]
     is_penn: bool
     """Penn text has chunk brackets, and its sentences span lines: they end at a full stop or a rule."""
+
+    def recognise(self, start: FileStart) -> Format | None:
+        tokens = [token for line in start.text_lines if not line.startswith(_NOTICE) for token in tokens_of(line)]
+        words = [token for token in tokens if not _PENN_MARKUP.fullmatch(token)]
+        is_tagged = not start.is_tabular and 2 * sum(bool(_TAGGED.fullmatch(word)) for word in words) > len(words)
+        has_markup = len(words) < len(tokens)
+        return self if is_tagged and has_markup == self.is_penn else None
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
         sentence, has_ended = Sentence(), False
         for number, line in enumerate(lines, 1):
             tokens = tokens_of(line)
             is_break = not self.is_penn or not tokens or tokens[0].startswith("=====")
-            for token in [] if line.startswith("*x*") else tokens:  # those lines are a copyright notice
-                if self.is_penn and PENN_MARKUP.fullmatch(token):
+            for token in [] if line.startswith(_NOTICE) else tokens:
+                if self.is_penn and _PENN_MARKUP.fullmatch(token):
                     continue
                 if not (tagged := _TAGGED.fullmatch(token)):
                     raise MalformedLine(path, number, f"{token[:60]!r} has no tag", "Write it as word/TAG")
@@ -41,13 +50,5 @@ class Slash:
             yield sentence
 
 
-def tokens_of(line: str) -> list[str]:
-    """Split at spaces and tabs only: `str.split` would also cut words at U+2028 and no-break spaces."""
-    return re.findall(r"[^ \t\r\n]+", line.lstrip("\ufeff"))
-
-
-def is_tagged(token: str) -> bool:
-    return bool(_TAGGED.fullmatch(token))
-
-
-SLASH, PENN = Slash("slash-tagged text", False), Slash("Penn tagged text", True)
+SLASH = Slash("slash-tagged text", ("slash",), is_penn=False)
+PENN = Slash("Penn tagged text", ("penn",), is_penn=True)

@@ -7,19 +7,31 @@ from pathlib import Path
 
 import regex
 
-from evalkit.corpora.formats.sentence import Sentence, bare_word
-from evalkit.corpora.formats.slash import tokens_of
+from evalkit.corpora.formats.base import FileStart, Format, Sentence, bare_word, tokens_of
 
 _WORD_BOUNDARY = regex.compile(r"(?wV1)\b")  # Unicode's default boundaries (UAX 29)
 _ENDS_SENTENCE = regex.compile(r"[\p{Sentence_Terminal}…\u037e]+")
 _CLOSES = regex.compile(r"[\p{Pe}\p{Quotation_Mark}\p{Sentence_Terminal}]+")
+_FINAL_MARK = regex.compile(r" [^\w\s]+\s*$")
+_SET_OFF_MARK = regex.compile(r" [.,。，،۔](?!\S)")  # no typography puts a space before these
+_ATTACHED_STOP = regex.compile(r"\w\w\. +\p{Lu}")
+_ATTACHED_COMMA = regex.compile(r"\w, ")
 _LONGEST_JOIN = 6
 _LONGEST_SENTENCE = 1000  # text without punctuation is cut here
 
 
 @dataclass(frozen=True)
-class Tokenized:
-    name: str = "tokenized text"
+class Tokenized(Format):
+    name = "tokenized text"
+    aliases = ("tokens",)
+    is_annotated = False
+
+    def recognise(self, start: FileStart) -> Format | None:
+        """Most lines end in punctuation that is set off. That alone could be typography, as in French or Hindi."""
+        lines, text = start.text_lines, "\n".join(start.text_lines)
+        ends_set_off = 2 * sum(bool(_FINAL_MARK.search(line)) for line in lines) > len(lines)
+        set_off, attached = len(_SET_OFF_MARK.findall(text)), len(_ATTACHED_STOP.findall(text))
+        return self if ends_set_off and set_off >= max(attached, 1) and not _ATTACHED_COMMA.search(text) else None
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
         for number, line in enumerate(lines, 1):
@@ -31,10 +43,17 @@ class Tokenized:
 
 
 @dataclass(frozen=True)
-class RunningText:
-    name: str = "running text"
+class RunningText(Format):
+    name = "running text"
+    aliases = ("text",)
+    is_annotated = False
+
     known: frozenset[str] = frozenset()
     """The forms of the training data. Pieces that make one of them, such as *z.B.*, stay together."""
+
+    def recognise(self, start: FileStart) -> Format | None:
+        """It is asked last: whatever is nothing else is text."""
+        return self
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
         sentence, has_ended = Sentence(), False

@@ -12,23 +12,32 @@ from defusedxml import DefusedXmlException
 from defusedxml.expatreader import create_parser
 
 from evalkit.corpora.files import LARGEST_FILE, LONGEST_LINE, open_file
-from evalkit.corpora.formats.conll import CONLLX
-from evalkit.corpora.formats.sentence import Sentence, Word
+from evalkit.corpora.formats.base import FileStart, Format, NotACorpus, Sentence, Word
+from evalkit.corpora.formats.conll import CONLLX, numbered_rows
 from evalkit.support.errors import PastLimit
 
 _TIGER_CATEGORIES = ("case", "number", "gender", "person", "degree", "tense", "mood")
 _PROIEL_CATEGORIES = (
     "person", "number", "tense", "mood", "voice", "gender", "case", "degree", "strength", "inflection",
 )  # fmt: skip
-PROIEL_FEATURE = re.compile("(" + "|".join(name[:4].upper() for name in _PROIEL_CATEGORIES) + r")(\w)")
+_PROIEL_FEATURE = re.compile("(" + "|".join(name[:4].upper() for name in _PROIEL_CATEGORIES) + r")(\w)")
 
 
 @dataclass(frozen=True)
-class Xml:
+class Xml(Format):
+    reads_bytes = True
+
     name: str
+    aliases: tuple[str, ...]
+    signature: bytes
+    """A pattern that the start of such a file has."""
     sentence: str
     token: str
+    """The names of the elements."""
     word_of: Callable[[Mapping[str, str]], Word | None]
+
+    def recognise(self, start: FileStart) -> Format | None:
+        return self if re.search(self.signature, start.markup) else None
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
         parser = create_parser(forbid_external=False)  # a DTD may be named; Python never fetches it
@@ -106,8 +115,14 @@ def _proiel_features(values: Iterable[tuple[str, str]]) -> str:
 
 
 @dataclass(frozen=True)
-class ProielConll:
-    name: str = "PROIEL CoNLL"
+class ProielConll(Format):
+    name = "PROIEL CoNLL"
+    aliases = ("proiel-conll",)
+
+    def recognise(self, start: FileStart) -> Format | None:
+        rows = numbered_rows(start)
+        with_its_features = sum(bool(_PROIEL_FEATURE.match(row[CONLLX.columns["feats"]])) for row in rows)
+        return self if 2 * with_its_features > len(rows) else None
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
         """Gives the same words as the XML: the export writes spaces as dots, and features like `NUMBs`."""
@@ -117,12 +132,16 @@ class ProielConll:
                 spaced = (
                     re.sub(r"(?<=[^\W\d]{2})\.(?=[^\W\d])|(?<=[^\W\d])\.(?=[^\W\d]{2})", " ", s) for s in (form, lemma)
                 )
-                values = ((names[name], value) for name, value in PROIEL_FEATURE.findall(features))
+                values = ((names[name], value) for name, value in _PROIEL_FEATURE.findall(features))
                 sentence.words[place] = (*spaced, upos, xpos, _proiel_features(values))
             yield sentence
 
 
-TIGER_XML, PROIEL_XML = (
-    Xml("TIGER-XML", "s", "t", _tiger_word),
-    Xml("PROIEL XML", "sentence", "token", _proiel_word),
-)
+def refuse_other_xml(start: FileStart) -> None:
+    """A vertical file may end in `.xml` too, but then it has rows of words."""
+    if start.suffix == ".xml" and start.markup and not re.search(rb"\n[^<\s][^\n]*\t", start.markup):
+        raise NotACorpus(f"{start.path}: this XML is neither TIGER's nor PROIEL's. Convert it to CoNLL-U or a table.")
+
+
+TIGER_XML = Xml("TIGER-XML", ("tiger-xml",), rb"<(terminals|graph|edgelabel|!ENTITY)\b", "s", "t", _tiger_word)
+PROIEL_XML = Xml("PROIEL XML", ("proiel-xml",), rb"<proiel", "sentence", "token", _proiel_word)

@@ -37,6 +37,8 @@ class Gold:
     """For each layer, whether training had the form with several values."""
     seen: dict[str, Array]
     """For each layer, whether training had the gold value at all."""
+    documents: Array | None = None
+    """If whole documents were held out, each sentence's, numbered alike in all folds."""
 
     @classmethod
     def join(cls, parts: Sequence["Gold"]) -> "Gold":
@@ -44,6 +46,7 @@ class Gold:
             layers = set.intersection(*(set(getattr(part, name)) for part in parts))
             return {layer: join([getattr(part, name)[layer] for part in parts]) for layer in layers}
 
+        documents = [part.documents for part in parts if part.documents is not None]
         return cls(
             by_layer("columns", Column.join),
             offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
@@ -53,15 +56,16 @@ class Gold:
             by_layer("usual", Column.join),
             by_layer("ambiguous", np.concatenate),
             by_layer("seen", np.concatenate),
+            np.concatenate(documents) if documents else None,
         )
 
     @property
     def corpus(self) -> Corpus:
         return Corpus(self.columns, self.offsets)
 
-    @property
-    def oov(self) -> Array:
-        return self.frequency == 0
+    def oov(self, layer: str) -> Array:
+        """For each word, whether training had its form nowhere with this layer annotated."""
+        return ~self.usual[layer].annotated
 
 
 class CorpusFacts(BaseModel):
@@ -122,6 +126,7 @@ class Trial(Result):
     train_words: int
     accuracy: float | None = None
     development_accuracy: float | None = None
+    development_words: int | None = None
     train_seconds: float | None = None
 
 
@@ -162,6 +167,8 @@ class BestModel(BaseModel):
     """Those on which it was chosen. It is the model of the first one's first fold."""
     path: str | None = None
     """Where it is saved, if it is."""
+    trainings: int = 1
+    """Among how many sets of training data it was chosen."""
 
 
 class Manifest(BaseModel):
@@ -180,3 +187,5 @@ class Manifest(BaseModel):
     trials: list[Trial]
     calibrations: list[Calibration] = []
     best: dict[Task, BestModel] = {}
+    scenario_file: str = "scenario.toml"
+    """The scenario that repeats the run."""

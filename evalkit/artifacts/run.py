@@ -1,13 +1,16 @@
 """A run, read from its folder: the scores, as DataFrames."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from evalkit.artifacts.best import choose_best
 from evalkit.artifacts.manifest import (
     ANSWERS,
     CONFIDENCES,
@@ -15,6 +18,7 @@ from evalkit.artifacts.manifest import (
     GOLD,
     BestModel,
     Calibration,
+    FoldFacts,
     Gold,
     Manifest,
     Outcome,
@@ -24,17 +28,20 @@ from evalkit.artifacts.manifest import (
 from evalkit.contract import LAYER, TAGGING, TASKS, Task
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.nbest import NBest
-from evalkit.corpora.tags import POS
+from evalkit.corpora.tags import POS, categories_in
 from evalkit.metrics import scoring, stats
+from evalkit.metrics.pooling import pooled
 from evalkit.metrics.scoring import Matches
-from evalkit.support import serialization
+from evalkit.support import checksums, serialization
 from evalkit.support.arrays import Array
-from evalkit.support.errors import InputError
+from evalkit.support.errors import InputError, as_damage
 from evalkit.support.versions import read_versioned
+from evalkit.training.store import Store
 
 KEYS = ["system", "task", "evaluation", "train", "test", "map", "in_domain"]
 SCORES = ["words", "accuracy", "oov_words", "oov_accuracy"]
 COSTS = ["train_seconds", "tag_seconds", "load_seconds", "peak_megabytes", "model_megabytes"]
+_REMEDY = "Copy the run again, or repeat it into this folder"
 
 
 class Run:
@@ -45,8 +52,13 @@ class Run:
         path = manifest_path(self.folder)
         if not path.is_file():
             raise InputError(f"{folder} holds no run. Name a folder that `evalkit run` wrote.")
-        self.manifest = Manifest.model_validate(read_versioned(path))
-        self._load = cache(lambda kind, name, key: serialization.load(kind, self.folder / DATA / name / key))
+        with as_damage(path, _REMEDY):
+            self.manifest = Manifest.model_validate(read_versioned(path))
+            for result in (*self.manifest.outcomes, *self.manifest.trials, *self.manifest.calibrations):
+                self._fold(result)
+            if not all(outcome.system in self.manifest.systems[outcome.task] for outcome in self.manifest.outcomes):
+                raise ValueError("it has results of a system that it does not list")
+        self._load = cache(self._read)
 
     @property
     def done(self) -> list[Outcome]:
@@ -61,8 +73,20 @@ class Run:
     def waiting(self) -> list[Outcome]:
         return [outcome for outcome in self.manifest.outcomes if not outcome.answer and not outcome.error]
 
-    def gold(self, outcome: Result) -> Gold:
-        return self._load(Gold, GOLD, self.manifest.evaluations[outcome.evaluation].folds[outcome.fold - 1].gold)
+    def verify(self) -> None:
+        """Raise `InputError` unless all that the scores are derived from can be read, and fits together."""
+        with as_damage(self.folder, _REMEDY):
+            for name in ("summary", "categories", "trials", "calibration", "best"):
+                getattr(self, name)
+
+    def gold(self, result: Result) -> Gold:
+        """The test part that a result is scored on."""
+        gold: Gold = self._load(Gold, GOLD, self._fold(result).gold)
+        if gold.documents is None and "whole documents" in self.manifest.evaluations[result.evaluation].method:
+            # The first release did not keep the documents. Each file of each fold stands in for one.
+            files = gold.files.codes[gold.offsets[:-1]]
+            return replace(gold, documents=files.astype(np.int64) + (result.fold << 32))
+        return gold
 
     def answer(self, outcome: Outcome) -> Column:
         return self._load(Column, ANSWERS, outcome.answer)
@@ -87,24 +111,11 @@ class Run:
 
     @cached_property
     def best(self) -> dict[Task, BestModel]:
-        """The best system of each task. New texts are the point, so out-of-domain scores decide where there
-        are any: the mean over the test corpora of the first training corpus."""
-        evaluations, best = self.manifest.evaluations, {}
-        for task in TASKS:
-            if not (able := [index for index in range(len(evaluations)) if self.complete(index, task)]):
-                continue
-            first = evaluations[start := min(able, key=lambda index: evaluations[index].in_domain)]
-            siblings = [i for i in able if (evaluations[i].training, evaluations[i].map) == (first.training, first.map)]
-            deciding = [start] if first.in_domain else [i for i in siblings if not evaluations[i].in_domain]
-            rows = self.summary[self.summary["evaluation"].isin([evaluations[i].name for i in deciding])]
-            rows = rows[(rows["task"] == task) & rows["system"].isin(self.complete(start, task))]
-            scores = rows.groupby("system", sort=False)["accuracy"].agg(["size", "mean"])
-            best[task] = BestModel(
-                system=str(scores["mean"][scores["size"] == scores["size"].max()].idxmax()),
-                evaluations=deciding,
-            )
-            if task in self.manifest.best and self.manifest.best[task].system == best[task].system:
-                best[task].path = self.manifest.best[task].path
+        """The system to use for each task, with its training data. See `choose_best`."""
+        best = {task: chosen for task in TASKS if (chosen := choose_best(self, task))}
+        for task, saved in self.manifest.best.items():
+            if task in best and (saved.system, saved.evaluations[0]) == (best[task].system, best[task].evaluations[0]):
+                best[task].path = saved.path
         return best
 
     @cached_property
@@ -124,12 +135,12 @@ class Run:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """Means over the folds, with `spread`, the best fold less the worst. A system that lacks a fold
-        is left out, since its mean could not be compared."""
-        groups = self.results.groupby(KEYS, sort=False)
-        summary = groups[["accuracy", "oov_accuracy", *COSTS]].mean()
+        """Accuracies over the words of all folds, mean costs, and `spread`, the best fold less the worst. A system
+        that lacks a fold is left out, since it could not be compared."""
+        groups, scores = self.results.groupby(KEYS, sort=False), pooled(self.results, KEYS)
+        summary = scores[["accuracy", "oov_accuracy"]].join(groups[COSTS].mean())
         summary["spread"] = groups["accuracy"].max() - groups["accuracy"].min()
-        summary[["words", "oov_words"]] = groups[["words", "oov_words"]].sum()
+        summary[["words", "oov_words"]] = scores[["words", "oov_words"]]
         summary["folds"] = groups.size()
         summary = summary.reset_index()
         folds = {evaluation.name: len(evaluation.folds) for evaluation in self.manifest.evaluations}
@@ -138,12 +149,19 @@ class Run:
     @cached_property
     def categories(self) -> pd.DataFrame:
         """For `joint` and `pipeline`, the accuracy of each feature category, over all words."""
+
+        @cache
+        def categories(evaluation: int) -> list[str]:
+            """Those of any fold, so that each is scored on all of them."""
+            golds = (self._load(Gold, GOLD, fold.gold) for fold in self.manifest.evaluations[evaluation].folds)
+            return categories_in(tag for gold in golds for tag in gold.columns["joint"].vocabulary)
+
         rows = [
             self._row(outcome, marks) | {"category": "POS" if category == POS else category}
             for outcome in self._comparable()
             if LAYER[outcome.task] == "joint"
             for category, marks in scoring.by_category(
-                self.gold(outcome).columns["joint"], self.answer(outcome)
+                self.gold(outcome).columns["joint"], self.answer(outcome), categories(outcome.evaluation)
             ).items()
         ]
         return pd.DataFrame(rows, columns=[*KEYS, "fold", "category", *SCORES])
@@ -175,16 +193,25 @@ class Run:
     @cached_property
     def trials(self) -> pd.DataFrame:
         """One row for each finished training of a sweep, with a column `option.NAME` for each swept option."""
-        scores = ["size", "train_words", "seed", "development_accuracy", "accuracy", "train_seconds"]
+        scores = [
+            "size",
+            "train_words",
+            "seed",
+            "development_accuracy",
+            "accuracy",
+            "train_seconds",
+            "development_words",
+        ]
         rows = [
             {"sweep": trial.system, "evaluation": self.manifest.evaluations[trial.evaluation].name}
             | trial.model_dump(include={"task", "fold", *scores})
+            | {"words": int(self.gold(trial).columns[LAYER[trial.task]].annotated.sum())}
             | {f"option.{name}": value for name, value in trial.options.items()}
             for trial in self.manifest.trials
             if trial.accuracy is not None
         ]
-        frame = pd.DataFrame(rows, columns=None if rows else ["sweep", "evaluation", "task", "fold", *scores])
-        return frame.astype({"size": "Int64", "development_accuracy": float})
+        frame = pd.DataFrame(rows, columns=None if rows else ["sweep", "evaluation", "task", "fold", *scores, "words"])
+        return frame.astype({"size": "Int64", "development_accuracy": float, "development_words": "Int64"})
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
@@ -204,6 +231,15 @@ class Run:
         names = ["accuracy", "confidence", "calibration_error", "to_check"]
         return pd.DataFrame(rows, columns=["system", "task", "evaluation", "in_domain", *names])
 
+    def _fold(self, result: Result) -> FoldFacts:
+        return self.manifest.evaluations[result.evaluation].folds[result.fold - 1]
+
+    def _read(self, kind: type, name: str, key: str) -> Any:
+        folder = Store(self.folder / DATA).path(name, key)
+        with as_damage(folder, _REMEDY):
+            checksums.verify(folder)
+            return serialization.load(kind, folder)
+
     def _comparable(self) -> Iterator[Outcome]:
         for index, evaluation in enumerate(self.manifest.evaluations):
             for task in evaluation.tasks:
@@ -212,7 +248,7 @@ class Run:
 
     def _row(self, outcome: Outcome, marks: Matches) -> dict[str, Any]:
         evaluation = self.manifest.evaluations[outcome.evaluation]
-        score, oov = marks.score(), marks.score(self.gold(outcome).oov)
+        score, oov = marks.score(), marks.score(self.gold(outcome).oov(LAYER[outcome.task]))
         return {
             **outcome.model_dump(include={"system", "task", "fold"}),
             **evaluation.model_dump(include={"train", "test", "map", "in_domain"}),

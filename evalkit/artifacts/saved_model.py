@@ -2,20 +2,21 @@
 
 import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 from unicodedata import normalize
+
+from pydantic import BaseModel, Field
 
 from evalkit.contract import EXPLANATION, LAYER, Task
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.corpora.files import MODEL_DESCRIPTION
-from evalkit.corpora.layers import to_fields
+from evalkit.corpora.folders import MODEL_DESCRIPTION
+from evalkit.corpora.layers import fields_of, to_fields
 from evalkit.support.arrays import Array
-from evalkit.support.errors import InputError, blaming
-from evalkit.support.output import replacing
+from evalkit.support.errors import InputError, as_damage, blaming
 from evalkit.support.versions import FORMAT, read_versioned
 from evalkit.training import registry
 from evalkit.training.store import Store
@@ -23,6 +24,13 @@ from evalkit.training.trainer import MODELS, StoreTrainer
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class _Description(BaseModel):
+    system: str
+    pos: Literal["upos", "xpos"]
+    keys: Annotated[dict[Task, str], Field(min_length=1)]
+    forms: list[str]
 
 
 class Annotation(NamedTuple):
@@ -50,31 +58,29 @@ class SavedModel:
         if not path.is_file():
             raise InputError(f"{folder} holds no model. Name a folder from `evalkit train`, or one in a run's models/.")
         saved = read_versioned(path)
-        return cls(Path(folder), saved["system"], saved["pos"], saved["keys"], saved["forms"], trust)
+        with as_damage(path, "Copy the model again, or train it again"):
+            described = _Description.model_validate(saved)
+        return cls(Path(folder), described.system, described.pos, described.keys, described.forms, trust)
 
-    def save(self, trainer: StoreTrainer) -> None:
+    def save(self, trainer: StoreTrainer, write_description: Callable[[str], None]) -> None:
         """Copy the models from the trainer's store. An earlier model there stays whole until this one is."""
-        claim(self.folder)
         parts = {part for key in self.keys.values() for part in trainer.with_parts(key)}
         store = Store(self.folder)
+        store.refuse_links(MODELS)
         for key in parts:
             store.obtain(MODELS, key, partial(shutil.copytree, trainer.store.path(MODELS, key), dirs_exist_ok=True))
-        saved = {
-            "format": FORMAT,
-            "system": self.system,
-            "pos": self.pos,
-            "keys": self.keys,
-            "forms": self.forms,
-        }
-        with replacing(self.folder / MODEL_DESCRIPTION) as file:
-            file.write_text(json.dumps(saved), encoding="utf-8")
+        described = {"system": self.system, "pos": self.pos, "keys": self.keys, "forms": self.forms}
+        write_description(json.dumps({"format": FORMAT, **described}))
         store.keep_only(MODELS, parts)
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.folder / MODEL_DESCRIPTION, *(self.folder / MODELS).rglob("*")]
 
     @property
     def fields(self) -> list[str]:
         """The columns that it predicts."""
-        by_layer = {"pos": [self.pos], "joint": [self.pos, "feats"], "lemma": ["lemma"]}
-        return [name for task in self.keys for name in by_layer[LAYER[task]]]
+        return fields_of([LAYER[task] for task in self.keys], self.pos)
 
     @property
     def is_calibrated(self) -> bool:
@@ -109,33 +115,14 @@ class SavedModel:
 
     def readable_parts(self) -> list[str]:
         """What its systems have written for people to read, such as rules."""
-        return [file.read_text(encoding="utf-8") for file in sorted(self.folder.glob(f"{MODELS}/*/{EXPLANATION}"))]
+        files = [file for file in sorted(self.folder.glob(f"{MODELS}/*/{EXPLANATION}")) if not file.is_symlink()]
+        return [file.read_text(encoding="utf-8", errors="replace") for file in files]
 
     @cached_property
     def _trainer(self) -> StoreTrainer:
         trainer = StoreTrainer(Store(self.folder), 0, records_costs=False, is_trusted=self.is_trusted)
-        for part in (inner for key in self.keys.values() for inner in trainer.with_parts(key)):
-            if trainer.record(part).system:  # refuse before any output is written
-                trainer.model(part)
+        with as_damage(self.folder, "Copy the model again, or train it again"):
+            for part in (inner for key in self.keys.values() for inner in trainer.with_parts(key)):
+                if trainer.record(part).system:  # refuse before any output is written
+                    trainer.model(part)
         return trainer
-
-
-def needed_for_tagging(tasks: Sequence[Task]) -> list[Task]:
-    """One task fills each column, and a joint tag brings its own POS."""
-    tagging = next((task for task in ("joint", "pipeline", "pos") if task in tasks), None)
-    return [task for task in tasks if task in (tagging, "lemma")]
-
-
-def claim(folder: Path) -> None:
-    """Refuse a place where saving a model could replace something else."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, and a model is a folder. Choose another --out.")
-
-
-def remove(folder: Path) -> None:
-    """Delete a model, and leave any other file in its folder."""
-    if (folder / MODEL_DESCRIPTION).exists():
-        (folder / MODEL_DESCRIPTION).unlink()
-        Store(folder).keep_only(MODELS, ())
-        if not any(folder.iterdir()):
-            folder.rmdir()

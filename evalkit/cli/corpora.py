@@ -8,6 +8,7 @@ import click
 
 import evalkit
 from evalkit.cli import options
+from evalkit.scenario.settings import CheckSettings, EmbedSettings, ReadSettings
 from evalkit.support.wording import counted
 
 Result = TypeVar("Result")
@@ -15,22 +16,22 @@ Result = TypeVar("Result")
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-@options.lexicons
-@options.spelling
-@options.reading
-def check(paths: tuple[str, ...], **reading: Any) -> None:
+@options.of(CheckSettings)
+def check(paths: tuple[str, ...], **settings: Any) -> None:
     """Say what corpora hold, what is wrong with them, and how they differ."""
     from evalkit.cli.printing import print_table, say
 
-    checked = evalkit.check(*paths, **reading)
+    checked = evalkit.check(*paths, **settings)
     for name, files in checked.files.groupby("corpus", sort=False):
         print_table(
             files.drop(columns="corpus"),
-            f"{name}: {files['sentences'].sum():,} sentences, {files['words'].sum():,} words",
+            f"{name}: {counted(files['sentences'].sum(), 'sentence')}, {counted(files['words'].sum(), 'word')}",
         )
         layers = checked.layers[checked.layers["corpus"] == name].drop(columns="corpus")
         say("")
         print_table(layers.rename(columns={"coverage": "% annotated", "most_frequent": "most frequent"}))
+    for note in checked.notes:
+        say(f"\n{note}")
     for kind, problems in checked.problems.groupby("kind", sort=False):
         say(f"\n{counted(len(problems), str(kind))}", style="bold")
         shown = problems.head(5 if kind == "repeated sentence" else 30)
@@ -55,7 +56,7 @@ def check(paths: tuple[str, ...], **reading: Any) -> None:
 @click.command()
 @click.argument("annotators", metavar="PATH PATH...", nargs=-1, required=True)
 @click.option("--show", type=click.IntRange(0), default=20, show_default=True, help="Disagreements of each layer.")
-@options.reading
+@options.of(ReadSettings)
 def agree(annotators: tuple[str, ...], show: int, **reading: Any) -> None:
     """Compare annotators' files of the same text: Cohen's and Fleiss' kappa, and the disagreements."""
     from evalkit.cli.printing import print_table, say
@@ -78,15 +79,8 @@ def agree(annotators: tuple[str, ...], show: int, **reading: Any) -> None:
 @click.option(
     "--out", metavar="FILE", required=True, help="NAME.vec; or for fasttext NAME.bin, which also serves new words."
 )
-@click.option("--kind", metavar="NAME", help="fasttext, skipgram, cbow, glove, levy or komninos. [default: fasttext]")
-@click.option("--size", type=click.IntRange(1), help="The width of a vector. [default: 100]")
-@click.option("--window", type=click.IntRange(1), help="Words on each side. [default: 2]")
-@click.option("--epochs", type=click.IntRange(1), help="[default: 15]")
-@click.option("--least-count", type=click.IntRange(1), help="Rarer words get no vector. [default: 2]")
-@click.option("--jobs", type=click.IntRange(1), help="gensim's threads. Only 1 is repeatable. [default: 1]")
-@options.spelling
-@options.seed
-@options.reading
+@options.of(EmbedSettings)
+@options.force
 def embed(texts: tuple[str, ...], **settings: Any) -> None:
     """Train word vectors on corpora or plain text."""
     count = evalkit.embed(*texts, progress=options.progress, **settings)
@@ -101,10 +95,10 @@ def corpora_group() -> None:
 @corpora_group.command()
 @click.argument("name")
 @click.argument("path")
-@options.reading
+@options.of(ReadSettings)
 def add(name: str, path: str, **reading: Any) -> None:
     """Keep a copy of your corpus (a file, a folder or an archive) under a name."""
-    folder = evalkit.add_corpus(name, path, **reading)
+    folder = evalkit.add_corpus(name, path, progress=options.progress, **reading)
     for file in sorted(file for file in folder.rglob("[!.]*") if file.is_file()):
         click.echo(f"  {file}", err=True)
     click.echo(f"Added {name}: {folder}")

@@ -1,5 +1,6 @@
 """`evalkit train`, `tag`, `explain` and `score`."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -12,25 +13,18 @@ import click
 import evalkit
 from evalkit.cli import options
 from evalkit.cli.corpora import fetching_what_is_missing
+from evalkit.scenario.settings import ReadSettings, ScoreSettings, TagSettings, TrainSettings
 from evalkit.support.errors import InputError
+from evalkit.support.options import declared_in
 from evalkit.support.wording import counted
 
 
 @click.command()
 @click.argument("system")
-@click.option("--train", metavar="PATH", multiple=True, help="Training data; several are joined.")
 @click.option("--out", metavar="MODEL", required=True, help="The folder to save the model in.")
 @options.scenario
-@options.tasks
-@options.pos
-@options.features
-@options.tag_map
-@options.seed
-@options.resources
-@options.choosing
+@options.of(TrainSettings)
 @click.option("--calibrate/--no-calibrate", default=True, help="For `tag --confidence`; it trains a second time.")
-@options.plugins
-@options.reading
 def train(system: str, **settings: Any) -> None:
     """Train one system on all of a corpus, and save the model."""
     if not (settings["train"] or settings["scenario"]):
@@ -56,9 +50,9 @@ def train(system: str, **settings: Any) -> None:
 @click.option("--review", metavar="FILE", help="List the sentences in a CSV file, the least certain first.")
 @click.option("--jobs", type=click.IntRange(1), default=1, help="Workers, which share one model in memory.")
 @click.option("--trust", is_flag=True, help="Let an outside program read this model's files.")
-@options.plugins
-@options.reading
-def tag(model: str, path: str, output: str, **reading: Any) -> None:
+@options.force
+@options.of(TagSettings)
+def tag(model: str, path: str, output: str, **settings: Any) -> None:
     """Annotate a corpus file, running text or a folder; by default, stdin."""
     from evalkit.cli.printing import say
 
@@ -67,12 +61,18 @@ def tag(model: str, path: str, output: str, **reading: Any) -> None:
             path = str(Path(scratch) / "stdin")
             with Path(path).open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)
+            for option in declared_in(ReadSettings):  # as in --encoding stdin=cp1252
+                settings[option] = [
+                    re.sub(r"^(-|stdin)=", lambda _: f"{path}=", value) for value in settings[option] or ()
+                ]
         try:
-            tagged = evalkit.tag(model, path, sys.stdout.buffer if output == "-" else output, **reading)
+            tagged = evalkit.tag(model, path, sys.stdout.buffer if output == "-" else output, **settings)
         except InputError as error:
             raise InputError(str(error).replace(f"{scratch}/", "")) from None
     for file, format_name in tagged.files:
         say(f"{str(file).removeprefix(f'{scratch}/')}: {format_name}", stderr=True)
+    for note in tagged.notes:
+        say(note, stderr=True)
     oov = f"{tagged.oov_words / max(tagged.words, 1):.1%}"
     say(f"Tagged {counted(tagged.words, 'word')} with {', '.join(tagged.predicted)}. OOV rate: {oov}.", stderr=True)
     if tagged.left_alone:
@@ -87,24 +87,20 @@ def explain(model: str) -> None:
     """Print the rules of an `rdr` model, or what `auto` tried and why it chose."""
     from evalkit.cli.printing import printable
 
-    texts = evalkit.SavedModel.open(model).readable_parts()
-    if not texts:
-        raise InputError(f"{model} has nothing to explain. The systems rdr and auto have.")
-    click.echo(printable("\n".join(texts)), nl=False)
+    click.echo(printable(evalkit.explain(model)), nl=False)
 
 
 @click.command()
 @click.argument("gold")
 @click.argument("predicted", metavar="PREDICTED...", nargs=-1, required=True)
-@click.option("--train", metavar="PATH", multiple=True, help="The training data, for OOV figures.")
-@options.reading
+@options.of(ScoreSettings)
 def score(gold: str, predicted: tuple[str, ...], **settings: Any) -> None:
     """Score the output of any tool. Tokens that differ are aligned as in the CoNLL 2018 shared task."""
     from evalkit.cli.printing import print_table
 
     scores = evalkit.score(gold, *predicted, **settings, progress=options.progress)
     for name, rows in scores.groupby("file", sort=False):
-        shown = rows.drop(columns=["file"] + ["note"] * (not rows["note"].any()))
+        shown = rows.drop(columns=["file"] if rows["note"].any() else ["file", "note"])
         if rows["precision"].equals(rows["recall"]):
             shown = shown.drop(columns=["precision", "recall"]).rename(columns={"f1": "accuracy"})
         print_table(shown.rename(columns={"f1": "F1", "oov_words": "OOV words", "oov_accuracy": "OOV"}), str(name))

@@ -48,12 +48,12 @@ class Watcher(Observer):
             request = evaluation.request
             self.progress(f"{evaluation.name}: {evaluation.method}")
             test_role = "corpus" if request.kind == "folds" else "test"
-            for role, side in (
+            for role, dataset in (
                 ("train", request.train),
                 ("development", request.development),
                 (test_role, request.test),
             ):
-                for file in side.files:
+                for file in dataset.files:
                     self.progress(f"  {role}: {file}")
             for note in evaluation.notes:
                 self.progress(f"  {note}")
@@ -111,10 +111,12 @@ def print_run(run: Run) -> None:
         for note in evaluation.notes:
             say(note)
     say("")
-    if run.manifest.note:
-        say(run.manifest.note)
+    for note in filter(None, [run.manifest.note, *run.manifest.notes]):
+        say(note)
     for system, error in dict.fromkeys((outcome.system, outcome.error) for outcome in run.failed):
         say(f"{system} failed: {error}", style="red")
     for task, best in run.best.items():
-        say(f"Best for {task}: {best.system}" + (f", saved in {run.folder / best.path}" if best.path else ""))
+        data = f", trained on {run.manifest.evaluations[best.evaluations[0]].train}" if best.trainings > 1 else ""
+        saved = f", saved in {run.folder / best.path}" if best.path else ""
+        say(f"Best for {task}: {best.system}{data}{saved}")
     say(f"Report: {run.folder / 'report.html'}")

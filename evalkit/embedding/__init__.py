@@ -10,18 +10,20 @@ from evalkit.embedding.recipe import Recipe
 from evalkit.embedding.text import copy_text
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError, extra
-from evalkit.support.output import replacing
+from evalkit.support.output import Output
 
 
-def embed(sources: Sequence[Source], out: Path, recipe: Recipe, progress: Callable[[str], None]) -> int:
+def embed(sources: Sequence[Source], out: Path, recipe: Recipe, progress: Callable[[str], None], *, force: bool) -> int:
     """Write the vectors, and return their number."""
-    if out.exists():
-        raise InputError(f"{out} exists. Delete it, or choose another --out.")
+    output = Output((source.path for source in sources), force=force)
+    output.check(out)
+    if out.is_file() and not force:
+        raise InputError(f"{out} exists. Choose another --out, or give --force to replace it.")
     if out.suffix == ".bin" and recipe.kind != "fasttext":
         raise InputError(f"{out}: only fasttext writes a .bin file. End the name in .vec.")
     if out.suffix == ".gz":
         raise InputError(f"{out}: vectors are written plain. End the name in .vec.")
-    with TemporaryDirectory() as scratch, replacing(out) as file:
+    with TemporaryDirectory() as scratch, output.writing(out) as file:
         if recipe.kind in ("levy", "komninos"):
             return _write(*dependencies.train(sources, recipe, Path(scratch), progress), file)
         if recipe.kind == "glove":

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from evalkit.corpora.formats import Source
+from evalkit.corpora.formats.base import Sentence
 from evalkit.corpora.formats.conll import CONLLU, CONLLX
-from evalkit.corpora.formats.sentence import Sentence
 from evalkit.embedding.recipe import Recipe
 from evalkit.embedding.text import frequent, words_of
 from evalkit.support.arrays import Array

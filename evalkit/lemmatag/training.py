@@ -21,7 +21,8 @@ from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.optimizer import LazyAdam
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import Vocabulary
-from evalkit.support.output import replacing
+from evalkit.support import checksums
+from evalkit.support.atomic import replacing
 
 
 @dataclass
@@ -152,10 +153,11 @@ def _save(path: Path, network: Network, optimizer: LazyAdam, progress: _Progress
     states = [part.state_dict() for part in optimizer.optimizers]
     with replacing(path) as file:
         torch.save({"network": network.state_dict(), "optimizers": states, "progress": vars(progress)}, file)
+    checksums.seal(path.parent)
 
 
 def _restore(path: Path, network: Network, optimizer: LazyAdam) -> _Progress:
-    if not path.exists():
+    if not checksums.is_intact(path.parent):  # there is no checkpoint, or it is damaged
         return _Progress()
     saved: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
     network.load_state_dict(saved["network"])

@@ -1,5 +1,6 @@
 """Scores, as counts that can be added."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.spelling import without_sense
-from evalkit.corpora.tags import categories_in, split_by_category
+from evalkit.corpora.tags import split_by_category
 from evalkit.support.arrays import Array
 
 
@@ -43,9 +44,9 @@ class Score:
         return 100 * self.right / self.words if self.words else float("nan")
 
 
-def by_category(gold: Column, predicted: Column) -> dict[str, Matches]:
-    """Matches for the POS and for each category of the gold joint tags. Lacking a category is a value."""
-    split = partial(split_by_category, categories=categories_in(gold.vocabulary))
+def by_category(gold: Column, predicted: Column, categories: Sequence[str]) -> dict[str, Matches]:
+    """Matches for the POS and for each of these categories of joint tags. Lacking a category is a value."""
+    split = partial(split_by_category, categories=categories)
     golds, predictions = split(gold), split(predicted)
     return {category: Matches.of(column, predictions[category]) for category, column in golds.items()}
 

@@ -22,6 +22,22 @@ def half_interval(right: Array, words: Array) -> float:
     return float(100 * _Z * np.sqrt(share * (1 - share) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n))
 
 
+def half_interval_of_documents(right: Array, words: Array) -> float:
+    """The same from counts per held-out document; NaN if there is only one.
+
+    Documents differ far more than their sentences suggest, and few are held out. So this is Student's interval, with
+    the jackknife's standard error.
+    """
+    from scipy.special import stdtrit  # slow to import
+
+    right, words = right[words > 0], words[words > 0]
+    if len(words) < 2:
+        return float("nan")
+    share, without_each = right.sum() / words.sum(), (right.sum() - right) / (words.sum() - words)
+    error = np.sqrt((len(words) - 1) * np.mean((without_each - share) ** 2))
+    return float(100 * min(stdtrit(len(words) - 1, 1 - ALPHA / 2) * error, max(share, 1 - share)))
+
+
 def paired_p(right: Array, other_right: Array) -> float:
     """The two-sided permutation test that swaps two systems' results sentence by sentence, computed exactly."""
     differences = (right - other_right).astype(np.int64)

@@ -1,10 +1,10 @@
 """What systems can draw on beside their training data: lexicons, word vectors and pretrained encoders."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from evalkit.contract import Adapter, Trainer
 from evalkit.corpora.files import name_of
@@ -38,25 +38,22 @@ class UsesLexicons(Adapter):
     """Tables of form, tag and lemma, or annotated corpora. They are merged."""
     spelling: tuple[Rule, ...] = ()
     """Differences that a look-up ignores."""
+    dropped: tuple[tuple[int, ...], ...] = field(default=(), repr=False, metadata={"is_option": False})
+    """For each lexicon, the sentences to pass over, since the training or test data has them. A plan sets it."""
 
     def resources(self, trainer: Trainer) -> Resources:
         if not self.lexicons:
             return Resources()
-        what = ["lexicon", self.spelling, [content_digest(path) for path in self.lexicons]]
+        what = ["lexicon", self.spelling, self.dropped, [content_digest(path) for path in self.lexicons]]
         return Resources(
-            trainer.keep(what, lambda new: serialization.save(Lexicon.read(self.lexicons, self.spelling), new))
+            trainer.keep(
+                what, lambda new: serialization.save(Lexicon.read(self.lexicons, self.spelling, self.dropped), new)
+            )
         )
 
-    def without_each_resource(self) -> Iterator[tuple[str, Self]]:
+    def without_each_resource(self) -> Iterator[tuple[str, Adapter]]:
         for path in self.lexicons:
-            yield name_of(path), self._without(lexicons=tuple(other for other in self.lexicons if other != path))
-
-    def _without(self, **options: object) -> Self:
-        """With no resource left, it is the bare system, which the store may have already."""
-        rest = replace(self, **options)  # type: ignore[arg-type]
-        return (
-            rest if any(getattr(rest, name, None) for name in ("lexicons", "vectors")) else replace(rest, spelling=())
-        )
+            yield name_of(path), self.throughout(partial(_without, path))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +69,18 @@ class UsesVectors(UsesLexicons):
         key = trainer.keep(what, lambda new: serialization.save(Vectors.read(path, self.spelling), new))
         return resources._replace(vectors_key=key)
 
-    def without_each_resource(self) -> Iterator[tuple[str, Self]]:
+    def without_each_resource(self) -> Iterator[tuple[str, Adapter]]:
         yield from super().without_each_resource()
         if self.vectors:
-            yield self.vectors.name, self._without(vectors=None)
+            yield self.vectors.name, self.throughout(partial(_without, self.vectors))
+
+
+def _without(resource: Path, system: Adapter) -> Adapter:
+    """With no resource left, it is the bare system, which the store may have already."""
+    if not isinstance(system, UsesLexicons):
+        return system
+    rest = replace(system, lexicons=tuple(path for path in system.lexicons if path != resource))
+    if isinstance(rest, UsesVectors) and rest.vectors == resource:
+        rest = replace(rest, vectors=None)
+    has_resources = rest.lexicons or (isinstance(rest, UsesVectors) and rest.vectors)
+    return rest if has_resources else replace(rest, spelling=())

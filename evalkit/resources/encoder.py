@@ -17,6 +17,7 @@ with extra("transformer", "transformer runs a pretrained encoder"):
 _AVERAGED = 4  # layers
 _LONGEST_WINDOW, _LONGEST_WORD, _BATCH = 512, 16, 1500  # pieces
 _CONTEXT = 8  # a window that is cut from a longer sentence gives up this fraction at each cut end
+_LEAST_PIECES = 10
 _NO_CODE = {"trust_remote_code": False}
 
 transformers.logging.set_verbosity_error()  # the unused heads and layers are no news
@@ -36,13 +37,23 @@ def install(source: str, layers: int, folder: Path) -> None:
         config.num_hidden_layers = min(layers or -(-2 * config.num_hidden_layers // 3), config.num_hidden_layers)
         if config.is_encoder_decoder:
             raise ValueError("it is an encoder with a decoder")
-        model = AutoModel.from_pretrained(source, config=config, dtype=torch.float16, **_NO_CODE)
+        model, loading = AutoModel.from_pretrained(
+            source, config=config, dtype=torch.float16, output_loading_info=True, **_NO_CODE
+        )
         tokenizer = AutoTokenizer.from_pretrained(source, **_NO_CODE)
     except (OSError, ValueError, AttributeError) as error:
         raise InputError(
             f"the encoder {source} cannot be loaded: {str(error).splitlines()[0]} Check its name and the network, or "
             'download it elsewhere and give its folder, as encoder = "PATH". A model\'s own code is never run.'
         ) from None
+    # transformers makes up for missing files with an empty vocabulary or with random weights.
+    if sum(piece not in tokenizer.all_special_tokens for piece in tokenizer.get_vocab()) < _LEAST_PIECES:
+        raise InputError(
+            f"the encoder {source} has no tokenizer files, so every word would be unknown to it. Put its "
+            "tokenizer.json or vocab.txt beside its weights, as tokenizer.save_pretrained does."
+        )
+    if missing := sorted(name for name in loading["missing_keys"] if "pooler" not in name):
+        raise InputError(f"the encoder {source} lacks some of its weights, such as {missing[0]}. Download it again.")
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
 

@@ -7,12 +7,17 @@ from itertools import chain, islice, pairwise, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from evalkit.corpora.corpus import MISSING, Column, Corpus
-from evalkit.corpora.files import corpus_files, read_lines
-from evalkit.corpora.formats import Source, sources_of
-from evalkit.corpora.formats.layout import sample, table_of
-from evalkit.corpora.formats.table import TableFormat
+from evalkit.corpora.files import read_lines
+from evalkit.corpora.folders import corpus_files, list_sources
+from evalkit.corpora.formats import Source
+from evalkit.corpora.formats.base import FileStart
+from evalkit.corpora.formats.table import TABLE, TableFormat
+from evalkit.corpora.formats.table.layout import open_quote
 from evalkit.corpora.reading import read
+from evalkit.corpora.splits import others
 from evalkit.corpora.tags import NO_FEATURES, join_features, joint_tag, split_features
 from evalkit.support.errors import InputError, MalformedLine
 
@@ -32,7 +37,11 @@ def sources_in(path: Path) -> tuple[list[Source], list[Source]]:
     layouts = {file: _unimorph(file) for file in corpus_files(path)}
     unimorph = [Source(file, layout) for file, layout in layouts.items() if layout]
     try:
-        sources = [] if all(layouts.values()) else [source for source in sources_of(path) if not layouts[source.path]]
+        sources = (
+            []
+            if all(layouts.values())
+            else [source for source in list_sources(path).sources if not layouts[source.path]]
+        )
     except MalformedLine:
         raise
     except InputError:
@@ -43,33 +52,36 @@ def sources_in(path: Path) -> tuple[list[Source], list[Source]]:
     return unimorph + [s for s in sources if _is_list(s)], [s for s in sources if not _is_list(s)]
 
 
-def entries_in(path: Path) -> Iterator[Entries]:
+def entries_in(path: Path, dropped: Sequence[int] = ()) -> Iterator[Entries]:
     tables, corpora = sources_in(path)
     for source in tables:
         yield from _rows_of(source)
     if corpora:
         corpus = read(corpora).corpus
+        corpus = corpus.take(others(np.array(dropped), corpus)) if dropped else corpus
         yield Entries(corpus.forms.strings(), _tags_of(corpus), corpus.get("lemma"))
 
 
 def _unimorph(path: Path) -> TableFormat | None:
     """UniMorph has no header, and writes lemma, form and `N;NOM;SG`."""
-    if path.name.lower().removesuffix(".gz").endswith(".xml"):
+    try:
+        lines = FileStart(path).lines
+    except InputError:  # it is no text in UTF-8, and reading it as a corpus will say more
         return None
-    rows = [re.split(r"[\t,]", line) for line in sample(path, "utf-8") if line.strip("\t, ")]
+    rows = [re.split(r"[\t,]", line) for line in lines if line.strip("\t, ")]
     is_tagged = [len(row) > 2 and bool(_UNIMORPH_TAG.fullmatch(row[2].strip('" '))) for row in rows]
     if 2 * sum(is_tagged) <= len(rows):
         return None
-    table = table_of(path, "utf-8", ["lemma", "form", "xpos"])
-    return None if table.header else replace(table, name="UniMorph")
+    table = TABLE.adapted_to(FileStart(path), ["lemma", "form", "xpos"])
+    return None if table.layout.header else replace(table, name="UniMorph")
 
 
 def _is_list(source: Source) -> bool:
     """A table is running text if it marks sentences, or if its rows recur."""
     table = source.format
-    if not isinstance(table, TableFormat) or table.has_structure or "sentence" in table.columns:
+    if not isinstance(table, TableFormat) or table.layout.has_structure or "sentence" in table.columns:
         return False
-    lines = [line.strip("\t,; ") for line in sample(source.path, source.encoding)][table.skip :]
+    lines = [line.strip("\t,; ") for line in FileStart(source.path, source.encoding).lines][table.layout.skip :]
     rows, breaks = [line for line in lines if line], sum(bool(a) and not b for a, b in pairwise(lines))
     if len(table.columns) == 1:  # with no annotation, it cannot give a test part away
         return True
@@ -79,7 +91,7 @@ def _is_list(source: Source) -> bool:
 def _rows_of(source: Source) -> Iterator[Entries]:
     table = source.format
     assert isinstance(table, TableFormat)
-    if not table.header:
+    if not table.layout.header:
         _refuse_if_unclear(table, source.path)
     # One flat list for a chunk: a list for each row would keep the garbage collector busier than the reading.
     rows, width = _full_rows(table, source.path), len(table.columns)
@@ -93,7 +105,8 @@ def _rows_of(source: Source) -> Iterator[Entries]:
 
 def _full_rows(table: TableFormat, path: Path) -> Iterator[list[str]]:
     form, width = table.columns.index("form"), len(table.columns)
-    for number, cells in table.rows(read_lines(path), path):
+    used = [column for column, role in enumerate(table.columns) if role != "_"]
+    for number, cells in table.layout.rows(read_lines(path), path):
         if len(cells) != width or not cells[form].strip() or cells[0].startswith("# "):
             if not "".join(cells).strip() or cells[0].startswith("# "):
                 continue
@@ -101,12 +114,16 @@ def _full_rows(table: TableFormat, path: Path) -> Iterator[list[str]]:
             cells = (cells + [""] * width)[:width]
             if not cells[form].strip():
                 raise MalformedLine(path, number, "an entry with no form", "Fill it in, or delete the row")
+        if table.layout.quoted and re.search(r"[\t\r\n]", "".join(cells[column] for column in used)):
+            raise open_quote(path, number)
         yield cells
 
 
 def _refuse_if_unclear(table: TableFormat, path: Path) -> None:
     """Without a header, a title looks like a form, and so does a lemma that comes first."""
-    rows = [(number, cells) for number, cells in islice(table.rows(read_lines(path), path), _SAMPLE) if any(cells)]
+    rows = [
+        (number, cells) for number, cells in islice(table.layout.rows(read_lines(path), path), _SAMPLE) if any(cells)
+    ]
     if rows and not any(rows[0][1][1:]) and not rows[0][1][0].startswith("# "):
         table.word(rows[0][1][:1], path, rows[0][0])
     distinct = dict(zip(table.columns, map(set, zip_longest(*(cells for _, cells in rows))), strict=False))

@@ -35,11 +35,14 @@ class Lexicon:
     lemma_names: tuple[str, ...]
 
     @classmethod
-    def read(cls, paths: Sequence[Path], spelling: Sequence[str] = ()) -> "Lexicon":
+    def read(
+        cls, paths: Sequence[Path], spelling: Sequence[str] = (), dropped: Sequence[Sequence[int]] = ()
+    ) -> "Lexicon":
+        """Merge these files and folders. For each, `dropped` may list sentences to pass over."""
         chunks = [
             (keys_of(respell_all(entries.forms, spelling)), entries.tags, entries.lemmas)
-            for path in paths
-            for entries in entries_in(path)
+            for path, sentences in zip(paths, dropped or [()] * len(paths), strict=True)
+            for entries in entries_in(path, sentences)
         ]
         if not chunks:
             raise InputError(f"{', '.join(map(str, paths))}: no entries. Name a lexicon that has some.")

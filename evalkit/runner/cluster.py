@@ -2,9 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 import cloudpickle
@@ -15,7 +14,7 @@ from evalkit.runner.jobs import Job, Jobs
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError, extra
 from evalkit.training.store import Store
-from evalkit.training.trainer import MODELS
+from evalkit.training.trainer import StoreTrainer
 
 with extra("cluster", "--scheduler runs jobs on Dask"):
     from distributed import Client, Future, as_completed
@@ -69,8 +68,9 @@ class Cluster:
         return [key for member in members for key in self._by_system.get((job.origin, member), ())]
 
     def _submit(self, job: Job) -> Future:
-        paths = [path for system in job.spec.adapter.with_members() for path in _paths_in(system)]
-        stored = [key for key in self._member_keys(job) if self._store.path(MODELS, key).exists()]
+        paths = job.spec.adapter.paths()
+        trainer = StoreTrainer(self._store, job.spec.seed)
+        stored = [key for key in self._member_keys(job) if trainer.has_model(key)]
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # unlike scattered data, it outlives a worker
             return self._client.submit(
@@ -98,10 +98,3 @@ class Cluster:
             return f"{type(failure).__name__} on the cluster: {failure}"
         remote.unpack_entries(entries, self._store)
         return error
-
-
-def _paths_in(system: Adapter) -> list[Path]:
-    values: list[Any] = [getattr(system, field.name) for field in fields(system)]
-    return [
-        item for value in values for item in (value if isinstance(value, tuple) else [value]) if isinstance(item, Path)
-    ]

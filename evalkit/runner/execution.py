@@ -13,6 +13,7 @@ from evalkit.runner.jobs import Job, Jobs, stages
 from evalkit.runner.workers import Processes, Workers
 from evalkit.scenario.plan import Plan
 from evalkit.support.digests import digest
+from evalkit.support.output import Output
 from evalkit.training.store import Store
 from evalkit.training.trainer import StoreTrainer
 
@@ -46,10 +47,16 @@ def preview(plan: Plan, most: int | None) -> pd.DataFrame:
 
 
 def execute(
-    plan: Plan, path: Path, most: int | None, scheduler: str | None, observer: Observer, draw: Callable[[Run], None],
+    plan: Plan,
+    path: Path,
+    output: Output,
+    most: int | None,
+    scheduler: str | None,
+    observer: Observer,
+    draw: Callable[[Run], None],
     reports: Collection[str],
-) -> Run:  # fmt: skip
-    """`draw` writes the files named in `reports`."""
+) -> Run:
+    """Fill the folder `path`, with at most `most` trainings at once. `draw` writes the files named in `reports`."""
 
     def report(run: Run) -> Run:
         draw(run)
@@ -68,7 +75,7 @@ def execute(
     store, jobs = Store.default(), Jobs(plan)
     # Two runs into one folder take turns.
     with store.lock(digest(str(path.resolve()))), _workers(jobs, store, most, scheduler, observer) as workers:
-        folder = RunFolder(path, jobs, store, reports)
+        folder = RunFolder(path, jobs, store, output, reports)
         waiting = folder.take_in_stored(list(jobs))
         folder.save()
         observer.starting(waiting, len(list(jobs)) - len(waiting))

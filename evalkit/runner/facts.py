@@ -32,13 +32,15 @@ def gold_of(evaluation: Evaluation, fold: Fold) -> Gold:
         seen[layer] = columns[layer].occurs_in(taught)
     words = evaluation.reading.corpus.words_of(fold.sentences)
     places = evaluation.reading.files().take(words), evaluation.reading.lines[words]
-    return Gold(columns, test.offsets, *places, np.append(train.forms.counts, 0)[forms], usual, ambiguous, seen)
+    frequency = np.append(train.forms.counts, 0)[forms]
+    documents = None if evaluation.documents is None else evaluation.documents[fold.sentences]
+    return Gold(columns, test.offsets, *places, frequency, usual, ambiguous, seen, documents)
 
 
 def evaluation_facts(evaluation: Evaluation, gold_keys: list[str]) -> EvaluationFacts:
     return EvaluationFacts(
         name=evaluation.name,
-        train=evaluation.train_side.name,
+        train=evaluation.training_data.name,
         test=evaluation.request.test.name,
         map=evaluation.map_name,
         in_domain=evaluation.in_domain,
@@ -60,16 +62,16 @@ def evaluation_facts(evaluation: Evaluation, gold_keys: list[str]) -> Evaluation
 
 
 def corpus_facts(plan: Plan) -> list[CorpusFacts]:
-    sides = [side for e in plan.evaluations for side in (e.request.train, e.request.development, e.request.test)]
+    sides = [dataset for e in plan.evaluations for dataset in (e.request.train, e.request.development, e.request.test)]
     facts = []
-    for named in {corpus.reading.sources: corpus for side in sides for corpus in side.corpora}.values():
+    for named in {corpus.reading.sources: corpus for dataset in sides for corpus in dataset.corpora}.values():
         corpus = Dataset((named,)).layers(plan.pos)
         facts.append(
             CorpusFacts(
                 name=named.name,
                 files=[str(source.path) for source in named.reading.sources],
                 digest=corpus.digest,
-                documents=int(named.reading.document_of[-1]) + 1,
+                documents=named.reading.n_documents,
                 sentences=corpus.n_sentences,
                 words=len(corpus),
                 types={name: len(set(column.vocabulary) - {MISSING}) for name, column in corpus.columns.items()},

@@ -1,6 +1,7 @@
 """Fills a run's folder as the jobs end."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from evalkit.artifacts.manifest import (
 from evalkit.artifacts.run import Run
 from evalkit.contract import LAYER, TASKS, Task
 from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.corpora.layers import to_fields
 from evalkit.corpora.nbest import NBest
 from evalkit.corpora.writing import blank_sentences, fill
@@ -30,29 +32,35 @@ from evalkit.runner.jobs import Job, Jobs
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import distinct_slugs
 from evalkit.support import serialization
-from evalkit.support.digests import digest
-from evalkit.support.ledger import Ledger
+from evalkit.support.digests import content_digest, digest
+from evalkit.support.errors import InputError
+from evalkit.support.ledger import WrittenFile
+from evalkit.support.output import Output, OutputFolder
 from evalkit.training.records import Prediction
 from evalkit.training.store import Store
 from evalkit.training.trainer import MODELS, StoreTrainer
 
+_MANIFEST = manifest_path(Path()).as_posix()
+
 
 class RunFolder:
-    def __init__(self, path: Path, jobs: Jobs, store: Store, reports: Collection[str]) -> None:
+    def __init__(self, path: Path, jobs: Jobs, store: Store, output: Output, reports: Collection[str]) -> None:
+        """`reports` are the files that the report will write, and with a final slash its subfolders."""
         plan, outcomes = jobs.plan, jobs.outcomes
         self.path, self.plan, self.store, self._development = path, plan, store, jobs.development
-        self.ledger, self.data = Ledger(path), Store(path / DATA)
-        self._manifest_name = manifest_path(path).relative_to(path).as_posix()
+        self.files, self.data = OutputFolder(path, output), Store(path / DATA)
+        self.data.refuse_links(GOLD, ANSWERS, CONFIDENCES)
         self._folders = distinct_slugs([evaluation.name for evaluation in plan.evaluations])
         self._systems = distinct_slugs([outcome.system for outcome in outcomes])
-        predictions = {self._prediction_name(outcome) for outcome in outcomes}
-        self.ledger.claim(
-            [*reports, self._manifest_name, "scenario.toml", *map(_recipe_name, plan.systems), *predictions]
-        )
-        for task in plan.systems:
-            saved_model.claim(path / "models" / task)
-        self.ledger.prune("predictions", predictions)
-        self.ledger.write("scenario.toml", recipes.to_repeat(plan))
+        self._adopt_models_of_first_release()
+        scenario = recipes.to_repeat(plan)
+        scenario_file, is_up_to_date = self._scenario_file(scenario)
+        names = [_MANIFEST, *map(self._prediction_name, outcomes), *self.files.written(*reports)]
+        names += [name for name in reports if not name.endswith("/")]
+        names += [
+            name for task, able in plan.systems.items() if able for name in (_recipe_name(task), _model_name(task))
+        ]
+        self.files.claim(names if is_up_to_date else [*names, scenario_file])
         self._blanks = cache(lambda index: blank_sentences(plan.evaluations[index].reading))
         self.manifest = Manifest(
             title=plan.title,
@@ -67,7 +75,16 @@ class RunFolder:
             systems={task: {n: facts.system_facts(plan, task, n) for n in able} for task, able in plan.systems.items()},
             outcomes=outcomes,
             trials=jobs.trials,
+            scenario_file=scenario_file,
         )
+        self._version = digest(self.manifest.model_dump(mode="json", exclude={"machine"}))
+        if not self.files.has(_MANIFEST, self._version):  # another run's results must not pass for this one's
+            self.files.prune("predictions/", *reports)
+            for task in TASKS:
+                self._remove_model(task)
+        self.save()
+        if not is_up_to_date:
+            self.files.write(scenario_file, scenario)
 
     def take_in_stored(self, jobs: list[Job]) -> list[Job]:
         """Return the jobs that are still to do."""
@@ -93,7 +110,7 @@ class RunFolder:
                 self._keep_confidence(result, trainer.guess(result.model, result.task, self._test(result)))
 
     def save(self) -> None:
-        self.ledger.write(self._manifest_name, self.manifest.model_dump_json(indent=1))
+        self.files.write(_MANIFEST, self.manifest.model_dump_json(indent=1), self._version, is_internal=True)
 
     def save_with_models(self) -> Run:
         """Choose the best model of each task among what is done, and drop what earlier runs left."""
@@ -105,13 +122,47 @@ class RunFolder:
                 outcome = run.complete(best.evaluations[0], task)[best.system][0]
                 self.manifest.best[task] = self._save_model(task, best, outcome)
             else:
-                saved_model.remove(self.path / "models" / task)
-                self.ledger.prune(_recipe_name(task), ())
+                self._remove_model(task)
         self.save()
         self.data.keep_only(GOLD, {fold.gold for e in self.manifest.evaluations for fold in e.folds})
         self.data.keep_only(ANSWERS, {outcome.answer for outcome in run.done if outcome.answer})
         self.data.keep_only(CONFIDENCES, {one.confidence for one in self.manifest.calibrations if one.confidence})
         return Run(self.path)
+
+    def _scenario_file(self, scenario: str) -> tuple[str, bool]:
+        """Where the scenario that repeats the run goes, and whether it stands there already. The one that this run was
+        started from is an input."""
+        for name in ("scenario.toml", "scenario-2.toml"):
+            path = self.path / name
+            if path.is_file() and path.read_bytes() == scenario.encode():
+                return name, True
+            if not self.files.output.is_input(path):
+                break
+        return name, False
+
+    def _adopt_models_of_first_release(self) -> None:
+        """Its ledgers do not list the models. One is the run's own if the run trained it."""
+        unlisted = [
+            task
+            for task in TASKS
+            if (self.path / _model_name(task)).is_file() and not self.files.written(_model_name(task))
+        ]
+        for task in unlisted:
+            with suppress(InputError):
+                earlier, model = Run(self.path).manifest, saved_model.SavedModel.open(self.path / "models" / task)
+                trained = {result.model for result in (*earlier.outcomes, *earlier.calibrations)}
+                if task in earlier.best and set(model.keys.values()) <= trained:
+                    hashes = [content_digest(self.path / _model_name(task))]
+                    self.files.ledger.note(_model_name(task), WrittenFile(hashes=hashes))
+
+    def _remove_model(self, task: Task) -> None:
+        """Delete the model that an earlier run left, but not one that the user trained into its place."""
+        is_ours, folder = self.files.ledger.is_unedited(_model_name(task)), self.path / "models" / task
+        self.files.prune(_model_name(task), _recipe_name(task))
+        if is_ours:
+            Store(folder).keep_only(MODELS, ())
+            with suppress(OSError):
+                folder.rmdir()
 
     def _save_model(self, task: Task, best: BestModel, outcome: Outcome) -> BestModel:
         evaluation, path = self.plan.evaluations[outcome.evaluation], f"models/{task}"
@@ -119,8 +170,8 @@ class RunFolder:
         calibrated = (c for c in self.manifest.calibrations if (c.task, c.evaluation) == (task, outcome.evaluation))
         key = next((one.model for one in calibrated if one.confidence), outcome.model)
         model = saved_model.SavedModel(self.path / path, best.system, self.plan.pos, {task: key}, forms)
-        model.save(StoreTrainer(self.store, self.plan.scenario.seed))
-        self.ledger.write(_recipe_name(task), recipes.to_train(self.plan, evaluation, task, best.system))
+        model.save(StoreTrainer(self.store, self.plan.scenario.seed), partial(self.files.write, _model_name(task)))
+        self.files.write(_recipe_name(task), recipes.to_train(self.plan, evaluation, task, best.system))
         return best.model_copy(update={"path": path})
 
     def _record(self, outcome: Outcome, prediction: Prediction, trainer: StoreTrainer) -> None:
@@ -145,7 +196,9 @@ class RunFolder:
 
         development = self._development.get((trial.system, trial.task, trial.evaluation, trial.fold))
         trial.accuracy, trial.train_seconds = accuracy(self._test(trial)), trainer.seconds_to_train(trial.model)
-        trial.development_accuracy = accuracy(development) if development else None
+        if development:
+            trial.development_accuracy = accuracy(development)
+            trial.development_words = int(development.get(layer).annotated.sum())
 
     def _keep_confidence(self, calibration: Calibration, guesses: NBest) -> None:
         answer = self.plan.evaluations[calibration.evaluation].as_scored(LAYER[calibration.task], guesses.answer)
@@ -157,7 +210,16 @@ class RunFolder:
 
     def _keep_gold(self, evaluation: Evaluation, fold: Fold) -> str:
         maps = [vars(tag_map) for tag_map in evaluation.request.score_maps]
-        key = digest([fold.train.digest, fold.test.digest, maps, evaluation.categories, _origin(evaluation, fold)])
+        key = digest(
+            [
+                fold.train.digest,
+                fold.test.digest,
+                maps,
+                evaluation.categories,
+                evaluation.method,
+                _origin(evaluation, fold),
+            ]
+        )
         self.data.obtain(GOLD, key, lambda folder: serialization.save(facts.gold_of(evaluation, fold), folder))
         return key
 
@@ -170,9 +232,9 @@ class RunFolder:
             self._prediction_name(outcome),
             digest([predicted.digest, self.plan.pos, _origin(evaluation, fold)]),
         )
-        if not self.ledger.has(name, version):
+        if not self.files.has(name, version):
             fields = to_fields({layer: predicted}, self.plan.pos)
-            self.ledger.write(name, fill(self._blanks(outcome.evaluation), fold.sentences, fields), version)
+            self.files.write(name, fill(self._blanks(outcome.evaluation), fold.sentences, fields), version)
         outcome.answer = scored.digest
 
     def _prediction_name(self, outcome: Outcome) -> str:
@@ -182,6 +244,10 @@ class RunFolder:
 
 def _recipe_name(task: Task) -> str:
     return f"train-{task}.toml"
+
+
+def _model_name(task: Task) -> str:
+    return f"models/{task}/{MODEL_DESCRIPTION}"
 
 
 def _origin(evaluation: Evaluation, fold: Fold) -> str:

@@ -96,7 +96,10 @@ class Jobs:
 
     def _add(self, result: Result, name: str, adapter: Adapter, train: Corpus, seed: int, *texts: Corpus) -> Job:
         evaluation, task = self.plan.evaluations[result.evaluation], result.task
-        fold, spec = evaluation.folds[result.fold - 1], TrainingSpec.of(evaluation.shield(adapter), task, train, seed)
+        fold, spec = (
+            evaluation.folds[result.fold - 1],
+            TrainingSpec.of(evaluation.filter_lexicons(adapter), task, train, seed),
+        )
         if spec.key not in self._jobs:
             own, total = (_effort(adapter, task, train, elsewhere) for elsewhere in (self._elsewhere, ()))
             self._jobs[spec.key] = Job(_label(name, evaluation, fold, spec), spec, fold.train.digest, own, total)
@@ -112,7 +115,7 @@ def stages(jobs: list[Job]) -> list[list[Job]]:
 
 
 def _label(name: str, evaluation: Evaluation, fold: Fold, spec: TrainingSpec) -> str:
-    label = f"{name} on {evaluation.train_side.name}" + f", {spec.task}" * (not spec.adapter.multitask)
+    label = f"{name} on {evaluation.training_data.name}" + f", {spec.task}" * (not spec.adapter.multitask)
     return label + f", fold {fold.number}" * (len(evaluation.folds) > 1)
 
 

@@ -1,12 +1,16 @@
 """Scenarios that a run leaves behind: one to repeat it, and one to train each winner on all the data."""
 
+from dataclasses import fields
 from typing import Any
 
 import tomli_w
 
-from evalkit.contract import Task
+from evalkit.contract import Adapter, Task
+from evalkit.corpora.read_options import for_each_file
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.scenario.plan import Plan
+
+_SHARED = ("folder", "pos", "seed", "maps", "plugins")
 
 
 def to_repeat(plan: Plan) -> str:
@@ -14,15 +18,23 @@ def to_repeat(plan: Plan) -> str:
 
 
 def to_train(plan: Plan, evaluation: Evaluation, task: Task, system: str) -> str:
-    shared = {key: value for key, value in _settled(plan).items() if key in _SHARED}
-    own = evaluation.request.settings.model_dump(
-        include={"corpus", "train", "development", "features", "map"}, exclude_defaults=True
-    )
-    options = {system: _without_none(plan.systems[task][system].describe())}
-    return tomli_w.dumps(shared | own | {"tasks": [task], "options": options})
-
-
-_SHARED = ("folder", "pos", "seed", "format", "columns", "encoding", "corpora", "maps", "plugins")
+    """It lists the files that the run resolved, each with the options that it was read with, so that nothing is guessed
+    from a name a second time."""
+    request, corpora = evaluation.request, {}
+    scenario = {key: value for key, value in _settled(plan).items() if key in _SHARED}
+    scenario |= request.settings.model_dump(include={"features", "map"}, exclude_defaults=True)
+    for key, dataset in (("train", evaluation.training_data), ("development", request.development)):
+        for corpus in dataset.corpora:
+            name = f"{corpus.name} ({key})" if corpus.name in corpora else corpus.name
+            files = [(source.path.absolute(), source.options) for source in corpus.sources]
+            corpora[name] = {
+                "path": [str(path) for path, _ in files],
+                "map": corpus.settings.map,
+                **for_each_file(files),
+            }
+            scenario.setdefault(key, []).append(name)
+    options = {system: _as_table(plan.systems[task][system])}
+    return tomli_w.dumps(scenario | {"tasks": [task], "corpora": corpora, "options": options})
 
 
 def _settled(plan: Plan) -> dict[str, Any]:
@@ -35,8 +47,17 @@ def _settled(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _without_none(value: Any) -> Any:
-    """TOML has no None. An option that can be None takes false for it."""
-    if isinstance(value, dict):
-        return {key: _without_none(item) for key, item in value.items()}
-    return [_without_none(item) for item in value] if isinstance(value, list) else False if value is None else value
+def _as_table(system: Adapter) -> dict[str, Any]:
+    """TOML has no None. It is left out where it is the default, and else written as false."""
+    table, defaults = system.describe(), {field.name: field.default for field in fields(system)}
+    for name in system.option_names():
+        value = getattr(system, name)
+        if isinstance(value, Adapter):
+            table[name] = _as_table(value)
+        elif isinstance(value, tuple) and any(isinstance(item, Adapter) for item in value):
+            table[name] = [_as_table(member) for member in value]
+        elif value is None and defaults[name] is None:
+            del table[name]
+        elif value is None:
+            table[name] = False
+    return table

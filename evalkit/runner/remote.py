@@ -76,7 +76,7 @@ def pack_models(store: Store, keys: Iterable[str]) -> bytes:
 def _model_entries(store: Store, keys: Iterable[str]) -> list[str]:
     """These models and all that were trained for them, each after its parts."""
     trainer = StoreTrainer(store, 0)
-    trained = [other for key in keys for other in trainer.record(key).costs.train if store.path(MODELS, other).exists()]
+    trained = [other for key in keys for other in trainer.record(key).costs.train if trainer.has_model(other)]
     return list(dict.fromkeys(f"{MODELS}/{part}" for key in trained for part in trainer.with_parts(key)[::-1]))
 
 

@@ -1,17 +1,26 @@
 """Finds and reads the corpora that a scenario names."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
-from evalkit.corpora.catalogue import ENTRIES, Entry, MissingCorpora, locate, sources_named
+import numpy as np
+
+from evalkit.corpora import placeholders
+from evalkit.corpora.catalogue import ENTRIES, Entry, MissingCorpora, list_gold, locate, read_options
+from evalkit.corpora.copies import without_copies
 from evalkit.corpora.corpus import Corpus
-from evalkit.corpora.files import corpus_files, name_of, named
-from evalkit.corpora.formats import ReadOptions, Source
+from evalkit.corpora.files import name_of
+from evalkit.corpora.folders import Listing, corpus_files, parts_of
+from evalkit.corpora.formats import Source
+from evalkit.corpora.gold import read_gold
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.maps import TagMap
-from evalkit.corpora.reading import Reading, read
-from evalkit.scenario.schema import CorpusSettings, Scenario
+from evalkit.corpora.read_options import OPTIONS
+from evalkit.corpora.reading import Reading
+from evalkit.scenario.schema import CorpusSettings, EvaluationSettings, Scenario
 from evalkit.support.errors import InputError
 from evalkit.support.paths import identity
 
@@ -21,16 +30,35 @@ class NamedCorpus:
     """One corpus, as read."""
 
     name: str
+    settings: CorpusSettings
+    paths: tuple[Path, ...]
+    """The files and folders that its name was resolved to."""
+    sources: tuple[Source, ...]
+    """All the files that were read for it, copies included."""
     reading: Reading
     maps: tuple[TagMap, ...]
-    notes: tuple[str, ...]
+
+    @cached_property
+    def findings(self) -> list[placeholders.Finding]:
+        return placeholders.findings(self.reading.corpus)
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.reading.notes, *(f"{self.reading.place(one.word)}: {one.message}" for one in self.findings)]
+
+    def layers(self, pos: str, maps: Sequence[TagMap]) -> Corpus:
+        """A spoiled column is dropped, since networks learn from all the layers that there are."""
+        corpus, spoiled = self.reading.corpus, {one.field for one in self.findings if one.spoils}
+        return to_layers(
+            corpus.only(*(name for name in corpus.columns if name not in spoiled)), pos, [*self.maps, *maps]
+        )
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Corpora that are used as one."""
+    """Corpora that are used as one: to train on, to test on, or as development data."""
 
-    corpora: tuple[NamedCorpus, ...]
+    corpora: tuple[NamedCorpus, ...] = ()
 
     @property
     def name(self) -> str:
@@ -39,6 +67,10 @@ class Dataset:
     @property
     def files(self) -> list[Path]:
         return [source.path for corpus in self.corpora for source in corpus.reading.sources]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for corpus in self.corpora for path in corpus.paths]
 
     def __add__(self, other: "Dataset") -> "Dataset":
         return Dataset(self.corpora + other.corpora)
@@ -50,24 +82,57 @@ class Dataset:
         return Reading.join([corpus.reading for corpus in self.corpora])
 
     def layers(self, pos: str, maps: Sequence[TagMap] = ()) -> Corpus:
-        return Corpus.join([to_layers(c.reading.corpus, pos, [*c.maps, *maps]) for c in self.corpora])
+        return Corpus.join([corpus.layers(pos, maps) for corpus in self.corpora])
+
+    def has_column(self, name: str) -> bool:
+        return all(name in corpus.reading.corpus for corpus in self.corpora)
+
+    def refuse_spoiled(self, fields: Collection[str]) -> None:
+        for corpus in self.corpora:
+            placeholders.refuse_spoiled(corpus.reading, corpus.findings, fields)
 
 
 class CorpusLoader:
-    """Reads each set of files once."""
+    """Resolves names to files, and reads each set of files once."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, evaluations: Sequence[EvaluationSettings]) -> None:
+        """The corpora of these evaluations must be there."""
         self.scenario = scenario
-        self._readings: dict[tuple[Source, ...], Reading] = {}
-        self._names: dict[str, Path] = {}
+        self._readings: dict[tuple[Hashable, ...], Reading] = {}
+        self._labels: dict[str, tuple[Path, ...]] = {}
+        self._require(path for name in _corpus_names(evaluations) for path in self._settings(name).path)
+        aliases = {name: self._settings(name).path for name in _corpus_names(scenario.each_evaluation())}
+        inputs = [path for paths in aliases.values() for path in paths]
+        self._options = read_options(scenario.model_dump(include=set(OPTIONS)), inputs, scenario.folder, aliases)
 
     def maps(self, names: Sequence[str]) -> tuple[TagMap, ...]:
         return tuple(TagMap.find(name, self.scenario.folder, self.scenario.maps) for name in names)
 
-    def require(self, names: Iterable[str]) -> None:
+    def has_split(self, names: Sequence[str]) -> bool:
+        """Whether each of these corpora comes with a training part and a test part."""
+        paths = [path for name in names for path in self._paths(name)]
+        return all({"train", "test"} <= parts_of(corpus_files(path), path).keys() for path in paths)
+
+    def dataset(self, names: Sequence[str], role: str | None = None) -> Dataset:
+        """With a role, a folder that has such a part stands for that part. No file and no text is taken twice."""
+        corpora = []
+        taken: set[Hashable] = set()
+        for name in names:
+            listing = self._listing(name, role)
+            found = {identity(source.path): source for source in listing.sources}
+            listing.sources = [source for file, source in found.items() if file not in taken]
+            taken |= found.keys()
+            if listing.sources:
+                settings, reading = self._settings(name), self._read(name, listing)
+                paths = tuple(path.resolve() for path in self._paths(name))
+                label, sources = self._label(name, paths), tuple(listing.sources)
+                corpora.append(NamedCorpus(label, settings, paths, sources, reading, self.maps(settings.map)))
+        return Dataset(tuple(_without_copies_in_others(corpora)))
+
+    def _require(self, paths: Iterable[str]) -> None:
         """Name all the missing corpora at once."""
         missing: list[Entry] = []
-        for path in dict.fromkeys(path for name in names for path in self._settings(name).path):
+        for path in dict.fromkeys(paths):
             try:
                 locate(path, self.scenario.folder)
             except MissingCorpora as error:
@@ -75,39 +140,23 @@ class CorpusLoader:
         if missing:
             raise MissingCorpora(missing)
 
-    def has_split(self, names: Sequence[str]) -> bool:
-        """Whether each of these corpora comes with files named train and files named test."""
-        paths = [path for name in names for path in self._paths(name)]
-        return all(named(role, corpus_files(path), path) for path in paths for role in ("train", "test"))
+    def _listing(self, name: str, role: str | None) -> Listing:
+        settings, folder, options = self._settings(name), self.scenario.folder, self._options
+        if own := settings.model_dump(include=set(OPTIONS), exclude_defaults=True):
+            options = options.with_defaults_for(self._paths(name), read_options(own, settings.path, folder))
+        return Listing.join(list_gold(path, options, role, folder) for path in settings.path)
 
-    def side(self, names: Sequence[str], role: str | None = None) -> Dataset:
-        """With a role, a folder stands for its files of that name, if it has any. No file is taken twice."""
-        corpora = []
-        taken: set[tuple[int, int]] = set()
-        for name in names:
-            found = {identity(source.path): source for source in self._sources(name, role)}
-            if sources := tuple(source for file, source in found.items() if file not in taken):
-                taken |= found.keys()
-                if sources not in self._readings:
-                    self._readings[sources] = read(sources)
-                reading, maps = self._readings[sources], self.maps(self._settings(name).map)
-                corpora.append(NamedCorpus(self._label(name), reading, maps, self._notes(name, reading.corpus)))
-        return Dataset(tuple(corpora))
-
-    def _sources(self, name: str, role: str | None) -> list[Source]:
-        settings, shared = self._settings(name), self.scenario
-        options = ReadOptions(
-            *(getattr(settings, key) or getattr(shared, key) for key in ("format", "columns", "encoding"))
-        )
-        return [source for path in settings.path for source in sources_named(path, options, role, shared.folder)]
-
-    def _notes(self, name: str, corpus: Corpus) -> tuple[str, ...]:
-        entry = ENTRIES.get(self._settings(name).path[0])
-        if not (entry and entry.words) or (entry.sentences, entry.words) == (corpus.n_sentences, len(corpus)):
-            return ()
-        return (
-            f"{name} has {corpus.n_sentences:,} sentences and {len(corpus):,} words here. "
-            f"Table 2 of Gleim et al. has {entry.sentences:,} and {entry.words:,}.",
+    def _read(self, name: str, listing: Listing) -> Reading:
+        key = (*listing.sources, *listing.notes)
+        if key not in self._readings:
+            self._readings[key] = read_gold(listing)
+        reading, entry = self._readings[key], ENTRIES.get(self._settings(name).path[0])
+        sentences, words = reading.corpus.n_sentences, len(reading.corpus)
+        if not (entry and entry.words) or (entry.sentences, entry.words) == (sentences, words):
+            return reading
+        return reading.with_note(
+            f"{name} has {sentences:,} sentences and {words:,} words here. "
+            f"Table 2 of Gleim et al. has {entry.sentences:,} and {entry.words:,}."
         )
 
     def _settings(self, name: str) -> CorpusSettings:
@@ -116,24 +165,38 @@ class CorpusLoader:
     def _paths(self, name: str) -> list[Path]:
         return [locate(path, self.scenario.folder) for path in self._settings(name).path]
 
-    def _label(self, name: str) -> str:
+    def _label(self, name: str, paths: tuple[Path, ...]) -> str:
         """A short name that no other corpus of the run has."""
-        path = (self.scenario.folder / Path(name).expanduser()).resolve()
-        if name in self.scenario.corpora or not path.exists():  # it has a name already
-            return name
-        label = name_of(path)
-        return label if self._names.setdefault(label, path) == path else name
+        is_path = name not in self.scenario.corpora and (self.scenario.folder / Path(name).expanduser()).exists()
+        labels = [name_of(paths[0]), name] if is_path else [name]
+        free = (label for label in labels if self._labels.setdefault(label, paths) == paths)
+        return next(free, f"{paths[0].parent.name}/{paths[0].name}")
 
 
-def refuse_shared_files(*sides: Dataset) -> None:
-    files = [file for side in sides for file in side.files]
-    identities = [identity(file) for file in files]
-    if len(set(identities)) < len(files):
-        twice = next(file for file, own in zip(files, identities, strict=True) if identities.count(own) > 1)
+def refuse_shared_files(*datasets: Dataset) -> None:
+    files = [file for dataset in datasets for file in dataset.files]
+    counts = Counter(map(identity, files))
+    if twice := next((file for file in files if counts[identity(file)] > 1), None):
         raise InputError(
             f"{twice} would be both training and test data. Name distinct files, or use --corpus for folds."
         )
 
 
-def has_column(side: Dataset, name: str) -> bool:
-    return all(name in corpus.reading.corpus for corpus in side.corpora)
+def _corpus_names(evaluations: Sequence[EvaluationSettings]) -> list[str]:
+    return [name for one in evaluations for name in (*one.corpus, *one.train, *one.development, *one.test)]
+
+
+def _without_copies_in_others(corpora: list[NamedCorpus]) -> list[NamedCorpus]:
+    """A text that several of these corpora have stays in one. A corpus that has nothing else is dropped."""
+    if len(corpora) < 2:
+        return corpora
+    joined = without_copies(replace(Reading.join([corpus.reading for corpus in corpora]), notes=()))
+    if not joined.notes:
+        return corpora
+    kept = []
+    for corpus in corpora:
+        is_own = np.array([source in corpus.reading.sources for source in joined.sources])[joined.source_of]
+        if is_own.any():
+            reading = replace(joined.take(np.flatnonzero(is_own)), notes=(*corpus.reading.notes, *joined.notes))
+            kept.append(replace(corpus, reading=reading))
+    return kept

@@ -21,6 +21,8 @@ class Request:
     train: Dataset
     test: Dataset
     development: Dataset
+    all_tests: Dataset
+    """All that is tested against this training data. None of it may be learned from or chosen on."""
     maps: tuple[TagMap, ...]
     score_maps: tuple[TagMap, ...]
     kind: str
@@ -44,17 +46,19 @@ class Evaluation:
     """The files of the test parts."""
     method: str
     folds: list[Fold]
+    documents: Array | None = None
+    """If whole documents are held out, the document of each sentence of `reading`."""
     tasks: list[Task] = field(default_factory=list)
     categories: list[str] | None = None
     """The feature categories to score, if not all."""
     notes: list[str] = field(default_factory=list)
     suffix: str = ""
     """Tells apart evaluations that would have the same name."""
-    shield: Callable[[Adapter], Adapter] = lambda adapter: adapter
+    filter_lexicons: Callable[[Adapter], Adapter] = lambda adapter: adapter
     """Takes this evaluation's sentences out of a system's resources."""
 
     @property
-    def train_side(self) -> Dataset:
+    def training_data(self) -> Dataset:
         request = self.request
         return request.test + request.train if request.kind == "folds" else request.train
 
@@ -69,7 +73,7 @@ class Evaluation:
 
     @property
     def name(self) -> str:
-        train, test = self.train_side.name, self.request.test.name
+        train, test = self.training_data.name, self.request.test.name
         name = test if train == test else f"{train} → {test}"
         return (f"{name} ({self.map_name})" if self.map_name else name) + self.suffix
 

@@ -7,7 +7,7 @@ from evalkit.corpora import schemes, splits
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.maps import TagMap
 from evalkit.corpora.tags import pos_of
-from evalkit.scenario.datasets import Dataset, has_column
+from evalkit.scenario.datasets import Dataset
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.scenario.schema import DEFAULT_TASKS
 from evalkit.support.errors import InputError
@@ -59,9 +59,9 @@ def _compare_features(evaluation: Evaluation, pos: str) -> None:
     by_features = [task for task in evaluation.tasks if LAYER[task] == "joint"]
     if not by_features:
         return
-    sides = evaluation.train_side, evaluation.request.test
+    sides = evaluation.training_data, evaluation.request.test
     joint = [_as_scored(evaluation, side, "joint", pos) for side in sides]
-    is_universal = all(has_column(side, "upos") for side in sides)
+    is_universal = all(side.has_column("upos") for side in sides)
     classes = [side.reading().corpus["upos"] for side in sides] if is_universal else [c.map(pos_of) for c in joint]
     comparison = schemes.compare_features(*joint, *classes)
     if comparison.obstacle:
@@ -98,8 +98,9 @@ def _note_what_is_unusual(evaluation: Evaluation, pos: str) -> None:
         parts = folds[0].train, folds[0].test
         scored = [p.only().with_columns(**{t: evaluation.as_scored(t, p[t]) for t in tagging}) for p in parts]
         notes += [f"The training data lacks {lack}." for lack in schemes.lacks(*scored)]
+    corpora = (request.train + request.test + request.development).corpora
+    notes += dict.fromkeys(note for corpus in corpora for note in corpus.notes)
     for corpus in (request.train + request.test).corpora:
-        notes += corpus.notes
         notes += _unlisted(
             corpus.name, corpus.reading.corpus.get(pos), [*request.maps, *request.score_maps], corpus.maps
         )

@@ -8,7 +8,7 @@ from evalkit.adapters.external.imported import Imported
 from evalkit.contract import LAYER, Task
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.schemes import share_of_known_tags
-from evalkit.corpora.tags import features_of
+from evalkit.corpora.tags import features_of, pos_of
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.support.errors import InputError
 
@@ -46,6 +46,6 @@ def imported(name: str, path: Path, pos: str, evaluations: Sequence[Evaluation])
 
 
 def _is_copy(task: Task, gold: Column, predicted: Column) -> bool:
-    if task == "joint":  # a tool that writes only POS tags leaves the gold features standing
-        gold, predicted = gold.map(features_of), predicted.map(features_of)
-    return gold.digest == predicted.digest
+    """A joint tag is copied if either half is: a tool that writes only POS tags leaves the gold features standing."""
+    halves = (pos_of, features_of) if task == "joint" else (str,)
+    return any(gold.map(half).equals(predicted.map(half))[gold.annotated].all() for half in halves)

@@ -2,18 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from evalkit.adapters.ensemble.selection import Choice
 from evalkit.contract import TASKS, Adapter, Task
+from evalkit.corpora.folders import corpus_files
 from evalkit.corpora.maps import TagMap
-from evalkit.scenario.datasets import CorpusLoader, Dataset, has_column
-from evalkit.scenario.evaluation import Evaluation
-from evalkit.scenario.folds import prepare, requests
+from evalkit.scenario.datasets import CorpusLoader, Dataset
+from evalkit.scenario.evaluation import Evaluation, Request
 from evalkit.scenario.imports import imported
 from evalkit.scenario.lexicon_filter import filter_lexicons
+from evalkit.scenario.requests import prepare, requests
 from evalkit.scenario.schema import FOR_ALL_SYSTEMS, Scenario
 from evalkit.scenario.sweeps import Sweep
 from evalkit.support.digests import digest
@@ -38,9 +40,16 @@ class Plan:
     def title(self) -> str:
         return self.scenario.title or ", ".join(evaluation.name for evaluation in self.evaluations)
 
+    @property
+    def inputs(self) -> list[Path]:
+        data = sum(
+            (one.request.train + one.request.test + one.request.development for one in self.evaluations), Dataset()
+        )
+        return input_files(self.scenario, data, (system for able in self.systems.values() for system in able.values()))
+
     def default_folder(self) -> Path:
         files = [[str(f.resolve()) for f in (e.request.train + e.request.test).files] for e in self.evaluations]
-        names = (c.name for e in self.evaluations for c in (e.train_side + e.request.test).corpora)
+        names = (c.name for e in self.evaluations for c in (e.training_data + e.request.test).corpora)
         corpora = "-".join(dict.fromkeys(names))
         settings = digest([self.scenario.model_dump(mode="json", exclude={"folder"}), files])
         return Path("runs") / f"{slug(corpora)[:60]}-{settings[:8]}"
@@ -54,13 +63,13 @@ def make_plan(scenario: Scenario) -> Plan:
     adapters = {name: scenario.system(name) for name in [*names, *scenario.options] if name not in scenario.sweeps}
     adapters |= {sweep.name: Choice(tuple(sweep.variants)) if sweep.chooses else sweep.variants[0] for sweep in sweeps}
     names = list(dict.fromkeys([*names, *scenario.sweeps]))
-    loader = CorpusLoader(scenario)
     wanted = scenario.each_evaluation()
-    loader.require(name for e in wanted for name in (*e.corpus, *e.train, *e.development, *e.test))
-    asked = [request for settings in wanted for request in requests(settings, loader)]
-    everything = sum((request.train + request.test + request.development for request in asked), Dataset(()))
+    loader = CorpusLoader(scenario, wanted)
+    asked = _distinct([request for settings in wanted for request in requests(settings, loader)])
+    everything = sum((request.train + request.test + request.development for request in asked), Dataset())
     pos = choose_pos(scenario.pos, everything, [m for request in asked for m in request.maps + request.score_maps])
-    evaluations = [prepare(request, pos, scenario.seed) for request in asked]
+    doable = [task for task in TASKS if scenario.predictions or any(adapters[name].can(task) for name in names)]
+    evaluations = [prepare(request, pos, scenario.seed, doable) for request in asked]
     repeated = Counter(evaluation.name for evaluation in evaluations)
     for number, evaluation in enumerate(evaluations, 1):
         if repeated[evaluation.name] > 1:
@@ -88,16 +97,53 @@ def make_plan(scenario: Scenario) -> Plan:
         )
     idle = [name for name in names if not any(name in able for able in systems.values())]
     notes += [f"{name} does none of this run's tasks." for name in idle]
-    notes += _unused(scenario, [adapters[name] for name in names])
+    asked_by_name = {task for settings in wanted for task in settings.tasks or ()}
+    notes += [
+        f"`{task}` is left out: none of these systems does it."
+        for task in tasks
+        if task in asked_by_name and not systems[task]
+    ]
+    notes += unused_options(scenario, [system for able in systems.values() for system in able.values()])
     baselines = {task: _add_baselines(able) for task, able in systems.items()}
     filter_lexicons(evaluations, [system for able in systems.values() for system in able.values()])
     return Plan(scenario, pos, evaluations, names, systems, notes, sweeps, baselines)
 
 
-def _unused(scenario: Scenario, systems: Sequence[Adapter]) -> list[str]:
-    options = {option for system in systems for one in system.with_members() for option in vars(one)}
+def _distinct(asked: Sequence[Request]) -> list[Request]:
+    """An option such as --test can make several of a scenario's evaluations the same."""
+
+    def essence(request: Request) -> object:
+        settings = request.settings.model_dump(exclude={"corpus", "train", "test"})
+        if request.kind != "folds":
+            settings |= {"folds": None, "split": None}
+        return [(data.name, data.files) for data in (request.train, request.test)], request.kind, settings
+
+    essences = [essence(request) for request in asked]
+    return [request for index, request in enumerate(asked) if essences[index] not in essences[:index]]
+
+
+def unused_options(scenario: Scenario, systems: Sequence[Adapter]) -> list[str]:
+    """A note for each setting that goes to all systems, if it has no effect on any of these."""
+    options = {
+        option
+        for system in systems
+        for one in system.with_members()
+        for option in one.option_names()
+        if getattr(one, option)
+    }
     unused = [key for key in FOR_ALL_SYSTEMS if getattr(scenario, key) and key not in options]
-    return [f"None of these systems has the option {key}." for key in unused]
+    return [f"The option {key} is ignored: none of these systems uses it." for key in unused]
+
+
+def input_files(scenario: Scenario, data: Dataset, systems: Iterable[Adapter]) -> list[Path]:
+    """The files that a run or a training reads."""
+    maps = [name for settings in scenario.corpora.values() for name in settings.map]
+    maps += [name for settings in scenario.each_evaluation() for name in (*settings.map, *settings.score_map)]
+    paths = [*scenario.plugin_files, *(scenario.folder / name for name in maps), *filter(None, [scenario.file])]
+    for path in (path for system in systems for path in system.paths()):
+        with suppress(InputError):  # a folder may hold a program or an encoder
+            paths += corpus_files(path)
+    return paths + [source.path for corpus in data.corpora for source in corpus.sources]
 
 
 def _add_baselines(systems: dict[str, Adapter]) -> dict[str, dict[str, str]]:
@@ -116,7 +162,7 @@ def choose_pos(wanted: str | None, corpora: Dataset, maps: Sequence[TagMap]) -> 
     """UPOS where every corpus has it, else XPOS; but a map that is written for one of them decides."""
     maps = [*maps, *(tag_map for corpus in corpora.corpora for tag_map in corpus.maps)]
     pos = wanted or next((tag_map.layer for tag_map in maps if tag_map.layer), None)
-    pos = pos or ("upos" if has_column(corpora, "upos") else "xpos")
+    pos = pos or ("upos" if corpora.has_column("upos") else "xpos")
     for tag_map in maps:
         if tag_map.layer not in (None, pos) and tag_map.pos:
             raise InputError(

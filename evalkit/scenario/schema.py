@@ -1,41 +1,25 @@
-"""What a scenario's TOML may say."""
+"""What a scenario's TOML may say: the settings of `evalkit run`, and the tables that only a file can hold."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, create_model, field_validator, model_validator
 
 from evalkit.contract import TASKS, Adapter, Task
 from evalkit.corpora.maps import read_toml
+from evalkit.scenario.settings import ReadSettings, RunSettings
 from evalkit.support.errors import InputError, unknown
+from evalkit.support.options import Option, declared_in, is_given, one_of, paths
 from evalkit.training import registry
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*.toml"))}
 DEFAULT_TASKS: tuple[Task, ...] = ("pos", "joint", "lemma")
+_OPTIONS = declared_in(RunSettings)
+FOR_ALL_SYSTEMS = [key for key, option in _OPTIONS.items() if option.scope == "systems"]
 
 
-def _as_list(value: Any) -> Any:
-    items = [value] if isinstance(value, str | Path) else value
-    return [str(item) for item in dict.fromkeys(items)] if isinstance(items, list | tuple) else items
-
-
-def _one_of(kind: str, valid: tuple[str, ...]) -> BeforeValidator:
-    def check(name: Any) -> Any:
-        if str(name).lower() not in valid:
-            raise ValueError(unknown(kind, str(name), valid))
-        return name.lower()
-
-    return BeforeValidator(check)
-
-
-Names = Annotated[list[str], BeforeValidator(_as_list)]
-Tasks = Annotated[list[Annotated[Task, _one_of("task", TASKS)]], BeforeValidator(_as_list), Field(min_length=1)]
-Split = Annotated[Literal["random", "kfold", "document"], _one_of("split", ("random", "kfold", "document"))]
-Pos = Annotated[Literal["upos", "xpos"], _one_of("POS column", ("upos", "xpos"))]
-
-
-class _Table(BaseModel):
+class _TomlTable(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys_only(cls, table: Any) -> Any:
@@ -45,53 +29,49 @@ class _Table(BaseModel):
         return table
 
 
-class _Readable(_Table):
-    format: str | None = None
-    columns: list[str] | None = None
-    encoding: str | None = None
+def _with_options(options: Mapping[str, Option]) -> Any:
+    """A base class with a field for each option."""
+
+    def field(option: Option) -> Any:
+        parse = BeforeValidator(lambda value: None if value is None else option.parse(value))
+        return Annotated[Any, parse], option.default
+
+    return create_model("Options", __base__=_TomlTable, **{key: field(option) for key, option in options.items()})
 
 
-class CorpusSettings(_Readable):
-    path: Names = Field(min_length=1)
-    map: Names = []
+_Reading: Any = _with_options(declared_in(ReadSettings))
+_Evaluation: Any = _with_options({key: option for key, option in _OPTIONS.items() if option.scope == "evaluation"})
+_Run: Any = _with_options({key: option for key, option in _OPTIONS.items() if option.scope != "evaluation"})
+
+
+class CorpusSettings(_Reading):
+    path: Annotated[list[str], BeforeValidator(paths), Field(min_length=1)]
+    map: Annotated[list[str], BeforeValidator(paths)] = Field([])
     """Maps for this corpus alone, applied as it is read."""
 
 
-class EvaluationSettings(_Table):
-    corpus: Names = []
-    train: Names = []
-    test: Names = []
-    development: Names = []
-    folds: int | None = Field(None, ge=1, le=1000)
-    split: Split | None = None
-    tasks: Tasks | None = None
-    features: Names | None = None
-    map: Names = []
-    score_map: Names = []
+class EvaluationSettings(_Evaluation):
+    @field_validator("tasks", check_fields=False)
+    @classmethod
+    def _known_tasks(cls, names: list[str] | None) -> list[str] | None:
+        if names == []:
+            raise ValueError("give at least one task")
+        return names and list(map(one_of("task", TASKS), names))
 
 
-class Scenario(EvaluationSettings, _Readable):
+class Scenario(EvaluationSettings, _Run):
     """An evaluation's keys may also stand at the top, where they hold for every evaluation."""
 
     title: str = ""
     note: str = ""
-    pos: Pos | None = None
-    seed: int = Field(0, ge=0, lt=2**32)
-    systems: Names | None = None
-    plugins: Names = []
-    predictions: dict[str, Path] = {}
-    options: dict[str, dict[str, Any]] = {}
-    sweeps: dict[str, dict[str, Any]] = {}
-    lexicons: Names = []
-    vectors: Path | None = None
-    spelling: Names = []
-    budget: float | str | None = None
-    least_speed: float | None = None
-    corpora: dict[str, CorpusSettings] = {}
-    maps: dict[str, dict[str, Any]] = {}
-    evaluations: list[EvaluationSettings] = []
+    options: dict[str, dict[str, Any]] = Field({})
+    sweeps: dict[str, dict[str, Any]] = Field({})
+    corpora: dict[str, CorpusSettings] = Field({})
+    maps: dict[str, dict[str, Any]] = Field({})
+    evaluations: list[EvaluationSettings] = Field([])
     folder: Path = Path()
     """What paths are relative to; itself relative to the scenario's file."""
+    _file: Path | None = None
 
     @classmethod
     def load(cls, source: str | Path | None = None, /, **overrides: Any) -> Self:
@@ -99,37 +79,43 @@ class Scenario(EvaluationSettings, _Readable):
         path = _locate(str(source)) if source else None
         table = read_toml(path) if path else {}
         cls._validated(table, f"{path}: ")
-        given = {key: value for key, value in overrides.items() if value not in (None, (), [], {})}
+        given = {key: value for key, value in overrides.items() if is_given(value)}
         if path:  # a file's paths are relative to it, and the caller's to the working folder
-            given |= {key: _anchored(given[key]) for key in given.keys() & _PATHS}
-            if "vectors" in given:
-                given["vectors"] = Path(given["vectors"]).absolute()
-            if "predictions" in given:
-                given["predictions"] = {name: Path(file).absolute() for name, file in given["predictions"].items()}
+            parsed = cls._validated(given, "")
+            given |= {
+                key: _anchored(getattr(parsed, key)) for key in given if key in _OPTIONS and _OPTIONS[key].is_path
+            }
             table.setdefault("title", path.stem)
-        if given.keys() & {"corpus", "train", "test"}:
-            table = {k: v for k, v in table.items() if k not in ("corpus", "train", "test", "evaluations")}
+        if "corpus" in given or {"train", "test"} <= given.keys():  # they make an evaluation by themselves
+            table = {
+                key: value for key, value in table.items() if key not in ("corpus", "train", "test", "evaluations")
+            }
         for evaluation in table.get("evaluations", ()):
             for key in given:
                 evaluation.pop(key, None)
         scenario = cls._validated(table | given, "")
-        scenario.folder = (path.parent if path else Path()) / scenario.folder
+        scenario.folder, scenario._file = (path.parent if path else Path()) / scenario.folder, path
         return scenario
+
+    @property
+    def file(self) -> Path | None:
+        return self._file
 
     @property
     def plugin_files(self) -> list[Path]:
         return [(self.folder / file).absolute() for file in self.plugins]
 
     def system(self, name: str, options: Mapping[str, Any] | None = None) -> Adapter:
-        """With the scenario's options for it, and these on top."""
+        """The system of this name, with the scenario's options for it, and these on top."""
         tables = {**self.options, name: {**self.options.get(name, {}), **options}} if options else self.options
         shared = {key: value for key in FOR_ALL_SYSTEMS if (value := getattr(self, key))}
         return registry.build(name, tables, self.folder, **shared)
 
     def each_evaluation(self) -> list[EvaluationSettings]:
+        """The evaluations, each with the settings from the top that it does not override."""
         shared = self.model_dump(include=set(EvaluationSettings.model_fields))
-        own = [evaluation.model_dump(exclude_unset=True) for evaluation in self.evaluations] or [{}]
-        return [EvaluationSettings(**shared | table) for table in own]
+        tables = [evaluation.model_dump(exclude_unset=True) for evaluation in self.evaluations] or [{}]
+        return [EvaluationSettings(**shared | table) for table in tables]
 
     @classmethod
     def _validated(cls, table: Mapping[str, Any], where: str) -> Self:
@@ -142,12 +128,13 @@ class Scenario(EvaluationSettings, _Readable):
             raise InputError(f"{where}{key + ': ' if key else ''}{message}.") from None
 
 
-_PATHS = {"corpus", "train", "test", "development", "map", "score_map", "plugins", "lexicons"}
-FOR_ALL_SYSTEMS = ("lexicons", "vectors", "spelling", "budget", "least_speed")
-
-
-def _anchored(names: Any) -> list[str]:
-    return [str(Path(name).absolute()) if Path(name).exists() else name for name in _as_list(names)]
+def _anchored(value: Any) -> Any:
+    """With each name that is a path from the working folder made absolute."""
+    if isinstance(value, dict):
+        return {name: _anchored(path) for name, path in value.items()}
+    if isinstance(value, list):
+        return [_anchored(name) for name in value]
+    return str(Path(value).absolute()) if Path(value).exists() else value
 
 
 def _locate(source: str) -> Path:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 
@@ -13,11 +13,11 @@ def digest(description: object, content: bytes = b"") -> str:
 def content_digest(path: Path) -> str:
     """A hash of a file, or of the files in a folder."""
     files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
-    hashes = [_file_digest(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    hashes = [_file_digest(file.absolute(), (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
     return hashlib.sha256("".join(hashes).encode()).hexdigest()[:32]
 
 
-@cache
+@lru_cache(maxsize=100_000)
 def _file_digest(file: Path, _size: int, _changed: int) -> str:
     with file.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

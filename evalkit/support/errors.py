@@ -45,6 +45,18 @@ def blaming(system: str) -> Iterator[None]:
 
 
 @contextmanager
+def as_damage(path: Path, remedy: str) -> Iterator[None]:
+    """Around the reading of a file that evalkit wrote. Whatever goes wrong there becomes one error."""
+    try:
+        yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0][:200] or type(error).__name__
+        raise InputError(f"{path} is damaged ({cause}). {remedy}.") from None
+
+
+@contextmanager
 def extra(name: str, why: str) -> Iterator[None]:
     """Around the imports that only an extra provides."""
     try:

@@ -1,66 +1,77 @@
-"""Remembers which files of a folder evalkit wrote, so that it never replaces any other."""
+"""The record of the files that evalkit wrote in a folder."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import asdict, dataclass
+from pathlib import Path, PureWindowsPath
 
-from evalkit.support.errors import InputError
-from evalkit.support.output import replacing
+from evalkit.support.atomic import replacing
+from evalkit.support.digests import content_digest, digest
+from evalkit.support.paths import cache_folder
 
 LEDGER = "data/written.jsonl"
+"""Where the folder of a run or a split keeps its ledger."""
 
 
-def written_in(folder: Path) -> dict[str, str | None]:
-    """The files that evalkit wrote in a folder, each with its version."""
-    versions: dict[str, str | None] = {}
-    if (folder / LEDGER).exists():
-        for line in (folder / LEDGER).read_text(encoding="utf-8").splitlines():
-            with suppress(ValueError):  # a killed run may have left half a line
-                versions.update(json.loads(line))
-    return versions
+@dataclass(frozen=True)
+class WrittenFile:
+    version: str | None = None
+    """What the file was made from. While that stays the same, it need not be written again."""
+    hashes: list[str] | None = None
+    """The contents that count as unedited. None is any content: the first release kept no hashes."""
+    source: str | None = None
+    """For tagged text, the file that was tagged."""
 
 
 class Ledger:
-    def __init__(self, folder: Path) -> None:
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder} is a file. Choose a folder for --out.")
-        self.folder, self._file = folder, folder / LEDGER
-        self._versions = written_in(folder)
+    """A JSON object on each line maps file names to entries. The last entry of a name holds."""
 
-    def claim(self, names: Iterable[str]) -> None:
-        """Refuse if one of these exists and is someone else's."""
+    def __init__(self, folder: Path, file: Path) -> None:
+        self.folder, self.file = folder, file
+        self.entries: dict[str, WrittenFile] = {}
+        self.reload()
+
+    @classmethod
+    def inside(cls, folder: Path) -> "Ledger":
+        """For the folder of a run or a split, which may be moved."""
+        return cls(folder, folder / LEDGER)
+
+    @classmethod
+    def in_cache(cls, folder: Path) -> "Ledger":
+        """For a folder of the user's, in which evalkit leaves nothing but the output."""
+        return cls(folder, cache_folder() / "written" / f"{digest(str(folder.resolve()))}.jsonl")
+
+    def reload(self) -> None:
+        self.entries = {}
+        for line in self.file.read_bytes().splitlines() if self.file.is_file() else ():
+            with suppress(ValueError, TypeError, AttributeError):  # a killed run may have left half a line
+                for name, entry in json.loads(line).items():
+                    if _stays_inside(name):
+                        self.entries[name] = WrittenFile(**entry) if isinstance(entry, dict) else WrittenFile(entry)
+
+    def is_unedited(self, name: str) -> bool:
+        """Whether evalkit wrote this file, and it is still as it was written."""
+        entry, path = self.entries.get(name), self.folder / name
+        if entry is None or path.is_symlink() or not path.is_file():
+            return False
+        return entry.hashes is None or content_digest(path) in entry.hashes
+
+    def note(self, name: str, entry: WrittenFile) -> None:
+        self.entries[name] = entry
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        with self.file.open("a", encoding="utf-8") as file:
+            file.write("\n" + json.dumps({name: asdict(entry)}))
+
+    def forget(self, names: Iterable[str]) -> None:
+        """Drop these entries, and with them all the lines that later ones have overruled."""
         for name in names:
-            if name not in self._versions and (self.folder / name).exists():
-                raise InputError(
-                    f"{self.folder / name} exists, and evalkit did not write it. Move it, or choose another --out."
-                )
+            del self.entries[name]
+        with replacing(self.file) as file:
+            file.write_text(json.dumps({name: asdict(entry) for name, entry in self.entries.items()}), encoding="utf-8")
 
-    def has(self, name: str, version: str) -> bool:
-        return self._versions.get(name) == version and (self.folder / name).exists()
 
-    def write(self, name: str, data: str | bytes, version: str | None = None) -> None:
-        """Write a file whole, and remember which version of it this is."""
-        self.claim([name])
-        self._note(name, None)
-        with replacing(self.folder / name) as file:
-            file.write_bytes(data.encode() if isinstance(data, str) else data)
-        self._note(name, version)
-
-    def prune(self, prefix: str, keep: Collection[str]) -> None:
-        """Delete what an earlier run with other settings wrote under these names."""
-        self._versions = written_in(self.folder)  # the report keeps its own ledger of this folder
-        for name in [name for name in self._versions if name.startswith(prefix) and name not in keep]:
-            if ".." not in Path(name).parts:
-                (self.folder / name).unlink(missing_ok=True)
-                with suppress(OSError):
-                    (self.folder / name).parent.rmdir()
-            del self._versions[name]
-        with replacing(self._file) as file:
-            file.write_text(json.dumps(self._versions) + "\n", encoding="utf-8")
-
-    def _note(self, name: str, version: str | None) -> None:
-        self._versions[name] = version
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        with self._file.open("a", encoding="utf-8") as file:
-            file.write("\n" + json.dumps({name: version}))
+def _stays_inside(name: str) -> bool:
+    """A ledger may come from someone else. Windows has the most ways for a name to leave its folder."""
+    path = PureWindowsPath(name)
+    return not path.anchor and ".." not in path.parts

@@ -1,18 +1,143 @@
-"""Writing."""
+"""The one door for writing. It knows a command's inputs, and what evalkit wrote before."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shutil
+import stat
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from evalkit.support.atomic import replacing
+from evalkit.support.digests import content_digest
+from evalkit.support.errors import InputError
+from evalkit.support.ledger import LEDGER, Ledger, WrittenFile
+from evalkit.support.paths import identity
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary file that takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial_file = path.with_name(f".partial-{os.getpid()}-{path.name}")
+class Output:
+    """No output replaces an input or a read-only file. A name that evalkit derives replaces only a file that evalkit
+    wrote and nobody has edited, unless `force` is set."""
+
+    def __init__(self, inputs: Iterable[Path] = (), *, force: bool = False) -> None:
+        """A folder among the inputs stands for all the files below it."""
+        files = (file for path in inputs for file in (path.rglob("*") if path.is_dir() else [path]))
+        self._inputs = {identity(file): file for file in files if file.is_file()}
+        self._force = force
+
+    def is_input(self, path: Path) -> bool:
+        return path.is_file() and identity(path) in self._inputs
+
+    def check(self, path: Path) -> None:
+        """Refuse a path that the user named, if it must not be written."""
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file for the output.")
+        if self.is_input(path):
+            raise InputError(f"the output would replace the input {self._inputs[identity(path)]}. Choose another name.")
+        # To the administrator, os.access calls every file writable.
+        if path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+            raise InputError(f"{path} is read-only. Choose another name for the output, or make it writable.")
+
+    def check_derived(self, ledger: Ledger, name: str) -> None:
+        """Refuse a name in the ledger's folder that would replace someone's work."""
+        path = ledger.folder / name
+        self.check(path)
+        if os.path.lexists(path) and not ledger.is_unedited(name) and not self._force:
+            reason = (
+                "was edited since evalkit wrote it"
+                if name in ledger.entries
+                else "exists, and evalkit did not write it"
+            )
+            raise InputError(f"{path} {reason}. Move it, write somewhere else, or give --force to replace it.")
+
+    def check_stream(self, stream: IO[bytes]) -> None:
+        """Refuse a stream that the shell has connected to an input."""
+        for file in self._inputs.values():
+            if _is_open_as(file, stream):
+                raise InputError(f"the output would be added to the input {file}. Send it to another file.")
+
+    @contextmanager
+    def writing(self, path: Path) -> Iterator[Path]:
+        """Yield a temporary file, whose content goes to `path` once it is whole. A link, a pipe or a device stays
+        what it is."""
+        self.check(path)
+        is_stream = path.exists() and (not stat.S_ISREG(path.stat().st_mode) or _is_open_as(path, 1))
+        has_hard_links = path.exists() and path.stat().st_nlink > 1
+        if not is_stream and not has_hard_links:
+            with replacing(path.resolve()) as file:
+                yield file
+            return
+        with TemporaryDirectory() as scratch:
+            file = Path(scratch) / path.name
+            yield file
+            with file.open("rb") as content, path.open("ab" if is_stream else "wb") as target:
+                shutil.copyfileobj(content, target)
+
+
+class OutputFolder:
+    """The folder of a run or a split, in which evalkit derives every name. It may have come from someone else, so
+    nothing is written or deleted through a link."""
+
+    def __init__(self, path: Path, output: Output) -> None:
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path} is a file. Choose a folder for --out.")
+        self.path, self.output = path, output
+        self.refuse_links(LEDGER)
+        self.ledger = Ledger.inside(path)
+
+    def refuse_links(self, name: str) -> None:
+        """Refuse if this name, or a folder above it, is a link."""
+        for part in (Path(name), *Path(name).parents[:-1]):
+            if (self.path / part).is_symlink():
+                raise InputError(
+                    f"{self.path / part} is a link, and evalkit does not write through links in this folder. "
+                    "Delete the link, or put a copy of its target in its place."
+                )
+
+    def claim(self, names: Iterable[str]) -> None:
+        """Refuse before any work is done, if one of these files could not be written."""
+        for name in names:
+            self.refuse_links(name)
+            self.output.check_derived(self.ledger, name)
+
+    def written(self, *prefixes: str) -> list[str]:
+        """The names of the files that evalkit has written here, which start with one of the prefixes."""
+        return [name for name in self.ledger.entries if name.startswith(prefixes)]
+
+    def has(self, name: str, version: str) -> bool:
+        return self.ledger.is_unedited(name) and self.ledger.entries[name].version == version
+
+    def write(self, name: str, content: str | bytes, version: str | None = None, *, is_internal: bool = False) -> None:
+        """Write a file whole. An internal file is no one's to edit, so a change to it counts as damage, not as work."""
+        self.claim([name])
+        path = self.path / name
+        before = [content_digest(path)] if self.ledger.is_unedited(name) else []
+        with replacing(path) as file:
+            file.write_bytes(content.encode() if isinstance(content, str) else content)
+            hashes = None if is_internal else [content_digest(file)]
+            # If the process is killed now, the file is ours whether it has the old content or the new.
+            self.ledger.note(name, WrittenFile(None, hashes and hashes + before))
+        self.ledger.note(name, WrittenFile(version, hashes))
+
+    def prune(self, *prefixes: str, keep: Collection[str] = ()) -> None:
+        """Delete what evalkit wrote earlier under these prefixes. Inputs and edited files stay."""
+        self.ledger.reload()  # the run and its report both write here
+        stale = [name for name in self.written(*prefixes) if name not in keep]
+        for name in stale:
+            self.refuse_links(name)
+            path = self.path / name
+            if self.ledger.is_unedited(name) and not self.output.is_input(path):
+                path.unlink()
+                with suppress(OSError):
+                    path.parent.rmdir()
+        self.ledger.forget(stale)
+
+
+def _is_open_as(path: Path, stream: IO[bytes] | int) -> bool:
+    """Whether a stream or a file descriptor writes to this file."""
     try:
-        yield partial_file
-        partial_file.replace(path)
-    finally:
-        partial_file.unlink(missing_ok=True)
+        status = os.fstat(stream if isinstance(stream, int) else stream.fileno())
+    except (OSError, AttributeError):  # it is no file
+        return False
+    return identity(path) == (status.st_dev, status.st_ino)

@@ -21,6 +21,7 @@ def save(state: object, folder: Path) -> None:
 
 
 def load(kind: type[State], folder: Path) -> State:
+    """The inverse of `save`."""
     return _rebuild(kind, json.loads((folder / "state.json").read_text(encoding="utf-8")), folder, "state")
 
 

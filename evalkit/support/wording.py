@@ -5,11 +5,16 @@ from collections.abc import Sequence
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def listing(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def first_few(names: Sequence[str], most: int = 8) -> str:
+    rest = [f"{len(names) - most:,} more"] if len(names) > most else []
+    return listing([*names[:most], *rest])
 
 
 def tally(counts: Counter[str], most: int = 12) -> str:

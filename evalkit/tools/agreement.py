@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from evalkit.corpora import placeholders
 from evalkit.corpora.alignment import align
 from evalkit.corpora.corpus import MISSING, Column
 from evalkit.corpora.reading import Reading
@@ -32,6 +33,8 @@ class Agreement:
 def agree(annotators: Mapping[str, Reading]) -> Agreement:
     if len(annotators) < 2:
         raise InputError("agreement needs two annotators or more. Name a file or a folder for each.")
+    for reading in annotators.values():
+        placeholders.refuse_spoiled(reading, placeholders.findings(reading.corpus), _LAYERS)
     first, *_ = annotators.values()
     aligned = {name: align(first, reading) for name, reading in annotators.items()}
     words = np.flatnonzero(np.bincount(np.concatenate([own for own, _ in aligned.values()])) == len(aligned))
@@ -64,7 +67,7 @@ def agree(annotators: Mapping[str, Reading]) -> Agreement:
 
 
 def _kappas(names: list[str], labels: Array, is_given: Array) -> Iterator[tuple[str, str, int, float, float]]:
-    everyone = [tuple(range(len(names)))] * (len(names) > 2)
+    everyone = [tuple(range(len(names)))] if len(names) > 2 else []
     for group in (*everyone, *combinations(range(len(names)), 2)):
         own = labels[list(group)][:, is_given[list(group)].all(0)]
         if own.size:
@@ -76,5 +79,4 @@ def _kappas(names: list[str], labels: Array, is_given: Array) -> Iterator[tuple[
 
 def _place(reading: Reading, word: int) -> tuple[str, int, str, str]:
     before, form, after = reading.corpus.context(word)
-    path = reading.sources[reading.source_of[reading.corpus.sentence_of[word]]].path
-    return str(path), int(reading.lines[word]), form, f"{before} ⟦{form}⟧ {after}".strip()
+    return str(reading.path_of(word)), int(reading.lines[word]), form, f"{before} ⟦{form}⟧ {after}".strip()

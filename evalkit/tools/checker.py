@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from evalkit.corpora import schemes, splits
+from evalkit.corpora import placeholders, schemes, splits
+from evalkit.corpora.copies import find_copies
 from evalkit.corpora.corpus import MISSING, Column, Corpus
+from evalkit.corpora.folders import Listing
 from evalkit.corpora.formats import Source
-from evalkit.corpora.formats.columns import UPOS
 from evalkit.corpora.reading import Reading, read
 from evalkit.corpora.shapes import is_numeral
-from evalkit.corpora.tags import categories_in, joint_tag
+from evalkit.corpora.tags import UPOS, categories_in, joint_tag
+from evalkit.corpora.unfinished import without_unfinished_features
 from evalkit.support.errors import InputError, MalformedLine, PastLimit
 
 if TYPE_CHECKING:
@@ -36,30 +38,22 @@ class Checked:
     """For each pair of corpora, what a model trained on one would meet in the other."""
     coverage: pd.DataFrame
     """For each corpus and lexicon, the shares of words and of distinct forms that it lists."""
+    notes: list[str]
+    """The files that were passed over, and the words that were taken as not annotated."""
 
     @property
     def is_readable(self) -> bool:
         return MALFORMED not in set(self.problems["kind"])
 
 
-def check(corpora: Mapping[str, list[Source]], lexicons: Mapping[str, "Lexicon"]) -> Checked:
+def check(corpora: Mapping[str, Listing], lexicons: Mapping[str, "Lexicon"]) -> Checked:
     problems: list[_Problem] = []
-    readings = {name: _read_all_that_can_be(sources, problems) for name, sources in corpora.items()}
-    for reading in readings.values():
-        problems += [*_strays(reading), *_repeats(reading)]
-    files = [
-        (
-            name,
-            str(source.path),
-            source.format.name,
-            len(set(r.document_of[own])),
-            int(own.sum()),
-            int(r.corpus.lengths[own].sum()),
-        )
-        for name, r in readings.items()
-        for index, source in enumerate(r.sources)
-        for own in [r.source_of == index]
-    ]
+    readings = {}
+    for name, listing in corpora.items():
+        reading = readings[name] = without_unfinished_features(_read_all_that_can_be(listing.sources, problems))
+        problems += [*_suspect_columns(reading), *_copies(reading), *_strays(reading), *_repeats(reading)]
+    notes = [note for name, reading in readings.items() for note in (*corpora[name].notes, *reading.notes)]
+    files = [(name, *row) for name, reading in readings.items() for row in _files(reading)]
     layers = [
         (name, *_layer(layer, column)) for name, r in readings.items() for layer, column in r.corpus.columns.items()
     ]
@@ -71,6 +65,7 @@ def check(corpora: Mapping[str, list[Source]], lexicons: Mapping[str, "Lexicon"]
         pd.DataFrame(problems, columns=["file", "line", "kind", "problem"]),
         pd.DataFrame(pairs, columns=["train", "test", "oov_rate", "shared_sentences", "train_lacks"]),
         pd.DataFrame(covered, columns=["corpus", "lexicon", "words", "of_words", "of_forms", "most_missed"]),
+        notes,
     )
 
 
@@ -94,47 +89,74 @@ def _read_all_that_can_be(sources: list[Source], problems: list[_Problem]) -> Re
     raise InputError(f"too many rows are malformed to go on. Is --format or --columns needed?\n{listing}")
 
 
+def _files(reading: Reading) -> Iterator[tuple[str, str, int, int, int]]:
+    """Each file with its format, and its numbers of documents, sentences and words."""
+    opens_document = np.diff(reading.document_of, prepend=-1)
+    counts = [
+        np.bincount(reading.source_of, weights, len(reading.sources))
+        for weights in (opens_document, None, reading.corpus.lengths)
+    ]
+    for source, documents, sentences, words in zip(reading.sources, *counts, strict=True):
+        yield str(source.path), source.format.name, int(documents), int(sentences), int(words)
+
+
 def _layer(layer: str, column: Column) -> tuple[str, float, int, str]:
     values = [column.vocabulary[code] for code in np.argsort(-column.counts, kind="stable")]
     values = [value for value in values if value != MISSING]
     shown = categories_in(joint_tag("-", features) for features in values) if layer == "feats" else values
     most = 8 if layer in ("form", "lemma") or len(shown) > _SMALL_TAGSET else _SMALL_TAGSET
-    return (
-        layer,
-        100 * float(column.annotated.mean()),
-        len(values),
-        " ".join(shown[:most]) + " …" * (len(shown) > most),
-    )
+    examples = [*shown[:most], "…"] if len(shown) > most else shown
+    return layer, 100 * float(column.annotated.mean()), len(values), " ".join(examples)
+
+
+def _problem(reading: Reading, word: int, kind: str, text: str) -> _Problem:
+    return str(reading.path_of(word)), int(reading.lines[word]), kind, text
+
+
+def _suspect_columns(reading: Reading) -> Iterator[_Problem]:
+    for finding in placeholders.findings(reading.corpus):
+        yield _problem(reading, finding.word, finding.kind, finding.message)
+
+
+def _copies(reading: Reading) -> Iterator[_Problem]:
+    for copy in find_copies(reading, by_file=True):
+        same = f"It has the text of {reading.path_of(copy.original.start)}, so training and evaluating read that once."
+        yield _problem(reading, copy.copy.start, "copied text", copy.disagreement or same)
 
 
 def _strays(reading: Reading) -> Iterator[_Problem]:
-    files = reading.files()
     for layer in ("upos", "xpos"):
         tags = reading.corpus.get(layer)
-        lengths = np.bincount([len(tag) for tag in tags.vocabulary], tags.counts)
-        commonest = {tags.vocabulary[code].lower(): tags.vocabulary[code] for code in np.argsort(tags.counts)}
-        for tag, count, word in zip(
-            tags.vocabulary, tags.counts, np.unique(tags.codes, return_index=True)[1], strict=True
-        ):
-            if tag == MISSING:
-                continue
-            if layer == "upos":
-                reason = "is no universal POS tag" * (tag not in UPOS)
-            elif lengths.max() >= 0.99 * len(tags) and lengths.argmax() > 4:
-                reason = f"does not have {lengths.argmax()} positions like the others" * (len(tag) != lengths.argmax())
-            elif commonest[tag.lower()] != tag and len(tags.vocabulary) <= _SMALL_TAGSET:
-                reason = f"differs from {commonest[tag.lower()]} only in letter case"
-            else:
-                reason = "is very rare" * bool(
-                    count <= max(len(tags) / 20_000, len(tags) >= 1000) and len(tags.vocabulary) <= _SMALL_TAGSET
-                )
-            if reason:
-                yield (
-                    files[word],
-                    int(reading.lines[word]),
-                    "stray tag",
-                    f"{layer.upper()} {tag} ({count:,} in all) {reason}.",
-                )
+        first_words = np.unique(tags.codes, return_index=True)[1]
+        for code, reason in _stray_reasons(layer, tags):
+            text = f"{layer.upper()} {tags.vocabulary[code]} ({tags.counts[code]:,} in all) {reason}."
+            yield _problem(reading, int(first_words[code]), "stray tag", text)
+
+
+def _stray_reasons(layer: str, tags: Column) -> Iterator[tuple[int, str]]:
+    """The code of each tag that is probably a slip, and why."""
+    counts = {tag: count for tag, count in zip(tags.vocabulary, tags.counts.tolist(), strict=True) if tag != MISSING}
+    if not counts:
+        return
+    words, is_small = sum(counts.values()), len(counts) <= _SMALL_TAGSET
+    by_length = np.bincount([len(tag) for tag in counts], list(counts.values()))
+    positions = int(by_length.argmax())
+    is_positional = positions > 4 and by_length.max() >= 0.99 * words
+    commonest = {tag.lower(): tag for tag in sorted(counts, key=counts.__getitem__)}
+    rare = max(words / 20_000, 1) if words >= 1000 else 0
+    for code, tag in enumerate(tags.vocabulary):
+        if tag == MISSING:
+            continue
+        if layer == "upos":
+            if tag not in UPOS:
+                yield code, "is no universal POS tag"
+        elif is_positional:
+            if len(tag) != positions:
+                yield code, f"does not have {positions} positions like the others"
+        elif is_small and commonest[tag.lower()] != tag:
+            yield code, f"differs from {commonest[tag.lower()]} only in letter case"
+        elif is_small and counts[tag] <= rare:
+            yield code, "is very rare"
 
 
 def _repeats(reading: Reading) -> Iterator[_Problem]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from evalkit.corpora import placeholders
 from evalkit.corpora.alignment import align
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.reading import Reading
@@ -10,42 +11,71 @@ from evalkit.corpora.tags import joint_tag
 from evalkit.metrics.scoring import Matches
 from evalkit.support.errors import InputError
 
-IDENTICAL = "identical to the gold: probably copied through"
+_FIELDS = ("upos", "xpos", "feats", "lemma")
 
 
 def score(name: str, gold: Reading, predicted: Reading, train: Corpus | None) -> pd.DataFrame:
     """One row for each layer that both have. With equal tokens, precision, recall and F1 are the accuracy."""
+    spoiled = [finding for finding in placeholders.findings(gold.corpus) if finding.spoils]
+    placeholders.refuse_spoiled(gold, spoiled, ())
     in_gold, in_predicted = align(gold, predicted)
-    golds, predictions = _layers(gold.corpus), _layers(predicted.corpus)
-    if not golds.keys() & predictions.keys():
+    layers = [fields for fields in _layers(gold.corpus) if fields in _layers(predicted.corpus)]
+    if not layers:
+        has, gold_has = (", ".join(map("+".join, _layers(one.corpus))) for one in (predicted, gold))
         raise InputError(
-            f"{name} has {', '.join(predictions) or 'no annotation'} and the gold has "
-            f"{', '.join(golds) or 'none'}. Nothing can be scored."
+            f"{name} has {has or 'no annotation'} and the gold has {gold_has or 'none'}. Nothing can be scored."
         )
+    copied = {field for field in _FIELDS if (field,) in layers and _is_copy(field, gold.corpus, predicted.corpus)}
+    # A spoiled layer that was only copied through is not in use.
+    placeholders.refuse_spoiled(gold, spoiled, {field for fields in layers for field in fields} - copied)
     rows = []
-    for layer in [layer for layer in golds if layer in predictions]:
+    for fields in layers:
+        golds, predictions = _column(gold.corpus, fields), _column(predicted.corpus, fields)
         right = np.zeros(len(gold.corpus), bool)
-        right[in_gold] = Matches.of(golds[layer].take(in_gold), predictions[layer].take(in_predicted)).right
-        marks = Matches(golds[layer].annotated, right)
-        total, answered = marks.score(), len(predicted.corpus) - int((~marks.scored[in_gold]).sum())
+        right[in_gold] = Matches.of(golds.take(in_gold), predictions.take(in_predicted)).right
+        matches = Matches(golds.annotated, right)
+        total, answered = matches.score(), len(predicted.corpus) - int((~matches.scored[in_gold]).sum())
         figures = {
             "precision": 100 * total.right / max(answered, 1),
             "recall": total.accuracy,
-            "f1": 200 * total.right / (total.words + answered),
+            "f1": 200 * total.right / max(total.words + answered, 1),
         }
         counts = {"words": total.words}
         if train:
-            oov = marks.score(~gold.corpus.forms.occurs_in(train.forms))
+            oov = matches.score(~gold.corpus.forms.occurs_in(_known_forms(train, fields)))
             counts["oov_words"], figures["oov_accuracy"] = oov.words, oov.accuracy
-        is_copy = golds[layer].digest == predictions[layer].digest
-        figures = dict.fromkeys(figures, np.nan) if is_copy else figures
-        rows.append({"file": name, "layer": layer, **counts, **figures, "note": IDENTICAL if is_copy else ""})
+        note = _note(fields, copied)
+        figures = dict.fromkeys(figures, np.nan) if note else figures
+        rows.append({"file": name, "layer": "+".join(fields), **counts, **figures, "note": note})
     return pd.DataFrame(rows)
 
 
-def _layers(corpus: Corpus) -> dict[str, Column]:
-    layers = {layer: corpus[layer] for layer in ("upos", "xpos", "feats", "lemma") if layer in corpus}
-    for pos in ("upos", "xpos"):
-        if pos in corpus and "feats" in corpus:
-            layers[f"{pos}+feats"] = corpus[pos].zip(corpus["feats"], joint_tag)
-    return layers
+def _layers(corpus: Corpus) -> list[tuple[str, ...]]:
+    """Each field alone, and each POS column with the features."""
+    candidates = [*((field,) for field in _FIELDS), ("upos", "feats"), ("xpos", "feats")]
+    return [fields for fields in candidates if all(field in corpus for field in fields)]
+
+
+def _column(corpus: Corpus, fields: tuple[str, ...]) -> Column:
+    return corpus[fields[0]] if len(fields) == 1 else corpus[fields[0]].zip(corpus[fields[1]], joint_tag)
+
+
+def _is_copy(field: str, gold: Corpus, predicted: Corpus) -> bool:
+    """Compared as the files spell them, where unfinished features are `_` too."""
+    spelled = [corpus[field].map(lambda value: value or "_") for corpus in (gold, predicted)]
+    return spelled[0].digest == spelled[1].digest
+
+
+def _note(fields: tuple[str, ...], copied: set[str]) -> str:
+    """Why a layer gets no figure, if so. One copied half would flatter the pair."""
+    halves = [field for field in fields if field in copied]
+    if len(halves) == len(fields):
+        return "identical to the gold: probably copied through"
+    return f"no figure, since {halves[0]} was probably copied through" if halves else ""
+
+
+def _known_forms(train: Corpus, fields: tuple[str, ...]) -> Column:
+    """The forms that the training data annotates in this layer. If it lacks the layer, all its forms."""
+    if not all(field in train for field in fields):
+        return train.forms
+    return train.forms.take(np.flatnonzero(_column(train, fields).annotated))

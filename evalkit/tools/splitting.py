@@ -9,12 +9,12 @@ from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.layers import to_fields
 from evalkit.corpora.writing import as_conllu
 from evalkit.scenario.plan import Plan, distinct_slugs
-from evalkit.support.ledger import Ledger
+from evalkit.support.output import Output, OutputFolder
 
 
-def write_folds(plan: Plan, folder: Path) -> pd.DataFrame:
+def write_folds(plan: Plan, folder: Path, output: Output) -> pd.DataFrame:
     """`train` and `gold` are annotated as the run sees them, after any map; `input` has only the forms."""
-    ledger, rows, names = Ledger(folder), [], []
+    files, rows, corpora = OutputFolder(folder, output), [], {}
     slugs = distinct_slugs([evaluation.name for evaluation in plan.evaluations])
     for evaluation in plan.evaluations:
         for fold in evaluation.folds:
@@ -22,10 +22,13 @@ def write_folds(plan: Plan, folder: Path) -> pd.DataFrame:
             if fold.train.development:
                 parts["development"] = fold.train.development
             for part, corpus in parts.items():
-                names.append(f"folds/{slugs[evaluation.name]}/{fold.number}/{part}.conllu")
-                ledger.write(names[-1], _as_conllu(corpus, plan.pos))
-                rows.append((evaluation.name, fold.number, part, len(corpus), str(folder / names[-1])))
-    ledger.prune("folds/", names)
+                name = f"folds/{slugs[evaluation.name]}/{fold.number}/{part}.conllu"
+                corpora[name] = corpus
+                rows.append((evaluation.name, fold.number, part, len(corpus), str(folder / name)))
+    files.claim(corpora)
+    for name, corpus in corpora.items():
+        files.write(name, _as_conllu(corpus, plan.pos))
+    files.prune("folds/", keep=corpora)
     return pd.DataFrame(rows, columns=["evaluation", "fold", "part", "words", "file"])
 
 

@@ -2,8 +2,9 @@
 
 import gzip
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from io import TextIOWrapper
 from pathlib import Path
@@ -13,16 +14,19 @@ import numpy as np
 
 from evalkit.artifacts.saved_model import Annotation, SavedModel
 from evalkit.corpora.corpus import Corpus
-from evalkit.corpora.files import corpus_files, stem_of
-from evalkit.corpora.formats import ReadOptions, Source
-from evalkit.corpora.formats.conll import CONLLU, Conll
-from evalkit.corpora.formats.sentence import FIELDS, Sentence
+from evalkit.corpora.files import stem_of
+from evalkit.corpora.folders import list_sources
+from evalkit.corpora.formats import Source
+from evalkit.corpora.formats.base import FIELDS, Sentence
+from evalkit.corpora.formats.conll import CONLLU
 from evalkit.corpora.formats.text import RunningText
+from evalkit.corpora.read_options import ReadOptions
 from evalkit.corpora.reading import corpus_of
 from evalkit.corpora.schemes import unseen_classes
 from evalkit.support.errors import InputError
-from evalkit.support.output import replacing
-from evalkit.support.paths import identity
+from evalkit.support.output import Output
+from evalkit.support.spreadsheets import as_csv
+from evalkit.tools.destinations import Destinations, destinations_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +45,8 @@ class Tagged:
     oov_words: int = 0
     unseen: Counter[str] = field(default_factory=Counter)
     """Words of classes that the training data did not have."""
+    notes: list[str] = field(default_factory=list)
+    """The files that were passed over."""
     doubts: list[tuple[str, int, float, float, str, str]] = field(default_factory=list)
 
     @property
@@ -56,79 +62,90 @@ class Tagged:
         return [name for name in FIELDS[1:] if name not in self.predicted]
 
 
+def tag(
+    model: SavedModel,
+    path: Path,
+    output: Path | IO[bytes],
+    options: ReadOptions,
+    *,
+    confidence: bool,
+    review: Path | None,
+    force: bool,
+    jobs: int,
+    plugins: Sequence[Path],
+) -> Tagged:
+    """A file into a file or a stream, or a folder into a folder."""
+    if path.is_dir() and not (isinstance(output, Path) and (output.is_dir() or not output.exists())):
+        raise InputError(f"{path} is a folder, so name a folder for the output, with -o.")
+    if path.is_dir() and isinstance(output, Path) and output.resolve() == path.resolve():
+        raise InputError(f"the output would replace the files in {path}. Name another folder.")
+    annotator = Annotator(model, path, jobs, writes_confidence=confidence, reviews=bool(review))
+    is_inside = isinstance(output, Path) and output.resolve().is_relative_to(path.resolve())
+    listing = list_sources(
+        path, options, allow_text=True, outside=output if isinstance(output, Path) and is_inside else None
+    )
+    annotator.tagged.notes = listing.notes
+    door = Output([*(source.path for source in listing.sources), *model.files, *plugins], force=force)
+    files = Destinations(door)
+    if isinstance(output, Path):
+        destinations = destinations_of(path, listing.sources, output, annotator.name_for)
+        files.check(destinations, review)
+        for source, (target, _) in zip(listing.sources, destinations, strict=True):
+            with files.writing(target, source.path) as file, _opened(file, target) as stream:
+                annotator.write(source, stream)
+    else:
+        door.check_stream(output)
+        files.check([], review)
+        annotator.write(listing.sources[0], output)
+    if review:
+        with files.writing(review) as file:
+            file.write_text(as_csv(annotator.tagged.review), encoding="utf-8")
+    return annotator.tagged
+
+
+@contextmanager
+def _opened(file: Path, name: Path) -> Iterator[Any]:
+    """To write to, through gzip if the final name asks for that."""
+    with file.open("wb") as stream:
+        if name.suffix.lower() == ".gz":
+            with gzip.GzipFile(name.name, "wb", fileobj=stream) as packed:
+                yield packed
+        else:
+            yield stream
+
+
 class Annotator:
-    def __init__(
-        self, model: SavedModel, options: ReadOptions, jobs: int, *, writes_confidence: bool, reviews: bool
-    ) -> None:
+    """Annotates the sources below one path, and counts what it meets."""
+
+    def __init__(self, model: SavedModel, path: Path, jobs: int, *, writes_confidence: bool, reviews: bool) -> None:
         if (writes_confidence or reviews) and not model.is_calibrated:
             raise InputError(f"{model.folder} has no calibrated confidence. Train it again, or let its run finish.")
         self.jobs, self.writes_confidence, self.reviews = jobs, writes_confidence, reviews
-        self.model, self.options, self.known = model, options, frozenset(model.forms)
-        self.tally = Tagged(model.fields)
+        self.model, self.known = model, frozenset(model.forms)
+        self.tagged, self._root = Tagged(model.fields), path if path.is_dir() else path.parent
 
-    def tag(self, path: Path, output: Path | IO[bytes]) -> Tagged:
-        """A file into a file or a stream, or a folder into a folder."""
-        self._root = path if path.is_dir() else path.parent
-        if path.is_dir():
-            if not isinstance(output, Path) or output.is_file():
-                raise InputError(f"{path} is a folder, so name a folder for the output, with -o.")
-            for source, target in self._pairs(path, output):
-                self._to_file(source, target)
-        elif isinstance(output, Path):
-            source = self._source(corpus_files(path)[0])
-            self._to_file(source, output / self._name_for(source) if output.is_dir() else output)
-        else:
-            self._write(self._source(corpus_files(path)[0]), output)
-        return self.tally
+    def name_for(self, source: Source) -> str:
+        return source.path.name if self._can_write_back(source) else f"{stem_of(source.path)}.conllu"
 
-    def _pairs(self, folder: Path, output: Path) -> list[tuple[Source, Path]]:
-        if output.resolve() == folder.resolve():
-            raise InputError(f"the output would replace the files in {folder}. Name another folder.")
-        is_inside = output.resolve().is_relative_to(folder.resolve())
-        files = [f for f in corpus_files(folder) if not (is_inside and f.resolve().is_relative_to(output.resolve()))]
-        sources = [self._source(file) for file in files]
-        names = [source.path.relative_to(folder).with_name(self._name_for(source)) for source in sources]
-        taken = Counter(names)  # a.txt and a.csv cannot both become a.conllu
-        return [
-            (source, output / (name if taken[name] == 1 else name.with_name(f"{source.path.name}.conllu")))
-            for source, name in zip(sources, names, strict=True)
-        ]
+    def _can_write_back(self, source: Source) -> bool:
+        return source.format.can_write_back([*self.model.fields, *(["misc"] if self.writes_confidence else [])])
 
-    def _source(self, path: Path) -> Source:
-        source = Source.of(path, self.options, allow_text=True)
-        return (
-            replace(source, format=RunningText(known=self.known)) if isinstance(source.format, RunningText) else source
-        )
-
-    def _in_place(self, source: Source) -> Conll | None:
-        """The source's format, if it has a column for everything that the model predicts."""
-        found = source.format
-        if self.writes_confidence and found is not CONLLU:  # it has no MISC
-            return None
-        return found if isinstance(found, Conll) and set(self.model.fields) <= found.columns.keys() else None
-
-    def _name_for(self, source: Source) -> str:
-        return source.path.name if self._in_place(source) else f"{stem_of(source.path)}.conllu"
-
-    def _to_file(self, source: Source, target: Path) -> None:
-        if target.exists() and identity(target) == identity(source.path):
-            raise InputError(f"the output would replace {source.path} and its annotation. Give -o another name.")
-        opener: Any = gzip.open if target.suffix == ".gz" else open
-        with replacing(target) as partial, opener(partial, "wb") as stream:
-            self._write(source, stream)
-
-    def _write(self, source: Source, stream: IO[bytes]) -> None:
-        self.tally.files.append((source.path, source.format.name))
-        in_place = self._in_place(source)
+    def write(self, source: Source, stream: IO[bytes]) -> None:
+        """In the source's own format if that has a place for all that the model predicts, else as CoNLL-U."""
+        if isinstance(source.format, RunningText):
+            source = replace(source, format=RunningText(known=self.known))
+        self.tagged.files.append((source.path, source.format.name))
+        in_place = self._can_write_back(source)
         text = TextIOWrapper(stream, source.encoding if in_place else "utf-8", newline="")
         try:
             for chunk, annotation in self._annotated(_chunks(source.sentences())):
                 for sentence, layers in zip(chunk, self._by_sentence(chunk, annotation, source.path), strict=True):
                     if in_place:
-                        text.write(in_place.merge(sentence, layers))
+                        text.write(source.format.write_back(sentence, layers))
                     elif sentence.words:
                         given = dict(zip(FIELDS, zip(*sentence.words, strict=True), strict=True))
-                        text.write("# newdoc\n" * sentence.opens_document + CONLLU.write(given | layers))
+                        comment = "# newdoc\n" if sentence.opens_document else ""
+                        text.write(comment + CONLLU.write(given | layers))
         except UnicodeEncodeError as error:
             raise InputError(
                 f"a prediction cannot be written in {error.encoding}. Save {source.path} as UTF-8."
@@ -146,9 +163,9 @@ class Annotator:
         with ThreadPoolExecutor(self.jobs) as pool:
             for number, chunk in enumerate(chunks):
                 text = corpus_of(chunk).only()
-                self.tally.words += len(text)
-                self.tally.oov_words += int(text.forms.where(lambda form: form not in self.known).sum())
-                self.tally.unseen += unseen_classes(self.known, text.forms)
+                self.tagged.words += len(text)
+                self.tagged.oov_words += int(text.forms.where(lambda form: form not in self.known).sum())
+                self.tagged.unseen += unseen_classes(self.known, text.forms)
                 if self.jobs == 1 or number == 0:  # the first chunk loads what the others share
                     yield annotate(chunk, text)
                     continue
@@ -169,7 +186,7 @@ class Annotator:
             if self.reviews and sentence.words:
                 own, forms = all_right[words], [word[0] for word in sentence.words]
                 doubt = float(own.mean()), float((1 - own).sum()), forms[own.argmin()], " ".join(forms)
-                self.tally.doubts.append((str(path.relative_to(self._root)), sentence.lines[0], *doubt))
+                self.tagged.doubts.append((str(path.relative_to(self._root)), sentence.lines[0], *doubt))
             yield {name: values[words] for name, values in fields.items()}
 
 

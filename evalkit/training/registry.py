@@ -1,7 +1,7 @@
 """The systems by name. An adapter's module is imported only when it is asked for."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from types import NoneType
@@ -118,7 +118,7 @@ class _Builder:
     def configured(self, table: Mapping[str, Any]) -> Adapter:
         given = dict(table)
         kind = adapter_type(str(given.pop("system", "")))
-        hints, valid = get_type_hints(kind), [field.name for field in fields(kind)]
+        hints, valid = get_type_hints(kind), kind.option_names()
         for option in given.keys() - valid:
             raise unknown("option", option, valid)
         given = {option: value for option, value in self.shared.items() if option in valid} | given
@@ -134,7 +134,7 @@ class _Builder:
             if not isinstance(value, list | tuple):
                 raise InputError(f'{option} must be a list of systems, such as ["tnt", "lookup"].')
             return tuple(map(self._member, value))
-        if value is False and NoneType in get_args(hint):  # TOML has no None
+        if value is False and NoneType in get_args(hint) and not _takes_false(hint):  # TOML has no None
             return None
         if value is not None and Adapter in (hint, *get_args(hint)):
             return self._member(value)
@@ -156,3 +156,8 @@ class _Builder:
         if not path.exists():
             raise InputError(f"{option}: {path} does not exist. Check the path.")
         return path
+
+
+def _takes_false(hint: Any) -> bool:
+    """Whether False is among the values of a type such as `bool | None` or `Literal["auto", False] | None`."""
+    return hint is bool or hint is False or any(map(_takes_false, get_args(hint)))

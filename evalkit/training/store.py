@@ -1,4 +1,4 @@
-"""A folder of results by key. An entry that exists is whole, so resuming is running again."""
+"""A folder of results by key. An entry appears whole or not at all, so resuming is running again."""
 
 import shutil
 from collections.abc import Callable, Collection
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
+from evalkit.support import checksums
 from evalkit.support.errors import InputError
 from evalkit.support.paths import cache_folder
 
@@ -30,32 +31,55 @@ class Store:
         path.parent.mkdir(parents=True, exist_ok=True)
         return FileLock(path)
 
-    def obtain(self, kind: str, key: str, build: Callable[[Path], object]) -> Path:
-        """An entry's folder, filled by `build` unless it exists or another process is filling it."""
+    def has(self, kind: str, key: str) -> bool:
+        """Whether the entry exists and is undamaged."""
+        return checksums.is_intact(self.path(kind, key))
+
+    def obtain(
+        self, kind: str, key: str, build: Callable[[Path], object], is_usable: Callable[[], bool] = lambda: True
+    ) -> Path:
+        """An entry's folder. `build` fills it, unless it exists undamaged and `is_usable`, or another process is
+        filling it."""
         entry = self.path(kind, key)
-        if entry.exists():
+        if self.has(kind, key) and is_usable():
             return entry
         with self.lock(key):
-            if not entry.exists():
+            if not (self.has(kind, key) and is_usable()):
                 partial = self.path("partial", key)
-                shutil.rmtree(partial, ignore_errors=True)  # what a killed run left
+                _delete(partial)  # what a killed run left
                 partial.mkdir(parents=True)
                 try:
                     build(partial)
+                    checksums.seal(partial)
                     entry.parent.mkdir(exist_ok=True)
+                    _delete(entry)
                     partial.rename(entry)
                 finally:
-                    shutil.rmtree(partial, ignore_errors=True)
-                shutil.rmtree(self.path("scratch", key), ignore_errors=True)
+                    _delete(partial)
+                _delete(self.path("scratch", key))
         return entry
+
+    def refuse_links(self, *kinds: str) -> None:
+        """For a store inside a model or a run, which may come from someone else: a link could lead writing and deleting
+        anywhere."""
+        folders = [self.root / name for name in (*kinds, "locks", "partial", "scratch")]
+        for path in (*folders, *(self.root / "locks").glob("*")):
+            if path.is_symlink():
+                raise InputError(f"{path} is a link, and evalkit does not write through links here. Delete it.")
 
     def keep_only(self, kind: str, keys: Collection[str]) -> None:
         """Delete the other entries of a kind, and the locks. For a store that no one else is using."""
+        self.refuse_links(kind)
         for name in (kind, "locks", "partial"):
             for entry in (self.root / name).glob("[0-9a-f]" * 32):
-                if name == "locks":
-                    entry.unlink()
-                elif name != kind or entry.name not in keys:
-                    shutil.rmtree(entry)
+                if name != kind or entry.name not in keys:
+                    _delete(entry)
             with suppress(OSError):
                 (self.root / name).rmdir()
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
-
-from safetensors import SafetensorError
 
 from evalkit.contract import LAYER, Adapter, Answer, Kept, Model, Task
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.nbest import NBest
-from evalkit.support import serialization
+from evalkit.support import checksums, serialization
 from evalkit.support.digests import digest
-from evalkit.support.errors import InputError
+from evalkit.support.errors import InputError, as_damage
+from evalkit.support.source_code import evalkit_source
 from evalkit.support.versions import FORMAT
 from evalkit.training import registry
 from evalkit.training.meter import Cost, measure
@@ -64,7 +64,7 @@ class StoreTrainer:
     def fit(self, adapter: Adapter, task: Task, corpus: Corpus) -> str:
         with self._as_member() as costs:
             spec = TrainingSpec.of(adapter, task, corpus, self.seed)
-            self.store.obtain(MODELS, spec.key, lambda folder: self._fit(spec, folder))
+            self.store.obtain(MODELS, spec.key, partial(self._fit, spec), partial(self.has_model, spec.key))
             costs.add(self.record(spec.key).costs)
         return spec.key
 
@@ -86,7 +86,7 @@ class StoreTrainer:
                 build(folder)
             Record({}, "pos", [], {}, costs).save(folder)
 
-        key = digest([FORMAT, description])
+        key = digest([FORMAT, description, evalkit_source(build.__module__)])
         with self._as_member() as costs:
             self.store.obtain(MODELS, key, fill)
             costs.add(self.record(key).costs)
@@ -156,9 +156,12 @@ class StoreTrainer:
             )
         return system
 
+    def has_model(self, key: str) -> bool:
+        """Whether the store has this model and all its parts, undamaged."""
+        return self.store.has(MODELS, key) and all(map(self.has_model, self.record(key).parts))
+
     def has_prediction(self, key: str, text: Corpus) -> bool:
-        folders = self.store.path(MODELS, key), self.store.path(PREDICTIONS, prediction_key(key, text))
-        return all(folder.exists() for folder in folders)
+        return self.has_model(key) and self.store.has(PREDICTIONS, prediction_key(key, text))
 
     def prediction(self, key: str, text: Corpus) -> Prediction:
         with self._as_member() as costs:
@@ -183,6 +186,7 @@ class StoreTrainer:
         with self._own_work(spec.key, "train") as costs:
             model = spec.adapter.fit(spec.corpus, spec.task, self)
         model.save(folder)
+        self._records.pop(spec.key, None)  # that of a damaged model
         # What the members spent on loading and tagging, as in jack-knifing, was part of this training.
         costs = Costs(costs.train | costs.tag, peak_bytes=costs.peak_bytes)
         system = spec.adapter.describe(for_key=True)
@@ -199,12 +203,9 @@ class StoreTrainer:
     @contextmanager
     def _whole(self, key: str) -> Iterator[Path]:
         folder = self.store.path(MODELS, key)
-        try:
+        with as_damage(folder, "Copy the model again, or train it again"):
+            checksums.verify(folder)
             yield folder
-        except (OSError, ValueError, EOFError, KeyError, TypeError, SafetensorError) as error:
-            raise InputError(
-                f"{folder} is damaged ({error}). Copy the model again, or delete it and train again."
-            ) from None
 
     @contextmanager
     def _own_work(self, key: str, kind: str) -> Iterator[Costs]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from evalkit.artifacts.run import Run
 from evalkit.corpora.shapes import is_punctuation
+from evalkit.metrics.pooling import pooled
 from evalkit.metrics.stats import ALPHA
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Table
@@ -17,10 +18,11 @@ from evalkit.support.wording import listing
 
 def accuracy(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     yield Paragraph(
-        "Accuracies are percentages, averaged over the folds. ± is the 95% "
-        "interval over sentences. OOV words are those "
-        "whose form is not in the training part. p is that of a paired test against the best system, corrected for all "
-        "pairs of systems (Holm); bold systems cannot be told apart from the best."
+        "Accuracies are percentages of the words of all folds together. OOV words are those whose form the "
+        "training part does not annotate. ± is the 95% interval over the unit that was held out: documents or "
+        "sentences, as each caption says. p is that of a paired test against the best system, corrected for all "
+        "pairs of systems (Holm). The test is over sentences, so it speaks of these texts: "
+        "on them, bold systems cannot be told apart from the best."
     )
     for index in dict.fromkeys(comparison.index for comparison in comparisons):
         yield _accuracy_table([comparison for comparison in comparisons if comparison.index == index])
@@ -34,7 +36,7 @@ def accuracy(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
         yield Figure("spread", caption, figures.heatmap(spreads, digits=2 if len(spreads.columns) < 12 else 1))
     yield from _tagsets(run.summary[run.summary["task"] == "pos"])
     if len(run.without_senses):
-        bare = _means(run.without_senses, ["evaluation", "system"]).rename("without senses")
+        bare = pooled(run.without_senses, ["evaluation", "system"])["accuracy"].rename("without senses")
         strict = run.summary[run.summary["task"] == "lemma"].set_index(["evaluation", "system"])["accuracy"]
         frame = pd.concat([strict.rename("with senses"), bare], axis=1, join="inner").reset_index()
         yield Table("senses", "Lemma accuracy with and without sense numbers such as moc-1.", frame, groups=1)
@@ -68,8 +70,16 @@ def _accuracy_table(comparisons: list[Comparison]) -> Table:
                 | {"words": row["words"], "OOV words": row["oov_words"]}
             )
     evaluation = comparisons[0].evaluation
-    caption = f"{evaluation.name}, {'in' if evaluation.in_domain else 'out of'} domain."
+    caption = f"{evaluation.name}, {'in' if evaluation.in_domain else 'out of'} domain. {_unit(comparisons[0])}"
     return Table(f"accuracy-{comparisons[0].index + 1}", caption, pd.DataFrame(rows), groups=1, bold=bold, links=links)
+
+
+def _unit(comparison: Comparison) -> str:
+    if comparison.document_of is None:
+        return "± is over sentences."
+    if documents := int(comparison.document_of.max()):
+        return f"± is over the {documents + 1:,} documents that were held out."
+    return "There is no ±, since one document cannot show how documents differ. More folds would."
 
 
 def _tagsets(pos: pd.DataFrame) -> Iterator[Block]:
@@ -93,7 +103,9 @@ def morphology(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
             (run.categories["evaluation"] == comparison.evaluation.name) & (run.categories["task"] == comparison.task)
         ]
         if len(rows):
-            scores = rows.pivot_table(["accuracy", "oov_accuracy"], "category", "system", sort=False, dropna=False)
+            scores = pooled(rows, ["category", "system"]).pivot_table(
+                ["accuracy", "oov_accuracy"], "category", "system", sort=False, dropna=False
+            )
             scores = scores.loc[pd.DataFrame(scores["accuracy"]).mean(axis=1).sort_values(kind="stable").index]
             errors = 100 - pd.DataFrame(scores["accuracy"])[comparison.ranking]
             caption = f"Errors by feature category, in percent of all words: {comparison.name}."
@@ -121,7 +133,9 @@ def _combined(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
         for system, evaluation in zip(pairs["system"], pairs["evaluation"], strict=True)
     ]
     keys = ["evaluation", "system", "lemmatizer"]
-    scores = pairs[pairs["lemmatizer"] == wanted].pivot_table(["accuracy", "oov_accuracy"], keys, "task", sort=False)
+    scores = pooled(pairs[pairs["lemmatizer"] == wanted], [*keys, "task"]).pivot_table(
+        ["accuracy", "oov_accuracy"], keys, "task", sort=False
+    )
     kinds, tasks = (scores.columns.get_level_values(level) for level in (0, 1))
     scores.columns = pd.Index([task + ", OOV" * (kind != "accuracy") for kind, task in zip(kinds, tasks, strict=True)])
     caption = "Combined accuracy: words whose lemma and tag are both right."
@@ -151,8 +165,8 @@ def slices(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
 def _slices(comparison: Comparison) -> dict[str, Array]:
     part, frequency = comparison.part, comparison.part.frequency
     return {
-        "known": ~part.oov,
-        "unknown": part.oov,
+        "known": ~part.oov(comparison.layer),
+        "unknown": part.oov(comparison.layer),
         "ambiguous": part.ambiguous[comparison.layer],
         "new gold": ~part.seen[comparison.layer],
         "1×": frequency == 1,
@@ -165,7 +179,3 @@ def _slices(comparison: Comparison) -> dict[str, Array]:
 
 def _by_system(rows: dict[str, pd.Series]) -> pd.DataFrame:
     return pd.concat(rows, axis=1).T if rows else pd.DataFrame()
-
-
-def _means(rows: pd.DataFrame, keys: list[str]) -> pd.Series:
-    return rows.groupby(keys, sort=False)["accuracy"].mean()

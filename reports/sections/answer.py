@@ -2,9 +2,11 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from math import isnan
 
 from evalkit.artifacts.manifest import BestModel
 from evalkit.artifacts.run import Run
+from evalkit.metrics.scoring import Score
 from evalkit.metrics.stats import ALPHA
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Verdict, Verdicts
@@ -49,9 +51,13 @@ def answer(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
 def _verdict(run: Run, best: BestModel, deciding: list[Comparison], comparisons: list[Comparison]) -> Verdict:
     first, system = deciding[0], best.system
     row, facts = first.summary.loc[system].to_dict(), run.manifest.systems[first.task]
-    scores = [f"{c.accuracy(system):.2f}% ± {c.half_interval(system):.2f} on {c.evaluation.name}" for c in deciding]
+    scores = [_with_interval(comparison, system) for comparison in deciding]
     domain = "in domain; texts of another kind will score lower" if first.evaluation.in_domain else "out of domain"
     sentences = [f"{listing(scores)} ({domain})."]
+    if best.trainings > 1:
+        sentences.append(
+            f"Of {best.trainings} sets of training data, {first.evaluation.train} did best on this test data."
+        )
     at_home = (
         c
         for c in comparisons
@@ -81,15 +87,16 @@ def _verdict(run: Run, best: BestModel, deciding: list[Comparison], comparisons:
         and not any(_is_worse(c, other, system) for c in deciding)
     ]
     if level:
-        sentences.append(f"It cannot be told apart from {listing(level)}.")
+        sentences.append(f"On these texts it cannot be told apart from {listing(level)}.")
         costs = first.seconds.loc[[system, *level]].dropna()
         if len(costs) > 1:
             sentences.append(f"The fastest of these is {costs.idxmin()} ({duration(costs.min())}).")
     elif len(first.ranking) > 1:
         where = " on at least one test corpus" * (len(deciding) > 1)
-        sentences.append(f"Every other system is significantly worse{where}.")
+        sentences.append(f"On these texts every other system is significantly worse{where}.")
     if any(facts[one].has_network for one in (system, *level, *first.ranking[1:2])):
         sentences.append("This rests on one seed of a network.")
+    overall = sum((comparison.marks[system].score() for comparison in deciding), Score())
     commands = []
     if best.path:
         recipe = str(run.folder / f"train-{first.task}.toml")
@@ -97,7 +104,13 @@ def _verdict(run: Run, best: BestModel, deciding: list[Comparison], comparisons:
             shlex.join(["evalkit", "tag", str(run.folder / best.path), "TEXT"]),
             shlex.join(["evalkit", "train", system, "--scenario", recipe, "--out", "MODEL"]),
         ]
-    return Verdict(f"{_TASKS[first.task]} ({first.task})", f"{system}: {row['accuracy']:.2f}%", sentences, commands)
+    return Verdict(f"{_TASKS[first.task]} ({first.task})", f"{system}: {overall.accuracy:.2f}%", sentences, commands)
+
+
+def _with_interval(comparison: Comparison, system: str) -> str:
+    half = comparison.half_interval(system)
+    interval = "in one held-out document" if isnan(half) else f"± {half:.2f}"
+    return f"{comparison.accuracy(system):.2f}% {interval} on {comparison.evaluation.name}"
 
 
 def _is_worse(comparison: Comparison, system: str, other: str) -> bool:

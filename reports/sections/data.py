@@ -37,7 +37,7 @@ def corpora(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
         sizes = f"{train:,} training words and {test:,} test words" + " a fold" * (len(evaluation.folds) > 1)
         yield Paragraph(f"{evaluation.name}: {evaluation.method}; {sizes}.")
         yield from (Paragraph(note.replace("`", ""), is_warning=True) for note in evaluation.notes)
-    yield from (Paragraph(note, is_warning=True) for note in run.manifest.notes)
+    yield from (Paragraph(note.replace("`", ""), is_warning=True) for note in run.manifest.notes)
 
 
 def costs(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
@@ -90,7 +90,7 @@ def _networks(comparisons: Sequence[Comparison]) -> Iterator[Block]:
 
 def signature(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     manifest = run.manifest
-    yield Paragraph(f"To repeat every figure: evalkit run --scenario {run.folder / 'scenario.toml'}")
+    yield Paragraph(f"To repeat every figure: evalkit run --scenario {run.folder / manifest.scenario_file}")
     facts = [("seed", str(manifest.seed)), ("POS column", manifest.pos), *manifest.machine.items()]
     for corpus in manifest.corpora:
         files = ", ".join(corpus.files[:5]) + f" and {len(corpus.files) - 5} more" * (len(corpus.files) > 5)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evalkit.artifacts.run import Run
+from evalkit.metrics.pooling import weighted_mean
 from evalkit.metrics.stats import ALPHA
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Table
@@ -77,12 +78,21 @@ def _options(rows: pd.DataFrame) -> list[str]:
     return [name for name in rows.columns if name.startswith("option.") and rows[name].nunique() > 1]
 
 
+def _on_development(rows: pd.DataFrame, keys: list[str]) -> pd.Series:
+    return weighted_mean(rows["development_accuracy"], rows["development_words"], [rows[key] for key in keys])
+
+
 def _effects(trials: pd.DataFrame) -> pd.DataFrame:
     effects = []
     for keys, rows in trials.groupby(_KEYS, sort=False):
         own: list[tuple[Any, ...]] = []
         for option in [*_options(rows), *["seed"] * (rows["seed"].nunique() > 1)]:
-            means = rows.groupby(option, sort=False)[["development_accuracy", "accuracy"]].mean()
+            means = pd.DataFrame(
+                {
+                    "development_accuracy": _on_development(rows, [option]),
+                    "accuracy": weighted_mean(rows["accuracy"], rows["words"], [rows[option]]),
+                }
+            )
             ranked = means.sort_values("development_accuracy", ascending=False, kind="stable").index
             ends = ("", "") if option == "seed" else (ranked[0], ranked[-1])
             own.append((*keys, option.removeprefix("option."), *ends, *(means.max() - means.min())))
@@ -101,15 +111,16 @@ def _learning_curves(trials: pd.DataFrame) -> Iterator[Block]:
     worth = []
     for (evaluation, task, sweep), rows in trials.groupby(_KEYS, sort=False):
         if options := _options(rows):  # the curve of the setting that is best on development data
-            means = (
-                rows["development_accuracy"]
-                .where(rows["size"].isna())
-                .groupby([rows[o] for o in options])
-                .transform("mean")
-            )
-            rows = rows[means == means.max()]
+            best = _on_development(rows[rows["size"].isna()], options).fillna(0).idxmax()
+            rows = rows[(rows[options] == np.atleast_1d(np.array(best))).all(axis=1)]
         sizes = rows.groupby("size", dropna=False)
-        points = sizes["accuracy"].agg(["mean", "min", "max"]).assign(words=sizes["train_words"].mean())
+        points = (
+            sizes["accuracy"]
+            .agg(["min", "max"])
+            .assign(
+                mean=weighted_mean(rows["accuracy"], rows["words"], [rows["size"]]), words=sizes["train_words"].mean()
+            )
+        )
         if len(points) > 1:
             panels.setdefault(f"{evaluation}, {task}", {})[str(sweep)] = points
             words, accuracies = points["words"].to_numpy(float), points["mean"].to_numpy(float)

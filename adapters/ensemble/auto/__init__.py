@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -105,12 +105,13 @@ class Auto(UsesVectors):
     def members(self) -> Sequence[Adapter]:
         if self.of:
             return self.of
-        listed: dict[str, Any] = {"lexicons": self.lexicons, "spelling": self.spelling if self.lexicons else ()}
-        both: dict[str, Any] = {"lexicons": self.lexicons, "vectors": self.vectors, "spelling": self.spelling}
+        lexicons: dict[str, Any] = {"lexicons": self.lexicons, "dropped": self.dropped}
+        listed: dict[str, Any] = lexicons | {"spelling": self.spelling if self.lexicons else ()}
+        both: dict[str, Any] = lexicons | {"vectors": self.vectors, "spelling": self.spelling}
         others = Crf(dropout=0.25, **both), Perceptron(**both), Maxent(both_sides=True, **both)
         return TnT(), LemmaGen(), Crf(**both), Lat(**listed), *others, LemmaTag(**both)
 
-    def without_each_resource(self) -> Iterator[tuple[str, Self]]:
+    def without_each_resource(self) -> Iterator[tuple[str, Adapter]]:
         return iter(())  # the systems that it is made of show their gains
 
     def effort(self, task: Task, words: int) -> float:

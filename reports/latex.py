@@ -1,8 +1,4 @@
-"""Tables as CSV and LaTeX, in which corpus text stays text."""
-
-import re
-
-import pandas as pd
+"""Tables as LaTeX, in which corpus text stays text."""
 
 from evalkit.reports.blocks import Table, visible
 
@@ -13,21 +9,6 @@ _LATEX = str.maketrans({
     ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}", "→": r"$\rightarrow$", "↓": r"$\downarrow$",
     "−": "$-$", "⟦": r"$[\![$", "⟧": r"$]\!]$",
 })  # fmt: skip
-
-
-def as_csv(frame: pd.DataFrame) -> str:
-    """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
-
-    def safe(value: object) -> object:
-        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+@-]", value) else value
-
-    text = frame.select_dtypes(["object", "string"]).columns
-    return (
-        frame.assign(**{name: frame[name].map(safe) for name in text})
-        .rename(columns=safe)
-        .round(4)
-        .to_csv(index=False, lineterminator="\n")
-    )
 
 
 def as_latex(table: Table) -> str:

@@ -1,0 +1,71 @@
+"""How often the report's 95% interval covers the accuracy of all documents: python benchmarks/coverage.py CORPUS...
+
+The accuracy of all documents pools the words of each, tagged by a model that was trained on the others (with more than
+thirty documents, on the other nine tenths).
+"""
+
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import evalkit
+from evalkit.corpora.folders import list_sources
+from evalkit.corpora.gold import read_gold
+from evalkit.corpora.layers import to_layers
+from evalkit.corpora.splits import others
+from evalkit.metrics.scoring import Matches, Score
+from evalkit.reports.comparison import comparisons_of
+from evalkit.runner.execution import Observer, execute
+from evalkit.scenario.plan import make_plan
+from evalkit.scenario.schema import Scenario
+from evalkit.support.output import Output
+from evalkit.training import registry
+from evalkit.training.store import Store
+from evalkit.training.trainer import StoreTrainer
+
+SEEDS = 100
+SYSTEMS = {"pos": "tnt", "lemma": "lemmagen"}
+
+
+def of_all_documents(path: Path) -> dict[str, float]:
+    reading, trainer = read_gold(list_sources(path)), StoreTrainer(Store.default(), 0)
+    corpus = to_layers(reading.corpus, "upos")
+    part_of = reading.document_of if reading.n_documents <= 30 else reading.document_of % 10
+    scores = dict.fromkeys(SYSTEMS, Score())
+    for part in np.unique(part_of):
+        held = np.flatnonzero(part_of == part)
+        train, test = corpus.take(others(held, corpus)), corpus.take(held)
+        for task, system in SYSTEMS.items():
+            predicted = trainer.predict(trainer.fit(registry.build(system), task, train), task, test)
+            scores[task] += Matches.of(test[task], predicted).score()
+    return {task: score.accuracy for task, score in scores.items()}
+
+
+def run(path: Path, seed: int, folder: Path) -> evalkit.Run:
+    plan = make_plan(Scenario.load(corpus=path, systems=list(SYSTEMS.values()), tasks=list(SYSTEMS), seed=seed))
+    return execute(plan, folder, Output(), 1, None, Observer(), lambda _: None, ())
+
+
+def main(path: Path, folder: Path) -> None:
+    truth = of_all_documents(path)
+    intervals: dict[str, list[tuple[float, float]]] = {task: [] for task in SYSTEMS}
+    for seed in range(SEEDS):
+        for comparison in comparisons_of(run(path, seed, folder / "run")):
+            system = SYSTEMS[comparison.task]
+            intervals[comparison.task].append((comparison.accuracy(system), comparison.half_interval(system)))
+    for task, pairs in intervals.items():
+        accuracies, halves = np.array(pairs).T
+        covered = np.count_nonzero(np.abs(accuracies - truth[task]) <= halves)
+        print(
+            f"{path}, {task}: {truth[task]:.2f}, covered {covered} times in {SEEDS}; median ± {np.median(halves):.2f}"
+        )
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        with TemporaryDirectory() as home:
+            os.environ["EVALKIT_HOME"] = home
+            main(Path(name), Path(home))

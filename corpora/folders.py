@@ -1,0 +1,200 @@
+"""Which files a path stands for. Each file that is passed over is named, with the reason."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from evalkit.corpora.files import stem_of, suffix_of
+from evalkit.corpora.formats import Source
+from evalkit.corpora.formats.base import NotACorpus
+from evalkit.corpora.read_options import ReadOptions
+from evalkit.support.errors import InputError
+from evalkit.support.ledger import LEDGER, Ledger
+from evalkit.support.paths import cache_folder
+from evalkit.support.wording import counted, first_few
+
+MODEL_DESCRIPTION = "evalkit-model.json"
+ROLES = ("train", "dev", "test")
+_CORPORA = {
+    ".conllu",
+    ".conll",
+    ".conll09",
+    ".conll2009",
+    ".conllup",
+    ".conllx",
+    ".vrt",
+    ".vert",
+    ".tsv",
+    ".csv",
+    ".pos",
+}
+_MAYBE_CORPORA = {".txt", ".xml", ".tab", ".tt", ".tagged", ".text", ""}
+"""In a folder, files with these suffixes count only if they look like corpora."""
+_ABOUT_THE_CORPUS = re.compile(r"(readme|licen[cs]e|copying|changelog|contributing|citation)\b", re.IGNORECASE)
+_HIDDEN = (".", "__MACOSX", "not-to-release")
+
+
+@dataclass
+class Listing:
+    sources: list[Source] = field(default_factory=list)
+    passed_over: dict[str, list[Path]] = field(default_factory=dict)
+    """The files that are not read, by the reason."""
+
+    @classmethod
+    def join(cls, listings: Iterable["Listing"]) -> "Listing":
+        joined = cls()
+        for listing in listings:
+            joined.sources += listing.sources
+            for reason, files in listing.passed_over.items():
+                joined.pass_over(reason, *files)
+        return joined
+
+    def pass_over(self, reason: str, *files: Path) -> None:
+        if files:
+            self.passed_over.setdefault(reason, []).extend(files)
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"Passed over {counted(len(files), 'file')} ({reason}): {first_few([str(file) for file in files])}."
+            for reason, files in self.passed_over.items()
+        ]
+
+
+def list_sources(
+    path: Path,
+    options: ReadOptions | None = None,
+    role: str | None = None,
+    *,
+    allow_text: bool = False,
+    outside: Path | None = None,
+) -> Listing:
+    """A file, or the corpus files in and below a folder.
+
+    With a `role` such as `train`, a folder that is split into parts stands for that part. With `allow_text`, text
+    without annotation counts too. Files below the folder `outside` are left out.
+    """
+    options, listing = options or ReadOptions(), Listing()
+    if not path.is_dir():
+        return Listing([Source.of(corpus_files(path)[0], options, allow_text=allow_text)])
+    files = corpus_files(path, listing)
+    if outside:
+        inside = [file for file in files if file.parent.resolve().is_relative_to(outside.resolve())]
+        listing.pass_over("in the folder for the output", *inside)
+        files = sorted(set(files) - set(inside))
+    if role and (part := parts_of(files, path).get(role)):
+        in_other_parts = {file for own in parts_of(files, path).values() for file in own}
+        listing.pass_over("in none of the folder's parts train, dev and test", *sorted(set(files) - in_other_parts))
+        files = part
+    surely_corpora = {file.with_name(stem_of(file)) for file in files if suffix_of(file) in _CORPORA}
+    errors = []
+    for file in files:
+        try:
+            listing.sources.append(_source_in_folder(file, options, allow_text))
+        except InputError as error:
+            # Releases often have the plain text beside the corpus, as x.txt beside x.conllu.
+            is_doubtful = (
+                isinstance(error, NotACorpus) or not suffix_of(file) or file.with_name(stem_of(file)) in surely_corpora
+            )
+            if suffix_of(file) in _CORPORA or not is_doubtful:
+                raise
+            listing.pass_over("no corpus that evalkit can read", file)
+            errors.append(str(error))
+    if not listing.sources:
+        raise InputError("\n".join([f"{path}: no corpus files in this folder.", *listing.notes, *errors[:1]]))
+    return listing
+
+
+def corpus_files(path: Path, listing: Listing | None = None) -> list[Path]:
+    """A file, or the files in and below a folder whose names a corpus could have. `listing` gets the others."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder. Check the path.")
+    if not path.is_dir():
+        return [path]
+    listing, files, everything = listing or Listing(), [], sorted(path.rglob("*"))
+    output = _runs_and_models(everything)
+    for file in everything:
+        is_hidden = any(part.startswith(_HIDDEN) for part in file.relative_to(path).parts)
+        if is_hidden:
+            if suffix_of(file) in _CORPORA and not file.name.startswith("._"):  # those hold macOS's icons
+                listing.pass_over("hidden, or not to be released", file)
+        elif file.is_symlink() and not file.is_file():
+            listing.pass_over("a link to a folder or to nothing", file)
+        elif file in output:
+            listing.pass_over("part of a run or a model", file)
+        elif file.is_file() and is_corpus_name(file):
+            files.append(file)
+        elif file.is_file():
+            listing.pass_over("not named like a corpus", file)
+    if not files:
+        endings = ", ".join(sorted(filter(None, _CORPORA | _MAYBE_CORPORA)))
+        remedy = f"Name a file, or end their names in {endings}."
+        raise InputError(" ".join([f"{path}: no corpus files in this folder.", *listing.notes, remedy]))
+    return files
+
+
+def is_corpus_name(path: Path) -> bool:
+    return suffix_of(path) in _CORPORA or (suffix_of(path) in _MAYBE_CORPORA and not _ABOUT_THE_CORPUS.match(path.name))
+
+
+def parts_of(files: Sequence[Path], folder: Path) -> dict[str, list[Path]]:
+    """The files of each role, if the folder is split into `train`, `dev` and `test`. Else none.
+
+    One story called `the-night-train` among twelve is no split. So a file or a subfolder must be called just `train` or
+    `test`, or two names must differ in that word alone, or half of the files must have such a word.
+    """
+    parts: dict[str, list[Path]] = {}
+    roles_by_rest: dict[str, set[str]] = {}
+    is_plain = False
+    for file in files if folder.is_dir() else ():
+        name = file.relative_to(folder).with_name(stem_of(file)).as_posix().lower()
+        words = re.findall(r"[^\W\d_]+", name)
+        for role in set(words) & set(ROLES):
+            parts.setdefault(role, []).append(file)
+            roles_by_rest.setdefault(name.replace(role, ""), set()).add(role)
+            is_plain |= any(re.findall(r"[^\W\d_]+", piece) == [role] for piece in name.split("/"))
+    in_parts = {file for part in parts.values() for file in part}
+    has_pair = any(len(roles) > 1 for roles in roles_by_rest.values())
+    return parts if is_plain or has_pair or 2 * len(in_parts) >= len(files) else {}
+
+
+def without_predictions(listing: Listing, folder: Path) -> Listing:
+    """What `evalkit tag` made from a file in this folder is no gold, until someone has edited it."""
+    ledger_of = cache(Ledger.in_cache)
+
+    def is_predicted(file: Path) -> bool:
+        ledger = ledger_of(file.parent)
+        source = ledger.entries[file.name].source if ledger.is_unedited(file.name) else None
+        return source is not None and Path(source).is_relative_to(folder.resolve()) and Path(source).exists()
+
+    predicted = {source.path for source in listing.sources if is_predicted(source.path)}
+    if len(predicted) == len(listing.sources):  # then the user means them
+        return listing
+    kept = Listing.join(
+        [replace(listing, sources=[source for source in listing.sources if source.path not in predicted])]
+    )
+    kept.pass_over("unedited output of evalkit tag", *sorted(predicted))
+    return kept
+
+
+def _source_in_folder(file: Path, options: ReadOptions, allow_text: bool) -> Source:
+    """A format that is named for the whole folder does not make a corpus of its notes and indexes."""
+    source = Source.of(file, options, allow_text=allow_text)
+    if source.options.format and suffix_of(file) in _MAYBE_CORPORA:
+        try:
+            next(source.sentences(), None)
+        except InputError:
+            Source.of(file, ReadOptions(encoding=source.options.encoding))  # raises NotACorpus for plain text
+    return source
+
+
+def _runs_and_models(files: Sequence[Path]) -> set[Path]:
+    """What a run wrote inside a corpus's folder must not come back as training data."""
+    runs = [file.parents[1] for file in files if file.name == Path(LEDGER).name and file.match(LEDGER)]
+    output = {run / name for run in runs for name in Ledger.inside(run).entries}
+    stores = [*(run / "data" for run in runs), *(file.parent for file in files if file.name == MODEL_DESCRIPTION)]
+    stores += [file for file in files if file.name == "store" and file.resolve().parent == cache_folder()]
+    entries = [entry for store in stores for entry in store.glob("*/" + "[0-9a-f]" * 32)]
+    return output | {run / LEDGER for run in runs} | {file for entry in entries for file in (entry, *entry.glob("*"))}

@@ -1,0 +1,22 @@
+"""CSV files in which corpus text stays text."""
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def as_csv(frame: "pd.DataFrame") -> str:
+    """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""
+
+    def safe(value: object) -> object:
+        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+@-]", value) else value
+
+    text = frame.select_dtypes(["object", "string"]).columns
+    return (
+        frame.assign(**{name: frame[name].map(safe) for name in text})
+        .rename(columns=safe)
+        .round(4)
+        .to_csv(index=False, lineterminator="\n")
+    )
