@@ -14,7 +14,7 @@ from scipy.sparse import csr_array, hstack, vstack
 from evalkit.adapters.linear.proposals import Proposals, propose
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Features, Weights, learn_word
-from evalkit.contract import Model, Tagger, Trainer, require
+from evalkit.contract import Capabilities, Model, Tagger, Trainer, require
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.reading import read_unlabelled
 from evalkit.corpora.shapes import shape
@@ -130,6 +130,7 @@ class Flors(Tagger):
     """A linear SVM over windows of distributional, suffix and shape features, after FLORS."""
 
     name = "flors"
+    capabilities = Capabilities(strength=10)
     pace = 80.0
 
     window: int = 5

@@ -11,7 +11,7 @@ import numpy as np
 
 from evalkit.adapters.counting import Distributions
 from evalkit.candidates.edits import best_casing, casings
-from evalkit.contract import Adapter, Model, Task, Trainer, require
+from evalkit.contract import Adapter, Capabilities, Model, Task, Trainer, require
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.shapes import capitalisation
 from evalkit.support.arrays import Array
@@ -54,6 +54,7 @@ class LemmaGen(Adapter):
     """Ripple-down suffix rules, after LemmaGen."""
 
     name = "lemmagen"
+    capabilities = Capabilities(strength=2)
     tasks = ("lemma",)
     pace = 1.0
 

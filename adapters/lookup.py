@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalkit.adapters.counting import Distributions
-from evalkit.contract import LAYER, TASKS, Adapter, Model, Task, Trainer
+from evalkit.contract import TASKS, Adapter, Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 
 
@@ -31,6 +31,7 @@ class Lookup(Adapter):
     """Each form's most frequent tag or lemma."""
 
     name = "lookup"
+    capabilities = Capabilities(strength=-1)
     tasks = TASKS
     pace = 0.2
 
@@ -42,11 +43,11 @@ class Lookup(Adapter):
         return LookupModel
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        corpus = corpus.without_gaps(LAYER[task])
-        forms, gold = corpus.forms, corpus[LAYER[task]]
+        corpus = corpus.without_gaps(task.layer)
+        forms, gold = corpus.forms, corpus[task.layer]
         best = Distributions.of(forms.codes, gold.codes).most_frequent(np.arange(len(forms.vocabulary)), 0)
         answers = {form: gold.vocabulary[code] for form, code in zip(forms.vocabulary, best.tolist(), strict=True)}
-        if task == "lemma":
+        if task == Task.LEMMA:
             return LookupModel(answers, None, {})
         # Unknown forms are like rare ones, so count forms and not words.
         votes = Counter((ending, tag) for form, tag in answers.items() if self.guess for ending in _endings(form))

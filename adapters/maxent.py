@@ -7,7 +7,7 @@ from evalkit.adapters.linear.model import Words, learn_sentence, propose_sentenc
 from evalkit.adapters.linear.proposals import Proposals, softmax_errors
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram
-from evalkit.contract import Model, Task, Trainer
+from evalkit.contract import Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.support.arrays import Array
 from evalkit.support.kernels import leaf_kernel
@@ -21,6 +21,7 @@ class Maxent(BeamTagger):
     """A log-linear tagger with beam search, after OpenNLP's and Stanford's."""
 
     name = "maxent"
+    capabilities = Capabilities(strength=7)
     pace = 10.0
 
     both_sides: bool = False

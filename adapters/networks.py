@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
+from math import inf
 from typing import Any, ClassVar, Literal
 
-from evalkit.contract import LAYER, TAGGING, TASKS, Adapter, Model, Task, Trainer
+from evalkit.contract import TAGGING, TASKS, Adapter, Capabilities, Model, Needs, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.splits import with_development
 from evalkit.lemmatag.settings import Layer, Mark, Settings
@@ -13,15 +14,19 @@ from evalkit.resources import UsesVectors
 _DEVELOPMENT_WORDS = 5000
 
 
+def network_capabilities(strength: int) -> Capabilities:
+    return Capabilities(
+        multitask=True, predicts_categories=True, uses_development=True, is_network=True, strength=strength
+    )
+
+
 @dataclass(frozen=True)
 class LemmaTag(Settings, UsesVectors):
     """The joint neural tagger and lemmatizer, set up for a CPU."""
 
     name = "lemmatag"
-    tasks: ClassVar[tuple[Task, ...]] = TASKS
-    multitask = True
-    uses_development = True
-    is_network = True
+    tasks: ClassVar[tuple[str, ...]] = TASKS
+    capabilities = network_capabilities(strength=14)
     pace = 350.0
 
     @classmethod
@@ -35,7 +40,7 @@ class LemmaTag(Settings, UsesVectors):
         from evalkit.lemmatag.model import TrainedNetwork
         from evalkit.lemmatag.training import train
 
-        part, development = with_development(corpus, *self.development_split(), trainer.seed)
+        part, development = with_development(corpus, self.development, _DEVELOPMENT_WORDS, trainer.seed)
         if part is not corpus:  # a model of its own, which composites can test on the held-out sentences
             inner = trainer.model(trainer.fit(self, task, replace(part, development=development)))
             assert isinstance(inner, TrainedNetwork)
@@ -48,36 +53,24 @@ class LemmaTag(Settings, UsesVectors):
         """The key of its pretrained encoder, and whether that is frozen."""
         return None, True
 
-    def development_split(self) -> tuple[float, int]:
-        return self.development, _DEVELOPMENT_WORDS
-
-    def within(self, seconds: float) -> Adapter:
-        return replace(self, time_limit=seconds)
-
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
         wanted = {"corpus": available, "tasks": ()}[self.learn] if isinstance(self.learn, str) else self.learn
-        layers = {LAYER[task], *wanted} & {LAYER[own] for own in self.tasks} & set(available)
+        layers = {task.layer, *wanted} & {Task(name).layer for name in self.tasks} & set(available)
         if self.separate:
-            layers = {"lemma"} if task == "lemma" else layers - {"lemma"}
+            layers = {"lemma"} if task == Task.LEMMA else layers - {"lemma"}
         if "joint" in layers:
             layers.add("pos")
         return tuple(layer for layer in ("pos", "joint", "lemma") if layer in layers)
 
     def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence[Adapter]) -> Adapter:
-        layers: Any = tuple(sorted({LAYER[task] for task in tasks}))
+        layers: Any = tuple(sorted({task.layer for task in tasks}))
         return replace(self, learn=layers) if self.learn == "tasks" else self
 
-    def answers_by_category(self) -> bool:
-        return self.components and not self.network_per_category
-
-    def cores(self) -> int:
-        return self.threads
+    def needs(self) -> Needs:
+        return Needs(self.threads, self.time_limit or inf, (self.development, _DEVELOPMENT_WORDS))
 
     def effort(self, task: Task, words: int) -> float:
         return self.pace * self.epochs_for(words) * words / 1e6 * (self.hidden / type(self).hidden) ** 2
-
-    def most_seconds(self) -> float:
-        return self.time_limit or super().most_seconds()
 
 
 @dataclass(frozen=True)
@@ -86,6 +79,7 @@ class LemmaTagPaper(LemmaTag):
 
     name = "lemmatag-paper"
     pace = 10_000.0
+    capabilities = network_capabilities(strength=13)
 
     learn: Literal["corpus", "tasks"] | tuple[Layer, ...] = "tasks"
     compose: bool = False
@@ -112,6 +106,7 @@ class NonLexNN(LemmaTag):
     """A tagger that reads characters only, through convolutions (after Labeau et al. 2015)."""
 
     name = "nonlexnn"
+    capabilities = network_capabilities(strength=8)
     tasks = TAGGING
 
     characters: Literal["lstm", "gru", "cnn", "none"] = "cnn"
@@ -126,6 +121,7 @@ class Blstm(LemmaTag):
     """One BiLSTM layer over word vectors, with marks for capitals and suffixes (after Wang et al. 2015)."""
 
     name = "blstm"
+    capabilities = network_capabilities(strength=9)
     tasks = TAGGING
     pace = 100.0
 

@@ -7,7 +7,7 @@ from evalkit.adapters.linear.model import Words, learn_sentence, propose_sentenc
 from evalkit.adapters.linear.proposals import Proposals
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights
-from evalkit.contract import Model, Task, Trainer
+from evalkit.contract import Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.support.arrays import Array
 from evalkit.support.kernels import leaf_kernel
@@ -22,6 +22,7 @@ class Perceptron(BeamTagger):
     """An averaged history-based perceptron with a beam, after Lapos and Mate."""
 
     name = "perceptron"
+    capabilities = Capabilities(strength=11)
     pace = 15.0
 
     candidates: int = 6

@@ -22,7 +22,7 @@ class SimpleTagger(Tagger):
     A tagger lemmatizes through `lat`. With `tasks = ("lemma",)` it gets the lemmas themselves as its tags.
     """
 
-    tasks: ClassVar[tuple[Task, ...]] = TASKS
+    tasks: ClassVar[tuple[str, ...]] = TASKS
 
     @abstractmethod
     def train(self, sentences: list[list[str]], tags: list[list[str]]) -> Any:
@@ -44,7 +44,7 @@ class SimpleTagger(Tagger):
         return bound_to(type(self), SimpleModel)(options, json.dumps(learned))
 
     def for_task(self, task: Task) -> Adapter:
-        return Labels(self, "trees") if task == "lemma" and self.can("pos") else self
+        return Labels(self, "trees") if task == Task.LEMMA and self.can(Task.POS) else self
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalkit.adapters.markov.lexicon import TagLexicon
 from evalkit.adapters.markov.viterbi import MarkovModel, Transitions, trigrams
-from evalkit.contract import Model, Tagger, require
+from evalkit.contract import Capabilities, Model, Tagger, require
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.support.arrays import Array
 from evalkit.support.hashing import Counts, combine, number
@@ -18,6 +18,7 @@ class TnT(Tagger):
     """A TnT-style trigram hidden Markov model."""
 
     name = "tnt"
+    capabilities = Capabilities(strength=6)
     pace = 0.7
 
     order: Literal[1, 2, 3] = 3

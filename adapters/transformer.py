@@ -1,25 +1,26 @@
 """LemmaTag over a pretrained encoder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-from evalkit.adapters.networks import LemmaTag
+from evalkit.adapters.installed import NeedsInstalling
+from evalkit.adapters.networks import LemmaTag, network_capabilities
 from evalkit.contract import Task, Trainer, require
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError, extra
 
 
 @dataclass(frozen=True)
-class Transformer(LemmaTag):
+class Transformer(LemmaTag, NeedsInstalling):
     """LemmaTag over a pretrained Hugging Face encoder."""
 
     name = "transformer"
+    capabilities = network_capabilities(strength=15)
 
-    encoder: Path | str = "FacebookAI/xlm-roberta-base"
+    encoder: Path | str = field(default="FacebookAI/xlm-roberta-base", metadata={"in_key": False})
     """A folder, or a name on the Hugging Face hub."""
     encoder_layers: int = 0
     """So many of its lower layers are used; 0 takes two thirds, since the top ones know less of morphology."""
@@ -34,7 +35,7 @@ class Transformer(LemmaTag):
     def pretrained(self, trainer: Trainer) -> tuple[str | None, bool]:
         from evalkit.resources.encoder import install
 
-        what = ["encoder", self._version(), self.encoder_layers]
+        what = ["encoder", self.installed_version(), self.encoder_layers]
         return trainer.keep(what, lambda new: install(str(self.encoder), self.encoder_layers, new)), not self.fine_tune
 
     def epochs_for(self, words: int) -> int:
@@ -51,10 +52,7 @@ class Transformer(LemmaTag):
             return str(error)
         return None
 
-    def describe(self, *, for_key: bool = False) -> dict[str, Any]:
-        return super().describe(for_key=for_key) | ({"encoder": self._version()} if for_key else {})
-
-    def _version(self) -> str:
+    def installed_version(self) -> str:
         return content_digest(self.encoder) if isinstance(self.encoder, Path) else _on_the_hub(self.encoder)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from evalkit.adapters.markov.lexicon import TagLexicon
 from evalkit.adapters.markov.viterbi import MarkovModel, Transitions, trigrams
-from evalkit.contract import Model, Tagger, require
+from evalkit.contract import Capabilities, Model, Tagger, require
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import components_of
 from evalkit.support.arrays import Array
@@ -21,6 +21,7 @@ class Tree(Tagger):
     """A hidden Markov model with decision-tree transitions, after TreeTagger."""
 
     name = "tree"
+    capabilities = Capabilities(strength=4)
     pace = 2.0
 
     least_gain: float = 3.0

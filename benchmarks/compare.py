@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 
 from peers import PEERS, Result
 
-from evalkit.contract import LAYER, Adapter, Task
+from evalkit.adapters.ensemble.pipeline import as_trained
+from evalkit.contract import Adapter, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.folders import list_sources
 from evalkit.corpora.layers import to_layers
@@ -47,7 +48,7 @@ def main() -> None:
     parser.add_argument("--tasks", default="pos")
     parser.add_argument("--options", type=Path, help="a scenario, for its [options]")
     arguments = parser.parse_args()
-    tasks = arguments.tasks.split(",")
+    tasks = [Task(name) for name in arguments.tasks.split(",")]
     options = read_toml(arguments.options)["options"] if arguments.options else {}
     print("| test | task | system | accuracy | OOV | train s | tag s | peak GB | training speed | tagging speed |")
     for work in arguments.works:
@@ -60,16 +61,18 @@ def main() -> None:
                 results = {}
                 for name in arguments.systems.split(","):
                     if name in PEERS:
-                        results[name] = PEERS[name](train, tests, LAYER[task])
+                        results[name] = PEERS[name](train, tests, task.layer)
                     elif (adapter := registry.build(name, options)).can(task):
-                        results[name] = own(adapter.in_run(task, tasks, ()), task, train, tests, trainer)
+                        results[name] = measured(
+                            as_trained(adapter.in_run(task, tasks, ()), task, train), task, train, tests, trainer
+                        )
                 for place, test in enumerate(tests):
                     for name, result in results.items():
                         row = figures(result[place], [*results.values()][-1][place], task, train, test)
                         print(f"| {names[place]} | {task} | {name} | {row} |", flush=True)
 
 
-def own(adapter: Adapter, task: Task, train: Corpus, tests: list[Corpus], trainer: StoreTrainer) -> list[Result]:
+def measured(adapter: Adapter, task: Task, train: Corpus, tests: list[Corpus], trainer: StoreTrainer) -> list[Result]:
     key = trainer.fit(adapter, task, train)
     costs, predictions = trainer.record(key).costs, [trainer.prediction(key, test) for test in tests]
     seconds = sum(costs.train.values())
@@ -80,7 +83,7 @@ def own(adapter: Adapter, task: Task, train: Corpus, tests: list[Corpus], traine
 
 
 def figures(result: Result, last: Result, task: Task, train: Corpus, test: Corpus) -> str:
-    marks = Matches.of(test[LAYER[task]], result.answers)
+    marks = Matches.of(test[task.layer], result.answers)
     oov = ~test.forms.occurs_in(train.forms)
     return (
         f"{marks.score().accuracy:.2f} | {marks.score(oov).accuracy:.1f} | {result.train_seconds:.2f} | "

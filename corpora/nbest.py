@@ -17,7 +17,7 @@ class NBest:
     values: Column
     """A row for each word, end to end. The first of a row is the model's answer."""
     probabilities: Array = field(metadata={"stored_as": "chances"})
-    """A row for each word. A place that is not used has the chance 0."""
+    """A row for each word. An entry that is not used has the probability 0."""
 
     @classmethod
     def coded(cls, codes: Array, probabilities: Array, vocabulary: Sequence[str]) -> "NBest":
@@ -40,8 +40,8 @@ class NBest:
         return (self.probabilities * (codes == answer.codes_in(self.values.vocabulary)[:, None])).sum(1)
 
 
-def likeliest(probabilities: Array) -> tuple[Array, Array]:
-    """The best places of each row, and their probabilities. A place with no chance repeats the best."""
-    places = np.argsort(-probabilities, 1, kind="stable")[:, :TOP_K]
-    kept = np.take_along_axis(probabilities, places, 1)
-    return np.where(kept > 0, places, places[:, :1]), kept
+def top_k(probabilities: Array) -> tuple[Array, Array]:
+    """The indices of each row's likeliest entries, and their probabilities. An entry with none repeats the best."""
+    indices = np.argsort(-probabilities, 1, kind="stable")[:, :TOP_K]
+    kept = np.take_along_axis(probabilities, indices, 1)
+    return np.where(kept > 0, indices, indices[:, :1]), kept

@@ -1,36 +1,126 @@
 """What a system must provide, and what it may ask of the trainer."""
 
-import marshal
-import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
+from enum import StrEnum
 from functools import cache
-from inspect import isfunction
 from math import inf
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar
+from typing import ClassVar, Protocol, Self, TypeVar
 
-from pydantic_core import to_jsonable_python
+from pydantic import BaseModel
 
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest
 from evalkit.support import serialization
-from evalkit.support.digests import content_digest, digest
-from evalkit.support.source_code import evalkit_source, user_digest
 
-Task = Literal["pos", "joint", "pipeline", "lemma"]
-TASKS: tuple[Task, ...] = ("pos", "joint", "pipeline", "lemma")
-TAGGING: tuple[Task, ...] = ("pos", "joint", "pipeline")
-LAYER: Mapping[Task, str] = {"pos": "pos", "joint": "joint", "pipeline": "joint", "lemma": "lemma"}
-"""The gold column of each task."""
 NO_ANSWER = "_"
 EXPLANATION = "explanation.txt"
 """A model may save this file for people to read."""
 Answer = Column | NBest
 AnyModel = TypeVar("AnyModel", bound="Model")
 Kept = TypeVar("Kept")
+
+
+class Task(StrEnum):
+    """What a system is trained and scored for. A task equals its name, so `Task.POS == "pos"`."""
+
+    layer: str
+    """The gold column of the corpus: `pos`, `joint` or `lemma`."""
+    description: str
+    by_category: bool
+    """Whether each feature category is predicted apart, and the answers are merged."""
+
+    POS = "pos", "pos", "POS tags"
+    JOINT = "joint", "joint", "POS and features, as one tag"
+    PIPELINE = "pipeline", "joint", "POS and features, one by one", True
+    LEMMA = "lemma", "lemma", "Lemmas"
+
+    def __new__(cls, name: str, layer: str = "", description: str = "", by_category: bool = False) -> Self:
+        task = str.__new__(cls, name)
+        task._value_, task.layer, task.description, task.by_category = name, layer, description, by_category
+        return task
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    @property
+    def is_tagging(self) -> bool:
+        return self is not Task.LEMMA
+
+    @property
+    def has_features(self) -> bool:
+        return self.layer == "joint"
+
+
+TASKS = tuple(Task)
+TAGGING = tuple(task for task in Task if task.is_tagging)
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What kind of system a class is. The defaults describe a plain tagger or lemmatizer."""
+
+    multitask: bool = False
+    """One model answers for every layer that it learned from."""
+    predicts_categories: bool = False
+    """`fit` does the task `pipeline` itself. For other systems, one model is trained for each category."""
+    uses_development: bool = False
+    """`fit` gets the scenario's development data, as `corpus.development`."""
+    is_network: bool = False
+    """It is slow, can fit its training to a `time_limit`, and another seed may well change its rank."""
+    is_vote: bool = False
+    is_calibrated: bool = False
+    """Its probabilities were fitted to development data."""
+    needs_trust: bool = False
+    """Using its model hands a file to an outside program, which could run code from it."""
+    is_trained_here: bool = True
+    """False for predictions that were made elsewhere."""
+    strength: int = 0
+    """In a bare `vote`, a tie goes to the stronger member. A baseline is below 0, and votes only to fill up."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a training takes, given a system's options."""
+
+    cores: int = 1
+    most_seconds: float = inf
+    """Its limit on the time to train."""
+    development: tuple[float, int] | None = None
+    """The share and the most words that it holds out as development data. Whoever holds out the same can test it
+    without a second training."""
+
+
+class Epoch(BaseModel):
+    """A point of a network's learning curve, with the accuracies on development data."""
+
+    epoch: int
+    loss: float | None
+    seconds: float
+    pos: float | None = None
+    joint: float | None = None
+    lemma: float | None = None
+
+
+class Details(BaseModel):
+    """What a model tells the report about its training."""
+
+    setting: str | None = None
+    """For a sweep, the options that won."""
+    log: list[str] = []
+    """For `auto`, what it tried."""
+    curve: list[Epoch] = []
+    """For a network, as are all the fields below."""
+    epoch: int = 0
+    """The epoch that was kept."""
+    layers: list[str] = []
+    development_words: int = 0
+    device: str = ""
+    precision: str = ""
+    threads: int = 0
 
 
 class Trainer(Protocol):
@@ -44,12 +134,14 @@ class Trainer(Protocol):
     def predict(self, key: str, task: Task, text: Corpus) -> Column:
         """One value per word. The model sees only the forms."""
 
-    def guess(self, key: str, task: Task, text: Corpus) -> NBest:
-        """The same with its probabilities. A model that has none is certain."""
+    def predict_nbest(self, key: str, task: Task, text: Corpus) -> NBest:
+        """The same with the runners-up and their probabilities. A model that has none is certain."""
 
-    def model(self, key: str) -> "Model": ...
+    def model(self, key: str) -> "Model":
+        """The model that `fit` gave this key, loaded."""
 
-    def seconds_to_train(self, key: str) -> float: ...
+    def seconds_to_train(self, key: str) -> float:
+        """What its training once took, with its members."""
 
     def tagging_speed(self, key: str, text: Corpus) -> float:
         """Words a second, with its members."""
@@ -78,153 +170,77 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, text: Corpus, trainer: Trainer) -> Answer | Mapping[Task, Answer]:
-        """One value per word; a model that serves several tasks gives an answer for each."""
+        """A value for each word of `text`, which has only forms. A model that serves several tasks gives an answer
+        for each. The trainer has the models that `parts` names."""
 
     def parts(self) -> Sequence[str]:
         """The keys of the models and folders that `predict` needs."""
         return ()
 
-    def details(self) -> dict[str, Any]:
-        """JSON values for the report, such as a learning curve."""
-        return {}
+    def details(self) -> Details:
+        """What the report should know, such as a learning curve."""
+        return Details()
 
     def save(self, folder: Path) -> None:
+        """Write the model into an empty folder, in files that can be loaded without running code."""
         serialization.save(self, folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """The model that `save` wrote into this folder."""
         return serialization.load(cls, folder)
 
 
 @dataclass(frozen=True)
 class Adapter(ABC):
-    """A system. The fields are its whole configuration, and its options in a scenario."""
+    """A system. Its fields are its whole configuration, and its options in a scenario.
+
+    A system must have a `name`, and write `model_type` and `fit`. One that is made of other systems subclasses
+    `evalkit.adapters.composite.Composite`.
+    """
 
     name: ClassVar[str]
-    tasks: ClassVar[tuple[Task, ...]] = TAGGING
-    multitask: ClassVar[bool] = False
-    """Whether one model answers for every layer that it learned from."""
-    uses_development: ClassVar[bool] = False
-    is_vote: ClassVar[bool] = False
-    is_network: ClassVar[bool] = False
-    """Whether another seed may well change its rank."""
-    works_to_a_budget: ClassVar[bool] = False
-    """Whether its result may depend on the clock."""
-    needs_trust: ClassVar[bool] = False
-    """Whether using its model hands a file to an outside program, which could run code from it."""
-    is_trained_here: ClassVar[bool] = True
-    is_calibrated: ClassVar[bool] = False
-    """Whether its probabilities were fitted to development data."""
+    tasks: ClassVar[tuple[str, ...]] = TAGGING
+    """The tasks that it does, by name."""
     pace: ClassVar[float] = 60.0
     """Rough seconds to train on a million words. It orders the jobs and weighs the time left."""
+    works_to_a_budget: ClassVar[bool] = False
+    """Whether its result may depend on the clock."""
+    capabilities: ClassVar[Capabilities] = Capabilities()
 
     @classmethod
     @abstractmethod
-    def model_type(cls) -> type[Model]: ...
+    def model_type(cls) -> type[Model]:
+        """The class of what `fit` returns. Its `load` reads a saved model."""
 
     @abstractmethod
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        """Learn from the forms and the columns that `layers` named."""
-
-    @classmethod
-    def option_names(cls) -> list[str]:
-        """The fields that a scenario may set."""
-        return [field.name for field in fields(cls) if field.metadata.get("is_option", True)]
-
-    def paths(self) -> list[Path]:
-        """The files and folders that its options, and those of its members, name."""
-        values = (getattr(system, field.name) for system in self.with_members() for field in fields(system))
-        items = (item for value in values for item in (value if isinstance(value, tuple) else [value]))
-        return list(dict.fromkeys(item for item in items if isinstance(item, Path)))
+        """Learn a task from a corpus, which has the forms and the columns that `layers` named. A word may be
+        unannotated in any of those."""
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
-        """The gold columns to learn from for a task."""
-        return (LAYER[task],)
+        """Of the `available` gold columns, those to learn from for a task."""
+        return (task.layer,)
 
     def can(self, task: Task) -> bool:
+        """Whether it does this task with its present options."""
         return task in self.tasks
 
-    def answers_by_category(self) -> bool:
-        """Whether `fit` does `pipeline` itself. If not, one model is trained for each category."""
-        return False
-
     def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence["Adapter"]) -> "Adapter":
-        """Settle the options that depend on a run's tasks and on its other systems."""
+        """This system for one task, with the options settled that depend on all the run's tasks and other systems."""
         return self
 
     def for_task(self, task: Task) -> "Adapter":
         """The system that is trained in its place, where options or the task call for another kind of model."""
         return self
 
-    def members(self) -> Sequence["Adapter"]:
-        """The systems that this one is made of."""
-        return ()
-
-    def with_members(self) -> list["Adapter"]:
-        """This system and all that it is made of, at any depth."""
-        return [self, *(inner for member in self.members() for inner in member.with_members())]
-
-    def throughout(self, change: Callable[["Adapter"], "Adapter"]) -> "Adapter":
-        """With a change made to this system and to all in its options, at any depth."""
-
-        def changed(value: Any) -> Any:
-            if isinstance(value, tuple):
-                return tuple(map(changed, value))
-            return value.throughout(change) if isinstance(value, Adapter) else value
-
-        return change(replace(self, **{field.name: changed(getattr(self, field.name)) for field in fields(self)}))
-
-    def without_each_resource(self) -> Iterator[tuple[str, "Adapter"]]:
-        """The name of each resource that it uses, with what it would be without."""
-        return iter(())
-
-    def development_split(self) -> tuple[float, int] | None:
-        """The share and the most words that it holds out as development data. Whoever holds out the same
-        can test it without a second training."""
-        return next(filter(None, (member.development_split() for member in self.members())), None)
-
-    def within(self, seconds: float) -> "Adapter | None":
-        """This system with its training fitted into so much time, if it can do that."""
-        return None
-
-    def obstacle(self) -> str | None:
-        """Why it cannot run on this machine, and what to do."""
-        return None
-
-    def outside_version(self) -> str | None:
-        """The version of the outside program that it runs."""
-        return None
-
-    def cores(self) -> int:
-        """How many threads a training takes."""
-        return max((member.cores() for member in self.members()), default=1)
-
     def effort(self, task: Task, words: int) -> float:
-        """Rough seconds to train, without the members."""
-        return self.pace * words / 1e6 * (1 if task == "pos" else 3)
+        """Rough seconds to train on so many words, without its members."""
+        return self.pace * words / 1e6 * (1 if task == Task.POS else 3)
 
-    def most_seconds(self) -> float:
-        """Its limit on the time to train, with the members."""
-        return inf
-
-    def describe(self, *, for_key: bool = False) -> dict[str, Any]:
-        """The full nested configuration, as a scenario would write it. For a key, it has a hash of the code,
-        and the content of outside files in place of their paths."""
-
-        def plain(value: Any) -> Any:
-            if isinstance(value, Adapter):
-                return value.describe(for_key=for_key)
-            if isinstance(value, Path):
-                return content_digest(value) if for_key else str(value)
-            if isinstance(value, tuple | list):
-                return [plain(item) for item in value]
-            if isinstance(value, set | frozenset):
-                return [plain(item) for item in sorted(value)]
-            return to_jsonable_python(value)
-
-        names = [field.name for field in fields(self)] if for_key else self.option_names()
-        options = {name: plain(getattr(self, name)) for name in names}
-        return {"system": self.name, **options} | ({"code": _code_digest(type(self))} if for_key else {})
+    def needs(self) -> Needs:
+        """The cores, time and development data that its training takes."""
+        return Needs()
 
 
 @dataclass(frozen=True)
@@ -232,38 +248,18 @@ class Tagger(Adapter):
     """A system that gives each word one of the labels it was trained on, whatever they stand for."""
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        labelled = corpus.without_gaps(LAYER[task])
-        return self.learn(labelled.only(), labelled[LAYER[task]], trainer.seed)
+        labelled = corpus.without_gaps(task.layer)
+        return self.learn(labelled.only(), labelled[task.layer], trainer.seed)
 
     @abstractmethod
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
-        """Every word of `text` has a tag."""
+        """Learn from the forms of `text` and a tag for each of its words, and return the model."""
 
 
 @cache
 def bound_to(adapter: type[Adapter], model: type[AnyModel]) -> type[AnyModel]:
     """A subclass of a model whose `adapter` is this class, for models that call their adapter to predict."""
     return type(f"{adapter.__name__}Model", (model,), {"adapter": adapter})
-
-
-def _code_digest(kind: type) -> str:
-    """A hash of the code of a system's class, so that stored results are stale after an upgrade or an edit."""
-    built_in = [base for base in kind.__mro__ if base.__module__.startswith("evalkit.")]
-    hashes = [_built_in_digest(base.__module__) for base in built_in]
-    if kind in built_in:
-        return digest(hashes)
-    package = sys.modules.get(kind.__module__.partition(".")[0])
-    file = getattr(package, "__file__", None)
-    if not file or not Path(file).is_file():  # typed in, as in a notebook
-        methods = [method for method in vars(kind).values() if isfunction(method)]
-        return digest([hashes, [marshal.dumps(method.__code__).hex() for method in methods]])
-    is_package = hasattr(package, "__path__")
-    return digest([hashes, user_digest(Path(file).parent.rglob("*.py") if is_package else [Path(file)])])
-
-
-@cache
-def _built_in_digest(module: str) -> str:
-    return digest(evalkit_source(module))
 
 
 def require(condition: bool, message: str) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from evalkit.adapters.installed import NeedsInstalling
 from evalkit.corpora import catalogue
 from evalkit.corpora import maps as tag_maps
 from evalkit.scenario import schema
@@ -19,7 +20,7 @@ def systems(plugins: Sequence[str | Path] = ()) -> pd.DataFrame:
         try:
             adapter = registry.build(name)
             about = (type(adapter).__doc__ or "").partition("\n")[0]
-            obstacle = adapter.obstacle()
+            obstacle = adapter.obstacle() if isinstance(adapter, NeedsInstalling) else None
             rows.append((name, not obstacle, ", ".join(adapter.tasks), f"{about} {obstacle or ''}".strip()))
         except InputError as error:
             rows.append((name, False, "", str(error)))

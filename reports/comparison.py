@@ -8,7 +8,7 @@ import pandas as pd
 
 from evalkit.artifacts.manifest import EvaluationFacts, Gold, Outcome
 from evalkit.artifacts.run import Run
-from evalkit.contract import LAYER, Task
+from evalkit.contract import Task
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.splits import sentence_types
 from evalkit.metrics import stats
@@ -37,7 +37,7 @@ class Comparison:
 
     @property
     def layer(self) -> str:
-        return LAYER[self.task]
+        return self.task.layer
 
     @cached_property
     def part(self) -> Gold:

@@ -32,7 +32,7 @@ def fitted(trainer, corpus, **options):
     return (
         key,
         [trainer.record(part).system["system"] for part in trainer.record(key).parts],
-        "\n".join(trainer.record(key).details["log"]),
+        "\n".join(trainer.record(key).details.log),
     )
 
 
@@ -42,12 +42,14 @@ def test_the_stacker_learns_whom_to_trust_on_known_and_on_unknown_words():
     text = Corpus.of([["old" if known else "new" for known in is_known]])
     noise = [(gold + random.integers(0, 5, 6000)) % 5 for _ in range(2)]
     experts = [NBest.certain(Column.coded(np.where(is_known == side, gold, noise[side]), "ABCDE")) for side in (0, 1)]
-    ballot, truth = (
+    candidates, truth = (
         StackerInput.of(experts, text, Familiarity.of(Corpus.of([["old"]], pos=[["Z"]]), "pos")),
         Column.coded(gold, "ABCDE"),
     )
-    weights = [ballot.fit(ballot.places_of(truth), np.arange(3000), by_familiarity=apart) for apart in (False, True)]
-    together, apart = (accuracy(truth, ballot.guesses(own).answer) for own in weights)
+    weights = [
+        candidates.fit(candidates.gold_indices(truth), np.arange(3000), by_familiarity=apart) for apart in (False, True)
+    ]
+    together, apart = (accuracy(truth, candidates.nbest(own).answer) for own in weights)
     assert together < 65 and apart == 100
 
 
@@ -56,9 +58,9 @@ def test_calibration_mends_a_system_that_is_too_sure():
     truly = random.uniform(0.3, 1, 8000)
     is_right, text = random.random(8000) < truly, Corpus.of([["w"] * 8000])
     claimed = NBest.coded(np.tile([0, 1], 8000), np.column_stack([truly**0.2, 1 - truly**0.2]), "AB")
-    ballot = StackerInput.of([claimed], text, Familiarity.of(Corpus.of([["x"]], pos=[["A"]]), "pos"))
-    weights = ballot.fit(ballot.places_of(Column.coded(~is_right * 1, "AB")), np.arange(8000))
-    mended = ballot.guesses(weights, keep_first=True)
+    candidates = StackerInput.of([claimed], text, Familiarity.of(Corpus.of([["x"]], pos=[["A"]]), "pos"))
+    weights = candidates.fit(candidates.gold_indices(Column.coded(~is_right * 1, "AB")), np.arange(8000))
+    mended = candidates.nbest(weights, keep_first=True)
     assert set(mended.answer.vocabulary) == {"A"}
     assert np.abs(mended.confidence - truly).mean() < 0.03 < 0.2 < np.abs(claimed.confidence - truly).mean()
 
@@ -75,7 +77,7 @@ def test_calibrating_keeps_the_answers_and_trains_no_second_network(trainer, mon
 
 
 def test_losers_are_dropped_before_they_train_on_everything(trainer, monkeypatch):
-    monkeypatch.setattr(race, "_FIRST_HEAT", 400)
+    monkeypatch.setattr(race, "_FIRST_ROUND", 400)
     _, members, log = fitted(trainer, demo(), of=(Lookup(), Crf()))
     first, second = (line for line in log.splitlines() if line.startswith("pos from"))
     assert "lookup" in first and "dropped" in first and "lookup" not in second
@@ -83,7 +85,7 @@ def test_losers_are_dropped_before_they_train_on_everything(trainer, monkeypatch
 
 
 @pytest.mark.parametrize(("budget", "trained", "untried"), [(80, 1, 1), (50, 0, 2), (1000, 2, 0)])
-def test_a_tight_budget_goes_to_the_favourite_and_not_to_heats(trainer, monkeypatch, budget, trained, untried):
+def test_a_tight_budget_goes_to_the_favourite_and_not_to_early_rounds(trainer, monkeypatch, budget, trained, untried):
     """On a clock that only training moves: 70 seconds for all the words, and less than that for half."""
     clock, sizes, learn = [0.0], [], Crf.fit
 
@@ -96,7 +98,7 @@ def test_a_tight_budget_goes_to_the_favourite_and_not_to_heats(trainer, monkeypa
         trainer.charge(effort(self, task, len(corpus)))
         return learn(self, corpus, task, trainer)
 
-    monkeypatch.setattr(race, "_FIRST_HEAT", 400)
+    monkeypatch.setattr(race, "_FIRST_ROUND", 400)
     monkeypatch.setattr(race, "time", SimpleNamespace(monotonic=lambda: clock[0]))
     monkeypatch.setattr(Crf, "effort", effort)
     monkeypatch.setattr(Crf, "fit", fit)
@@ -129,8 +131,8 @@ def test_it_has_a_model_when_time_is_up_or_a_system_fails(trainer):
 
 
 def test_a_network_hurries_to_meet_its_time_limit(trainer):
-    details = trainer.record(trainer.fit(LemmaTag(**TINY_NETWORK, epochs=500).within(1e-3), "pos", demo())).details
-    assert len(details["curve"]) == 1
+    details = trainer.record(trainer.fit(LemmaTag(**TINY_NETWORK, epochs=500, time_limit=1e-3), "pos", demo())).details
+    assert len(details.curve) == 1
 
 
 def test_a_floor_on_speed_keeps_slow_systems_out(trainer, monkeypatch):

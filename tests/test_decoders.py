@@ -20,6 +20,7 @@ from evalkit.adapters.markov.lexicon import Lattice
 from evalkit.adapters.tnt import TnT
 from evalkit.adapters.tree import Tree
 from evalkit.candidates import Attested, gold_places
+from evalkit.contract import Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.support.hashing import count_of, mix
 
@@ -70,7 +71,7 @@ class Linear:
     def __init__(self, seed, length=4):
         self.random = np.random.default_rng(seed)
         corpus = Corpus.of([["ab", "b", "Cb", "ab"]], pos=[[*TAGS, TAGS[1]]])
-        state, words, _ = Crf().prepare(corpus, "pos", None, 1.0, np.inf)
+        state, words, _ = Crf().prepare(corpus, Task.POS, None, 1.0, np.inf)
         self.weights, self.tagset, self.length = state.weights, state.tagset, length
         self.weights.values[:] = self.random.normal(0, 0.2, len(self.weights.values))
         self.weights.memory[:] = STEP**-2

@@ -44,7 +44,7 @@ def test_intervals_over_few_documents_cover_the_truth():
         words = random.integers(200, 3000, random.integers(3, 8))
         right = random.binomial(words, random.normal(0.75, 0.05, len(words)))
         covered.append(abs(100 * right.sum() / words.sum() - 75) <= stats.half_interval_of_documents(right, words))
-    assert 0.92 < np.mean(covered) < 0.99
+    assert 0.93 < np.mean(covered) < 0.995
 
 
 def test_the_interval_rests_on_the_unit_that_was_held_out():

@@ -168,7 +168,7 @@ def test_one_training_serves_all_tasks_unless_separate(trainer):
         return [trainer.fit(adapter, task, demo("news", 10)) for task in ("pos", "joint", "pipeline", "lemma")]
 
     assert len(set(models(DEFAULT))) == 1
-    layers = [trainer.record(key).details["layers"] for key in models(replace(PAPER, separate=True))]
+    layers = [trainer.record(key).details.layers for key in models(replace(PAPER, separate=True))]
     assert layers == [["pos", "joint"]] * 3 + [["lemma"]]
 
 
@@ -221,8 +221,8 @@ def test_bf16_trains(trainer, monkeypatch, adapter):
     if not torch.ops.mkldnn._is_mkldnn_bf16_supported():  # oneDNN's fused LSTM needs the instructions
         monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
     details = trainer.record(trainer.fit(adapter, "pos", demo("news", 20))).details
-    assert details["precision"] == "bf16"
-    assert details["curve"][-1]["loss"] < details["curve"][0]["loss"]
+    assert details.precision == "bf16"
+    assert details.curve[-1].loss < details.curve[0].loss
 
 
 @needs_gpu

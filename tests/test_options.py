@@ -153,10 +153,11 @@ def test_a_plugins_options_keep_their_values_and_types(monkeypatch, options, tag
 
 KEYS = """
 from pathlib import Path
+from evalkit.adapters.configuration import describe_for_key
 from evalkit.training import registry
 registry.load_plugins([Path("p.py")])
 for name in ("crf", "tnt", "typed"):
-    print(registry.build(name).describe(for_key=True)["code"])
+    print(describe_for_key(registry.build(name))["evalkit code"])
 from evalkit.adapters.crf import cascade
 print(cascade.decode.py_func.__qualname__)
 """

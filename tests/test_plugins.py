@@ -5,17 +5,19 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import NEWS, PROSE, ROOT, write
+from helpers import NEWS, PROSE, ROOT, demo, write
 
 import evalkit
 from evalkit import testing
+from evalkit.adapters.lookup import Lookup, LookupModel
 from evalkit.training import plugins, registry
 
+CLOCK = count()
 EXAMPLE = ROOT / "examples" / "suffix-plugin" / "evalkit_suffix.py"
 
 
@@ -38,22 +40,93 @@ def test_the_example_keeps_the_contract(check):
     check(plugins.from_file(EXAMPLE)[0]())
 
 
-def test_the_contract_catches_a_tagger_that_is_not_repeatable_or_does_not_learn():
-    clock = count()
+@dataclass(frozen=True)
+class Memory(evalkit.SimpleTagger):
+    """Keeps the contract. Each of the subclasses below breaks it in one way."""
 
-    @dataclass(frozen=True)
-    class Moody(evalkit.SimpleTagger):
-        name = "moody"
+    name = "memory"
+    tasks = ("pos",)
 
-        def train(self, sentences, tags):
-            return next(clock)
+    def train(self, sentences, tags):
+        return dict(zip(chain(*sentences), chain(*tags), strict=True))
 
-        def tag(self, learned, words):
-            return [("NN", "ART")[learned % 2]] * len(words)
+    def tag(self, learned, words):
+        return [learned.get(word, learned["die"]) for word in words]
 
-    for check in (testing.is_repeatable, testing.gives_one_sensible_answer_per_word):
-        with pytest.raises(AssertionError):
-            check(Moody())
+
+class KnowsOnlyWholeSentences(Memory):
+    def train(self, sentences, tags):
+        return {" ".join(words): own for words, own in zip(sentences, tags, strict=True)}
+
+    def tag(self, learned, words):
+        return learned.get(" ".join(words), ["ART"] * len(words))
+
+
+class DrawsOnTheClock(Memory):
+    def train(self, sentences, tags):
+        return super().train(sentences, tags) | {".": ("NN", "ART")[next(CLOCK) % 2]}
+
+
+class FailsOnLongWords(Memory):
+    def tag(self, learned, words):
+        return [tag if len(word) < 100 else "" for word, tag in zip(words, super().tag(learned, words), strict=True)]
+
+
+class ReadsTheCorpusItself(Memory):
+    def tag(self, learned, words):
+        return super().tag(dict(zip(demo().forms.strings(), demo()["pos"].strings(), strict=True)), words)
+
+
+@dataclass(frozen=True)
+class Forgetful(LookupModel):
+    def save(self, folder):
+        LookupModel({}, "NN", {}).save(folder)
+
+
+@dataclass(frozen=True)
+class Peeking(LookupModel):
+    def predict(self, text, trainer):
+        return text["pos"] if "pos" in text else super().predict(text, trainer)
+
+
+def with_model(kind):
+    class Bad(Lookup):
+        name = "bad"
+        tasks = ("pos",)
+
+        @classmethod
+        def model_type(cls):
+            return kind
+
+        def fit(self, corpus, task, trainer):
+            return kind(**vars(super().fit(corpus, task, trainer)))
+
+    return Bad
+
+
+@pytest.mark.parametrize(
+    ("system", "check"),
+    [
+        (KnowsOnlyWholeSentences, testing.gives_one_sensible_answer_per_word),
+        (with_model(Forgetful), testing.is_the_same_after_saving_and_loading),
+        (DrawsOnTheClock, testing.is_repeatable),
+        (with_model(Peeking), testing.uses_no_gold),
+        (ReadsTheCorpusItself, testing.uses_no_gold),
+        (FailsOnLongWords, testing.copes_with_awkward_words_and_gaps),
+    ],
+)
+def test_each_check_fails_a_system_that_breaks_it(system, check):
+    check(Memory())
+    with pytest.raises((AssertionError, ValueError), match=r"^pos: |which is no answer"):
+        check(system())
+
+
+def test_a_capability_that_is_set_as_an_attribute_is_refused():
+    class Careless(Memory):
+        needs_trust = True
+
+    with pytest.raises(evalkit.InputError, match=r"Capabilities\(needs_trust="):
+        evalkit.register(Careless)
 
 
 def test_a_plugin_works_in_every_task_under_composites_and_in_parallel(plugin):

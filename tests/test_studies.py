@@ -44,7 +44,7 @@ def test_a_sweep_chooses_on_development_data_whatever_the_test_part_says():
     evalkit.tag(bare.folder, PROSE, "flattering.conllu")
     finished = run(scenario, train=NEWS, test="flattering.conllu")
     assert finished.trials["accuracy"].argmax() == 0
-    assert finished.done[0].details["setting"] == "guess = true"
+    assert finished.done[0].details.setting == "guess = true"
 
 
 def test_resources_can_be_swept_and_are_shielded_there_too():

@@ -1,11 +1,16 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from helpers import TINY_NETWORK, accuracy, demo, load, write
 
 from evalkit import InputError, testing
 from evalkit.adapters.ensemble.jackknife import jackknife
+from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.adapters.ensemble.vote import majority
 from evalkit.adapters.lookup import Lookup
+from evalkit.adapters.tnt import TnT
+from evalkit.contract import Capabilities, Task
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.layers import to_layers
 from evalkit.training import registry
@@ -33,11 +38,13 @@ def test_contract(name, check):
 
 
 def answer(trainer, system, task, train, text, **options):
-    adapter = registry.build(system, {system: OPTIONS.get(system, {}) | options}).in_run(task, [task], ())
+    adapter = registry.build(system, {system: OPTIONS.get(system, {}) | options})
+    task = Task(task)
+    adapter = as_trained(adapter.in_run(task, [task], ()), task, train)
     return trainer.predict(trainer.fit(adapter, task, train), task, text)
 
 
-@pytest.mark.parametrize("system", [name for name in OWN if not registry.adapter_type(name).is_network])
+@pytest.mark.parametrize("system", [name for name in OWN if not registry.adapter_type(name).capabilities.is_network])
 def test_one_word_is_enough_to_train_on(trainer, system):
     corpus = Corpus.of([["a"]], pos=[["X"]], joint=[["X\tA=b"]], lemma=[["b"]])
     for task in [task for task in ("pos", "pipeline", "lemma") if registry.build(system).can(task)]:
@@ -82,6 +89,7 @@ def test_a_vote_goes_by_majority_then_rank_and_no_answer_is_no_vote():
 
 def test_a_bare_vote_takes_the_strongest_first_and_fills_up_to_three():
     def members(task, *others):
+        task = Task(task)
         return [m.name for m in registry.build("vote").in_run(task, [task], [*map(registry.build, others)]).members()]
 
     assert members("pos", "lookup", "tree", "tnt", "lemmatag", "vote") == ["lemmatag", "tnt", "tree"]
@@ -89,9 +97,20 @@ def test_a_bare_vote_takes_the_strongest_first_and_fills_up_to_three():
     assert members("lemma", "lemmagen") == ["lat", "lemmagen", "lookup"]
 
 
+def test_a_new_built_in_tagger_votes_without_being_listed_anywhere():
+    @dataclass(frozen=True)
+    class New(TnT):
+        __module__ = TnT.__module__
+        name = "new"
+        capabilities = Capabilities()
+
+    vote = registry.build("vote").in_run(Task.POS, [Task.POS], [New(), TnT(), registry.build("opennlp")])
+    assert [member.name for member in vote.members()] == ["crf", "tnt", "new"]
+
+
 def test_jackknifing_never_tags_a_sentence_with_a_model_that_saw_it(trainer):
     corpus = Corpus.of([[f"w{n}", "x"] for n in range(12)], pos=[[f"T{n}", "X"] for n in range(12)])
-    right = jackknife(Lookup(), "pos", corpus, 4, trainer).equals(corpus["pos"])
+    right = jackknife(Lookup(), Task.POS, corpus, 4, trainer).equals(corpus["pos"])
     assert right.tolist() == [False, True] * 12
 
 

@@ -9,7 +9,7 @@ from evalkit.adapters.crf import cascade
 from evalkit.adapters.crf.cascade import Cascade
 from evalkit.adapters.linear.model import Chosen, LinearModel, LinearTagger, Words
 from evalkit.adapters.linear.proposals import Proposals
-from evalkit.contract import Model, Task, Trainer
+from evalkit.contract import Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 
 _RATE = 0.1
@@ -32,6 +32,7 @@ class Crf(LinearTagger):
     """A pruned second-order conditional random field, after MarMoT."""
 
     name = "crf"
+    capabilities = Capabilities(strength=12)
     pace = 15.0
 
     order: Literal[1, 2] = 2

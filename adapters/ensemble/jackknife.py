@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalkit.contract import LAYER, Adapter, Task, Trainer
+from evalkit.contract import Adapter, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.splits import kfold_splits, others, sentence_types
 
@@ -13,7 +13,7 @@ def jackknife(adapter: Adapter, task: Task, corpus: Corpus, folds: int, trainer:
     for held in kfold_splits(sentence_types(corpus), folds, trainer.seed):
         if len(held):
             rest = corpus.take(others(held, corpus))
-            if not rest or LAYER[task] not in rest:  # one sentence has all the annotation: nothing can be held out
+            if not rest or task.layer not in rest:  # one sentence has all the annotation: nothing can be held out
                 rest = corpus
             predictions.append(trainer.predict(trainer.fit(adapter, task, rest), task, corpus.take(held)))
             words.append(corpus.words_of(held))

@@ -1,11 +1,25 @@
-"""The `pipeline` task: one independent tagger for each category, merged afterwards."""
+"""Training by category: one independent tagger for each feature category, merged afterwards."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from evalkit.contract import Adapter, Model, Task, Trainer
+from evalkit.adapters.composite import Composite, Ensemble, with_each_member, with_members
+from evalkit.adapters.networks import LemmaTag
+from evalkit.contract import Adapter, Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import POS, categories_in, merge_categories, split_by_category
+
+
+def as_trained(system: Adapter, task: Task, corpus: Corpus) -> Adapter:
+    """The system that a plan trains for a task. This is the one place that decides who needs a `Pipeline`."""
+    if not task.by_category:
+        return system
+    if isinstance(system, Ensemble):
+        return with_each_member(system, lambda member: as_trained(member, task, corpus) if member.can(task) else member)
+    wants_networks = isinstance(system, LemmaTag) and (system.network_per_category or not system.components)
+    if system.capabilities.predicts_categories and not wants_networks:
+        return system
+    return Pipeline(system, len(categories_in(corpus["joint"].vocabulary)))
 
 
 @dataclass(frozen=True)
@@ -14,17 +28,20 @@ class PipelineModel(Model):
     """A model's key for each category."""
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        return merge_categories({name: trainer.predict(key, "pos", text) for name, key in self.taggers.items()})
+        return merge_categories({name: trainer.predict(key, Task.POS, text) for name, key in self.taggers.items()})
 
     def parts(self) -> Sequence[str]:
         return list(self.taggers.values())
 
 
 @dataclass(frozen=True)
-class Pipeline(Adapter):
+class Pipeline(Composite):
     name = "pipeline"
+    capabilities = Capabilities(predicts_categories=True)
 
     tagger: Adapter
+    n_categories: int = field(default=0, compare=False, metadata={"is_option": False, "in_key": False})
+    """For the estimate of its time."""
 
     @classmethod
     def model_type(cls) -> type[Model]:
@@ -33,16 +50,14 @@ class Pipeline(Adapter):
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         columns = split_by_category(corpus["joint"], categories_in(corpus["joint"].vocabulary))
         columns[POS] = corpus["pos"]  # so that this is the `pos` task's model
-        return PipelineModel({
-            category: trainer.fit(self.tagger, "pos", corpus.only().with_columns(pos=column))
-            for category, column in columns.items()
-        })  # fmt: skip
+        texts = {category: corpus.only().with_columns(pos=column) for category, column in columns.items()}
+        return PipelineModel({category: trainer.fit(self.tagger, Task.POS, text) for category, text in texts.items()})
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
         return ("pos", "joint")
 
-    def answers_by_category(self) -> bool:
-        return True
-
     def members(self) -> Sequence[Adapter]:
         return (self.tagger,)
+
+    def effort(self, task: Task, words: int) -> float:
+        return self.n_categories * sum(one.effort(Task.POS, words) for one in with_members(self.tagger))

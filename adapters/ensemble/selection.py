@@ -1,14 +1,14 @@
 """The best of several systems on development data: what a sweep hands to the run."""
 
 import json
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import numpy as np
-
-from evalkit.adapters.ensemble.development import accuracy_of, held_out, layers_of
-from evalkit.contract import TASKS, Adapter, Model, Task, Trainer
+from evalkit.adapters.composite import Ensemble
+from evalkit.adapters.configuration import describe
+from evalkit.adapters.ensemble.development import DevelopmentSplit
+from evalkit.adapters.ensemble.pipeline import Pipeline
+from evalkit.contract import TASKS, Adapter, Capabilities, Details, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import NBest
 
@@ -20,22 +20,22 @@ class ChoiceModel(Model):
     setting: str
 
     def predict(self, text: Corpus, trainer: Trainer) -> NBest:
-        return trainer.guess(self.system, self.task, text)
+        return trainer.predict_nbest(self.system, self.task, text)
 
     def parts(self) -> Sequence[str]:
         return (self.system,)
 
-    def details(self) -> dict[str, Any]:
-        return {"setting": self.setting}
+    def details(self) -> Details:
+        return Details(setting=self.setting)
 
 
 @dataclass(frozen=True)
-class Choice(Adapter):
+class Choice(Ensemble):
     """The winner is trained again on all the data. A tie goes to the first."""
 
     name = "choice"
     tasks = TASKS
-    uses_development = True
+    capabilities = Capabilities(uses_development=True)
 
     of: tuple[Adapter, ...]
 
@@ -44,31 +44,21 @@ class Choice(Adapter):
         return ChoiceModel
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        part, development = held_out(self.of, corpus, trainer.seed)
-        answers = (trainer.predict(trainer.fit(system, task, part), task, development) for system in self.of)
-        place = int(np.argmax([accuracy_of(answer, development, task) for answer in answers]))
-        return ChoiceModel(trainer.fit(self.of[place], task, corpus), task, self._setting(place))
-
-    def _setting(self, place: int) -> str:
-        """The options in which one of the systems differs from the others."""
-        options = [system.describe() for system in self.of]
-        own = options[place].items()
-        return ", ".join(f"{k} = {json.dumps(v)}" for k, v in own if any(other.get(k) != v for other in options))
-
-    def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
-        return layers_of(self.of, task, available)
+        split = DevelopmentSplit.of(corpus, self.of, trainer.seed)
+        best = max(self.of, key=lambda system: split.score(system, task, trainer).accuracy)
+        return ChoiceModel(trainer.fit(best, task, corpus), task, self._setting(best))
 
     def can(self, task: Task) -> bool:
         return all(system.can(task) for system in self.of)
-
-    def answers_by_category(self) -> bool:
-        return True
-
-    def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence[Adapter]) -> Adapter:
-        return replace(self, of=tuple(system.in_run(task, tasks, ()) for system in self.of))
 
     def members(self) -> Sequence[Adapter]:
         return self.of
 
     def effort(self, task: Task, words: int) -> float:
         return self.of[0].effort(task, words)
+
+    def _setting(self, best: Adapter) -> str:
+        """The options in which one of the systems differs from the others."""
+        chosen, *rivals = (describe(one.tagger if isinstance(one, Pipeline) else one) for one in (best, *self.of))
+        differing = {name: value for name, value in chosen.items() if any(rival.get(name) != value for rival in rivals)}
+        return ", ".join(f"{name} = {json.dumps(value)}" for name, value in differing.items())

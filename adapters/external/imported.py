@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.contract import LAYER, NO_ANSWER, TASKS, Adapter, Model, Task, Trainer
+from evalkit.contract import NO_ANSWER, TASKS, Adapter, Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.folders import list_sources
 from evalkit.corpora.layers import to_layers
@@ -31,7 +31,7 @@ class Imported(Adapter):
     name = "predictions"
     tasks = TASKS
     pace = 0.0
-    is_trained_here = False
+    capabilities = Capabilities(is_trained_here=False)
 
     path: Path
     pos: str
@@ -43,16 +43,13 @@ class Imported(Adapter):
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         def answer(value: str) -> str:
-            nothing = joint_tag(NO_ANSWER, NO_FEATURES) if task == "joint" else NO_ANSWER
+            nothing = joint_tag(NO_ANSWER, NO_FEATURES) if task.has_features else NO_ANSWER
             return nothing if pos_of(value) in (MISSING, "<unknown>") else value
 
-        return ImportedModel({key: text.get(LAYER[task]).map(answer) for key, text in self.texts().items()})
+        return ImportedModel({key: text.get(task.layer).map(answer) for key, text in self.texts().items()})
 
     def can(self, task: Task) -> bool:
         return task in self.usable
-
-    def answers_by_category(self) -> bool:
-        return True
 
     def texts(self) -> Mapping[str, Corpus]:
         """Each file, and all of them joined, by the digest of its forms."""

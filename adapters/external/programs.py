@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from evalkit.adapters.external.process import run
 from evalkit.adapters.external.tool import Tagged, Tool, Words
-from evalkit.contract import TASKS, Task
+from evalkit.contract import TASKS, Capabilities, Task
 from evalkit.corpora.tags import joint_tag
 
 Command = list[str | Path]
@@ -32,7 +32,7 @@ class Marmot(Tool):
 
     def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
         _write(folder / "train", ([f"{word}\t{tag}" for word, tag in s] for s in sentences), "\n")
-        is_joint = task == "joint"
+        is_joint = task.has_features
         options: Command = [
             "--train-file",
             f"form-index=0,tag-index=1,{'morph-index=2,' * is_joint}train",
@@ -182,7 +182,7 @@ class UdPipe(Tool):
 
     name = "udpipe"
     tasks = TASKS
-    multitask = True
+    capabilities = Capabilities(multitask=True, needs_trust=True)
     pace = 5000.0
     splits_tags = True
     how_to_get = "Install evalkit's udpipe extra: pip install ufal.udpipe."

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from evalkit.adapters.external.codes import Codes, disguise, reveal
 from evalkit.adapters.external.process import ToolError
-from evalkit.contract import Adapter, Model, Task, Trainer, bound_to, require
+from evalkit.adapters.installed import NeedsInstalling
+from evalkit.contract import Capabilities, Model, Task, Trainer, bound_to, require
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import pos_of
 from evalkit.support import serialization
@@ -27,15 +28,15 @@ _LONGEST_SENTENCE = 900
 
 
 @dataclass(frozen=True)
-class Tool(Adapter):
-    needs_trust = True
+class Tool(NeedsInstalling):
+    capabilities = Capabilities(needs_trust=True)
     splits_tags: ClassVar[bool] = False
     """Whether the program takes a tag's POS and features apart. A multitask one gets the lemma after them."""
     how_to_get: ClassVar[str]
 
-    path: Path | None = None
+    path: Path | None = field(default=None, metadata={"in_key": False})
     """Where the program is. By default, the environment variable `EVALKIT_<NAME>` says."""
-    time_limit: float = 86_400
+    time_limit: float = field(default=86_400, metadata={"in_key": False})
     """Seconds, for each call."""
 
     def __post_init__(self) -> None:
@@ -74,15 +75,7 @@ class Tool(Adapter):
             return str(error)
         return None
 
-    def describe(self, *, for_key: bool = False) -> dict[str, Any]:
-        if not for_key:
-            return super().describe()
-        return Adapter.describe(replace(self, path=None), for_key=True) | {
-            "version": self.outside_version(),
-            "time_limit": None,
-        }
-
-    def outside_version(self) -> str | None:
+    def installed_version(self) -> str | None:
         return None if self.obstacle() else self.version()
 
     @classmethod
@@ -94,7 +87,7 @@ class Tool(Adapter):
         corpus, codes = corpus.without_gaps(layers[0]), Codes({})
         tags = corpus.get("joint" if "joint" in corpus else "pos")
         labels = tags.map(partial(codes.code, split=self.splits_tags))
-        if self.multitask:
+        if self.capabilities.multitask:
             codes.stand_in_for_classes(corpus.forms, labels)
             labels = labels.zip(corpus.get("lemma"), lambda tag, lemma: f"{tag}\t{disguise(lemma) or '_'}")
         pairs = zip(_pieces(corpus, corpus.forms.map(disguise)), _pieces(corpus, labels), strict=True)
@@ -135,12 +128,12 @@ class ToolModel(Model):
         answers = Column.of(answer for _, answer in pairs)
         columns: dict[Task, Column] = {}
         if "lemma" in self.layers:
-            columns["lemma"] = answers.zip(text.forms, lambda answer, form: reveal(answer.split("\t")[2], form))
+            columns[Task.LEMMA] = answers.zip(text.forms, lambda answer, form: reveal(answer.split("\t")[2], form))
         try:
             if "joint" in self.layers:
-                columns["joint"] = answers.map(partial(self.codes.decode, split=tool.splits_tags))
+                columns[Task.JOINT] = answers.map(partial(self.codes.decode, split=tool.splits_tags))
             if self.layers[0] != "lemma":
-                columns["pos"] = answers.map(lambda answer: pos_of(self.codes.decode(answer, split=False)))
+                columns[Task.POS] = answers.map(lambda answer: pos_of(self.codes.decode(answer, split=False)))
         except KeyError as tag:
             raise ToolError(f"{tool.name} gave {tag}, which is no tag that it was trained on", said) from None
         return columns

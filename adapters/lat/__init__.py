@@ -4,19 +4,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from evalkit.adapters.composite import Composite
 from evalkit.adapters.lat.labels import Labels
 from evalkit.adapters.lat.ranker import RankerModel, fit_ranker
 from evalkit.adapters.tnt import TnT
-from evalkit.contract import Adapter, Model, Task, Trainer, require
+from evalkit.contract import Adapter, Capabilities, Model, Task, Trainer, require
 from evalkit.corpora.corpus import Corpus
 from evalkit.resources import UsesLexicons
 
 
 @dataclass(frozen=True)
-class Lat(UsesLexicons):
+class Lat(UsesLexicons, Composite):
     """Lemmatization as tagging: ranks the edit trees that fit a word, or has any tagger choose."""
 
     name = "lat"
+    capabilities = Capabilities(strength=3)
     tasks = ("lemma",)
     pace = 15.0
 
@@ -36,7 +38,7 @@ class Lat(UsesLexicons):
             not (self.tagger and uses_ranker_options), "tags_from and epochs are the ranker's, which a tagger replaces"
         )
         for member in self.members():
-            require(member.can("pos"), f"{member.name} is no tagger")
+            require(member.can(Task.POS), f"{member.name} is no tagger")
 
     @classmethod
     def model_type(cls) -> type[Model]:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from evalkit.adapters.composite import Composite
 from evalkit.adapters.counting import Distributions
-from evalkit.adapters.ensemble.development import accuracy_of, held_out
+from evalkit.adapters.ensemble.development import DevelopmentSplit
 from evalkit.adapters.markov.lexicon import suffix_keys
 from evalkit.candidates.edits import Edit, affix_edit, best_casing, casings, edit_tree
 from evalkit.contract import Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import MISSING, Column, Corpus
+from evalkit.metrics.scoring import accuracy
 from evalkit.resources import Resources, UsesLexicons
 from evalkit.resources.lexicon import Lexicon
 
@@ -36,7 +38,7 @@ class LabelModel(Model):
         def lemma(form: str, label: str) -> str:
             return (label in self.rules and _apply(self.rules[label], form)) or self._best_fit(form, in_order)
 
-        lemmas = text.forms.zip(trainer.predict(self.tagger, "pos", text), lemma)
+        lemmas = text.forms.zip(trainer.predict(self.tagger, Task.POS, text), lemma)
         lexicon = self.resources.lexicon(trainer)
         return _listed_lemmas(text.forms, lemmas, lexicon, frozenset(self.known)) if lexicon else lemmas
 
@@ -53,7 +55,7 @@ class LabelModel(Model):
 
 
 @dataclass(frozen=True)
-class Labels(UsesLexicons):
+class Labels(UsesLexicons, Composite):
     name = "labels"
     tasks = ("lemma",)
 
@@ -77,11 +79,11 @@ class Labels(UsesLexicons):
 
     def _gains_from(self, lexicon: Lexicon, corpus: Corpus, trainer: Trainer) -> bool:
         """A lexicon may follow other conventions than the corpus, so it is tried on held-out sentences."""
-        part, development = held_out([], corpus, trainer.seed)
-        plain = _fit(part, self.tagger, self.rules, trainer).predict(development.only(), trainer)
-        known = frozenset(part.without_gaps("lemma").forms.vocabulary)
-        listed = _listed_lemmas(development.forms, plain, lexicon, known)
-        return accuracy_of(listed, development, "lemma") >= accuracy_of(plain, development, "lemma")
+        split = DevelopmentSplit.of(corpus, [], trainer.seed)
+        text, known = split.development, frozenset(split.train.without_gaps("lemma").forms.vocabulary)
+        plain = _fit(split.train, self.tagger, self.rules, trainer).predict(text.only(), trainer)
+        listed = _listed_lemmas(text.forms, plain, lexicon, known)
+        return not accuracy(text.get("lemma"), listed) < accuracy(text.get("lemma"), plain)
 
     def members(self) -> Sequence[Adapter]:
         return (self.tagger,)
@@ -102,7 +104,7 @@ def _fit(corpus: Corpus, tagger: Adapter, kind: str, trainer: Trainer) -> LabelM
     keys = suffix_keys(forms, _SUFFIX)
     form_of = (keys != 0).nonzero()[0]
     by_suffix = Distributions.of(keys[keys != 0], np.array(codes)[form_of])
-    return LabelModel(trainer.fit(tagger, "pos", labelled), {v: k for k, v in labels.items()}, by_suffix)
+    return LabelModel(trainer.fit(tagger, Task.POS, labelled), {v: k for k, v in labels.items()}, by_suffix)
 
 
 def _listed_lemmas(forms: Column, lemmas: Column, lexicon: Lexicon, known: frozenset[str]) -> Column:

@@ -53,7 +53,7 @@ class RankerModel(Model):
     resources: Resources
 
     def predict(self, text: Corpus, trainer: Trainer) -> NBest:
-        tags = trainer.predict(self.tagger, self.tagger_task, text) if self.tagger else text.get("pos")
+        tags = trainer.predict(self.tagger, self.tagger_task, text) if self.tagger else text.only().get("pos")
         lexicon = self.resources.lexicon(trainer)
         found, probabilities = self.attested.candidates(text.forms.vocabulary, lexicon), np.zeros((len(text), WIDTH))
         _rank(words_of(text, tags, self.attested), found, self.weights, Scratch.new(), probabilities)
@@ -66,7 +66,7 @@ class RankerModel(Model):
 def fit_ranker(
     corpus: Corpus, tagger: Adapter | None, epochs: int, resources: Resources, trainer: Trainer
 ) -> RankerModel:
-    task: Task = "joint" if "joint" in corpus else "pos"
+    task = Task.JOINT if "joint" in corpus else Task.POS
     key, tags = None, corpus.only().get("pos")
     if tagger and task in corpus:
         key = trainer.fit(tagger, task, corpus.only(task))

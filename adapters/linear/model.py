@@ -12,7 +12,7 @@ from evalkit.adapters.linear.proposals import Proposals, propose
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.templates import Classes, feature_rows
 from evalkit.adapters.linear.weights import Features, Weights, learn_word
-from evalkit.contract import LAYER, Model, Task, Trainer, require
+from evalkit.contract import Model, Task, Trainer, require
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import TOP_K, NBest
 from evalkit.resources import Resources, UsesVectors
@@ -119,8 +119,8 @@ class LinearTagger(UsesVectors):
     def prepare(
         self, corpus: Corpus, task: Task, trainer: Trainer, rate: float, margin: float, *, averaged: bool = False
     ) -> tuple[LinearState, Words, Proposals]:
-        text = corpus.without_gaps(LAYER[task])
-        tags = text[LAYER[task]]
+        text = corpus.without_gaps(task.layer)
+        tags = text[task.layer]
         tagset = Tagset.of(text.forms, tags)
         classes, own = Classes.learn(text, tagset.coarse_of(tags.codes))
         weights = Weights.new(len(text), tagset, rate, averaged=averaged)
@@ -134,7 +134,7 @@ class LinearTagger(UsesVectors):
 
     def effort(self, task: Task, words: int) -> float:
         """The pace is for four epochs. Many tags cost these taggers more than they cost others."""
-        return super().effort(task, words) * self.epochs_for(words) / 4 * (1 if task == "pos" else 2)
+        return super().effort(task, words) * self.epochs_for(words) / 4 * (1 if task == Task.POS else 2)
 
     def passes(self, words: Words, seed: int) -> Iterator[tuple[Words, Array]]:
         """For each epoch, the words with new dropout, and the order of the sentences."""

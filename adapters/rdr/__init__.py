@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from evalkit.adapters.composite import Composite
 from evalkit.adapters.ensemble.jackknife import jackknife
 from evalkit.adapters.lookup import Lookup
 from evalkit.adapters.rdr.rules import Rules, apply_rules, learn_rules
-from evalkit.contract import EXPLANATION, LAYER, Adapter, Model, Task, Trainer, require
+from evalkit.contract import EXPLANATION, Adapter, Capabilities, Model, Task, Trainer, require
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import readable
 from evalkit.support.arrays import Array
@@ -52,10 +53,11 @@ class RdrModel(Model):
 
 
 @dataclass(frozen=True)
-class Rdr(Adapter):
+class Rdr(Composite):
     """Ripple-down rules that correct a lexicon or any tagger, after RDRPOSTagger."""
 
     name = "rdr"
+    capabilities = Capabilities(strength=5)
     pace = 10.0
 
     tagger: Adapter = field(default_factory=partial(Lookup, guess=True))
@@ -68,7 +70,7 @@ class Rdr(Adapter):
     """How many words a deeper exception must mend."""
 
     def __post_init__(self) -> None:
-        require(self.tagger.can("pos"), f"{self.tagger.name} is no tagger")
+        require(self.tagger.can(Task.POS), f"{self.tagger.name} is no tagger")
         require(
             self.folds > 1 and min(self.least_gain, self.least_matches) > 0,
             "folds must be 2 or more, and the thresholds positive",
@@ -79,7 +81,7 @@ class Rdr(Adapter):
         return RdrModel
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        gold, initial = corpus[LAYER[task]], jackknife(self.tagger, task, corpus, self.folds, trainer)
+        gold, initial = corpus[task.layer], jackknife(self.tagger, task, corpus, self.folds, trainer)
         attributes, words = _attributes(corpus, initial), np.flatnonzero(gold.annotated)
         tags = Column.join([initial.take(words), gold.take(words)])
         conditions = _conditions(corpus, attributes)[words]

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from evalkit.artifacts.manifest import BestModel, Outcome
-from evalkit.contract import LAYER, Task
+from evalkit.contract import Task
 from evalkit.corpora.tags import categories_in, keep_categories
 from evalkit.metrics.scoring import Matches, Score
 
@@ -51,7 +51,7 @@ def _test_texts(run: "Run", systems: dict[str, list[Outcome]]) -> tuple[str, ...
 def _shared_categories(run: "Run", rivals: list[dict[str, list[Outcome]]], task: Task) -> set[str] | None:
     """An evaluation leaves out the categories that its training data lacks, which would flatter that data. So where the
     rivals are not scored on the same categories, these are the ones that all have."""
-    if LAYER[task] != "joint":
+    if not task.has_features:
         return None
     golds = ([run.gold(outcome).columns["joint"] for outcome in next(iter(systems.values()))] for systems in rivals)
     scored = [set(categories_in(tag for gold in folds for tag in gold.vocabulary)) for folds in golds]

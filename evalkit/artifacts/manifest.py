@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from evalkit.contract import Task
+from evalkit.contract import Details, Task
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.versions import FORMAT
@@ -147,7 +147,7 @@ class Outcome(Result):
     tag_seconds: float | None = None
     peak_bytes: int | None = None
     model_bytes: int | None = None
-    details: dict[str, Any] = {}
+    details: Details = Details()
 
 
 class SystemFacts(BaseModel):

@@ -25,7 +25,7 @@ from evalkit.artifacts.manifest import (
     Result,
     manifest_path,
 )
-from evalkit.contract import LAYER, TAGGING, TASKS, Task
+from evalkit.contract import TASKS, Task
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.nbest import NBest
 from evalkit.corpora.tags import POS, categories_in
@@ -92,13 +92,13 @@ class Run:
         return self._load(Column, ANSWERS, outcome.answer)
 
     def marks(self, outcome: Outcome) -> Matches:
-        return Matches.of(self.gold(outcome).columns[LAYER[outcome.task]], self.answer(outcome))
+        return Matches.of(self.gold(outcome).columns[outcome.task.layer], self.answer(outcome))
 
     def confidence(self, calibration: Calibration) -> tuple[Array, Array]:
         """Each scored word's confidence, and whether it is right."""
-        guesses: NBest = self._load(NBest, CONFIDENCES, calibration.confidence)
-        marks = Matches.of(self.gold(calibration).columns[LAYER[calibration.task]], guesses.answer)
-        return guesses.confidence[marks.scored], marks.right[marks.scored]
+        nbest: NBest = self._load(NBest, CONFIDENCES, calibration.confidence)
+        marks = Matches.of(self.gold(calibration).columns[calibration.task.layer], nbest.answer)
+        return nbest.confidence[marks.scored], marks.right[marks.scored]
 
     def complete(self, evaluation: int, task: Task) -> dict[str, list[Outcome]]:
         """The systems that have finished every fold, with their outcomes."""
@@ -159,7 +159,7 @@ class Run:
         rows = [
             self._row(outcome, marks) | {"category": "POS" if category == POS else category}
             for outcome in self._comparable()
-            if LAYER[outcome.task] == "joint"
+            if outcome.task.has_features
             for category, marks in scoring.by_category(
                 self.gold(outcome).columns["joint"], self.answer(outcome), categories(outcome.evaluation)
             ).items()
@@ -170,8 +170,8 @@ class Run:
     def combined(self) -> pd.DataFrame:
         """Each tagger with each lemmatizer: the words whose tag and lemma are both right."""
         rows = []
-        for index, task in product(range(len(self.manifest.evaluations)), TAGGING[:2]):
-            pairs = product(self.complete(index, task).values(), self.complete(index, "lemma").values())
+        for index, task in product(range(len(self.manifest.evaluations)), (Task.POS, Task.JOINT)):
+            pairs = product(self.complete(index, task).values(), self.complete(index, Task.LEMMA).values())
             for tagging, lemmatizing in (folds for pair in pairs for folds in zip(*pair, strict=True)):
                 marks = self.marks(tagging) & self.marks(lemmatizing)
                 rows.append(self._row(tagging, marks) | {"task": f"lemma+{task}", "lemmatizer": lemmatizing.system})
@@ -182,7 +182,7 @@ class Run:
         """Lemma accuracy with sense numbers (`moc-1`) ignored, for the evaluations whose gold has any."""
         rows, has_senses = [], set()
         for outcome in self._comparable():
-            if outcome.task == "lemma":
+            if outcome.task == Task.LEMMA:
                 gold = self.gold(outcome).columns
                 bare = [scoring.without_senses(gold["form"], c) for c in (gold["lemma"], self.answer(outcome))]
                 rows.append(self._row(outcome, Matches.of(*bare)))
@@ -204,8 +204,8 @@ class Run:
         ]
         rows = [
             {"sweep": trial.system, "evaluation": self.manifest.evaluations[trial.evaluation].name}
-            | trial.model_dump(include={"task", "fold", *scores})
-            | {"words": int(self.gold(trial).columns[LAYER[trial.task]].annotated.sum())}
+            | trial.model_dump(mode="json", include={"task", "fold", *scores})
+            | {"words": int(self.gold(trial).columns[trial.task.layer].annotated.sum())}
             | {f"option.{name}": value for name, value in trial.options.items()}
             for trial in self.manifest.trials
             if trial.accuracy is not None
@@ -227,7 +227,7 @@ class Run:
                 )
                 shares = right.mean(), confidence.mean(), stats.calibration_error(confidence, right)
                 figures = (100 * float(share) for share in (*shares, (corrected < 0.99).sum() / len(right)))
-                rows.append((one.system, one.task, evaluation.name, evaluation.in_domain, *figures))
+                rows.append((one.system, one.task.value, evaluation.name, evaluation.in_domain, *figures))
         names = ["accuracy", "confidence", "calibration_error", "to_check"]
         return pd.DataFrame(rows, columns=["system", "task", "evaluation", "in_domain", *names])
 
@@ -248,9 +248,9 @@ class Run:
 
     def _row(self, outcome: Outcome, marks: Matches) -> dict[str, Any]:
         evaluation = self.manifest.evaluations[outcome.evaluation]
-        score, oov = marks.score(), marks.score(self.gold(outcome).oov(LAYER[outcome.task]))
+        score, oov = marks.score(), marks.score(self.gold(outcome).oov(outcome.task.layer))
         return {
-            **outcome.model_dump(include={"system", "task", "fold"}),
+            **outcome.model_dump(mode="json", include={"system", "task", "fold"}),
             **evaluation.model_dump(include={"train", "test", "map", "in_domain"}),
             "evaluation": evaluation.name,
             "words": score.words,

@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from pydantic import BaseModel, Field
 
-from evalkit.contract import EXPLANATION, LAYER, Task
+from evalkit.contract import EXPLANATION, Task
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.corpora.layers import fields_of, to_fields
@@ -80,19 +80,19 @@ class SavedModel:
     @property
     def fields(self) -> list[str]:
         """The columns that it predicts."""
-        return fields_of([LAYER[task] for task in self.keys], self.pos)
+        return fields_of([task.layer for task in self.keys], self.pos)
 
     @property
     def is_calibrated(self) -> bool:
-        return all(self._trainer.system_of(key).is_calibrated for key in self.keys.values())
+        return all(self._trainer.system_of(key).capabilities.is_calibrated for key in self.keys.values())
 
     def annotate(self, text: Corpus) -> Annotation:
         """Threads may call it at once. They share the loaded model."""
         trainer = self._trainer.sibling()
         with blaming(self.system):
-            guesses = {LAYER[task]: trainer.guess(key, task, text) for task, key in self.keys.items()}
-        confidence = {"lemma" if layer == "lemma" else "tag": one.confidence for layer, one in guesses.items()}
-        return Annotation(to_fields({layer: one.answer for layer, one in guesses.items()}, self.pos), confidence)
+            nbests = {task.layer: trainer.predict_nbest(key, task, text) for task, key in self.keys.items()}
+        confidence = {"lemma" if layer == "lemma" else "tag": one.confidence for layer, one in nbests.items()}
+        return Annotation(to_fields({layer: one.answer for layer, one in nbests.items()}, self.pos), confidence)
 
     def tag(self, sentences: Sequence[Sequence[str]]) -> "pd.DataFrame":
         """Annotate tokenized sentences. One row per word, with `sentence`, `form`, the predicted fields and,

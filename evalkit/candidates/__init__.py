@@ -15,7 +15,7 @@ import numpy as np
 from evalkit.candidates.edits import IDENTITY, Edit, best_casing, casings, edit_tree
 from evalkit.candidates.search import WIDTH, Evidence, contexts_of, cues_of, search
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.corpora.nbest import NBest, likeliest
+from evalkit.corpora.nbest import NBest, top_k
 from evalkit.corpora.shapes import capitalisation
 from evalkit.corpora.tags import parts_of
 from evalkit.resources.lexicon import Lexicon
@@ -166,7 +166,7 @@ class Attested:
 
     def guesses(self, forms: Column, found: Candidates, probabilities: Array, lexicon: Lexicon | None) -> NBest:
         """The likeliest lemmas of each word, given the chance of each of its form's candidates."""
-        places, probabilities = likeliest(probabilities)
+        places, probabilities = top_k(probabilities)
         chosen, codes = np.unique(forms.codes[:, None].astype(np.int64) * WIDTH + places, return_inverse=True)
         given = list(lexicon.lemmas_of(forms.vocabulary)) if lexicon else []
         lemmas = [

@@ -58,7 +58,7 @@ class Watcher(Observer):
             for note in evaluation.notes:
                 self.progress(f"  {note}")
         for task, systems in plan.systems.items():
-            column = f" ({plan.pos.upper()})" if task != "lemma" else ""
+            column = f" ({plan.pos.upper()})" if task.is_tagging else ""
             self.progress(f"{task}{column}: {', '.join(systems) or 'no system'}")
         for sweep in plan.sweeps:
             sizes = counted(len(sweep.words) + 1, "training size")

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from evalkit.candidates import Attested
-from evalkit.contract import Answer, Model, Task, Trainer
+from evalkit.contract import Answer, Details, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest
 from evalkit.corpora.tags import POS, categories_in, merge_categories
@@ -69,8 +69,8 @@ class TrainedNetwork(Model):
     def parts(self) -> Sequence[str]:
         return self.knowledge.keys
 
-    def details(self) -> dict[str, Any]:
-        return self.history
+    def details(self) -> Details:
+        return Details.model_validate(self.history)
 
 
 @torch.inference_mode()
@@ -85,21 +85,21 @@ def annotate(network: Network, examples: Examples) -> dict[Task, NBest]:
             chosen[name][batch.positions] = choices.cpu().numpy()
     answers = _tags(chosen, examples.vocabulary, network.tagger.pos_tags) if network.tagger else {}
     if network.lemmatizer:
-        answers["lemma"] = _lemmas(chosen["lemmas"], examples)
+        answers[Task.LEMMA] = _lemmas(chosen["lemmas"], examples)
     return answers
 
 
 def _tags(chosen: dict[str, Array], vocabulary: Vocabulary, pos_tags: list[str]) -> dict[Task, NBest]:
-    answers: dict[Task, NBest] = {"pos": NBest.coded(chosen["pos"], chosen["pos probabilities"], pos_tags)}
+    answers: dict[Task, NBest] = {Task.POS: NBest.coded(chosen["pos"], chosen["pos probabilities"], pos_tags)}
     if vocabulary.tag_layer == "joint":
-        answers["joint"] = answers["pipeline"] = NBest.coded(
+        answers[Task.JOINT] = answers[Task.PIPELINE] = NBest.coded(
             chosen["joint"], chosen["joint probabilities"], vocabulary.tags
         )
         if vocabulary.components:
             categories = {POS, *categories_in(vocabulary.tags)}
             heads = zip(vocabulary.components.items(), chosen["components"].T, strict=True)
             columns = {name: Column.coded(codes, values) for (name, values), codes in heads if name in categories}
-            answers["pipeline"] = NBest.certain(merge_categories(columns))
+            answers[Task.PIPELINE] = NBest.certain(merge_categories(columns))
     return answers
 
 

@@ -21,6 +21,7 @@ from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.optimizer import LazyAdam
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import Vocabulary
+from evalkit.metrics.scoring import accuracy
 from evalkit.support import checksums
 from evalkit.support.atomic import replacing
 
@@ -101,7 +102,7 @@ def _run_epochs(
             progress.kept = {name: tensor.to("cpu", copy=True) for name, tensor in network.state_dict().items()}
             progress.kept_epoch = epoch + 1
         _save(checkpoint, network, optimizer, progress)
-        development = ", ".join(f"{task} {accuracy:.2f}" for task, accuracy in scores.items())
+        development = ", ".join(f"{task} {score:.2f}" for task, score in scores.items())
         left = timedelta(seconds=round(max(min(seconds * (epochs - epoch - 1), deadline - time.perf_counter()), 0)))
         trainer.progress(f"epoch {epoch + 1}/{epochs}, development {development or 'none'}, {left} left")
     return progress
@@ -133,9 +134,7 @@ def _epoch(network: Network, optimizer: LazyAdam, examples: Examples, epoch: int
 def _accuracies(network: Network, held_out: Examples) -> dict[str, float]:
     answers, gold = annotate(network, held_out), held_out.corpus
     return {
-        task: 100 * float(gold[task].equals(answers[task].answer)[gold[task].annotated].mean())
-        for task in TASKS
-        if task in gold and task in answers
+        task.value: accuracy(gold[task], answers[task].answer) for task in TASKS if task in gold and task in answers
     }
 
 

@@ -44,6 +44,11 @@ class Score:
         return 100 * self.right / self.words if self.words else float("nan")
 
 
+def accuracy(gold: Column, predicted: Column) -> float:
+    """The percentage of the annotated words that are right; NaN if none is annotated."""
+    return Matches.of(gold, predicted).score().accuracy
+
+
 def by_category(gold: Column, predicted: Column, categories: Sequence[str]) -> dict[str, Matches]:
     """Matches for the POS and for each of these categories of joint tags. Lacking a category is a value."""
     split = partial(split_by_category, categories=categories)

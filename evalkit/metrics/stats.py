@@ -35,7 +35,8 @@ def half_interval_of_documents(right: Array, words: Array) -> float:
         return float("nan")
     share, without_each = right.sum() / words.sum(), (right.sum() - right) / (words.sum() - words)
     error = np.sqrt((len(words) - 1) * np.mean((without_each - share) ** 2))
-    return float(100 * min(stdtrit(len(words) - 1, 1 - ALPHA / 2) * error, max(share, 1 - share)))
+    effective = words.sum() ** 2 / (words**2).sum()  # Kish's number of documents: short ones say little
+    return float(100 * min(stdtrit(max(effective - 1, 1), 1 - ALPHA / 2) * error, max(share, 1 - share)))
 
 
 def paired_p(right: Array, other_right: Array) -> float:

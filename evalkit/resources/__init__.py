@@ -1,13 +1,11 @@
 """What systems can draw on beside their training data: lexicons, word vectors and pretrained encoders."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from evalkit.contract import Adapter, Trainer
-from evalkit.corpora.files import name_of
 from evalkit.corpora.spelling import Rule
 from evalkit.resources.lexicon import Lexicon
 from evalkit.resources.vectors import Vectors
@@ -51,10 +49,6 @@ class UsesLexicons(Adapter):
             )
         )
 
-    def without_each_resource(self) -> Iterator[tuple[str, Adapter]]:
-        for path in self.lexicons:
-            yield name_of(path), self.throughout(partial(_without, path))
-
 
 @dataclass(frozen=True, kw_only=True)
 class UsesVectors(UsesLexicons):
@@ -68,19 +62,3 @@ class UsesVectors(UsesLexicons):
         what = ["vectors", self.spelling, content_digest(path)]
         key = trainer.keep(what, lambda new: serialization.save(Vectors.read(path, self.spelling), new))
         return resources._replace(vectors_key=key)
-
-    def without_each_resource(self) -> Iterator[tuple[str, Adapter]]:
-        yield from super().without_each_resource()
-        if self.vectors:
-            yield self.vectors.name, self.throughout(partial(_without, self.vectors))
-
-
-def _without(resource: Path, system: Adapter) -> Adapter:
-    """With no resource left, it is the bare system, which the store may have already."""
-    if not isinstance(system, UsesLexicons):
-        return system
-    rest = replace(system, lexicons=tuple(path for path in system.lexicons if path != resource))
-    if isinstance(rest, UsesVectors) and rest.vectors == resource:
-        rest = replace(rest, vectors=None)
-    has_resources = rest.lexicons or (isinstance(rest, UsesVectors) and rest.vectors)
-    return rest if has_resources else replace(rest, spelling=())

@@ -8,6 +8,8 @@ from uuid import uuid4
 
 import cloudpickle
 
+from evalkit.adapters.composite import with_members
+from evalkit.adapters.configuration import paths_in
 from evalkit.contract import Adapter
 from evalkit.runner import remote
 from evalkit.runner.jobs import Job, Jobs
@@ -64,11 +66,11 @@ class Cluster:
             yield job, self._collect(future)
 
     def _member_keys(self, job: Job) -> list[str]:
-        members = job.spec.adapter.with_members()[1:]
+        members = with_members(job.spec.adapter)[1:]
         return [key for member in members for key in self._by_system.get((job.origin, member), ())]
 
     def _submit(self, job: Job) -> Future:
-        paths = job.spec.adapter.paths()
+        paths = paths_in(job.spec.adapter)
         trainer = StoreTrainer(self._store, job.spec.seed)
         stored = [key for key in self._member_keys(job) if trainer.has_model(key)]
         with warnings.catch_warnings():

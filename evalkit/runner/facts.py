@@ -6,7 +6,11 @@ from importlib.metadata import PackageNotFoundError, version
 import numpy as np
 from joblib import cpu_count
 
+from evalkit.adapters.composite import members_of, with_members
+from evalkit.adapters.configuration import describe
 from evalkit.adapters.counting import Distributions
+from evalkit.adapters.ensemble.pipeline import as_trained
+from evalkit.adapters.external.tool import Tool
 from evalkit.artifacts.manifest import CorpusFacts, EvaluationFacts, FoldFacts, Gold, SystemFacts
 from evalkit.contract import Task
 from evalkit.corpora.corpus import MISSING, Column
@@ -82,18 +86,21 @@ def corpus_facts(plan: Plan) -> list[CorpusFacts]:
 
 
 def system_facts(plan: Plan, task: Task, name: str) -> SystemFacts:
-    others, remarks = plan.systems[task], []
-    adapter = others[name]
-    if task == "pipeline" and adapter.multitask and adapter.answers_by_category():
+    systems, remarks = plan.systems[task], []
+    adapter = systems[name]
+    train = next(one.folds[0].train for one in plan.evaluations if task in one.tasks)
+    if task.by_category and as_trained(adapter, task, train).capabilities.is_network:
         remarks.append("answers with its per-category heads, not with one network per category")
-    if not adapter.is_trained_here:
+    if not adapter.capabilities.is_trained_here:
         remarks.append("was trained elsewhere: it is not timed, and evalkit cannot know what it was trained on")
-    remarks += [f"runs {version}" for one in adapter.with_members() if (version := one.outside_version())]
+    programs = [one for one in with_members(adapter) if isinstance(one, Tool)]
+    remarks += [f"runs {version}" for program in programs if (version := program.installed_version())]
+    names = [next((other for other in systems if systems[other] == one), f"{one.name}*") for one in members_of(adapter)]
     return SystemFacts(
-        configuration=adapter.describe(),
-        members=[next((other for other in others if others[other] == m), f"{m.name}*") for m in adapter.members()],
-        is_vote=adapter.is_vote,
-        has_network=any(one.is_network for one in adapter.with_members()),
+        configuration=describe(adapter),
+        members=names,
+        is_vote=adapter.capabilities.is_vote,
+        has_network=any(one.capabilities.is_network for one in with_members(adapter)),
         remarks=remarks,
         baselines=plan.baselines[task].get(name, {}),
     )

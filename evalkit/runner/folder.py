@@ -20,7 +20,7 @@ from evalkit.artifacts.manifest import (
     manifest_path,
 )
 from evalkit.artifacts.run import Run
-from evalkit.contract import LAYER, TASKS, Task
+from evalkit.contract import TASKS, Task
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.corpora.layers import to_fields
@@ -107,7 +107,7 @@ class RunFolder:
             elif isinstance(result, Trial):
                 self._score(result, trainer)
             elif isinstance(result, Calibration):
-                self._keep_confidence(result, trainer.guess(result.model, result.task, self._test(result)))
+                self._keep_confidence(result, trainer.predict_nbest(result.model, result.task, self._test(result)))
 
     def save(self) -> None:
         self.files.write(_MANIFEST, self.manifest.model_dump_json(indent=1), self._version, is_internal=True)
@@ -118,7 +118,7 @@ class RunFolder:
         run = Run(self.path)
         for task in TASKS:
             best = run.best.get(task)
-            if best and self.plan.systems[task][best.system].is_trained_here:
+            if best and self.plan.systems[task][best.system].capabilities.is_trained_here:
                 outcome = run.complete(best.evaluations[0], task)[best.system][0]
                 self.manifest.best[task] = self._save_model(task, best, outcome)
             else:
@@ -176,7 +176,7 @@ class RunFolder:
 
     def _record(self, outcome: Outcome, prediction: Prediction, trainer: StoreTrainer) -> None:
         record = trainer.record(outcome.model)
-        if self.plan.systems[outcome.task][outcome.system].is_trained_here:
+        if self.plan.systems[outcome.task][outcome.system].capabilities.is_trained_here:
             folders = [self.store.path(MODELS, key) for key in trainer.with_parts(outcome.model)]
             outcome.train_seconds = trainer.seconds_to_train(outcome.model)
             outcome.load_seconds = sum(prediction.costs.load.values())
@@ -187,7 +187,7 @@ class RunFolder:
         self._keep_answer(outcome, prediction.of(outcome.task))
 
     def _score(self, trial: Trial, trainer: StoreTrainer) -> None:
-        evaluation, layer = self.plan.evaluations[trial.evaluation], LAYER[trial.task]
+        evaluation, layer = self.plan.evaluations[trial.evaluation], trial.task.layer
 
         def accuracy(text: Corpus) -> float | None:
             columns = text.get(layer), trainer.predict(trial.model, trial.task, text)
@@ -200,10 +200,10 @@ class RunFolder:
             trial.development_accuracy = accuracy(development)
             trial.development_words = int(development.get(layer).annotated.sum())
 
-    def _keep_confidence(self, calibration: Calibration, guesses: NBest) -> None:
-        answer = self.plan.evaluations[calibration.evaluation].as_scored(LAYER[calibration.task], guesses.answer)
-        calibration.confidence = key = digest(answer.digest, guesses.confidence.tobytes())
-        self.data.obtain(CONFIDENCES, key, partial(serialization.save, NBest(answer, guesses.probabilities[:, :1])))
+    def _keep_confidence(self, calibration: Calibration, nbest: NBest) -> None:
+        answer = self.plan.evaluations[calibration.evaluation].as_scored(calibration.task.layer, nbest.answer)
+        calibration.confidence = key = digest(answer.digest, nbest.confidence.tobytes())
+        self.data.obtain(CONFIDENCES, key, partial(serialization.save, NBest(answer, nbest.probabilities[:, :1])))
 
     def _test(self, result: Result) -> Corpus:
         return self.plan.evaluations[result.evaluation].folds[result.fold - 1].test
@@ -225,7 +225,7 @@ class RunFolder:
 
     def _keep_answer(self, outcome: Outcome, predicted: Column) -> None:
         evaluation = self.plan.evaluations[outcome.evaluation]
-        fold, layer = evaluation.folds[outcome.fold - 1], LAYER[outcome.task]
+        fold, layer = evaluation.folds[outcome.fold - 1], outcome.task.layer
         scored = evaluation.as_scored(layer, predicted)
         self.data.obtain(ANSWERS, scored.digest, partial(serialization.save, scored))
         name, version = (

@@ -1,23 +1,23 @@
 """A plan as jobs, one for each model, cheap ones first."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby, product
-from typing import Any
 
+from evalkit.adapters.composite import members_of
 from evalkit.adapters.ensemble.calibration import Calibrated
-from evalkit.adapters.ensemble.development import held_out
+from evalkit.adapters.ensemble.development import DevelopmentSplit
+from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.artifacts.manifest import BestModel, Calibration, Outcome, Result, Trial
-from evalkit.contract import LAYER, Adapter, Task
+from evalkit.contract import Adapter, Task
 from evalkit.corpora.corpus import Corpus
-from evalkit.corpora.splits import sample
-from evalkit.corpora.tags import categories_in
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan
 from evalkit.scenario.sweeps import Sweep
 from evalkit.training.spec import TrainingSpec
 from evalkit.training.trainer import StoreTrainer
 
+_OVERHEAD = 0.02  # seconds of any training
 _SLOW = 60.0  # seconds of effort
 
 
@@ -37,7 +37,7 @@ class Job:
 
     @property
     def stage(self) -> tuple[bool, int]:
-        cores = self.spec.adapter.cores()
+        cores = self.spec.adapter.needs().cores
         return cores > 1 or self.total_effort > _SLOW, cores
 
     def is_stored(self, trainer: StoreTrainer) -> bool:
@@ -52,7 +52,7 @@ class Jobs:
         self.outcomes, self.trials = list[Outcome](), list[Trial]()
         self.development: dict[tuple[str, Task, int, int], Corpus] = {}
         """What each sweep chooses on, by task, evaluation and fold."""
-        self._elsewhere = {*(a for able in plan.systems.values() for a in able.values())}
+        self._elsewhere = {system for able in plan.systems.values() for system in able.values()}
         self._elsewhere |= {variant for sweep in plan.sweeps for variant in sweep.variants}
         for index, evaluation in enumerate(plan.evaluations):
             for task in evaluation.tasks:
@@ -70,7 +70,7 @@ class Jobs:
         jobs, calibrations, evaluations = {}, [], self.plan.evaluations
         for task, winner in best.items():
             adapter = self.plan.systems[task][winner.system]
-            for index, evaluation in enumerate(evaluations if adapter.is_trained_here else ()):
+            for index, evaluation in enumerate(evaluations if adapter.capabilities.is_trained_here else ()):
                 if task in evaluation.tasks and evaluation.map_name == evaluations[winner.evaluations[0]].map_name:
                     calibrations.append(Calibration(system=winner.system, task=task, evaluation=index, fold=1))
                     label, train = f"calibrating {winner.system}", evaluation.folds[0].train
@@ -81,28 +81,38 @@ class Jobs:
     def _trials(self, sweep: Sweep, task: Task, index: int, fold: Fold) -> Iterator[Trial]:
         if not all(variant.can(task) for variant in sweep.variants):
             return
-        part, texts = fold.train, []
+        split, texts = DevelopmentSplit(fold.train, fold.train), []
         if sweep.chooses:
-            part, development = held_out(sweep.variants, fold.train, self.plan.scenario.seed)
-            texts, self.development[sweep.name, task, index, fold.number] = [development], development
+            split = DevelopmentSplit.of(fold.train, sweep.variants, self.plan.scenario.seed)
+            texts = [split.development]
+            self.development[sweep.name, task, index, fold.number] = split.development
         variants = [variant.in_run(task, list(self.plan.systems), ()) for variant in sweep.variants]
-        for seed, words in product(sweep.seeds, [*(words for words in sweep.words if words < len(part)), None]):
-            data = replace(sample(part, words, seed), development=part.development) if words else part
-            for options, variant in zip(sweep.settings, variants if LAYER[task] in data else (), strict=False):
-                place: dict[str, Any] = {"task": task, "evaluation": index, "fold": fold.number}
-                trial = Trial(system=sweep.name, **place, options=options, seed=seed, size=words, train_words=len(data))
-                self._add(trial, sweep.name, variant, data, seed, *texts)
+        sizes = [*(words for words in sweep.words if words < len(split.train)), None]
+        for seed, words in product(sweep.seeds, sizes):
+            train = split.sample(words, seed)
+            if task.layer not in train:
+                continue
+            for options, variant in zip(sweep.settings, variants, strict=True):
+                trial = Trial(
+                    system=sweep.name,
+                    task=task,
+                    evaluation=index,
+                    fold=fold.number,
+                    options=options,
+                    seed=seed,
+                    size=words,
+                    train_words=len(train),
+                )
+                self._add(trial, sweep.name, variant, train, seed, *texts)
                 yield trial
 
     def _add(self, result: Result, name: str, adapter: Adapter, train: Corpus, seed: int, *texts: Corpus) -> Job:
         evaluation, task = self.plan.evaluations[result.evaluation], result.task
-        fold, spec = (
-            evaluation.folds[result.fold - 1],
-            TrainingSpec.of(evaluation.filter_lexicons(adapter), task, train, seed),
-        )
+        fold, adapter = evaluation.folds[result.fold - 1], as_trained(adapter, task, train)
+        spec = TrainingSpec.of(evaluation.filter_lexicons(adapter), task, train, seed)
         if spec.key not in self._jobs:
-            own, total = (_effort(adapter, task, train, elsewhere) for elsewhere in (self._elsewhere, ()))
-            self._jobs[spec.key] = Job(_label(name, evaluation, fold, spec), spec, fold.train.digest, own, total)
+            effort, total = (_effort(adapter, task, len(train), elsewhere) for elsewhere in (self._elsewhere, ()))
+            self._jobs[spec.key] = Job(_label(name, evaluation, fold, spec), spec, fold.train.digest, effort, total)
         job, result.model = self._jobs[spec.key], spec.key
         job.results.append(result)
         job.texts |= {text.digest: text for text in (one.only() for one in (fold.test, *texts))}
@@ -115,13 +125,18 @@ def stages(jobs: list[Job]) -> list[list[Job]]:
 
 
 def _label(name: str, evaluation: Evaluation, fold: Fold, spec: TrainingSpec) -> str:
-    label = f"{name} on {evaluation.training_data.name}" + f", {spec.task}" * (not spec.adapter.multitask)
-    return label + f", fold {fold.number}" * (len(evaluation.folds) > 1)
+    parts = [f"{name} on {evaluation.training_data.name}"]
+    if not spec.adapter.capabilities.multitask:
+        parts.append(spec.task)
+    if len(evaluation.folds) > 1:
+        parts.append(f"fold {fold.number}")
+    return ", ".join(parts)
 
 
-def _effort(adapter: Adapter, task: Task, train: Corpus, elsewhere: Collection[Adapter]) -> float:
-    if task == "pipeline" and not adapter.answers_by_category():
-        return (len(categories_in(train["joint"].vocabulary)) + 1) * _effort(adapter, "pos", train, ())
-    members = [member for member in adapter.members() if member not in elsewhere]
-    own = 0.02 + adapter.effort(task, len(train))
-    return min(own + sum(_effort(member, task, train, elsewhere) for member in members), adapter.most_seconds())
+def _effort(adapter: Adapter, task: Task, words: int, elsewhere: Collection[Adapter]) -> float:
+    """Rough seconds to train a system and those of its members that are not trained `elsewhere`."""
+    members = [member for member in members_of(adapter) if member not in elsewhere]
+    seconds = (
+        _OVERHEAD + adapter.effort(task, words) + sum(_effort(member, task, words, elsewhere) for member in members)
+    )
+    return min(seconds, adapter.needs().most_seconds)

@@ -5,6 +5,7 @@ from typing import Any
 
 import tomli_w
 
+from evalkit.adapters.configuration import describe, option_names
 from evalkit.contract import Adapter, Task
 from evalkit.corpora.read_options import for_each_file
 from evalkit.scenario.evaluation import Evaluation
@@ -34,7 +35,7 @@ def to_train(plan: Plan, evaluation: Evaluation, task: Task, system: str) -> str
             }
             scenario.setdefault(key, []).append(name)
     options = {system: _as_table(plan.systems[task][system])}
-    return tomli_w.dumps(scenario | {"tasks": [task], "corpora": corpora, "options": options})
+    return tomli_w.dumps(scenario | {"tasks": [task.value], "corpora": corpora, "options": options})
 
 
 def _settled(plan: Plan) -> dict[str, Any]:
@@ -49,8 +50,8 @@ def _settled(plan: Plan) -> dict[str, Any]:
 
 def _as_table(system: Adapter) -> dict[str, Any]:
     """TOML has no None. It is left out where it is the default, and else written as false."""
-    table, defaults = system.describe(), {field.name: field.default for field in fields(system)}
-    for name in system.option_names():
+    table, defaults = describe(system), {field.name: field.default for field in fields(system)}
+    for name in option_names(type(system)):
         value = getattr(system, name)
         if isinstance(value, Adapter):
             table[name] = _as_table(value)

@@ -13,6 +13,7 @@ from typing import Any
 
 import cloudpickle
 
+from evalkit.adapters.composite import throughout
 from evalkit.contract import Adapter
 from evalkit.runner.jobs import Job
 from evalkit.runner.workers import attempt
@@ -57,7 +58,7 @@ def work(
         job: Job = cloudpickle.loads(packed)
         registry.know(job.spec.adapter)
         spec = TrainingSpec.of(
-            job.spec.adapter.throughout(with_local_files), job.spec.task, job.spec.corpus, job.spec.seed
+            throughout(job.spec.adapter, with_local_files), job.spec.task, job.spec.corpus, job.spec.seed
         )
         if spec.key != job.spec.key:
             return "a worker has another version of evalkit or of this system. Install the client's.", pack({})

@@ -39,7 +39,7 @@ class Processes:
 
     @staticmethod
     def at_once(job: Job, most: int | None) -> int:
-        return max(1, min(most or cpu_count(), cpu_count() // job.spec.adapter.cores()))
+        return max(1, min(most or cpu_count(), cpu_count() // job.spec.adapter.needs().cores))
 
     def run(self, jobs: list[Job]) -> Iterator[tuple[Job, str | None]]:
         count = self.at_once(max(jobs, key=lambda job: job.stage[1]), self.most)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalkit.contract import LAYER, TAGGING, Task
+from evalkit.contract import Task
 from evalkit.corpora import schemes, splits
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.maps import TagMap
@@ -20,7 +20,7 @@ def settle_tasks(evaluation: Evaluation, pos: str) -> None:
     """Set the tasks and categories to score, with a note for each that is left out."""
     request = evaluation.request
     evaluation.tasks = [task for task in request.settings.tasks or DEFAULT_TASKS if _has_gold(evaluation, task, pos)]
-    if request.train and set(evaluation.tasks) & set(TAGGING):
+    if request.train and any(task.is_tagging for task in evaluation.tasks):
         _refuse_unrelated_tagsets(evaluation, pos)
         if request.settings.features is None:
             _compare_features(evaluation, pos)
@@ -32,7 +32,7 @@ def _has_gold(evaluation: Evaluation, task: Task, pos: str) -> bool:
         ("training", [fold.train for fold in evaluation.folds]),
         ("test", [fold.test for fold in evaluation.folds]),
     ):
-        for layer in dict.fromkeys(["pos" if task in TAGGING else "lemma", LAYER[task]]):
+        for layer in dict.fromkeys(["pos" if task.is_tagging else "lemma", task.layer]):
             if any(layer not in part for part in parts):
                 what = pos.upper() + " tags" if layer == "pos" else _LAYER_NAMES[layer]
                 where = f"the {side} data" if all(layer not in part for part in parts) else f"a fold's {side} part"
@@ -56,7 +56,7 @@ def _refuse_unrelated_tagsets(evaluation: Evaluation, pos: str) -> None:
 
 
 def _compare_features(evaluation: Evaluation, pos: str) -> None:
-    by_features = [task for task in evaluation.tasks if LAYER[task] == "joint"]
+    by_features = [task for task in evaluation.tasks if task.has_features]
     if not by_features:
         return
     sides = evaluation.training_data, evaluation.request.test
@@ -79,7 +79,7 @@ def _compare_features(evaluation: Evaluation, pos: str) -> None:
 
 def _note_what_is_unusual(evaluation: Evaluation, pos: str) -> None:
     notes, folds = evaluation.notes, evaluation.folds
-    for layer in dict.fromkeys(LAYER[task] for task in evaluation.tasks):
+    for layer in dict.fromkeys(task.layer for task in evaluation.tasks):
         if missing := sum(int((~fold.test[layer].annotated).sum()) for fold in folds):
             notes.append(
                 f"Not annotated with {_LAYER_NAMES[layer]}, and so not scored: {counted(missing, 'test word')}."
@@ -94,7 +94,7 @@ def _note_what_is_unusual(evaluation: Evaluation, pos: str) -> None:
         )
     request = evaluation.request
     if request.kind != "folds":
-        tagging = ("pos",) if set(evaluation.tasks) & set(TAGGING) else ()
+        tagging = ("pos",) if any(task.is_tagging for task in evaluation.tasks) else ()
         parts = folds[0].train, folds[0].test
         scored = [p.only().with_columns(**{t: evaluation.as_scored(t, p[t]) for t in tagging}) for p in parts]
         notes += [f"The training data lacks {lack}." for lack in schemes.lacks(*scored)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evalkit.adapters.external.imported import Imported
-from evalkit.contract import LAYER, Task
+from evalkit.contract import Task
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.schemes import share_of_known_tags
 from evalkit.corpora.tags import features_of, pos_of
@@ -18,7 +18,7 @@ def imported(name: str, path: Path, pos: str, evaluations: Sequence[Evaluation])
     adapter = Imported(path.absolute(), pos)
     texts, notes = adapter.texts(), {}
     trained_on: dict[str, str] = {}
-    tasks: list[Task] = [t for t in ("pos", "joint", "lemma") if any(t in e.tasks for e in evaluations)]
+    tasks = [task for task in Task if not task.by_category and any(task in one.tasks for one in evaluations)]
     for evaluation in evaluations:
         for fold in evaluation.folds:
             where, key = f"fold {fold.number} of {evaluation.name}", fold.test.forms.digest
@@ -33,19 +33,19 @@ def imported(name: str, path: Path, pos: str, evaluations: Sequence[Evaluation])
                     "not its training part. Run them apart."
                 )
             for task in [task for task in tasks if task in evaluation.tasks]:
-                gold, predicted = fold.test[LAYER[task]], texts[key].get(LAYER[task])
+                gold, predicted = fold.test[task.layer], texts[key].get(task.layer)
                 if not predicted.annotated.any():
                     notes[task] = f"{name} is not scored on {task}: its files lack that layer."
                 elif _is_copy(task, gold, predicted):
                     notes[task] = (
                         f"{name} is not scored on {task}: it is identical to the gold, and was probably copied through."
                     )
-                elif task == "pos" and share_of_known_tags(gold, predicted) < 0.5:
+                elif task == Task.POS and share_of_known_tags(gold, predicted) < 0.5:
                     raise InputError(f"{name}: most of its tags are not those of {where}. Check --pos and --map.")
     return replace(adapter, usable=tuple(task for task in tasks if task not in notes)), list(notes.values())
 
 
 def _is_copy(task: Task, gold: Column, predicted: Column) -> bool:
     """A joint tag is copied if either half is: a tool that writes only POS tags leaves the gold features standing."""
-    halves = (pos_of, features_of) if task == "joint" else (str,)
+    halves = (pos_of, features_of) if task.has_features else (str,)
     return any(gold.map(half).equals(predicted.map(half))[gold.annotated].all() for half in halves)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from evalkit.adapters.composite import throughout, with_members
 from evalkit.contract import Adapter
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.files import name_of
@@ -28,8 +29,8 @@ class LexiconFilter:
 
     def __call__(self, adapter: Adapter) -> Adapter:
         """The system, with it and its members told which sentences of their lexicons to pass over."""
-        has_lexicons = any(isinstance(one, UsesLexicons) and one.lexicons for one in adapter.with_members())
-        return adapter.throughout(self._filtered) if has_lexicons else adapter
+        has_lexicons = any(isinstance(one, UsesLexicons) and one.lexicons for one in with_members(adapter))
+        return throughout(adapter, self._filtered) if has_lexicons else adapter
 
     def _filtered(self, adapter: Adapter) -> Adapter:
         if not isinstance(adapter, UsesLexicons):

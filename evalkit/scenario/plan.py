@@ -7,10 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from evalkit.adapters.composite import with_members
+from evalkit.adapters.configuration import option_names, paths_in
 from evalkit.adapters.ensemble.selection import Choice
 from evalkit.contract import TASKS, Adapter, Task
 from evalkit.corpora.folders import corpus_files
 from evalkit.corpora.maps import TagMap
+from evalkit.scenario.baselines import add_baselines
 from evalkit.scenario.datasets import CorpusLoader, Dataset
 from evalkit.scenario.evaluation import Evaluation, Request
 from evalkit.scenario.imports import imported
@@ -58,7 +61,7 @@ class Plan:
 def make_plan(scenario: Scenario) -> Plan:
     plugged_in = registry.load_plugins(scenario.plugin_files)
     sweeps = [Sweep.of(name, table, scenario) for name, table in scenario.sweeps.items()]
-    names = scenario.systems or [*registry.DEFAULT_SYSTEMS * (not sweeps), *plugged_in, *scenario.options]
+    names = scenario.systems or [*(() if sweeps else registry.DEFAULT_SYSTEMS), *plugged_in, *scenario.options]
     names = [name for name in dict.fromkeys(names) if name not in scenario.predictions]
     adapters = {name: scenario.system(name) for name in [*names, *scenario.options] if name not in scenario.sweeps}
     adapters |= {sweep.name: Choice(tuple(sweep.variants)) if sweep.chooses else sweep.variants[0] for sweep in sweeps}
@@ -104,7 +107,7 @@ def make_plan(scenario: Scenario) -> Plan:
         if task in asked_by_name and not systems[task]
     ]
     notes += unused_options(scenario, [system for able in systems.values() for system in able.values()])
-    baselines = {task: _add_baselines(able) for task, able in systems.items()}
+    baselines = {task: add_baselines(able) for task, able in systems.items()}
     filter_lexicons(evaluations, [system for able in systems.values() for system in able.values()])
     return Plan(scenario, pos, evaluations, names, systems, notes, sweeps, baselines)
 
@@ -127,8 +130,8 @@ def unused_options(scenario: Scenario, systems: Sequence[Adapter]) -> list[str]:
     options = {
         option
         for system in systems
-        for one in system.with_members()
-        for option in one.option_names()
+        for one in with_members(system)
+        for option in option_names(type(one))
         if getattr(one, option)
     }
     unused = [key for key in FOR_ALL_SYSTEMS if getattr(scenario, key) and key not in options]
@@ -140,22 +143,10 @@ def input_files(scenario: Scenario, data: Dataset, systems: Iterable[Adapter]) -
     maps = [name for settings in scenario.corpora.values() for name in settings.map]
     maps += [name for settings in scenario.each_evaluation() for name in (*settings.map, *settings.score_map)]
     paths = [*scenario.plugin_files, *(scenario.folder / name for name in maps), *filter(None, [scenario.file])]
-    for path in (path for system in systems for path in system.paths()):
+    for path in (path for system in systems for path in paths_in(system)):
         with suppress(InputError):  # a folder may hold a program or an encoder
             paths += corpus_files(path)
     return paths + [source.path for corpus in data.corpora for source in corpus.sources]
-
-
-def _add_baselines(systems: dict[str, Adapter]) -> dict[str, dict[str, str]]:
-    """To show what a resource is worth, a system runs without it too."""
-    baselines: dict[str, dict[str, str]] = {}
-    for name, system in list(systems.items()):
-        for resource, bare in system.without_each_resource():
-            known = next((other for other in systems if systems[other] == bare), f"{name} without {resource}")
-            known += "'" * (systems.get(known, bare) != bare)  # two resources may have one name
-            systems[known] = bare
-            baselines.setdefault(name, {})[resource + "'" * (resource in baselines.get(name, ()))] = known
-    return baselines
 
 
 def choose_pos(wanted: str | None, corpora: Dataset, maps: Sequence[TagMap]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalkit.contract import LAYER, Task
+from evalkit.contract import Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.layers import fields_of, with_categories
 from evalkit.corpora.maps import TagMap
@@ -62,7 +62,7 @@ def prepare(request: Request, pos: str, seed: int, doable: Collection[Task]) -> 
         return with_categories(dataset.layers(pos, request.maps), features)
 
     settings, everything = request.settings, request.train + request.test + request.development
-    in_use = list(dict.fromkeys(LAYER[task] for task in settings.tasks or DEFAULT_TASKS if task in doable))
+    in_use = list(dict.fromkeys(task.layer for task in settings.tasks or DEFAULT_TASKS if task in doable))
     everything.refuse_spoiled(fields_of(in_use, pos))
     features = features_asked(settings.features, request.train + request.test, pos, request.maps)
     reading, test = request.test.reading(), layers(request.test)
@@ -75,7 +75,7 @@ def prepare(request: Request, pos: str, seed: int, doable: Collection[Task]) -> 
         train = [rest]
     if request.kind == "folds":
         # All the wanted layers count, so that the folds do not depend on the systems.
-        wanted = dict.fromkeys(LAYER[task] for task in settings.tasks or DEFAULT_TASKS)
+        wanted = dict.fromkeys(task.layer for task in settings.tasks or DEFAULT_TASKS)
         held = hold_out(test, reading.document_of, wanted, settings.split, settings.folds or _FOLDS, seed)
         folds = [
             Fold(number, Corpus.join([test.take(others(sentences, test)), *train]), test.take(sentences), sentences)

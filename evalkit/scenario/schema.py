@@ -14,7 +14,7 @@ from evalkit.support.options import Option, declared_in, is_given, one_of, paths
 from evalkit.training import registry
 
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*.toml"))}
-DEFAULT_TASKS: tuple[Task, ...] = ("pos", "joint", "lemma")
+DEFAULT_TASKS = (Task.POS, Task.JOINT, Task.LEMMA)
 _OPTIONS = declared_in(RunSettings)
 FOR_ALL_SYSTEMS = [key for key, option in _OPTIONS.items() if option.scope == "systems"]
 
@@ -53,10 +53,10 @@ class CorpusSettings(_Reading):
 class EvaluationSettings(_Evaluation):
     @field_validator("tasks", check_fields=False)
     @classmethod
-    def _known_tasks(cls, names: list[str] | None) -> list[str] | None:
+    def _known_tasks(cls, names: list[str] | None) -> list[Task] | None:
         if names == []:
             raise ValueError("give at least one task")
-        return names and list(map(one_of("task", TASKS), names))
+        return None if names is None else [Task(one_of("task", TASKS)(name)) for name in names]
 
 
 class Scenario(EvaluationSettings, _Run):

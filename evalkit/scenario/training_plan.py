@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evalkit.contract import LAYER, Adapter, Task
+from evalkit.adapters.ensemble.pipeline import as_trained
+from evalkit.contract import Adapter, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.layers import fields_of, with_categories
 from evalkit.scenario.datasets import CorpusLoader, Dataset, refuse_shared_files
@@ -43,13 +44,13 @@ def plan_training(system: str, scenario: Scenario, *, replaces_corpus: bool, dem
     development, maps = loader.dataset(settings.development, "dev"), loader.maps(settings.map)
     refuse_shared_files(data, development)
     pos, wanted = choose_pos(scenario.pos, data, maps), settings.tasks or DEFAULT_TASKS
-    (data + development).refuse_spoiled(fields_of([LAYER[task] for task in wanted if adapter.can(task)], pos))
+    (data + development).refuse_spoiled(fields_of([task.layer for task in wanted if adapter.can(task)], pos))
     features = features_asked(settings.features, data, pos, maps)
     corpus = with_categories(data.layers(pos, maps), features)
     if development:
         corpus = replace(corpus, development=with_categories(development.layers(pos, maps), features))
 
-    tasks = [task for task in wanted if adapter.can(task) and LAYER[task] in corpus]
+    tasks = [task for task in wanted if adapter.can(task) and task.layer in corpus]
     left_out = [task for task in wanted if task not in tasks]
     if not tasks or (left_out and demands_tasks):
         columns = ", ".join(name for name in data.reading().corpus.columns if name != "form") or "no annotation"
@@ -66,11 +67,11 @@ def plan_training(system: str, scenario: Scenario, *, replaces_corpus: bool, dem
     systems = {task: adapter.in_run(task, tasks, others) for task in tasks}
     notes += unused_options(scenario, list(systems.values()))
     inputs = input_files(scenario, data + development, systems.values())
-    systems = {task: lexicon_filter(own) for task, own in systems.items()}
+    systems = {task: as_trained(lexicon_filter(settled), task, corpus) for task, settled in systems.items()}
     return TrainingPlan(data, pos, corpus, systems, notes + lexicon_filter.notes, inputs)
 
 
 def _needed_for_tagging(tasks: list[Task]) -> list[Task]:
     """One task fills each column, and a joint tag brings its own POS."""
-    tagging = next((task for task in ("joint", "pipeline", "pos") if task in tasks), None)
-    return [task for task in tasks if task in (tagging, "lemma")]
+    tagging = next((task for task in (Task.JOINT, Task.PIPELINE, Task.POS) if task in tasks), None)
+    return [task for task in tasks if task in (tagging, Task.LEMMA)]

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import fields, is_dataclass
+from enum import EnumType
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -52,7 +53,7 @@ def _flatten(value: Any, folder: Path, name: str) -> Any:
         names = _stored_names(type(value)).items()
         return {stored: _flatten(getattr(value, field), folder, f"{name}.{stored}") for field, stored in names}
     if isinstance(value, dict) and _is_record(type(next(iter(value.values()), None))):
-        return {key: _flatten(item, folder, f"{name}.{place}") for place, (key, item) in enumerate(value.items())}
+        return {key: _flatten(item, folder, f"{name}.{index}") for index, (key, item) in enumerate(value.items())}
     return value
 
 
@@ -82,5 +83,12 @@ def _rebuild(kind: Any, value: Any, folder: Path, name: str) -> Any:
         )
     if get_origin(kind) is dict and _is_record(item_kind := get_args(kind)[1]):
         items = enumerate(value.items())
-        return {key: _rebuild(item_kind, item, folder, f"{name}.{place}") for place, (key, item) in items}
+        return {
+            _rebuild(get_args(kind)[0], key, folder, name): _rebuild(item_kind, item, folder, f"{name}.{index}")
+            for index, (key, item) in items
+        }
+    if isinstance(kind, EnumType):
+        return kind(value)
+    if get_origin(kind) is list and isinstance(item_kind := get_args(kind)[0], EnumType):
+        return [item_kind(item) for item in value]
     return tuple(value) if get_origin(kind) is tuple else value

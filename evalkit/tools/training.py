@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evalkit.adapters.ensemble.calibration import Calibrated
 from evalkit.artifacts.saved_model import SavedModel
-from evalkit.contract import LAYER, Task
+from evalkit.contract import Task
 from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.scenario.training_plan import TrainingPlan
 from evalkit.support.errors import InputError, blaming
@@ -28,7 +28,7 @@ def train(
     trainer, corpus = StoreTrainer(Store.default(), seed, progress), plan.corpus
     keys: dict[Task, str] = {}
     for task, adapter in plan.systems.items():
-        progress(f"Training {system} for {task} on {counted(int(corpus[LAYER[task]].annotated.sum()), 'word')}")
+        progress(f"Training {system} for {task} on {counted(int(corpus[task.layer].annotated.sum()), 'word')}")
         with blaming(system):
             keys[task] = trainer.fit(Calibrated(adapter) if calibrate else adapter, task, corpus)
 

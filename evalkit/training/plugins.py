@@ -4,11 +4,11 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-from evalkit.contract import Adapter
+from evalkit.contract import Adapter, Capabilities
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError
 
@@ -61,5 +61,9 @@ def checked(kind: type[Adapter], where: str) -> type[Adapter]:
         raise InputError(
             f"{where}: {kind.__name__} lacks {', '.join(sorted(kind.__abstractmethods__))}. Write that too."
         )
+    # A `needs_trust` that was silently ignored would be dangerous.
+    attributes = vars(kind).keys() - inspect.get_annotations(kind).keys()
+    for name in [field.name for field in fields(Capabilities) if field.name in attributes and field.type is bool]:
+        raise InputError(f"{where}: {name} has no effect here. Write capabilities = Capabilities({name}=...).")
     # Without the decorator, annotated attributes would silently be neither options nor part of the key.
     return kind if "__dataclass_fields__" in vars(kind) else dataclass(frozen=True)(kind)

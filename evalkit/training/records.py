@@ -5,11 +5,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from evalkit.contract import Task
+from evalkit.contract import Details, Task
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.nbest import NBest
-
-_STORED_COSTS = "bill"  # its name in the format
 
 
 @dataclass
@@ -33,27 +31,36 @@ class Record:
     """What the store knows of a model beside the model's own files."""
 
     system: dict[str, Any]
+    """Its configuration. It is empty for a resource, which is no model."""
     task: Task
     parts: list[str]
-    details: dict[str, Any]
+    details: Details
     costs: Costs
 
     def save(self, folder: Path) -> None:
-        saved = asdict(self)
-        saved[_STORED_COSTS] = saved.pop("costs")
+        details = self.details.model_dump(exclude_defaults=True)
+        saved = {
+            "system": self.system,
+            "task": self.task,
+            "parts": self.parts,
+            "details": details,
+            "bill": asdict(self.costs),
+        }
         (folder / "record.json").write_text(json.dumps(saved), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> "Record":
         saved = json.loads((folder / "record.json").read_text(encoding="utf-8"))
-        costs = Costs(**saved.pop(_STORED_COSTS))
-        return cls(**saved, costs=costs)
+        details = Details.model_validate(saved["details"])
+        return cls(saved["system"], Task(saved["task"]), saved["parts"], details, Costs(**saved["bill"]))
 
 
 @dataclass(frozen=True)
 class Prediction:
-    guesses: dict[str, NBest]
+    """A model's answers for one text, by task."""
+
+    nbests: dict[Task, NBest]
     costs: Costs
 
     def of(self, task: Task) -> Column:
-        return self.guesses[task].answer
+        return self.nbests[task].answer

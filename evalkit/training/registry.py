@@ -9,6 +9,8 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
+from evalkit.adapters.composite import with_members
+from evalkit.adapters.configuration import is_built_in, option_names
 from evalkit.contract import Adapter
 from evalkit.corpora.catalogue import locate
 from evalkit.resources import UsesLexicons
@@ -65,8 +67,8 @@ def register(kind: type[Adapter]) -> type[Adapter]:
 
 def know(adapter: Adapter) -> None:
     """Register those of a system and its members that are not built in."""
-    for one in adapter.with_members():
-        if not type(one).__module__.startswith("evalkit."):
+    for one in with_members(adapter):
+        if not is_built_in(one):
             register(type(one))
 
 
@@ -111,14 +113,15 @@ class _Builder:
         try:
             return replace(self, within=(*self.within, name)).configured(table)
         except (InputError, ValueError, TypeError) as error:
-            hint = ' For a name of your own, add system = "...".' * (table["system"] == name not in names())
-            where = f"options.{name}: " * (name in self.options)
+            is_new_name = table["system"] == name and name not in names()
+            hint = ' For a name of your own, add system = "...".' if is_new_name else ""
+            where = f"options.{name}: " if name in self.options else ""
             raise InputError(f"{where}{str(error).removesuffix('.')}.{hint}") from None
 
     def configured(self, table: Mapping[str, Any]) -> Adapter:
         given = dict(table)
         kind = adapter_type(str(given.pop("system", "")))
-        hints, valid = get_type_hints(kind), kind.option_names()
+        hints, valid = get_type_hints(kind), option_names(kind)
         for option in given.keys() - valid:
             raise unknown("option", option, valid)
         given = {option: value for option, value in self.shared.items() if option in valid} | given

@@ -1,8 +1,9 @@
 """What identifies a training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from evalkit.adapters.ensemble.pipeline import Pipeline
+from evalkit.adapters.composite import with_members
+from evalkit.adapters.configuration import describe_for_key
 from evalkit.contract import Adapter, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.support.digests import digest
@@ -21,12 +22,13 @@ class TrainingSpec:
 
     @classmethod
     def of(cls, adapter: Adapter, task: Task, corpus: Corpus, seed: int) -> "TrainingSpec":
+        """`corpus` may have any layers; the spec keeps those that the adapter learns from."""
         adapter = adapter.for_task(task)
-        if task == "pipeline" and not adapter.answers_by_category():
-            adapter = Pipeline(adapter)
         layers = adapter.layers(task, corpus.columns)
-        wanted = corpus.development if any(one.uses_development for one in adapter.with_members()) else None
         seen = corpus.only(*layers)
-        seen = Corpus(seen.columns, seen.offsets, development=wanted.only(*layers) if wanted else None)
-        what = [FORMAT, adapter.describe(for_key=True), None if adapter.multitask else task, seed, seen.digest]
-        return cls(adapter, task, seen, seed, digest(what))
+        if corpus.development and any(one.capabilities.uses_development for one in with_members(adapter)):
+            seen = replace(seen, development=corpus.development.only(*layers))
+        trained_for = None if adapter.capabilities.multitask else task
+        return cls(
+            adapter, task, seen, seed, digest([FORMAT, describe_for_key(adapter), trained_for, seed, seen.digest])
+        )

@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evalkit.contract import LAYER, Adapter, Answer, Kept, Model, Task
+from evalkit.adapters.configuration import describe_for_key
+from evalkit.contract import Adapter, Answer, Details, Kept, Model, Task
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.nbest import NBest
 from evalkit.support import checksums, serialization
@@ -46,7 +47,7 @@ class StoreTrainer:
         records_costs: bool = True,
         is_trusted: bool = True,
     ) -> None:
-        """Without books, as for a saved model, nothing is measured and nothing is written."""
+        """Without `records_costs`, as for a saved model, nothing is measured and nothing is written."""
         self.store, self.seed, self._records_costs = store, seed, records_costs
         self._measure = measure if records_costs else lambda: nullcontext(Cost())
         self._progress, self._is_trusted = progress, is_trusted
@@ -63,7 +64,7 @@ class StoreTrainer:
 
     def fit(self, adapter: Adapter, task: Task, corpus: Corpus) -> str:
         with self._as_member() as costs:
-            spec = TrainingSpec.of(adapter, task, corpus, self.seed)
+            spec = TrainingSpec.of(adapter, Task(task), corpus, self.seed)
             self.store.obtain(MODELS, spec.key, partial(self._fit, spec), partial(self.has_model, spec.key))
             costs.add(self.record(spec.key).costs)
         return spec.key
@@ -71,8 +72,8 @@ class StoreTrainer:
     def predict(self, key: str, task: Task, text: Corpus) -> Column:
         return self.prediction(key, text).of(task)
 
-    def guess(self, key: str, task: Task, text: Corpus) -> NBest:
-        return self.prediction(key, text).guesses[task]
+    def predict_nbest(self, key: str, task: Task, text: Corpus) -> NBest:
+        return self.prediction(key, text).nbests[task]
 
     def seconds_to_train(self, key: str) -> float:
         return sum(self.record(key).costs.train.values())
@@ -84,7 +85,7 @@ class StoreTrainer:
         def fill(folder: Path) -> None:
             with self._own_work(key, "train") as costs:
                 build(folder)
-            Record({}, "pos", [], {}, costs).save(folder)
+            Record({}, Task.POS, [], Details(), costs).save(folder)
 
         key = digest([FORMAT, description, evalkit_source(build.__module__)])
         with self._as_member() as costs:
@@ -149,7 +150,7 @@ class StoreTrainer:
 
     def system_of(self, key: str) -> type[Adapter]:
         system = registry.adapter_type(self.record(key).system["system"])
-        if system.needs_trust and not self._is_trusted:
+        if system.capabilities.needs_trust and not self._is_trusted:
             raise InputError(
                 f"this model would run {system.name} on a file of that program's own, and both could run any code. "
                 "If you trust where the model comes from, give --trust."
@@ -189,7 +190,7 @@ class StoreTrainer:
         self._records.pop(spec.key, None)  # that of a damaged model
         # What the members spent on loading and tagging, as in jack-knifing, was part of this training.
         costs = Costs(costs.train | costs.tag, peak_bytes=costs.peak_bytes)
-        system = spec.adapter.describe(for_key=True)
+        system = describe_for_key(spec.adapter)
         Record(system, spec.task, list(model.parts()), model.details(), costs).save(folder)
 
     def _predict(self, key: str, wanted: str, text: Corpus) -> Prediction:
@@ -198,7 +199,7 @@ class StoreTrainer:
             answer = model.predict(text, self)
         costs.load[key] = self._loaded[key][1]
         answers = {self.record(key).task: answer} if isinstance(answer, Answer) else answer
-        return Prediction({task: _checked(answer, task, text) for task, answer in answers.items()}, costs)
+        return Prediction({task: _checked(answer, Task(task), text) for task, answer in answers.items()}, costs)
 
     @contextmanager
     def _whole(self, key: str) -> Iterator[Path]:
@@ -243,11 +244,11 @@ def prediction_key(key: str, text: Corpus) -> str:
 
 
 def _checked(answer: Answer, task: Task, text: Corpus) -> NBest:
-    guesses = NBest.certain(answer) if isinstance(answer, Column) else answer
-    if len(guesses.probabilities) != len(text):
-        raise ValueError(f"gave {len(guesses.probabilities)} predictions for {len(text)} words")
-    for value in guesses.values.vocabulary:
+    nbest = NBest.certain(answer) if isinstance(answer, Column) else answer
+    if len(nbest.probabilities) != len(text):
+        raise ValueError(f"gave {len(nbest.probabilities)} predictions for {len(text)} words")
+    for value in nbest.values.vocabulary:
         is_one_line = isinstance(value, str) and value != MISSING and "\n" not in value and "\r" not in value
-        if not is_one_line or value.count("\t") != (LAYER[task] == "joint"):
+        if not is_one_line or value.count("\t") != (1 if task.has_features else 0):
             raise ValueError(f"predicted {value!r}, which is no answer for {task}")
-    return guesses
+    return nbest

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evalkit.artifacts.run import Run
+from evalkit.contract import Task
 from evalkit.corpora.shapes import is_punctuation
 from evalkit.metrics.pooling import pooled
 from evalkit.metrics.stats import ALPHA
@@ -113,7 +114,7 @@ def morphology(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
                 f"features-{comparison.id}",
                 caption,
                 figures.heatmap(errors.head(16)),
-                comparison.task == "pipeline",
+                comparison.task == Task.PIPELINE,
             )
             for kind, name in (("accuracy", "all"), ("oov_accuracy", "OOV")):
                 frame = pd.DataFrame(scores[kind])[comparison.ranking].reset_index()
@@ -124,7 +125,7 @@ def morphology(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
 
 def _combined(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     """Each tagger with itself if it lemmatizes, else with the best single lemmatizer."""
-    partners = {c.evaluation.name: c for c in comparisons if c.task == "lemma"}
+    partners = {c.evaluation.name: c for c in comparisons if c.task == Task.LEMMA}
     pairs = run.combined
     if not len(pairs):
         return
@@ -158,7 +159,7 @@ def slices(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
         ]
         frame = pd.DataFrame(rows, columns=["system", *names])
         yield Table(
-            f"slices-{comparison.id}", f"Slices: {comparison.name}.", frame, is_detail=comparison.task == "pipeline"
+            f"slices-{comparison.id}", f"Slices: {comparison.name}.", frame, is_detail=comparison.task == Task.PIPELINE
         )
 
 

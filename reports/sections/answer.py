@@ -13,13 +13,6 @@ from evalkit.reports.blocks import Block, Figure, Paragraph, Verdict, Verdicts
 from evalkit.reports.comparison import Comparison
 from evalkit.support.wording import duration, listing
 
-_TASKS = {
-    "pos": "POS tags",
-    "joint": "POS and features, as one tag",
-    "pipeline": "POS and features, one by one",
-    "lemma": "Lemmas",
-}
-
 
 def answer(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     if run.manifest.note:
@@ -104,7 +97,9 @@ def _verdict(run: Run, best: BestModel, deciding: list[Comparison], comparisons:
             shlex.join(["evalkit", "tag", str(run.folder / best.path), "TEXT"]),
             shlex.join(["evalkit", "train", system, "--scenario", recipe, "--out", "MODEL"]),
         ]
-    return Verdict(f"{_TASKS[first.task]} ({first.task})", f"{system}: {overall.accuracy:.2f}%", sentences, commands)
+    return Verdict(
+        f"{first.task.description} ({first.task})", f"{system}: {overall.accuracy:.2f}%", sentences, commands
+    )
 
 
 def _with_interval(comparison: Comparison, system: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from evalkit.artifacts.run import Run
+from evalkit.contract import Task
 from evalkit.corpora.tags import parts_of, pos_of
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Table
@@ -15,13 +16,13 @@ _SHOWN = 12
 
 
 def confusions(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
-    with_pos = {comparison.index for comparison in comparisons if comparison.task == "pos"}
+    with_pos = {comparison.index for comparison in comparisons if comparison.task == Task.POS}
     for comparison in comparisons:
-        if comparison.task == "pos" or (comparison.task == "joint" and comparison.index not in with_pos):
+        if comparison.task == Task.POS or (comparison.task == Task.JOINT and comparison.index not in with_pos):
             yield from _pos(comparison)
-        if comparison.task == "joint":
+        if comparison.task == Task.JOINT:
             yield from _features(comparison)
-        if comparison.task == "lemma":
+        if comparison.task == Task.LEMMA:
             yield from _lemmas(comparison)
 
 
@@ -67,7 +68,7 @@ def _pos(comparison: Comparison) -> Iterator[Block]:
             (row, tag): {"comparison": comparison.id, "system": system, "gold": gold, "predicted": tag}
             for row, gold in enumerate(tags)
             for tag in tags
-            if (gold, tag) in pairs and comparison.task == "pos"
+            if (gold, tag) in pairs and comparison.task == Task.POS
         }
         frame = matrix.rename_axis("gold ↓").reset_index()
         yield Table(f"confusions-{comparison.id}-{rank}", caption, frame, links=links, is_detail=True, is_printed=False)

@@ -61,22 +61,22 @@ def _networks(comparisons: Sequence[Comparison]) -> Iterator[Block]:
     firsts = [
         (f"{system} for {c.evaluation.name}", folds[0]) for c in comparisons for system, folds in c.outcomes.items()
     ]
-    networks = {outcome.model: (name, outcome.details) for name, outcome in firsts if "curve" in outcome.details}
+    networks = {outcome.model: (name, outcome.details) for name, outcome in firsts if outcome.details.curve}
     panels: dict[str, dict[str, list[float]]] = {}
     for name, details in networks.values():
         layers = listing(
-            [{"pos": "POS tags", "joint": "features", "lemma": "lemmas"}[layer] for layer in details["layers"]]
+            [{"pos": "POS tags", "joint": "features", "lemma": "lemmas"}[layer] for layer in details.layers]
         )
         curves = {
-            task: [point[task] for point in details["curve"]]
+            task: [getattr(point, task) for point in details.curve]
             for task in ("pos", "joint", "lemma")
-            if task in details["curve"][0]
+            if getattr(details.curve[0], task) is not None
         }
         name += f" ({sum(other.startswith(name) for other in panels) + 1})" * (name in panels)
-        machine = f"{details['device']}, {details['precision']}, {counted(details['threads'], 'thread')}"
+        machine = f"{details.device}, {details.precision}, {counted(details.threads, 'thread')}"
         yield Paragraph(
-            f"{name}: learned from {layers} ({machine}). Epoch {details['epoch']} of {len(details['curve'])} was kept, "
-            f"by {details['development_words']:,} development words."
+            f"{name}: learned from {layers} ({machine}). Epoch {details.epoch} of {len(details.curve)} was kept, "
+            f"by {details.development_words:,} development words."
         )
         if curves and len(panels) < _MOST_CURVES:
             panels[name] = curves

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evalkit.artifacts.run import Run
+from evalkit.contract import Task
 from evalkit.corpora.tags import readable
 from evalkit.reports.blocks import Block, Error, Errors, Paragraph
 from evalkit.reports.comparison import Comparison
@@ -49,7 +50,7 @@ def _by_priority(comparison: Comparison) -> Array:
     priority = np.full(len(comparison.gold), np.inf)
     for system, answer in comparison.answers.items():
         wrong = comparison.wrong(system)
-        form = comparison.text.forms.codes[wrong] * (comparison.task == "lemma")
+        form = comparison.text.forms.codes[wrong] * (comparison.task == Task.LEMMA)
         kinds = pd.Series(wrong).groupby([comparison.gold.codes[wrong], answer.codes[wrong], form])
         rank, size = kinds.cumcount().to_numpy(), kinds.transform("size").to_numpy()
         priority[wrong] = np.minimum(priority[wrong], (rank + 0.2) / np.sqrt(size))

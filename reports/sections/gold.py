@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evalkit.artifacts.run import Run
+from evalkit.contract import Task
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.shapes import is_punctuation
 from evalkit.corpora.spelling import respell
@@ -25,7 +26,7 @@ _STRONG = 3
 
 def conventions(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     for comparison in comparisons:
-        if comparison.task == "lemma":
+        if comparison.task == Task.LEMMA:
             rows = [{"system": system} | _lenient(comparison, system) for system in comparison.ranking]
             caption = (
                 f"Strict lemma accuracy, and the points lost only to a convention: {comparison.evaluation.name}. "

@@ -44,7 +44,7 @@ def _gains(comparison: Comparison) -> Iterator[tuple[object, ...]]:
 
 def choices(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     firsts = ((c, system, folds[0]) for c in comparisons for system, folds in c.outcomes.items())
-    logs = {one.model: (c, system, one.details["log"]) for c, system, one in firsts if "log" in one.details}
+    logs = {one.model: (c, system, one.details.log) for c, system, one in firsts if one.details.log}
     for number, (comparison, system, log) in enumerate(logs.values(), 1):
         caption = (
             f"{system} on {comparison.evaluation.train}, first fold. Its accuracies are those on development data."
@@ -102,8 +102,10 @@ def _effects(trials: pd.DataFrame) -> pd.DataFrame:
 
 def _chosen(comparisons: Sequence[Comparison]) -> Iterator[tuple[object, ...]]:
     for comparison in comparisons:
-        for outcome in (one for folds in comparison.outcomes.values() for one in folds if "setting" in one.details):
-            yield comparison.evaluation.name, comparison.task, outcome.system, outcome.fold, outcome.details["setting"]
+        for outcome in (
+            one for folds in comparison.outcomes.values() for one in folds if one.details.setting is not None
+        ):
+            yield comparison.evaluation.name, comparison.task, outcome.system, outcome.fold, outcome.details.setting
 
 
 def _learning_curves(trials: pd.DataFrame) -> Iterator[Block]:

@@ -7,13 +7,14 @@ import pandas as pd
 
 from evalkit.adapters.ensemble.vote_search import MOST_SYSTEMS, best_votes, winners
 from evalkit.artifacts.run import Run
+from evalkit.contract import Task
 from evalkit.corpora.corpus import Column
 from evalkit.reports.blocks import Block, Paragraph, Table
 from evalkit.reports.comparison import Comparison
 
 
 def votes(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
-    able = [c for c in comparisons if c.task != "pipeline" and len(c.singles) >= 3 and c.sentence_of.max() > 0]
+    able = [c for c in comparisons if c.task != Task.PIPELINE and len(c.singles) >= 3 and c.sentence_of.max() > 0]
     if able:
         yield Paragraph(
             "Every choice and order of the single systems was tried (of the "

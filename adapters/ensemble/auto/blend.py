@@ -14,6 +14,7 @@ from evalkit.contract import Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import NBest
 from evalkit.corpora.tags import pos_of
+from evalkit.metrics.scoring import Score
 from evalkit.support.arrays import Array
 from evalkit.support.wording import listing
 
@@ -30,12 +31,12 @@ class Blend:
     familiarity: Familiarity
     weights: Array
 
-    def guesses(self, task: Task, text: Corpus, trainer: Trainer) -> NBest:
-        ballot = StackerInput.of(_guesses(self.keys, self.tasks, task, text, trainer), text, self.familiarity)
-        return ballot.guesses(self.weights, keep_first=len(self.keys) == 1)
+    def predict(self, task: Task, text: Corpus, trainer: Trainer) -> NBest:
+        candidates = StackerInput.of(_nbests(self.keys, self.tasks, task, text, trainer), text, self.familiarity)
+        return candidates.nbest(self.weights, keep_first=len(self.keys) == 1)
 
 
-class _Way(NamedTuple):
+class _Combination(NamedTuple):
     name: str
     members: list[CandidateSystem]
     weights: Array
@@ -48,34 +49,35 @@ class _Way(NamedTuple):
         return float(self.losses.mean())
 
 
-def blend(task: Task, finishers: Sequence[CandidateSystem], race: Race) -> Blend:
+def best_blend(task: Task, finishers: Sequence[CandidateSystem], race: Race) -> Blend:
+    """Of the best system alone, a weighted vote and a stacker, the one that does best on the development data."""
     members = _members(task, finishers, race.least_speed)
-    judge = partial(_judge, task, Familiarity.of(race.part, task), race)
-    ways = [best := judge(f"{members[0].name} alone", members[:1], by_familiarity=True)]
+    evaluate = partial(_cross_validate, task, Familiarity.of(race.split.train, task.layer), race)
+    alone = best = evaluate(f"{members[0].name} alone", members[:1], by_familiarity=True)
+    blends = []
     if len(members) > 1:
-        ways.append(judge("a vote weighted by confidence", members, by_familiarity=False))
-        ways.append(judge("a stacker that tells known words from unknown", members, by_familiarity=True))
-        blended = min(ways[1:], key=lambda way: way.loss)
+        blends.append(evaluate("a vote weighted by confidence", members, by_familiarity=False))
+        blends.append(evaluate("a stacker that tells known words from unknown", members, by_familiarity=True))
+        blended = min(blends, key=lambda combination: combination.loss)
         # Blends mostly help, so where few words leave it in doubt, a blend gets the benefit.
-        doubt = (blended.losses - best.losses).std() / len(best.losses) ** 0.5
-        best = blended if blended.loss - doubt < _WORTH_IT * best.loss else best
-    tried = "; ".join(f"{way.name} {way.accuracy:.2f}, loss {way.loss:.3f}" for way in ways)
-    names = listing([member.name + " for joint" * (member.task != task) for member in best.members])
-    race.say(
-        f"{task}, cross-validated: {tried}. Chosen by the loss: {best.name}"
-        + f", over {names}" * (best is not ways[0])
-        + "."
-    )
+        doubt = (blended.losses - alone.losses).std() / len(alone.losses) ** 0.5
+        best = blended if blended.loss - doubt < _WORTH_IT * alone.loss else alone
+    tried = "; ".join(f"{one.name} {one.accuracy:.2f}, loss {one.loss:.3f}" for one in (alone, *blends))
+    names = [member.name if member.task == task else f"{member.name} for {member.task}" for member in best.members]
+    chosen = best.name if best is alone else f"{best.name}, over {listing(names)}"
+    race.say(f"{task}, cross-validated: {tried}. Chosen by the loss: {chosen}.")
     if members[0].speed < race.least_speed:
         race.say(f"{task}: no system tags as fast as asked, so this is the fastest.")
     keys, tasks = [member.final for member in best.members], [member.task for member in best.members]
-    return Blend(keys, tasks, Familiarity.of(race.corpus, task), best.weights)
+    return Blend(keys, tasks, Familiarity.of(race.corpus, task.layer), best.weights)
 
 
 def _members(task: Task, finishers: Sequence[CandidateSystem], least_speed: float) -> list[CandidateSystem]:
     """The best first, and then those that leave the blend fast enough."""
     ranked = sorted(finishers, key=lambda candidate: -candidate.accuracy)
-    joint = [one for one in ranked if (task, one.task) == ("pos", "joint") and not one.system.multitask]
+    joint = [
+        one for one in ranked if (task, one.task) == (Task.POS, Task.JOINT) and not one.system.capabilities.multitask
+    ]
     members: list[CandidateSystem] = []
     for candidate in [one for one in ranked if one.task == task] + joint[:2]:
         share_of_time = least_speed * sum(1 / one.speed for one in [*members, candidate])
@@ -84,29 +86,30 @@ def _members(task: Task, finishers: Sequence[CandidateSystem], least_speed: floa
     return members
 
 
-def _judge(
+def _cross_validate(
     task: Task, familiarity: Familiarity, race: Race, name: str, members: list[CandidateSystem], *, by_familiarity: bool
-) -> _Way:
+) -> _Combination:
     """Each development word is scored by weights that were fitted without its sentence. The loss is the
     Brier score, which tells systems apart on far fewer words than accuracy does."""
-    text, gold, networks = race.development, race.development.get(task), sum(m.system.is_network for m in members)
-    votes = [_NETWORKS * max(len(members) - networks, 1) / networks if m.system.is_network else 1 for m in members]
-    guesses = _guesses([m.tested for m in members], [m.task for m in members], task, text, race.trainer)
-    ballot = StackerInput.of(guesses, text, familiarity, votes)
-    places, words = ballot.places_of(gold), np.flatnonzero(gold.annotated)
+    text, is_network = race.split.development, [member.system.capabilities.is_network for member in members]
+    networks = sum(is_network)
+    votes = [_NETWORKS * max(len(members) - networks, 1) / networks if network else 1 for network in is_network]
+    nbests = _nbests([one.tested for one in members], [one.task for one in members], task, text, race.trainer)
+    candidates = StackerInput.of(nbests, text, familiarity, votes)
+    gold, words = candidates.gold_indices(text.get(task.layer)), np.flatnonzero(text.get(task.layer).annotated)
     right, losses = 0, np.zeros(max(len(words), 1))
     for fold in range(_FOLDS):
         is_held = text.sentence_of[words] % _FOLDS == fold
-        held, weights = words[is_held], ballot.fit(places, words[~is_held], by_familiarity=by_familiarity)
-        probabilities = ballot.probabilities(weights, held)[:, :-1]
-        is_gold = np.arange(probabilities.shape[1]) == places[held, None]
-        right += int(np.count_nonzero(places[held] == (probabilities.argmax(1) if len(members) > 1 else 0)))
+        held, weights = words[is_held], candidates.fit(gold, words[~is_held], by_familiarity=by_familiarity)
+        probabilities = candidates.probabilities(weights, held)[:, :-1]
+        is_gold = np.arange(probabilities.shape[1]) == gold[held, None]
+        right += int(np.count_nonzero(gold[held] == (probabilities.argmax(1) if len(members) > 1 else 0)))
         losses[np.flatnonzero(is_held)] = (probabilities * (probabilities - 2 * is_gold)).sum(1) + 1
-    return _Way(
-        name, members, ballot.fit(places, words, by_familiarity=by_familiarity), 100 * right / len(losses), losses
-    )
+    weights = candidates.fit(gold, words, by_familiarity=by_familiarity)
+    return _Combination(name, members, weights, Score(len(losses), right).accuracy, losses)
 
 
-def _guesses(keys: Sequence[str], tasks: Sequence[Task], task: Task, text: Corpus, trainer: Trainer) -> list[NBest]:
-    guesses = [trainer.guess(key, own, text) for key, own in zip(keys, tasks, strict=True)]
-    return [replace(one, values=one.values.map(pos_of)) for one in guesses] if task == "pos" else guesses
+def _nbests(keys: Sequence[str], tasks: Sequence[Task], task: Task, text: Corpus, trainer: Trainer) -> list[NBest]:
+    """The answers of models that were trained for `tasks`, as answers for `task`."""
+    nbests = [trainer.predict_nbest(key, trained, text) for key, trained in zip(keys, tasks, strict=True)]
+    return [replace(nbest, values=nbest.values.map(pos_of)) for nbest in nbests] if task == Task.POS else nbests

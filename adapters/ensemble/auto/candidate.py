@@ -27,7 +27,7 @@ class CandidateSystem:
         """With the simple options that differ from the defaults."""
         options = ((field, getattr(self.system, field.name)) for field in fields(self.system))
         changed = [f"{f.name}={v}" for f, v in options if isinstance(f.default, int | float | str) and v != f.default]
-        return self.system.name + f"({', '.join(changed)})" * bool(changed)
+        return f"{self.system.name}({', '.join(changed)})" if changed else self.system.name
 
     def seconds_for(self, words: int) -> float:
         """To train on so many words: by its own estimate, until it has been timed."""

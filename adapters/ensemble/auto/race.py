@@ -8,16 +8,17 @@ from itertools import zip_longest
 import numpy as np
 
 from evalkit.adapters.ensemble.auto.candidate import CandidateSystem
-from evalkit.adapters.ensemble.development import accuracy_of, held_out
+from evalkit.adapters.ensemble.development import DevelopmentSplit
+from evalkit.adapters.networks import LemmaTag
 from evalkit.contract import Adapter, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.splits import sample
 from evalkit.support.errors import InputError
 
-_FIRST_HEAT, _GROWTH = 6000, 4  # words
+_FIRST_ROUND, _GROWTH = 6000, 4  # words
 _BEHIND = 1.25  # a system with so many times the best one's errors is dropped, if chance cannot explain that
 _SURVIVORS = 4
-_DEAREST_HEAT = 1 / 3  # of the final's time; a dearer one cannot save what it costs
+_DEAREST_ROUND = 1 / 3  # of the final's time; a dearer one cannot save what it costs
 _SHRINK, _LEAST_FINAL = 0.75, 0.5  # on a smaller share of the data, a good system loses to a cheap one on all of it
 _NETWORK_SHARE, _LEAST_SCHEDULE = 0.6, 0.15
 """Networks get this share of a budget, if it buys so much of their usual training."""
@@ -32,17 +33,17 @@ class Race:
         self._budget = budget
         self._deadline = time.monotonic() + budget - len(corpus) / 150_000  # for reading the corpus, and saving
         self.least_speed = least_speed * min(len(tasks), 2)  # a tagger and a lemmatizer share the time
-        self._networks, self._racers = list[Adapter](), list[Adapter]()
+        self._networks, self._fast = list[Adapter](), list[Adapter]()
         for system in systems:
-            if not system.is_network:
-                self._racers.append(system)
+            if not system.capabilities.is_network:
+                self._fast.append(system)
             elif _NETWORK_SHARE * self._budget >= self._least_seconds(system):
                 self._networks.append(system)
             elif (message := f"{system.name} is not tried: the budget is too small for a network.") not in self.log:
                 self.say(message)
-        if not all(any(system.can(task) for system in self._racers) for task in tasks):
-            self._networks = [system for system in systems if system.is_network]
-        self.part, self.development = held_out(self._networks, corpus, trainer.seed)
+        if not all(any(system.can(task) for system in self._fast) for task in tasks):
+            self._networks = [system for system in systems if system.capabilities.is_network]
+        self.split = DevelopmentSplit.of(corpus, self._networks, trainer.seed)
 
     def say(self, message: str) -> None:
         self.log.append(message)
@@ -50,71 +51,77 @@ class Race:
 
     def run(self) -> list[CandidateSystem]:
         origin = "the data named for it" if self.corpus.development else "held out from the training part"
-        self.say(f"Choosing on {len(self.development):,} development words, {origin}.")
+        self.say(f"Choosing on {len(self.split.development):,} development words, {origin}.")
         end = self._deadline - (_NETWORK_SHARE if self._networks else 0.03) * min(self._budget, 1e9)
-        field = [CandidateSystem(system, task) for system in self._racers for task in self.tasks if system.can(task)]
+        remaining = [CandidateSystem(system, task) for system in self._fast for task in self.tasks if system.can(task)]
         if np.isfinite(self._budget):
-            self._secure(field, end)
-        for heat in range(int(np.log(len(self.part) / _FIRST_HEAT) / np.log(_GROWTH)), 0, -1):
+            self._train_cheapest(remaining, end)
+        for number in range(int(np.log(len(self.split.train) / _FIRST_ROUND) / np.log(_GROWTH)), 0, -1):
             for task in self.tasks:
-                field = self._heat(field, task, len(self.part) // _GROWTH**heat, end)
-        field = self._final(field, end)
-        for candidate in self._in_turn(field):
+                remaining = self._round(remaining, task, len(self.split.train) // _GROWTH**number, end)
+        remaining = self._final(remaining, end)
+        for candidate in self._in_turn(remaining):
             if time.monotonic() + candidate.seconds_for(len(self.corpus)) < end:
                 candidate.final = self.trainer.fit(candidate.system, candidate.task, self.corpus)
-        for place, network in enumerate(self._networks):
-            if place and self._deadline - time.monotonic() < self._least_seconds(network):
+        for index, network in enumerate(self._networks):
+            if index and self._deadline - time.monotonic() < self._least_seconds(network):
                 self.say(f"{CandidateSystem(network, self.tasks[0]).name} is not tried: the budget is spent.")
             else:
-                field += self._train_network(network)
-        for task in set(self.tasks) - {candidate.task for candidate in field}:
+                remaining += self._train_network(network)
+        for task in set(self.tasks) - {candidate.task for candidate in remaining}:
             raise InputError(" ".join([f"no system could be trained for {task}.", *self.log]))
-        return field
+        return remaining
 
     def _least_seconds(self, network: Adapter) -> float:
-        return _LEAST_SCHEDULE * network.effort("pos", len(self.corpus)) + 10
+        return _LEAST_SCHEDULE * network.effort(Task.POS, len(self.corpus)) + 10
 
-    def _secure(self, field: list[CandidateSystem], end: float) -> None:
+    def _train_cheapest(self, remaining: list[CandidateSystem], end: float) -> None:
         """Train the cheapest system of each task, to have a model whatever comes."""
-        for place, task in enumerate(self.tasks):
-            own_end = time.monotonic() + (end - time.monotonic()) / (len(self.tasks) - place)
-            for candidate in sorted((e for e in field if e.task == task), key=lambda e: e.seconds_for(len(self.part))):
-                self._try(candidate, self._affordable(candidate, _FIRST_HEAT, own_end) or _FIRST_HEAT)
+        for index, task in enumerate(self.tasks):
+            task_end = time.monotonic() + (end - time.monotonic()) / (len(self.tasks) - index)
+            for candidate in sorted(
+                (e for e in remaining if e.task == task), key=lambda e: e.seconds_for(len(self.split.train))
+            ):
+                self._try(candidate, self._affordable(candidate, _FIRST_ROUND, task_end) or _FIRST_ROUND)
                 if candidate.tested:
                     break
 
-    def _heat(self, field: list[CandidateSystem], task: Task, words: int, end: float) -> list[CandidateSystem]:
+    def _round(self, remaining: list[CandidateSystem], task: Task, words: int, end: float) -> list[CandidateSystem]:
         """It is held only if it leaves the time for each task's favourite to train on all the data."""
-        unfinished = [candidate for candidate in self._in_turn(field) if candidate.words < words]
+        unfinished = [candidate for candidate in self._in_turn(remaining) if candidate.words < words]
         rivals, favourites = [e for e in unfinished if e.task == task], {e.task: e for e in unfinished[::-1]}
-        cost, final = (sum(candidate.seconds_for(size) for candidate in rivals) for size in (words, len(self.part)))
-        owed = sum(candidate.seconds_for(len(self.part)) for candidate in favourites.values())
-        if len(rivals) < 2 or cost > _DEAREST_HEAT * final or time.monotonic() + cost + owed > end:
-            return field
-        text = sample(self.development, words // 2, self.trainer.seed)  # some systems tag slower than they train
+        cost, final = (
+            sum(candidate.seconds_for(size) for candidate in rivals) for size in (words, len(self.split.train))
+        )
+        owed = sum(candidate.seconds_for(len(self.split.train)) for candidate in favourites.values())
+        if len(rivals) < 2 or cost > _DEAREST_ROUND * final or time.monotonic() + cost + owed > end:
+            return remaining
+        text = sample(self.split.development, words // 2, self.trainer.seed)  # some systems tag slower than they train
         for candidate in rivals:
             self._try(candidate, words, text)
         kept = self._keep(rivals, len(text))
-        return [candidate for candidate in field if candidate in kept or candidate not in rivals]
+        return [candidate for candidate in remaining if candidate in kept or candidate not in rivals]
 
-    def _final(self, field: list[CandidateSystem], end: float) -> list[CandidateSystem]:
-        for candidate in self._in_turn(field):
-            least = max(int(_LEAST_FINAL * len(self.part)), candidate.words + 1)
+    def _final(self, remaining: list[CandidateSystem], end: float) -> list[CandidateSystem]:
+        for candidate in self._in_turn(remaining):
+            least = max(int(_LEAST_FINAL * len(self.split.train)), candidate.words + 1)
             if words := self._affordable(candidate, least, end):
                 self._try(candidate, words)
-        by_task = ([candidate for candidate in field if candidate.task == task] for task in self.tasks)
-        return [candidate for rivals in by_task if rivals for candidate in self._keep(rivals, len(self.development))]
+        by_task = ([candidate for candidate in remaining if candidate.task == task] for task in self.tasks)
+        return [
+            candidate for rivals in by_task if rivals for candidate in self._keep(rivals, len(self.split.development))
+        ]
 
     def _affordable(self, candidate: CandidateSystem, least: int, end: float) -> int:
         """The most words that it can train on and be tested in time, or 0."""
-        words, left = len(self.part), end - time.monotonic() - len(self.development) / candidate.speed
+        words, left = len(self.split.train), end - time.monotonic() - len(self.split.development) / candidate.speed
         while words >= least and candidate.seconds_for(words) > left:
             words = int(words * _SHRINK)
         return words if words >= least else 0
 
-    def _in_turn(self, field: list[CandidateSystem]) -> list[CandidateSystem]:
+    def _in_turn(self, remaining: list[CandidateSystem]) -> list[CandidateSystem]:
         """The tasks take turns, each with its leaders first. Until there are results, the order given counts."""
-        ranked = sorted(field, key=lambda candidate: -candidate.accuracy)
+        ranked = sorted(remaining, key=lambda candidate: -candidate.accuracy)
         queues = ([candidate for candidate in ranked if candidate.task == task] for task in self.tasks)
         return [candidate for turn in zip_longest(*queues) for candidate in turn if candidate]
 
@@ -131,24 +138,25 @@ class Race:
     def _result(self, candidate: CandidateSystem, words: int, verdict: str = "") -> str:
         if not candidate.tested:
             return f"{candidate.name} not trained"
-        fewer = f" from {candidate.words:,} words" * (candidate.words < words)
-        speed = f" at {candidate.speed:,.0f} words/s" * bool(self.least_speed)
-        return f"{candidate.name} {candidate.accuracy:.2f}{fewer}{speed}" + f", {verdict}" * bool(verdict)
+        fewer = f" from {candidate.words:,} words" if candidate.words < words else ""
+        speed = f" at {candidate.speed:,.0f} words/s" if self.least_speed else ""
+        result = f"{candidate.name} {candidate.accuracy:.2f}{fewer}{speed}"
+        return f"{result}, {verdict}" if verdict else result
 
     def _try(self, candidate: CandidateSystem, words: int, text: Corpus | None = None) -> None:
         """Train it on a sample of so many words, and test it on the development data or a part of that."""
-        trainer, task, text = self.trainer, candidate.task, text or self.development
-        data = replace(sample(self.part, words, trainer.seed), development=self.development)
+        trainer, text = self.trainer, text or self.split.development
         try:
-            key = trainer.fit(candidate.system, task, data)
-            candidate.accuracy = accuracy_of(trainer.predict(key, task, text), text, task)
+            key, candidate.accuracy, candidate.words = self.split.score(
+                candidate.system, candidate.task, trainer, words, text
+            )
         except Exception as error:  # it may be a plug-in
-            self.say(f"{candidate.name} failed on {task}: {type(error).__name__}: {error}")
+            self.say(f"{candidate.name} failed on {candidate.task}: {type(error).__name__}: {error}")
             return
         candidate.tested = candidate.final = key
-        candidate.words, candidate.seconds = len(data), trainer.seconds_to_train(key)
+        candidate.seconds = trainer.seconds_to_train(key)
         if self.least_speed:  # a few words would mostly time its start
-            text = Corpus.join([text.only(), sample(self.corpus, _FIRST_HEAT, trainer.seed + 1).only()])
+            text = Corpus.join([text.only(), sample(self.corpus, _FIRST_ROUND, trainer.seed + 1).only()])
         candidate.speed = trainer.tagging_speed(key, text)
 
     def _train_network(self, network: Adapter) -> list[CandidateSystem]:
@@ -157,21 +165,26 @@ class Race:
             return []
         network.model_type()  # importing torch takes a part of the budget
         if self.least_speed:
-            trial = replace(candidates[0], system=network.within(1) or network)
-            self._try(trial, _FIRST_HEAT)
+            trial = replace(candidates[0], system=_within(network, 1))
+            self._try(trial, _FIRST_ROUND)
             if trial.speed * min(len(self.tasks), 2) < self.least_speed:
                 self.say(f"{self._result(trial, 0, 'too slow')}, in a short trial.")
                 return []
         if np.isfinite(self._budget):
             finishing = 3 + len(self.corpus) / 50_000  # its last test, saving it, and the blend
-            network = network.within(max(self._deadline - time.monotonic() - finishing, 1)) or network
+            network = _within(network, max(self._deadline - time.monotonic() - finishing, 1))
         for candidate in candidates:
-            self._try(trained := replace(candidate, system=network), len(self.part))
+            self._try(trained := replace(candidate, system=network), len(self.split.train))
             if trained.tested:
                 vars(candidate).update(vars(trained), system=candidate.system)
                 candidate.final = self.trainer.fit(network, candidate.task, self.corpus)
-                self.say(f"{candidate.task} from {len(self.part):,} words: {self._result(candidate, 0)}.")
+                self.say(f"{candidate.task} from {len(self.split.train):,} words: {self._result(candidate, 0)}.")
         return [candidate for candidate in candidates if candidate.tested]
+
+
+def _within(network: Adapter, seconds: float) -> Adapter:
+    """The network with its training fitted into so much time."""
+    return replace(network, time_limit=seconds) if isinstance(network, LemmaTag) else network
 
 
 def _is_behind(candidate: CandidateSystem, best: CandidateSystem, test_words: int) -> bool:
