@@ -40,6 +40,7 @@ def layers_of(systems: Sequence[Adapter], task: Task, available: Collection[str]
 
 
 def members_of(system: Adapter) -> Sequence[Adapter]:
+    """The direct members of any system; none if it is no composite."""
     return system.members() if isinstance(system, Composite) else ()
 
 

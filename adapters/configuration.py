@@ -48,6 +48,7 @@ def paths_in(system: Adapter) -> list[Path]:
 
 
 def is_built_in(system: Adapter) -> bool:
+    """Whether its class ships with evalkit, and is no plug-in."""
     return type(system).__module__.startswith("evalkit.")
 
 

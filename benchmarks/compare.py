@@ -66,10 +66,10 @@ def main() -> None:
                         results[name] = measured(
                             as_trained(adapter.in_run(task, tasks, ()), task, train), task, train, tests, trainer
                         )
-                for place, test in enumerate(tests):
+                for index, test in enumerate(tests):
                     for name, result in results.items():
-                        row = figures(result[place], [*results.values()][-1][place], task, train, test)
-                        print(f"| {names[place]} | {task} | {name} | {row} |", flush=True)
+                        row = figures(result[index], [*results.values()][-1][index], task, train, test)
+                        print(f"| {names[index]} | {task} | {name} | {row} |", flush=True)
 
 
 def measured(adapter: Adapter, task: Task, train: Corpus, tests: list[Corpus], trainer: StoreTrainer) -> list[Result]:
@@ -83,10 +83,10 @@ def measured(adapter: Adapter, task: Task, train: Corpus, tests: list[Corpus], t
 
 
 def figures(result: Result, last: Result, task: Task, train: Corpus, test: Corpus) -> str:
-    marks = Matches.of(test[task.layer], result.answers)
+    matches = Matches.of(test[task.layer], result.answers)
     oov = ~test.forms.occurs_in(train.forms)
     return (
-        f"{marks.score().accuracy:.2f} | {marks.score(oov).accuracy:.1f} | {result.train_seconds:.2f} | "
+        f"{matches.score().accuracy:.2f} | {matches.score(oov).accuracy:.1f} | {result.train_seconds:.2f} | "
         f"{result.tag_seconds:.3f} | {result.peak_bytes / 1e9:.1f} | "
         f"{last.train_seconds / result.train_seconds:.1f}x | {last.tag_seconds / result.tag_seconds:.1f}x"
     )

@@ -57,7 +57,9 @@ def _tagged(tag: Callable[[list[str]], list[str]], test: Corpus, training: Cost)
     sentences = test.sentences()
     with measure() as tagging:
         tags = [tag(words) for words in sentences]
-    return Result(Column.of(tag for own in tags for tag in own), training.seconds, tagging.seconds, training.peak_bytes)
+    return Result(
+        Column.of(tag for sentence in tags for tag in sentence), training.seconds, tagging.seconds, training.peak_bytes
+    )
 
 
 PEERS = {"nltk": nltk, "crfsuite": crfsuite}

@@ -42,6 +42,7 @@ def add(name: str, path: Path, options: ReadOptions, progress: Callable[[str], N
 
 
 def fetch(entry: Entry) -> Path:
+    """Download and unpack the files of an entry, and return their folder."""
     if not entry.files:
         raise MissingCorpora([entry], "evalkit cannot download it")
     target = catalogue.fetched_folder() / entry.name
@@ -56,6 +57,7 @@ def fetch(entry: Entry) -> Path:
 
 
 def entry_named(name: str) -> Entry:
+    """The catalogue's entry of this name. An unknown name is refused."""
     if entry := catalogue.entry_of(name):
         return entry
     raise InputError(
@@ -115,15 +117,13 @@ def _filling(target: Path, entry: Entry, origin: Path) -> Iterator[tuple[Path, d
 
 def _readable_sources(folder: Path, options_of: Mapping[Path, ReadOptions], entry: Entry) -> list[Source]:
     """The corpus files among the copies, each read once to be sure."""
-    bare = {
-        option: value for own in options_of.values() for option, value in own.given().items() if option not in own.named
-    }
-    named = [
-        (file.resolve(), ReadOptions(**{option: getattr(own, option) for option in own.named}))
-        for file, own in options_of.items()
-    ]
-    defaults: dict[str, Any] = {"columns": tuple(entry.columns)} if entry.columns else {}
-    sources = list_sources(folder, ReadOptions(**defaults | bare, by_path=tuple(named))).sources
+    bare: dict[str, Any] = {"columns": tuple(entry.columns)} if entry.columns else {}
+    by_path = []
+    for file, options in options_of.items():
+        given = options.given()
+        bare |= {name: value for name, value in given.items() if name not in options.named}
+        by_path.append((file.resolve(), ReadOptions(**{name: given[name] for name in options.named})))
+    sources = list_sources(folder, ReadOptions(**bare, by_path=tuple(by_path))).sources
     read(sources)
     return sources
 

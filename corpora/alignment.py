@@ -31,9 +31,9 @@ def align(gold: Reading, predicted: Reading) -> tuple[Array, Array]:
     """The indices of the words that correspond."""
     if gold.corpus.forms.digest == predicted.corpus.forms.digest:
         return np.arange(len(gold.corpus)), np.arange(len(gold.corpus))
-    sides = _spans(gold), _spans(predicted)
-    _require_same_text(sides, (gold, predicted))
-    a, b = sides
+    texts = _spans(gold), _spans(predicted)
+    _require_same_text(texts, (gold, predicted))
+    a, b = texts
     pairs, i, j = [], 0, 0
     while i < len(a.starts) and j < len(b.starts):
         if a.in_multiword[i] or b.in_multiword[j]:
@@ -78,39 +78,42 @@ def _tokens(sentence: Sentence) -> list[tuple[str, int]]:
     return tokens
 
 
-def _require_same_text(sides: tuple[_Spans, _Spans], readings: tuple[Reading, Reading]) -> None:
-    if sides[0].text == sides[1].text:
+def _require_same_text(texts: tuple[_Spans, _Spans], readings: tuple[Reading, Reading]) -> None:
+    if texts[0].text == texts[1].text:
         return
-    at, places = len(commonprefix([side.text for side in sides])), []
-    for side, reading in zip(sides, readings, strict=True):
-        word = min(int(np.searchsorted(side.ends, at, "right")), len(side.ends) - 1)
-        found = f"has {side.text[at : at + 20]!r}" if at < len(side.text) else "ends"
-        places.append(f"{reading.files()[word]}:{reading.lines[word]} {found}")
+    at, locations = len(commonprefix([spans.text for spans in texts])), []
+    for spans, reading in zip(texts, readings, strict=True):
+        word = min(int(np.searchsorted(spans.ends, at, "right")), len(spans.ends) - 1)
+        found = f"has {spans.text[at : at + 20]!r}" if at < len(spans.text) else "ends"
+        locations.append(f"{reading.location(word)} {found}")
     raise InputError(
-        f"the files do not hold the same text: {places[0]} where {places[1]}. Score a tool's output for this gold file."
+        f"the files do not hold the same text: {locations[0]} where {locations[1]}. "
+        "Score a tool's output for this gold file."
     )
 
 
 def _multiword_span(a: _Spans, b: _Spans, i: int, j: int) -> tuple[range, range]:
-    """The words of both sides that overlapping multiword tokens cover."""
+    """The words of both texts that overlapping multiword tokens cover."""
 
-    def is_beyond(side: _Spans, word: int) -> bool:
-        if word == len(side.starts):
+    def is_beyond(spans: _Spans, word: int) -> bool:
+        if word == len(spans.starts):
             return True
-        return side.starts[word] >= end if side.in_multiword[word] else side.ends[word] > end
+        return spans.starts[word] >= end if spans.in_multiword[word] else spans.ends[word] > end
 
     if a.in_multiword[i]:
         end = a.ends[i]
-        j += not b.in_multiword[j] and b.starts[j] < a.starts[i]
+        if not b.in_multiword[j] and b.starts[j] < a.starts[i]:
+            j += 1
     else:
         end = b.ends[j]
-        i += a.starts[i] < b.starts[j]
+        if a.starts[i] < b.starts[j]:
+            i += 1
     first_i, first_j = i, j
     while not (is_beyond(a, i) and is_beyond(b, j)):
         if i < len(a.starts) and (j == len(b.starts) or a.starts[i] <= b.starts[j]):
-            end, i = max(end, a.ends[i] * a.in_multiword[i]), i + 1
+            end, i = max(end, a.ends[i]) if a.in_multiword[i] else end, i + 1
         else:
-            end, j = max(end, b.ends[j] * b.in_multiword[j]), j + 1
+            end, j = max(end, b.ends[j]) if b.in_multiword[j] else end, j + 1
     return range(first_i, i), range(first_j, j)
 
 

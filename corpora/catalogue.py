@@ -25,6 +25,8 @@ OPTIONS = ".read-options.json"
 
 @dataclass(frozen=True)
 class Entry:
+    """A corpus that evalkit knows by name: where to get it, and how to read it."""
+
     name: str
     title: str = ""
     credit: str = "its authors, whom its README names"
@@ -58,15 +60,20 @@ ENTRIES = {name: _with_treebank(Entry(name, **t)) for name, t in read_toml(Path(
 
 
 class MissingCorpora(InputError):
+    """Corpora of the catalogue that are not on this machine. The message says how to get each."""
+
     def __init__(self, entries: Sequence[Entry], reason: str = "") -> None:
-        steps = [
-            f"  {entry.name} ({entry.title}): get it from {entry.where}, then: evalkit corpora add {entry.name} PATH"
-            + f"\n    or, {'at a terminal' if entry.agreement else 'online'}: evalkit corpora fetch {entry.name}"
-            * bool(entry.files)
-            for entry in entries
-        ]
-        meanwhile = "Meanwhile, try --scenario gsd-to-lit (open corpora) or --scenario demo (no download)."
-        super().__init__("\n".join([f"corpora are missing{reason and f' ({reason})'}:", *steps, meanwhile]))
+        lines = [f"corpora are missing ({reason}):" if reason else "corpora are missing:"]
+        for entry in entries:
+            lines.append(
+                f"  {entry.name} ({entry.title}): get it from {entry.where}, "
+                f"then: evalkit corpora add {entry.name} PATH"
+            )
+            if entry.files:
+                where = "at a terminal" if entry.agreement else "online"
+                lines.append(f"    or, {where}: evalkit corpora fetch {entry.name}")
+        lines.append("Meanwhile, try --scenario gsd-to-lit (open corpora) or --scenario demo (no download).")
+        super().__init__("\n".join(lines))
         self.entries, self.reason = entries, reason
 
 
@@ -76,10 +83,12 @@ def entry_of(name: str) -> Entry | None:
 
 
 def added_folder() -> Path:
+    """Where `evalkit corpora add` keeps its copies."""
     return Path(os.environ.get("EVALKIT_HOME") or platformdirs.user_data_dir("evalkit")).resolve() / "corpora"
 
 
 def fetched_folder() -> Path:
+    """Where downloads are kept."""
     return cache_folder() / "downloads"
 
 
@@ -121,9 +130,8 @@ def read_options(
         ][:1]
 
     options = ReadOptions.parse(settings, paths_of)
-    for own in (options, *(own for _, own in options.by_path)):
-        if own.format:
-            format_named(own.format)
+    for name in filter(None, [options.format, *(for_path.format for _, for_path in options.by_path)]):
+        format_named(name)  # an unknown one is refused before any file is read
     return options
 
 

@@ -21,6 +21,8 @@ LONG_TEXT = 100
 
 @dataclass(frozen=True)
 class Copy:
+    """A text that stands in two files."""
+
     original: slice
     copy: slice
     """The words of each."""
@@ -92,8 +94,8 @@ def _disagreement(reading: Reading, one: slice, other: slice) -> str | None:
             first, second = (text.start + int(differs.argmax()) for text in (one, other))
             return (
                 f"{reading.path_of(first)} and {reading.path_of(second)} hold the same text, but differ in the "
-                f"{layer} of {counted(int(differs.sum()), 'word')}: {reading.place(first)} has {column[first]}, and "
-                f"{reading.place(second)} has {column[second]}."
+                f"{layer} of {counted(int(differs.sum()), 'word')}: {reading.location(first)} has {column[first]}, and "
+                f"{reading.location(second)} has {column[second]}."
             )
     return None
 

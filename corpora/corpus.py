@@ -27,6 +27,7 @@ class Column:
 
     @classmethod
     def of(cls, values: Iterable[str]) -> "Column":
+        """The column of these values, one for each word."""
         index: dict[str, int] = {}
         codes = np.fromiter((index.setdefault(value, len(index)) for value in values), np.int32)
         return cls(codes, tuple(index))
@@ -44,6 +45,7 @@ class Column:
 
     @classmethod
     def join(cls, columns: Sequence["Column"]) -> "Column":
+        """The columns end to end."""
         starts = offsets_of([len(column.vocabulary) for column in columns])
         codes = np.concatenate([c.codes + start for c, start in zip(columns, starts, strict=False)])
         return cls.coded(codes, [value for column in columns for value in column.vocabulary])
@@ -55,9 +57,11 @@ class Column:
         return self.vocabulary[self.codes[word]]
 
     def strings(self) -> list[str]:
+        """The value of each word."""
         return [self.vocabulary[code] for code in self.codes.tolist()]
 
     def take(self, words: Array) -> "Column":
+        """The column of the words at these indices."""
         return Column.coded(self.codes[words], self.vocabulary)
 
     def map(self, function: Callable[[str], str]) -> "Column":
@@ -86,6 +90,7 @@ class Column:
         return np.fromiter((index.get(value, len(vocabulary)) for value in self.vocabulary), np.int32)
 
     def codes_in(self, vocabulary: Sequence[str]) -> Array:
+        """Each word's code in another vocabulary, as `types_in` gives it."""
         return self.types_in(vocabulary)[self.codes]
 
     def occurs_in(self, other: "Column") -> Array:
@@ -93,6 +98,7 @@ class Column:
         return self.codes_in(other.vocabulary) < len(other.vocabulary)
 
     def equals(self, other: "Column") -> Array:
+        """For each word, whether another column of the same length has the same value."""
         return other.codes_in(self.vocabulary) == self.codes
 
     @cached_property
@@ -129,6 +135,7 @@ class Corpus:
 
     @classmethod
     def join(cls, corpora: Sequence["Corpus"]) -> "Corpus":
+        """The corpora end to end. Where one lacks a column, its words are not annotated there."""
         if len(corpora) == 1:
             return corpora[0]
         names = dict.fromkeys(name for corpus in corpora for name in corpus.columns)
@@ -165,6 +172,7 @@ class Corpus:
         return np.repeat(np.arange(self.n_sentences, dtype=np.int32), self.lengths)
 
     def sentences(self, name: str = "form") -> list[list[str]]:
+        """One column's values, as a list for each sentence."""
         values = self[name].strings()
         return [values[start:end] for start, end in pairwise(self.offsets.tolist())]
 
@@ -172,17 +180,22 @@ class Corpus:
         """For each word, the value of the word `step` places on, or `outside` past its sentence's ends."""
         other = np.arange(len(self)) + step
         is_inside = (other >= self.offsets[self.sentence_of]) & (other < self.offsets[self.sentence_of + 1])
-        return np.where(is_inside, values[other * is_inside], outside)
+        return np.where(is_inside, values[np.where(is_inside, other, 0)], outside)
 
     def context(self, word: int, reach: int = 7) -> tuple[str, str, str]:
         """The words before, the word, and the words after."""
         start, end = self.offsets[self.sentence_of[word] :][:2]
         first, last = max(start, word - reach), min(end, word + reach + 1)
-        before = ["…"] * int(first > start) + [self.forms[i][:40] for i in range(first, word)]
-        after = [self.forms[i][:40] for i in range(word + 1, last)] + ["…"] * int(last < end)
+        before = [self.forms[i][:40] for i in range(first, word)]
+        after = [self.forms[i][:40] for i in range(word + 1, last)]
+        if first > start:
+            before.insert(0, "…")
+        if last < end:
+            after.append("…")
         return " ".join(before), self.forms[word][:200], " ".join(after)
 
     def words_of(self, sentences: Array) -> Array:
+        """The indices of the words of these sentences."""
         return ranges(self.offsets[sentences], self.lengths[sentences])
 
     def take(self, sentences: Array) -> "Corpus":
@@ -207,6 +220,7 @@ class Corpus:
         return replace(self, columns=annotated_only({**self.columns, name: self[name].blanked(words)}))
 
     def with_columns(self, **columns: Column) -> "Corpus":
+        """A corpus with these columns added or replaced."""
         return replace(self, columns={**self.columns, **columns})
 
     @cached_property
@@ -221,4 +235,5 @@ class Corpus:
 
 
 def annotated_only(columns: Mapping[str, Column]) -> dict[str, Column]:
+    """Without the columns that annotate no word."""
     return {name: column for name, column in columns.items() if column.vocabulary != (MISSING,)}

@@ -18,10 +18,12 @@ _OTHER_ENCODING = "Save the file as UTF-8, or name its encoding, as in --encodin
 
 
 def suffix_of(path: Path) -> str:
+    """In lower case, and without a final `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def stem_of(path: Path) -> str:
+    """The name without its suffix and a final `.gz`."""
     return Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
 
 

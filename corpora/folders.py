@@ -38,12 +38,15 @@ _HIDDEN = (".", "__MACOSX", "not-to-release")
 
 @dataclass
 class Listing:
+    """What a path stands for: the files to read, and those that are passed over."""
+
     sources: list[Source] = field(default_factory=list)
     passed_over: dict[str, list[Path]] = field(default_factory=dict)
     """The files that are not read, by the reason."""
 
     @classmethod
     def join(cls, listings: Iterable["Listing"]) -> "Listing":
+        """The listing of several paths together."""
         joined = cls()
         for listing in listings:
             joined.sources += listing.sources
@@ -52,6 +55,7 @@ class Listing:
         return joined
 
     def pass_over(self, reason: str, *files: Path) -> None:
+        """Note files that are not read."""
         if files:
             self.passed_over.setdefault(reason, []).extend(files)
 
@@ -85,7 +89,7 @@ def list_sources(
         listing.pass_over("in the folder for the output", *inside)
         files = sorted(set(files) - set(inside))
     if role and (part := parts_of(files, path).get(role)):
-        in_other_parts = {file for own in parts_of(files, path).values() for file in own}
+        in_other_parts = {file for other in parts_of(files, path).values() for file in other}
         listing.pass_over("in none of the folder's parts train, dev and test", *sorted(set(files) - in_other_parts))
         files = part
     surely_corpora = {file.with_name(stem_of(file)) for file in files if suffix_of(file) in _CORPORA}
@@ -136,6 +140,7 @@ def corpus_files(path: Path, listing: Listing | None = None) -> list[Path]:
 
 
 def is_corpus_name(path: Path) -> bool:
+    """Whether a file of this name could be a corpus."""
     return suffix_of(path) in _CORPORA or (suffix_of(path) in _MAYBE_CORPORA and not _ABOUT_THE_CORPUS.match(path.name))
 
 

@@ -30,7 +30,7 @@ def _without_withheld_text(reading: Reading) -> Reading:
     if not is_withheld.any():
         return reading
     placeholders.refuse_spoiled(reading, placeholders.findings(reading.corpus.only()), ())
-    first = reading.place(int(reading.corpus.offsets[is_withheld.argmax()]))
+    first = reading.location(int(reading.corpus.offsets[is_withheld.argmax()]))
     note = (
         f"Left out, since all their forms are _: {counted(int(is_withheld.sum()), 'sentence')}, the first at {first}."
     )

@@ -8,6 +8,7 @@ from evalkit.corpora.tags import features_of, joint_tag, keep_categories, pos_of
 
 
 def to_layers(corpus: Corpus, pos: str, maps: Sequence[TagMap] = ()) -> Corpus:
+    """A file's columns as layers, after the maps. `pos` names the column of POS tags: `upos` or `xpos`."""
     columns = {"form": corpus.forms, "pos": corpus.get(pos), "lemma": corpus.get("lemma")}
     columns["joint"] = columns["pos"].zip(corpus.get("feats"), joint_tag)
     layers = Corpus(annotated_only(columns), corpus.offsets)

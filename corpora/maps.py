@@ -17,6 +17,8 @@ BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "maps").
 
 @dataclass(frozen=True)
 class TagMap:
+    """New names for tags and features, and spelling rules for lemmas."""
+
     name: str
     layer: str | None = None
     """`upos` or `xpos`, if the map is written for one of them."""
@@ -33,6 +35,7 @@ class TagMap:
 
     @classmethod
     def of(cls, name: str, table: Mapping[str, Any]) -> "TagMap":
+        """The map that a TOML table describes. A wrong key or value is refused."""
         keys = [field.name for field in fields(cls)][1:]
         for key, entries in table.items():
             if key not in keys:
@@ -60,9 +63,11 @@ class TagMap:
         return cls.of(path.stem, read_toml(path))
 
     def apply(self, corpus: Corpus) -> Corpus:
+        """The corpus with each of its layers renamed."""
         return corpus.with_columns(**{layer: self.rename(layer, column) for layer, column in corpus.columns.items()})
 
     def rename(self, layer: str, column: Column) -> Column:
+        """The column of one layer, with the new names."""
         if layer == "lemma" and self.lemmas:
             return column.map(lambda lemma: spelling.respell(lemma, self.lemmas))
         return column.map(self._rename) if layer in ("pos", "joint") else column
@@ -94,6 +99,7 @@ def _is_name(new: object, key: str) -> bool:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file's table. A file that is not valid is refused with its cause."""
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

@@ -14,6 +14,8 @@ TOP_K = 4
 
 @dataclass(frozen=True)
 class NBest:
+    """Each word's likeliest values, with their probabilities."""
+
     values: Column
     """A row for each word, end to end. The first of a row is the model's answer."""
     probabilities: Array = field(metadata={"stored_as": "chances"})
@@ -21,10 +23,12 @@ class NBest:
 
     @classmethod
     def coded(cls, codes: Array, probabilities: Array, vocabulary: Sequence[str]) -> "NBest":
+        """From a row of codes in `vocabulary` and a row of probabilities for each word."""
         return cls(Column.coded(codes.ravel(), vocabulary), probabilities.astype(np.float32))
 
     @classmethod
     def certain(cls, answer: Column) -> "NBest":
+        """For a model without probabilities: its one answer, with the probability 1."""
         return cls(answer, np.ones((len(answer), 1), np.float32))
 
     @cached_property
@@ -36,6 +40,7 @@ class NBest:
         return self.probabilities[:, 0]
 
     def probability_of(self, answer: Column) -> Array:
+        """For each word, the probability of this value; 0 if it is not in the list."""
         codes = self.values.codes.reshape(self.probabilities.shape)
         return (self.probabilities * (codes == answer.codes_in(self.values.vocabulary)[:, None])).sum(1)
 

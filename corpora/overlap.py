@@ -17,17 +17,17 @@ _NEIGHBOURS = 16  # of the documents that have one sentence, each is compared wi
 
 def touched_sentences(text: Corpus, others: Sequence[Corpus]) -> Array:
     """For each sentence of the text, whether one of the others has it, or any long stretch of it."""
-    own, is_shared = _Fingerprints(text), np.zeros(text.n_sentences, bool)
+    fingerprints, is_shared = _Fingerprints(text), np.zeros(text.n_sentences, bool)
     for other in map(_Fingerprints, others):
-        is_shared |= own.has_sentence(other) | own.has_any_run(other)
+        is_shared |= fingerprints.has_sentence(other) | fingerprints.has_any_run(other)
     return is_shared
 
 
 def repeated_sentences(text: Corpus, others: Sequence[Corpus]) -> Array:
     """For each sentence of the text, whether one of the others has all of it: as a sentence, or inside a longer one."""
-    own, is_shared = _Fingerprints(text), np.zeros(text.n_sentences, bool)
+    fingerprints, is_shared = _Fingerprints(text), np.zeros(text.n_sentences, bool)
     for other in map(_Fingerprints, others):
-        is_shared |= own.has_sentence(other) | own.has_all_runs(other)
+        is_shared |= fingerprints.has_sentence(other) | fingerprints.has_all_runs(other)
     return is_shared
 
 

@@ -24,6 +24,8 @@ _FEWEST_FORMS, _FEWEST_WORDS = 5, 50
 
 @dataclass(frozen=True)
 class Finding:
+    """Something suspect in one column of a corpus."""
+
     field: str
     kind: str
     word: int
@@ -34,6 +36,7 @@ class Finding:
 
 
 def findings(corpus: Corpus) -> list[Finding]:
+    """All that is suspect in the columns of a corpus, as its files have them."""
     found = [*_forms_that_are_no_words(corpus), *_entities(corpus)]
     for field in ("lemma", "upos", "xpos", "feats"):
         if field in corpus:
@@ -45,7 +48,7 @@ def refuse_spoiled(reading: Reading, found: Collection[Finding], fields: Collect
     """Stop if the forms, or one of these fields, cannot be learned or scored."""
     for finding in found:
         if finding.spoils and finding.field in ("form", *fields):
-            raise InputError(f"{reading.place(finding.word)}: {finding.message}")
+            raise InputError(f"{reading.location(finding.word)}: {finding.message}")
 
 
 def withheld_sentences(corpus: Corpus) -> Array:

@@ -14,6 +14,8 @@ OPTIONS = ("format", "columns", "encoding", "missing")
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """`--format`, `--columns`, `--encoding` and `--missing`, parsed."""
+
     format: str | None = None
     columns: tuple[str, ...] | None = None
     """What a table's columns hold."""
@@ -54,20 +56,20 @@ class ReadOptions:
     def for_file(self, file: Path) -> "ReadOptions":
         """The options of one file. The narrowest path that holds it has the last word."""
         options, file = replace(self, by_path=()), file.resolve() if self.by_path else file
-        for path, own in sorted(self.by_path, key=lambda pair: len(pair[0].parts)):
+        for path, for_path in sorted(self.by_path, key=lambda pair: len(pair[0].parts)):
             if file.is_relative_to(path):
-                given: dict[str, Any] = own.given() | {"missing": (*options.missing, *own.missing)}
-                options = replace(options, **given, named=options.named.union(own.given()))
+                given: dict[str, Any] = for_path.given() | {"missing": (*options.missing, *for_path.missing)}
+                options = replace(options, **given, named=options.named.union(for_path.given()))
         return options
 
     def given(self) -> dict[str, Any]:
         """The options that are set, without those for single paths."""
         return {option: getattr(self, option) for option in OPTIONS if getattr(self, option)}
 
-    def with_defaults_for(self, paths: Iterable[Path], own: "ReadOptions") -> "ReadOptions":
+    def with_defaults_for(self, paths: Iterable[Path], defaults: "ReadOptions") -> "ReadOptions":
         """With a corpus's own options for its paths. They go before bare options, and after those that name a path."""
-        for_all = [(path.resolve(), replace(own, by_path=())) for path in paths]
-        return replace(self, by_path=(*for_all, *own.by_path, *self.by_path))
+        for_all = [(path.resolve(), replace(defaults, by_path=())) for path in paths]
+        return replace(self, by_path=(*for_all, *defaults.by_path, *self.by_path))
 
     @classmethod
     def _of(cls, texts: Mapping[str, list[str]]) -> "ReadOptions":

@@ -40,6 +40,7 @@ class Reading:
 
     @classmethod
     def join(cls, readings: Sequence["Reading"]) -> "Reading":
+        """The readings end to end."""
         sources = offsets_of([len(reading.sources) for reading in readings])
         documents = offsets_of([reading.n_documents for reading in readings])
         return cls(
@@ -70,12 +71,14 @@ class Reading:
         )
 
     def with_note(self, note: str) -> "Reading":
+        """The same reading with one more note."""
         return replace(self, notes=(*self.notes, note))
 
     def path_of(self, word: int) -> Path:
+        """The file that a word stands in."""
         return self.sources[self.source_of[self.corpus.sentence_of[word]]].path
 
-    def place(self, word: int) -> str:
+    def location(self, word: int) -> str:
         """A word's file and line, for a message."""
         return f"{self.path_of(word)}:{self.lines[word]}"
 
@@ -151,6 +154,7 @@ def read_unlabelled(path: Path) -> Corpus:
 
 
 def corpus_of(sentences: Iterable[Sentence]) -> Corpus:
+    """The corpus of these sentences, without their places in files."""
     rows = _Rows()
     for sentence in sentences:
         if sentence.words:

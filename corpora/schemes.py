@@ -22,6 +22,8 @@ _CLASSES: dict[str, Callable[[str], bool]] = {
 
 @dataclass(frozen=True)
 class FeatureComparison:
+    """Which feature categories can be scored across two corpora."""
+
     categories: list[str]
     """Those that can be scored."""
     left_out: dict[str, str]

@@ -21,6 +21,7 @@ def capitalisation(form: str) -> int:
 
 
 def is_punctuation(form: str) -> bool:
+    """Whether Unicode calls each of its characters punctuation."""
     return all(unicodedata.category(character).startswith("P") for character in form)
 
 

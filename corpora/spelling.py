@@ -24,12 +24,14 @@ RULES: dict[str, Callable[[str], str]] = {
 
 
 def checked_rules(names: Sequence[str]) -> Sequence[str]:
+    """The same names, if each is a spelling rule. Any other is refused."""
     for name in set(names) - RULES.keys():
         raise unknown("spelling rule", name, RULES)
     return names
 
 
 def respell(word: str, rules: Iterable[str]) -> str:
+    """The word after these rules."""
     for rule in rules:
         word = RULES[rule](word)
     return word

@@ -1,4 +1,8 @@
-"""Splitters. Each yields the sentences to hold out, as sorted indices."""
+"""Splitters. Each yields the sentences to hold out, as sorted indices.
+
+They are not scikit-learn's, since those hold out a share of the groups and not of the words, and a seed must keep
+giving the same folds.
+"""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -62,6 +66,7 @@ def kfold_splits(groups: Array, folds: int, seed: int) -> Iterator[Array]:
 
 
 def others(sentences: Array, corpus: Corpus) -> Array:
+    """The indices of all the sentences but these."""
     return np.setdiff1d(np.arange(corpus.n_sentences), sentences)
 
 

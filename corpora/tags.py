@@ -34,6 +34,7 @@ def parse_features(cell: str) -> str:
 
 
 def split_features(features: str) -> list[str]:
+    """`A=b|C=d` as a list; `_` as an empty one."""
     return [] if features in (NO_FEATURES, MISSING) else [part for part in features.split("|") if part]
 
 
@@ -54,18 +55,22 @@ def category_of(feature: str) -> str:
 
 
 def joint_tag(pos: str, features: str) -> str:
+    """One label for both. It is missing if either is."""
     return MISSING if MISSING in (pos, features) else pos + _SEPARATOR + features
 
 
 def pos_of(tag: str) -> str:
+    """The POS of a joint tag. A plain POS tag is its own."""
     return tag.partition(_SEPARATOR)[0]
 
 
 def features_of(tag: str) -> str:
+    """The features of a joint tag."""
     return tag.partition(_SEPARATOR)[2]
 
 
 def readable(tag: str) -> str:
+    """A joint tag for people to read: `NOUN Case=Nom`."""
     return tag.removesuffix(_SEPARATOR + NO_FEATURES).replace(_SEPARATOR, " ")
 
 
@@ -79,15 +84,18 @@ def parts_of(tag: str) -> dict[str, str]:
 
 
 def part_of(tag: str, category: str) -> str:
+    """A joint tag's feature in one category, or `_` if it has none."""
     return parts_of(tag).get(category, NO_FEATURES) if tag != MISSING else MISSING
 
 
 def keep_categories(tag: str, categories: Collection[str]) -> str:
+    """The joint tag without the features of other categories."""
     kept = [feature for feature in split_features(features_of(tag)) if category_of(feature) in categories]
     return joint_tag(pos_of(tag), "|".join(kept) or NO_FEATURES)
 
 
 def categories_in(tags: Iterable[str]) -> list[str]:
+    """The feature categories that these joint tags have, sorted."""
     return sorted({category for tag in tags for category in parts_of(tag)} - {POS})
 
 
@@ -117,4 +125,6 @@ def components_of(tags: Sequence[str]) -> list[dict[str, str]]:
     width = max(set(lengths), key=lengths.count, default=0)
     if width < 5 or lengths.count(width) < 0.9 * len(lengths):
         width = 0
-    return [parts_of(tag) | {f"|{place + 1}": value for place, value in enumerate(pos_of(tag)[:width])} for tag in tags]
+    return [
+        parts_of(tag) | {f"|{position}": value for position, value in enumerate(pos_of(tag)[:width], 1)} for tag in tags
+    ]

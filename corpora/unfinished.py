@@ -29,7 +29,7 @@ def without_unfinished_features(reading: Reading) -> Reading:
     sentences = len(np.unique(reading.corpus.sentence_of[words]))
     return replace(reading, corpus=reading.corpus.blanked("feats", words)).with_note(
         f"Features are taken as not annotated for {counted(int(words.sum()), 'word')} in "
-        f"{counted(sentences, 'sentence')}, the first at {reading.place(int(words.argmax()))}: they "
+        f"{counted(sentences, 'sentence')}, the first at {reading.location(int(words.argmax()))}: they "
         "have none, although their word classes have some elsewhere."
     )
 

@@ -14,6 +14,7 @@ from evalkit.training import registry
 
 
 def systems(plugins: Sequence[str | Path] = ()) -> pd.DataFrame:
+    """Each system, whether it is ready to run here, and its tasks. `plugins` are files with more systems."""
     registry.load_plugins(map(Path, plugins))
     rows = []
     for name in registry.names():
@@ -28,11 +29,13 @@ def systems(plugins: Sequence[str | Path] = ()) -> pd.DataFrame:
 
 
 def scenarios() -> pd.DataFrame:
+    """The built-in scenarios, with their titles."""
     rows = [(name, schema.Scenario.load(path).title) for name, path in schema.BUILT_IN.items()]
     return pd.DataFrame(rows, columns=["scenario", "title"])
 
 
 def corpora() -> pd.DataFrame:
+    """The corpora that are known by name, with where each is or how to get it."""
     here = catalogue.available()
     entries = [catalogue.entry_of(name) or catalogue.Entry(name, licence="") for name in {**here, **catalogue.ENTRIES}]
     steps = {entry.name: f"evalkit corpora {'fetch' if entry.files else 'add'} {entry.name}" for entry in entries}
@@ -41,6 +44,7 @@ def corpora() -> pd.DataFrame:
 
 
 def maps() -> pd.DataFrame:
+    """The built-in maps, with what each does."""
     first_lines = {
         name: path.read_text(encoding="utf-8").partition("\n")[0] for name, path in tag_maps.BUILT_IN.items()
     }

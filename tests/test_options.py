@@ -120,6 +120,7 @@ def test_lat_with_a_tagger_uses_its_lexicon():
 
 
 OPTIONS = """
+from dataclasses import field
 from pathlib import Path
 import evalkit
 
@@ -128,6 +129,7 @@ class Typed(evalkit.SimpleTagger):
     flag: bool | None = None
     sizes: tuple[int, ...] = (1, 2)
     file: Path | None = None
+    names: list[str] = field(default_factory=list)
 
     def train(self, sentences, tags): return None
     def tag(self, learned, words):
@@ -136,7 +138,8 @@ class Typed(evalkit.SimpleTagger):
 
 
 @pytest.mark.parametrize(
-    ("options", "tag"), [("flag = false, sizes = [3], file = 'p.py'", "False:tuple:True"), ("", "None:tuple:False")]
+    ("options", "tag"),
+    [("flag = false, sizes = [3], names = ['a'], file = 'p.py'", "False:tuple:True"), ("", "None:tuple:False")],
 )
 def test_a_plugins_options_keep_their_values_and_types(monkeypatch, options, tag):
     monkeypatch.setattr(registry, "_registered", {})

@@ -16,6 +16,8 @@ from evalkit.support.arrays import Array
 
 @dataclass(frozen=True)
 class CalibratedModel(Model):
+    """A model's key, with the weights that turn its probabilities into a confidence."""
+
     system: str
     task: Task
     familiarity: Familiarity

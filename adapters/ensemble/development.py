@@ -13,6 +13,8 @@ _SHARE, _MOST_WORDS = 0.1, 20_000
 
 
 class DevelopmentScore(NamedTuple):
+    """How one model did on development data."""
+
     key: str
     """Of the model, which has not seen the development data."""
     accuracy: float
@@ -22,6 +24,8 @@ class DevelopmentScore(NamedTuple):
 
 @dataclass(frozen=True)
 class DevelopmentSplit:
+    """A corpus in two parts: one to train on, and one to choose on."""
+
     train: Corpus
     development: Corpus
 

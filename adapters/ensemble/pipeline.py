@@ -24,6 +24,8 @@ def as_trained(system: Adapter, task: Task, corpus: Corpus) -> Adapter:
 
 @dataclass(frozen=True)
 class PipelineModel(Model):
+    """Tags each category with its own model, and merges the answers into joint tags."""
+
     taggers: dict[str, str]
     """A model's key for each category."""
 
@@ -36,6 +38,8 @@ class PipelineModel(Model):
 
 @dataclass(frozen=True)
 class Pipeline(Composite):
+    """Trains its tagger once for the POS and once for each feature category."""
+
     name = "pipeline"
     capabilities = Capabilities(predicts_categories=True)
 

@@ -15,6 +15,8 @@ from evalkit.corpora.nbest import NBest
 
 @dataclass(frozen=True)
 class ChoiceModel(Model):
+    """The key of the winner's model, and the options that set it apart."""
+
     system: str
     task: Task
     setting: str

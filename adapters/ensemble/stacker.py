@@ -37,6 +37,7 @@ class Familiarity(NamedTuple):
 
     @classmethod
     def of(cls, corpus: Corpus, layer: str) -> "Familiarity":
+        """Count the words that this layer annotates."""
         forms, labels = (_keys(column)[corpus[layer].annotated] for column in (corpus.forms, corpus[layer]))
         return cls(Counts.of(np.concatenate([forms, combine(forms, labels)])))
 

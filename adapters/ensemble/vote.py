@@ -25,11 +25,13 @@ _ENOUGH = 3
 
 @dataclass(frozen=True)
 class VoteModel(Model):
+    """The keys of the members' models, by rank."""
+
     voters: list[str]
     task: Task
 
     def predict(self, text: Corpus, trainer: Trainer) -> NBest:
-        """The confidence is the members' mean chance of the winner."""
+        """The confidence is the members' mean probability of the winner."""
         nbests = [trainer.predict_nbest(key, self.task, text) for key in self.voters]
         winner = self._winner([one.answer for one in nbests])
         return NBest(winner, np.mean([one.probability_of(winner) for one in nbests], 0)[:, None])

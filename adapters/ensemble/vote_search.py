@@ -23,10 +23,10 @@ def best_votes(answers: Array, gold: Array) -> dict[int, list[int]]:
     strongest = np.argsort(-(answers == gold).sum(1), kind="stable")[:MOST_SYSTEMS]
     answers = answers[strongest]
     is_right = answers == gold
-    open_words = is_right.any(0) & ~is_right.all(0)
-    answers, bits = answers[:, open_words], 1 << np.arange(len(answers))
-    camps = np.array([bits @ (answers == answer) for answer in answers] + [bits @ is_right[:, open_words]]).T
-    patterns, counts = np.unique(camps, axis=0, return_counts=True)
+    is_contested = is_right.any(0) & ~is_right.all(0)
+    answers, bits = answers[:, is_contested], 1 << np.arange(len(answers))
+    agreeing = np.array([bits @ (answers == answer) for answer in answers] + [bits @ is_right[:, is_contested]]).T
+    patterns, counts = np.unique(agreeing, axis=0, return_counts=True)
     scores, orders = _search(np.ascontiguousarray(patterns), counts, len(answers))
     sizes = np.bitwise_count(np.arange(len(scores)))
     best = {size: int(np.where(sizes == size, scores, -1).argmax()) for size in range(1, len(answers) + 1)}
@@ -34,24 +34,24 @@ def best_votes(answers: Array, gold: Array) -> dict[int, list[int]]:
 
 
 @leaf_kernel
-def _count_ties(patterns: Array, counts: Array, members: Array, subset: int, ones: Array, gains: Array) -> int:
+def _count_ties(patterns: Array, counts: Array, members: Array, subset: int, n_bits: Array, gains: Array) -> int:
     """Return the words that the subset gets right in any order. `gains[m, t]` gets the words that member
     `m` gets right among the tied members `t`, a mask over `members`."""
-    certain = 0
+    always_right = 0
     for row in range(len(patterns)):
-        right, most = patterns[row, -1] & subset, 0
+        right, top_votes = patterns[row, -1] & subset, 0
         for member in members:
-            most = max(most, ones[patterns[row, member] & subset])
-        if ones[right] == most:
+            top_votes = max(top_votes, n_bits[patterns[row, member] & subset])
+        if n_bits[right] == top_votes:
             tied = 0
-            for place, member in enumerate(members):
-                tied |= int(ones[patterns[row, member] & subset] == most) << place
-            if ones[tied] == most:
-                certain += counts[row]
+            for bit, member in enumerate(members):
+                tied |= int(n_bits[patterns[row, member] & subset] == top_votes) << bit
+            if n_bits[tied] == top_votes:
+                always_right += counts[row]
             else:
-                for place, member in enumerate(members):
-                    gains[place, tied] += counts[row] * (right >> member & 1)
-    return certain
+                for bit, member in enumerate(members):
+                    gains[bit, tied] += counts[row] * (right >> member & 1)
+    return always_right
 
 
 @leaf_kernel
@@ -71,16 +71,19 @@ def _best_order(gains: Array, size: int, best: Array, first: Array) -> None:
 
 @kernel
 def _search(patterns: Array, counts: Array, n: int) -> tuple[Array, Array]:
-    """A pattern holds each system's camp (those that answer as it does), then the right camp, as masks."""
+    """For each subset of the systems, as a bit mask: its best number of right words, and the order that gives it.
+
+    A pattern describes words by masks: for each system those that answer as it does, and last those that are right.
+    """
     scores, orders = np.zeros(1 << n, np.int64), np.zeros((1 << n, n), np.int64)
-    ones, best, first, members = (
+    n_bits, best, first, members = (
         np.zeros(1 << n, np.int64),
         scores.copy(),
         scores.copy(),
         np.zeros(n, np.int64),
     )
     for mask in range(1, 1 << n):
-        ones[mask] = ones[mask >> 1] + (mask & 1)
+        n_bits[mask] = n_bits[mask >> 1] + (mask & 1)
     for subset in range(1, 1 << n):
         size = 0
         for member in range(n):
@@ -88,9 +91,9 @@ def _search(patterns: Array, counts: Array, n: int) -> tuple[Array, Array]:
                 members[size] = member
                 size += 1
         gains, rest = np.zeros((size, 1 << size), np.int64), (1 << size) - 1
-        certain = _count_ties(patterns, counts, members[:size], subset, ones, gains)
+        always_right = _count_ties(patterns, counts, members[:size], subset, n_bits, gains)
         _best_order(gains, size, best, first)
-        scores[subset] = certain + best[rest]
+        scores[subset] = always_right + best[rest]
         for rank in range(size):
             orders[subset, rank] = members[first[rest]]
             rest ^= 1 << first[rest]

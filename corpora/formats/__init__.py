@@ -35,6 +35,8 @@ FORMATS: tuple[Format, ...] = (
 
 @dataclass(frozen=True)
 class Source:
+    """A file, with its format and its reading options."""
+
     path: Path
     format: Format
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -71,6 +73,7 @@ class Source:
         return self.options.encoding or "utf-8"
 
     def sentences(self) -> Iterator[Sentence]:
+        """Read the file, a sentence at a time."""
         lines = read_lines(self.path, self.encoding)
         if self.ignored:
             lines = ("\n" if number in self.ignored else line for number, line in enumerate(lines, 1))
@@ -78,6 +81,7 @@ class Source:
 
 
 def format_named(name: str) -> Format:
+    """The format that `--format` calls so. An unknown name is refused."""
     by_alias = {alias: format for format in FORMATS for alias in format.aliases}
     if name.lower() not in by_alias:
         raise unknown("format", name, by_alias)

@@ -23,6 +23,8 @@ _SAMPLE_LINES, _SAMPLE_CHARACTERS = 2000, 2_000_000
 
 @dataclass(slots=True)
 class Sentence:
+    """A sentence as its file has it."""
+
     words: list[Word] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
     """The line of each word."""
@@ -32,6 +34,7 @@ class Sentence:
     first_line: int = 1
 
     def add(self, word: Word, path: Path, line: int) -> None:
+        """Append a word. An empty form and a sentence past the limit are refused."""
         if not word[0].strip(" "):
             raise MalformedLine(path, line, "a word with an empty form", "Fill in the form, or delete the row")
         if len(self.words) == LONGEST_SENTENCE:
@@ -127,4 +130,5 @@ def tokens_of(line: str) -> list[str]:
 
 
 def bare_word(form: str, tag: str = "_") -> Word:
+    """A word with at most an XPOS tag."""
     return form, "_", "_", tag, "_"

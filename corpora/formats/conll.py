@@ -20,6 +20,8 @@ _STANDARD = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "
 
 @dataclass(frozen=True)
 class Conll(Format):
+    """Reads and writes any member of the family. The subclasses say how each is recognised."""
+
     name: str
     aliases: tuple[str, ...]
     columns: Mapping[str, int] = field(hash=False)
@@ -115,6 +117,8 @@ class Conll(Format):
 
 
 class Conllu(Conll):
+    """CoNLL-U, and CoNLL-U Plus."""
+
     def recognise(self, start: FileStart) -> Format | None:
         if any(map(_DECLARATION.match, start.lines[:5])):
             return self.adapted_to(start, None)
@@ -142,6 +146,8 @@ class Conllu(Conll):
 
 
 class ConllX(Conll):
+    """CoNLL-X. Its fine tag is the XPOS, or its coarse tag where it has no fine ones."""
+
     def recognise(self, start: FileStart) -> Format | None:
         rows = numbered_rows(start)
         if usual_width(rows) not in (self.fewest, self.most):
@@ -151,6 +157,8 @@ class ConllX(Conll):
 
 
 class Conll2009(Conll):
+    """CoNLL-2009, as TIGER comes."""
+
     def recognise(self, start: FileStart) -> Format | None:
         return self if usual_width(numbered_rows(start)) >= self.fewest else None
 
@@ -163,6 +171,7 @@ def numbered_rows(start: FileStart) -> list[list[str]]:
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    """The commonest number of cells in a row; 0 without rows."""
     return mode(map(len, rows)) if rows else 0
 
 

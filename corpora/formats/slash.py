@@ -16,6 +16,8 @@ _CLOSING_TAGS = ("''", ")", "-RRB-", ".")
 
 @dataclass(frozen=True)
 class Slash(Format):
+    """Words with their tags after a slash."""
+
     name: str
     aliases: tuple[str, ...]
     is_penn: bool

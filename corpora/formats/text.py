@@ -22,6 +22,8 @@ _LONGEST_SENTENCE = 1000  # text without punctuation is cut here
 
 @dataclass(frozen=True)
 class Tokenized(Format):
+    """A sentence on each line, with spaces between the words."""
+
     name = "tokenized text"
     aliases = ("tokens",)
     is_annotated = False
@@ -44,6 +46,8 @@ class Tokenized(Format):
 
 @dataclass(frozen=True)
 class RunningText(Format):
+    """Text as people write it."""
+
     name = "running text"
     aliases = ("text",)
     is_annotated = False
@@ -65,13 +69,13 @@ class RunningText(Format):
                 yield sentence
                 sentence, has_ended = Sentence(), False
             for chunk in chunks:
-                for place, token in enumerate(self._split(chunk, keeps_hyphens)):
-                    opens = has_ended and place == 0 and not token[0].islower()
+                for index, token in enumerate(self._split(chunk, keeps_hyphens)):
+                    opens = has_ended and index == 0 and not token[0].islower()
                     if opens or len(sentence.words) == _LONGEST_SENTENCE:
                         yield sentence
                         sentence = Sentence()
                     sentence.add(bare_word(token), path, number)
-                    is_closing = has_ended and place > 0 and _CLOSES.fullmatch(token)
+                    is_closing = has_ended and index > 0 and _CLOSES.fullmatch(token)
                     has_ended = bool(is_closing or _ENDS_SENTENCE.fullmatch(token))
         if sentence.words:
             yield sentence

@@ -25,6 +25,8 @@ _PROIEL_FEATURE = re.compile("(" + "|".join(name[:4].upper() for name in _PROIEL
 
 @dataclass(frozen=True)
 class Xml(Format):
+    """An XML format with one element for each sentence, and the annotation in the attributes of one for each word."""
+
     reads_bytes = True
 
     name: str
@@ -116,6 +118,8 @@ def _proiel_features(values: Iterable[tuple[str, str]]) -> str:
 
 @dataclass(frozen=True)
 class ProielConll(Format):
+    """PROIEL's export in the columns of CoNLL-X."""
+
     name = "PROIEL CoNLL"
     aliases = ("proiel-conll",)
 
@@ -128,12 +132,12 @@ class ProielConll(Format):
         """Gives the same words as the XML: the export writes spaces as dots, and features like `NUMBs`."""
         names = {name[:4].upper(): name for name in _PROIEL_CATEGORIES}
         for sentence in CONLLX.read(lines, path):
-            for place, (form, lemma, upos, xpos, features) in enumerate(sentence.words):
+            for index, (form, lemma, upos, xpos, features) in enumerate(sentence.words):
                 spaced = (
                     re.sub(r"(?<=[^\W\d]{2})\.(?=[^\W\d])|(?<=[^\W\d])\.(?=[^\W\d]{2})", " ", s) for s in (form, lemma)
                 )
                 values = ((names[name], value) for name, value in _PROIEL_FEATURE.findall(features))
-                sentence.words[place] = (*spaced, upos, xpos, _proiel_features(values))
+                sentence.words[index] = (*spaced, upos, xpos, _proiel_features(values))
             yield sentence
 
 

@@ -34,6 +34,8 @@ class _Description(BaseModel):
 
 
 class Annotation(NamedTuple):
+    """What a model predicts for a text: a column for each field."""
+
     fields: dict[str, Column]
     confidence: dict[str, Array]
     """Of the `tag` and of the `lemma`."""
@@ -41,6 +43,8 @@ class Annotation(NamedTuple):
 
 @dataclass(frozen=True)
 class SavedModel:
+    """A trained model in its folder. Get one from `SavedModel.open` or `evalkit.train`."""
+
     folder: Path
     system: str
     pos: str

@@ -112,6 +112,7 @@ def fetch(name: str) -> None:
 
 
 def fetching_what_is_missing(attempt: Callable[[], Result]) -> Result:
+    """Call `attempt`. If it lacks corpora that can be downloaded, fetch them and call it again."""
     from evalkit.corpora.catalogue import MissingCorpora, available
 
     try:

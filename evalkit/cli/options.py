@@ -16,6 +16,7 @@ force = click.option(
 
 
 def progress(message: str) -> None:
+    """Print a message on stderr."""
     from evalkit.cli.printing import printable
 
     click.echo(printable(message), err=True)

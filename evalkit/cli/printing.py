@@ -14,16 +14,19 @@ if TYPE_CHECKING:
 
 
 def console(*, stderr: bool = False) -> Console:
+    """One that takes nothing in the text for markup."""
     is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
     width = None if is_terminal else 160
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
 
 
 def say(text: str, *, stderr: bool = False, style: str | None = None) -> None:
+    """Print one message, without wrapping it."""
     console(stderr=stderr).print(printable(text), soft_wrap=True, style=style)
 
 
 def print_table(frame: "pd.DataFrame", title: str | None = None) -> None:
+    """Print a frame, with its numbers aligned on the right."""
     if title:
         say(f"\n{title}", style="bold")
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

@@ -29,6 +29,8 @@ class _TimeLeft(ProgressColumn):
 
 
 class Watcher(Observer):
+    """Shows the plan, and then a progress bar or, without a terminal, a line now and then."""
+
     def __init__(self) -> None:
         self._left = _TimeLeft()
         columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), self._left
@@ -94,6 +96,7 @@ class Watcher(Observer):
 
 
 def print_preview(trainings: pd.DataFrame) -> None:
+    """For each system, what a dry run found to do."""
     groups = trainings.assign(new=~trainings["stored"]).groupby("system", sort=False)
     table = groups[["new", "stored", "seconds"]].sum().astype({"new": int, "stored": int})
     print_table(table.assign(seconds=table["seconds"].map(duration)).rename(columns={"seconds": "time"}).reset_index())
@@ -102,6 +105,7 @@ def print_preview(trainings: pd.DataFrame) -> None:
 
 
 def print_run(run: Run) -> None:
+    """Each evaluation's scores and notes, and where the models and the report are."""
     names = {"oov_accuracy": "OOV", "train_seconds": "train s", "tag_seconds": "tag s"}
     for evaluation in run.manifest.evaluations:
         rows = run.summary[run.summary["evaluation"] == evaluation.name]

@@ -26,6 +26,7 @@ _AHEAD = 16  # jobs beyond one for each worker, so that a cluster which adapts s
 
 
 def connect(address: str) -> Client:
+    """A client of the Dask scheduler at this address."""
     try:
         return Client(address, timeout=_CONNECTING, set_as_default=False, direct_to_workers=False)
     except (OSError, ValueError) as error:
@@ -35,6 +36,8 @@ def connect(address: str) -> Client:
 
 
 class Cluster:
+    """`Workers` on a scheduler's machines."""
+
     def __init__(
         self, client: Client, everything: Jobs, store: Store, progress: Callable[[str], None], plugins: Sequence[Path]
     ) -> None:
@@ -53,14 +56,14 @@ class Cluster:
         running: dict[Future, Job] = {}
         ended = as_completed(loop=self._client.loop)
         while waiting or running:
-            room, place = len(self._client.nthreads()) + _AHEAD, 0
-            while place < len(waiting) and len(running) < room:
-                if unfinished.isdisjoint(self._member_keys(waiting[place])):
-                    future = self._submit(waiting[place])
-                    running[future] = waiting.pop(place)
+            room, index = len(self._client.nthreads()) + _AHEAD, 0
+            while index < len(waiting) and len(running) < room:
+                if unfinished.isdisjoint(self._member_keys(waiting[index])):
+                    future = self._submit(waiting[index])
+                    running[future] = waiting.pop(index)
                     ended.add(future)
                 else:
-                    place += 1
+                    index += 1
             job = running.pop(future := next(ended))
             unfinished.remove(job.spec.key)
             yield job, self._collect(future)

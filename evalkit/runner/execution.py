@@ -23,13 +23,17 @@ _SAVE_EVERY = 2.0  # seconds
 class Observer:
     """Hears how a run is going. This one says nothing."""
 
-    def planned(self, plan: Plan, folder: Path) -> None: ...
+    def planned(self, plan: Plan, folder: Path) -> None:
+        """The corpora are read, and the folds are made."""
 
-    def starting(self, jobs: list[Job], stored: int) -> None: ...
+    def starting(self, jobs: list[Job], stored: int) -> None:
+        """These jobs are about to run. So many others were found in the store."""
 
-    def progress(self, message: str) -> None: ...
+    def progress(self, message: str) -> None:
+        """A long training says how it is going."""
 
-    def ended(self, job: Job, error: str | None) -> None: ...
+    def ended(self, job: Job, error: str | None) -> None:
+        """A job is done, or has failed with this error."""
 
     def reported(self, run: Run) -> None:
         """The report is written: of the cheap jobs before the slow ones start, and at the end."""

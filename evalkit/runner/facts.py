@@ -22,6 +22,7 @@ from evalkit.support.digests import digest
 
 
 def gold_of(evaluation: Evaluation, fold: Fold) -> Gold:
+    """A fold's test part as it is scored, with what its training part knew of each word."""
     train, test = fold.train, fold.test
     forms = test.forms.codes_in(train.forms.vocabulary)
     columns = {"form": test.forms}
@@ -35,13 +36,14 @@ def gold_of(evaluation: Evaluation, fold: Fold) -> Gold:
         ambiguous[layer] = np.diff(values.offsets)[values.table.rows(forms)] > 1
         seen[layer] = columns[layer].occurs_in(taught)
     words = evaluation.reading.corpus.words_of(fold.sentences)
-    places = evaluation.reading.files().take(words), evaluation.reading.lines[words]
+    files, lines = evaluation.reading.files().take(words), evaluation.reading.lines[words]
     frequency = np.append(train.forms.counts, 0)[forms]
     documents = None if evaluation.documents is None else evaluation.documents[fold.sentences]
-    return Gold(columns, test.offsets, *places, frequency, usual, ambiguous, seen, documents)
+    return Gold(columns, test.offsets, files, lines, frequency, usual, ambiguous, seen, documents)
 
 
 def evaluation_facts(evaluation: Evaluation, gold_keys: list[str]) -> EvaluationFacts:
+    """An evaluation as the manifest keeps it. `gold_keys` name the `Gold` of its folds."""
     return EvaluationFacts(
         name=evaluation.name,
         train=evaluation.training_data.name,
@@ -66,9 +68,12 @@ def evaluation_facts(evaluation: Evaluation, gold_keys: list[str]) -> Evaluation
 
 
 def corpus_facts(plan: Plan) -> list[CorpusFacts]:
-    sides = [dataset for e in plan.evaluations for dataset in (e.request.train, e.request.development, e.request.test)]
+    """The files and sizes of each corpus of the plan."""
+    datasets = [
+        dataset for e in plan.evaluations for dataset in (e.request.train, e.request.development, e.request.test)
+    ]
     facts = []
-    for named in {corpus.reading.sources: corpus for dataset in sides for corpus in dataset.corpora}.values():
+    for named in {corpus.reading.sources: corpus for dataset in datasets for corpus in dataset.corpora}.values():
         corpus = Dataset((named,)).layers(plan.pos)
         facts.append(
             CorpusFacts(
@@ -86,6 +91,7 @@ def corpus_facts(plan: Plan) -> list[CorpusFacts]:
 
 
 def system_facts(plan: Plan, task: Task, name: str) -> SystemFacts:
+    """A system's options and members for one task, with what the report should say of it."""
     systems, remarks = plan.systems[task], []
     adapter = systems[name]
     train = next(one.folds[0].train for one in plan.evaluations if task in one.tasks)
@@ -107,6 +113,7 @@ def system_facts(plan: Plan, task: Task, name: str) -> SystemFacts:
 
 
 def machine() -> dict[str, str]:
+    """The platform, and the versions of the libraries that results depend on."""
     facts = {"system": platform.platform(), "cores": str(cpu_count()), "python": platform.python_version()}
     for package in ("evalkit", "numpy", "numba", "torch"):
         try:

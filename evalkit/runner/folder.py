@@ -44,6 +44,8 @@ _MANIFEST = manifest_path(Path()).as_posix()
 
 
 class RunFolder:
+    """The manifest, predictions and best models of a run in progress."""
+
     def __init__(self, path: Path, jobs: Jobs, store: Store, output: Output, reports: Collection[str]) -> None:
         """`reports` are the files that the report will write, and with a final slash its subfolders."""
         plan, outcomes = jobs.plan, jobs.outcomes
@@ -97,6 +99,7 @@ class RunFolder:
         return waiting
 
     def take_in(self, job: Job, error: str | None) -> None:
+        """Record a job that has ended: its error, or its results from the store."""
         trainer = StoreTrainer(self.store, job.spec.seed)
         for result in job.results:
             result.error = error
@@ -110,6 +113,7 @@ class RunFolder:
                 self._keep_confidence(result, trainer.predict_nbest(result.model, result.task, self._test(result)))
 
     def save(self) -> None:
+        """Write the manifest as it stands."""
         self.files.write(_MANIFEST, self.manifest.model_dump_json(indent=1), self._version, is_internal=True)
 
     def save_with_models(self) -> Run:

@@ -23,6 +23,8 @@ _SLOW = 60.0  # seconds of effort
 
 @dataclass
 class Job:
+    """One model to train, with the texts that it then tags."""
+
     label: str
     spec: TrainingSpec
     origin: str
@@ -41,6 +43,7 @@ class Job:
         return cores > 1 or self.total_effort > _SLOW, cores
 
     def is_stored(self, trainer: StoreTrainer) -> bool:
+        """Whether the store has the model and all its predictions."""
         return all(trainer.has_prediction(self.spec.key, text) for text in self.texts.values())
 
 

@@ -15,6 +15,7 @@ _SHARED = ("folder", "pos", "seed", "maps", "plugins")
 
 
 def to_repeat(plan: Plan) -> str:
+    """The TOML of a scenario that repeats the run."""
     return tomli_w.dumps(_settled(plan))
 
 

@@ -35,6 +35,7 @@ class File:
     archive: bytes
 
     def place_in(self, store: Store) -> Path:
+        """Unpack it into the worker's store, and return its path there."""
         return store.obtain("files", digest([self.digest, self.name]), partial(_extract, self.archive)) / self.name
 
 
@@ -71,6 +72,7 @@ def work(
 
 
 def pack_models(store: Store, keys: Iterable[str]) -> bytes:
+    """An archive of these models, with all that was trained for them."""
     return pack({name: store.root / name for name in _model_entries(store, keys)})
 
 
@@ -82,6 +84,7 @@ def _model_entries(store: Store, keys: Iterable[str]) -> list[str]:
 
 
 def pack(paths: Mapping[str, Path]) -> bytes:
+    """A tar archive of these files and folders, under these names."""
     archive = BytesIO()
     with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
         for name, path in paths.items():

@@ -26,12 +26,16 @@ from evalkit.training.trainer import StoreTrainer
 
 
 class Workers(Protocol):
+    """Something that runs jobs: the processes of this machine, or a cluster."""
+
     def run(self, jobs: list[Job]) -> Iterator[tuple[Job, str | None]]:
         """Each job as it ends, with its error if it failed. Its model and predictions are then in the store."""
 
 
 @dataclass(frozen=True)
 class Processes:
+    """`Workers` on this machine: at most `most` at once, or else one for each core."""
+
     store: Store
     progress: Callable[[str], None]
     plugins: Sequence[Path]
@@ -39,6 +43,7 @@ class Processes:
 
     @staticmethod
     def at_once(job: Job, most: int | None) -> int:
+        """How many jobs like this one fit on the cores."""
         return max(1, min(most or cpu_count(), cpu_count() // job.spec.adapter.needs().cores))
 
     def run(self, jobs: list[Job]) -> Iterator[tuple[Job, str | None]]:
@@ -77,6 +82,7 @@ class _Shared:
 
 
 def attempt(job: Job, store: Store, progress: Callable[[str], None]) -> str | None:
+    """Train and predict into the store. Return the error if that fails, else None."""
     trainer = StoreTrainer(store, job.spec.seed, lambda message: progress(f"{job.label}: {message}"))
     try:
         key = trainer.fit(job.spec.adapter, job.spec.task, job.spec.corpus)

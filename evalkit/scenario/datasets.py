@@ -44,7 +44,7 @@ class NamedCorpus:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.reading.notes, *(f"{self.reading.place(one.word)}: {one.message}" for one in self.findings)]
+        return [*self.reading.notes, *(f"{self.reading.location(one.word)}: {one.message}" for one in self.findings)]
 
     def layers(self, pos: str, maps: Sequence[TagMap]) -> Corpus:
         """A spoiled column is dropped, since networks learn from all the layers that there are."""
@@ -79,15 +79,19 @@ class Dataset:
         return bool(self.corpora)
 
     def reading(self) -> Reading:
+        """Its corpora end to end, with the columns of their files."""
         return Reading.join([corpus.reading for corpus in self.corpora])
 
     def layers(self, pos: str, maps: Sequence[TagMap] = ()) -> Corpus:
+        """Its corpora end to end, as layers: after their own maps, and then these."""
         return Corpus.join([corpus.layers(pos, maps) for corpus in self.corpora])
 
     def has_column(self, name: str) -> bool:
+        """Whether every one of its corpora has it."""
         return all(name in corpus.reading.corpus for corpus in self.corpora)
 
     def refuse_spoiled(self, fields: Collection[str]) -> None:
+        """Stop if one of these columns holds a placeholder or IDs."""
         for corpus in self.corpora:
             placeholders.refuse_spoiled(corpus.reading, corpus.findings, fields)
 
@@ -106,6 +110,7 @@ class CorpusLoader:
         self._options = read_options(scenario.model_dump(include=set(OPTIONS)), inputs, scenario.folder, aliases)
 
     def maps(self, names: Sequence[str]) -> tuple[TagMap, ...]:
+        """The maps of these names: the scenario's, built-in ones, or files."""
         return tuple(TagMap.find(name, self.scenario.folder, self.scenario.maps) for name in names)
 
     def has_split(self, names: Sequence[str]) -> bool:
@@ -142,8 +147,8 @@ class CorpusLoader:
 
     def _listing(self, name: str, role: str | None) -> Listing:
         settings, folder, options = self._settings(name), self.scenario.folder, self._options
-        if own := settings.model_dump(include=set(OPTIONS), exclude_defaults=True):
-            options = options.with_defaults_for(self._paths(name), read_options(own, settings.path, folder))
+        if for_corpus := settings.model_dump(include=set(OPTIONS), exclude_defaults=True):
+            options = options.with_defaults_for(self._paths(name), read_options(for_corpus, settings.path, folder))
         return Listing.join(list_gold(path, options, role, folder) for path in settings.path)
 
     def _read(self, name: str, listing: Listing) -> Reading:
@@ -174,6 +179,7 @@ class CorpusLoader:
 
 
 def refuse_shared_files(*datasets: Dataset) -> None:
+    """Stop if two of these datasets have a file in common."""
     files = [file for dataset in datasets for file in dataset.files]
     counts = Counter(map(identity, files))
     if twice := next((file for file in files if counts[identity(file)] > 1), None):

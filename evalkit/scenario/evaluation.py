@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from evalkit.contract import Adapter, Task
 from evalkit.corpora.corpus import Column, Corpus
@@ -25,13 +26,15 @@ class Request:
     """All that is tested against this training data. None of it may be learned from or chosen on."""
     maps: tuple[TagMap, ...]
     score_maps: tuple[TagMap, ...]
-    kind: str
+    kind: Literal["folds", "given", "across"]
     """`folds` splits `test` and adds `train` to each fold; `given` is a corpus's own split; `across` is
     out of domain."""
 
 
 @dataclass(frozen=True)
 class Fold:
+    """One training part, and the test part that goes with it."""
+
     number: int
     train: Corpus
     test: Corpus
@@ -41,6 +44,8 @@ class Fold:
 
 @dataclass
 class Evaluation:
+    """The folds of one request, and the tasks that can fairly be scored on them."""
+
     request: Request
     reading: Reading
     """The files of the test parts."""

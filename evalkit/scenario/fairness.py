@@ -28,29 +28,29 @@ def settle_tasks(evaluation: Evaluation, pos: str) -> None:
 
 
 def _has_gold(evaluation: Evaluation, task: Task, pos: str) -> bool:
-    for side, parts in (
+    for role, parts in (
         ("training", [fold.train for fold in evaluation.folds]),
         ("test", [fold.test for fold in evaluation.folds]),
     ):
         for layer in dict.fromkeys(["pos" if task.is_tagging else "lemma", task.layer]):
             if any(layer not in part for part in parts):
                 what = pos.upper() + " tags" if layer == "pos" else _LAYER_NAMES[layer]
-                where = f"the {side} data" if all(layer not in part for part in parts) else f"a fold's {side} part"
+                where = f"the {role} data" if all(layer not in part for part in parts) else f"a fold's {role} part"
                 evaluation.notes.append(f"`{task}` is left out: {where} has no {what}.")
                 return False
     return True
 
 
-def _as_scored(evaluation: Evaluation, side: Dataset, layer: str, pos: str) -> Column:
-    return evaluation.as_scored(layer, side.layers(pos, evaluation.request.maps).get(layer))
+def _as_scored(evaluation: Evaluation, dataset: Dataset, layer: str, pos: str) -> Column:
+    return evaluation.as_scored(layer, dataset.layers(pos, evaluation.request.maps).get(layer))
 
 
 def _refuse_unrelated_tagsets(evaluation: Evaluation, pos: str) -> None:
-    sides = evaluation.request.train, evaluation.request.test
-    train, test = (_as_scored(evaluation, side, "pos", pos) for side in sides)
+    datasets = evaluation.request.train, evaluation.request.test
+    train, test = (_as_scored(evaluation, dataset, "pos", pos) for dataset in datasets)
     if train.annotated.any() and (known := schemes.share_of_known_tags(train, test)) < 0.5:
         raise InputError(
-            f"{sides[0].name} and {sides[1].name} have unrelated {pos.upper()} tagsets: {known:.0%} of the test "
+            f"{datasets[0].name} and {datasets[1].name} have unrelated {pos.upper()} tagsets: {known:.0%} of the test "
             "words have a tag that training knows. Give a --map, another --pos, or --tasks lemma."
         )
 
@@ -59,10 +59,14 @@ def _compare_features(evaluation: Evaluation, pos: str) -> None:
     by_features = [task for task in evaluation.tasks if task.has_features]
     if not by_features:
         return
-    sides = evaluation.training_data, evaluation.request.test
-    joint = [_as_scored(evaluation, side, "joint", pos) for side in sides]
-    is_universal = all(side.has_column("upos") for side in sides)
-    classes = [side.reading().corpus["upos"] for side in sides] if is_universal else [c.map(pos_of) for c in joint]
+    datasets = evaluation.training_data, evaluation.request.test
+    joint = [_as_scored(evaluation, dataset, "joint", pos) for dataset in datasets]
+    is_universal = all(dataset.has_column("upos") for dataset in datasets)
+    classes = (
+        [dataset.reading().corpus["upos"] for dataset in datasets]
+        if is_universal
+        else [tags.map(pos_of) for tags in joint]
+    )
     comparison = schemes.compare_features(*joint, *classes)
     if comparison.obstacle:
         evaluation.tasks = [task for task in evaluation.tasks if task not in by_features]

@@ -22,6 +22,8 @@ Splitter = Callable[[Array, Array], Iterable[Array]]
 
 @dataclass(frozen=True)
 class HeldOut:
+    """The test sentences of each fold, and in words how they were chosen."""
+
     method: str
     sentences: list[Array]
     """For each fold."""
@@ -50,7 +52,7 @@ def hold_out(
         if folds < 2:
             raise InputError("k-fold needs 2 folds or more. Raise --folds, or use --split random.")
         _require(groups, folds, "distinct sentences", "Give more text")
-        held = _drawn(lambda own, _: splits.kfold_splits(own, folds, seed), corpus, groups, layers)
+        held = _drawn(lambda group_of, _: splits.kfold_splits(group_of, folds, seed), corpus, groups, layers)
         return HeldOut(f"{folds}-fold cross-validation over sentences", held)
     _require(groups, 2, "distinct sentences", "Give more text")
     held = _drawn(_at_random(folds, seed), corpus, groups, layers)
@@ -72,7 +74,9 @@ def _documents(
     _require(families, 2, "documents that are not copies of each other", remedy)
     drawn = _drawn(_at_random(folds, seed), corpus, document_of, layers)
     held = [np.flatnonzero(np.isin(families, families[sentences])) for sentences in drawn]
-    added = max(corpus.lengths[whole].sum() - corpus.lengths[own].sum() for whole, own in zip(held, drawn, strict=True))
+    added = max(
+        corpus.lengths[whole].sum() - corpus.lengths[plain].sum() for whole, plain in zip(held, drawn, strict=True)
+    )
     if added > _HELD_OUT * len(corpus) / 2:  # a few relatives just join their fold, but many would swell it
         held = _drawn(_at_random(folds, seed), corpus, families, layers)
     sizes = np.bincount(families[np.unique(document_of, return_index=True)[1]])
@@ -93,9 +97,9 @@ def _drawn(splitter: Splitter, corpus: Corpus, groups: Array, layers: list[str])
     strata, parts = _strata(corpus, groups, layers), []
     for stratum in np.unique(strata):
         sentences = np.flatnonzero(strata == stratum)
-        distinct, own_groups = np.unique(groups[sentences], return_inverse=True)
+        distinct, renumbered = np.unique(groups[sentences], return_inverse=True)
         if len(distinct) > 1:
-            parts.append([sentences[held] for held in splitter(own_groups, corpus.lengths[sentences])])
+            parts.append([sentences[held] for held in splitter(renumbered, corpus.lengths[sentences])])
     stratified = [np.sort(np.concatenate(pieces)) for pieces in zip(*parts, strict=True)]
     return stratified if stratified and all(map(len, stratified)) else plain
 

@@ -28,6 +28,8 @@ from evalkit.training import registry
 
 @dataclass(frozen=True)
 class Plan:
+    """What a run will train and score. Making one writes nothing."""
+
     scenario: Scenario
     pos: str
     evaluations: list[Evaluation]
@@ -51,6 +53,7 @@ class Plan:
         return input_files(self.scenario, data, (system for able in self.systems.values() for system in able.values()))
 
     def default_folder(self) -> Path:
+        """A folder under `runs/`, named after the corpora and a hash of the settings."""
         files = [[str(f.resolve()) for f in (e.request.train + e.request.test).files] for e in self.evaluations]
         names = (c.name for e in self.evaluations for c in (e.training_data + e.request.test).corpora)
         corpora = "-".join(dict.fromkeys(names))
@@ -59,6 +62,7 @@ class Plan:
 
 
 def make_plan(scenario: Scenario) -> Plan:
+    """Read a scenario's corpora, make the folds and build the systems. Whatever is wrong is refused here."""
     plugged_in = registry.load_plugins(scenario.plugin_files)
     sweeps = [Sweep.of(name, table, scenario) for name, table in scenario.sweeps.items()]
     names = scenario.systems or [*(() if sweeps else registry.DEFAULT_SYSTEMS), *plugged_in, *scenario.options]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def requests(settings: EvaluationSettings, loader: CorpusLoader) -> list[Request
         raise InputError("`folds` and `split` need `corpus`.")
     maps, score_maps = loader.maps(settings.map), loader.maps(settings.score_map)
     extra, development = loader.dataset(settings.train, "train"), loader.dataset(settings.development, "dev")
-    pairs = []
+    pairs: list[tuple[Dataset, Dataset, Literal["folds", "given", "across"]]] = []
     if uses_own_split(settings, loader):
         pairs.append(
             (loader.dataset(settings.corpus, "train") + extra, loader.dataset(settings.corpus, "test"), "given")
@@ -52,6 +53,7 @@ def requests(settings: EvaluationSettings, loader: CorpusLoader) -> list[Request
 
 
 def uses_own_split(settings: EvaluationSettings, loader: CorpusLoader) -> bool:
+    """Whether `corpus` is evaluated on its own training and test parts, and not on folds."""
     return bool(settings.corpus) and not (settings.folds or settings.split) and loader.has_split(settings.corpus)
 
 

@@ -45,12 +45,16 @@ _Run: Any = _with_options({key: option for key, option in _OPTIONS.items() if op
 
 
 class CorpusSettings(_Reading):
+    """A table under `corpora`: the files of one name, and how to read them."""
+
     path: Annotated[list[str], BeforeValidator(paths), Field(min_length=1)]
     map: Annotated[list[str], BeforeValidator(paths)] = Field([])
     """Maps for this corpus alone, applied as it is read."""
 
 
 class EvaluationSettings(_Evaluation):
+    """A table under `evaluations`."""
+
     @field_validator("tasks", check_fields=False)
     @classmethod
     def _known_tasks(cls, names: list[str] | None) -> list[Task] | None:

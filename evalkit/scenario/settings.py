@@ -21,6 +21,8 @@ def _data(help: str, metavar: str = "PATH") -> Option:
 
 
 class ReadSettings(TypedDict, total=False):
+    """Of every command that reads a corpus."""
+
     format: Annotated[PerPath, _reading("NAME", "Of the files, where it is not recognised.")]
     columns: Annotated[PerPath, _reading("A,B", "A table's columns, as in form,_,lemma,xpos.")]
     encoding: Annotated[PerPath, _reading("NAME", "Of the files. [default: utf-8]")]
@@ -38,6 +40,8 @@ class _Seed(TypedDict, total=False):
 
 
 class PluginSettings(TypedDict, total=False):
+    """Of every command that may need a plug-in."""
+
     plugins: Annotated[
         Paths,
         Option(
@@ -53,6 +57,8 @@ class PluginSettings(TypedDict, total=False):
 
 
 class CheckSettings(_Spelling, ReadSettings, total=False):
+    """Of `check`."""
+
     lexicons: Annotated[
         Paths,
         Option(
@@ -104,10 +110,12 @@ class _Folds(TypedDict, total=False):
 
 
 class SplitSettings(_Folds, _Data, _Seed, ReadSettings, total=False):
-    pass
+    """Of `split`."""
 
 
 class TrainSettings(_Data, _Seed, PluginSettings, CheckSettings, total=False):
+    """Of `train`."""
+
     vectors: Annotated[
         str | Path | None,
         Option("FILE", text, "Word vectors, for the systems that can use them.", is_path=True, scope="systems"),
@@ -119,6 +127,8 @@ class TrainSettings(_Data, _Seed, PluginSettings, CheckSettings, total=False):
 
 
 class RunSettings(_Folds, TrainSettings, total=False):
+    """Of `run`. Each is a key of a scenario too."""
+
     systems: Annotated[Names, Option("A,B", names, "See `evalkit list systems`.")]
     score_map: Annotated[Paths, _data("Rename tags only when scoring.", "NAME|FILE")]
     predictions: Annotated[
@@ -135,14 +145,18 @@ class RunSettings(_Folds, TrainSettings, total=False):
 
 
 class ScoreSettings(ReadSettings, total=False):
+    """Of `score`."""
+
     train: Annotated[Paths, _data("The training data, for OOV figures.")]
 
 
 class TagSettings(PluginSettings, ReadSettings, total=False):
-    pass
+    """Of `tag`."""
 
 
 class EmbedSettings(_Spelling, _Seed, ReadSettings, total=False):
+    """Of `embed`."""
+
     kind: Annotated[
         str | None, Option("NAME", text, "fasttext, skipgram, cbow, glove, levy or komninos. [default: fasttext]")
     ]

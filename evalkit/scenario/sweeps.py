@@ -16,6 +16,8 @@ MOST_TRIALS = 100_000
 
 @dataclass(frozen=True)
 class Sweep:
+    """The variants, seeds and training sizes that one table under `sweeps` asks for."""
+
     name: str
     settings: list[dict[str, str]]
     """For each variant, the swept options as TOML writes them."""
@@ -26,6 +28,7 @@ class Sweep:
 
     @classmethod
     def of(cls, name: str, table: Mapping[str, Any], scenario: Scenario) -> "Sweep":
+        """The sweep that a table describes. A wrong key or value is refused."""
         swept = dict(table)
         system = str(swept.pop("system", name))
         for key, values in swept.items():

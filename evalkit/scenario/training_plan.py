@@ -19,6 +19,8 @@ from evalkit.training import registry
 
 @dataclass(frozen=True)
 class TrainingPlan:
+    """What `evalkit train` will do. Making one writes nothing."""
+
     data: Dataset
     pos: str
     corpus: Corpus

@@ -10,6 +10,7 @@ Array = NDArray[Any]
 
 
 def offsets_of(lengths: Sequence[int] | Array) -> Array:
+    """Where each piece starts if they are laid end to end, and last where they end."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 
 def digest(description: object, content: bytes = b"") -> str:
+    """A hash of a JSON value and some bytes, the same on every machine."""
     return hashlib.sha256(json.dumps(description, sort_keys=True).encode() + content).hexdigest()[:32]
 
 

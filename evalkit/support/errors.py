@@ -11,6 +11,8 @@ class InputError(Exception):
 
 
 class MalformedLine(InputError):
+    """Bad input at a known line of a file."""
+
     def __init__(self, path: Path, line: int, cause: str, remedy: str) -> None:
         super().__init__(path, line, cause, remedy)
         self.path, self.line, self.problem = path, line, f"{cause}. {remedy}."

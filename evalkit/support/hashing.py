@@ -20,12 +20,14 @@ class Strings(NamedTuple):
 
     @classmethod
     def of(cls, strings: Sequence[str]) -> "Strings":
+        """These strings, in a form that a kernel can read."""
         characters = np.frombuffer("".join(strings).encode("utf-32-le"), np.int32).copy()
         return cls(characters, offsets_of([len(string) for string in strings]))
 
 
 @inlined
 def string_at(strings: Strings, index: int) -> Array:
+    """The code points of one string."""
     return strings.characters[strings.offsets[index] : strings.offsets[index + 1]]
 
 
@@ -54,6 +56,7 @@ def combine(first: Array | int, *rest: Array | int) -> Array:
 
 @leaf_kernel
 def key_of(characters: Array) -> Key:
+    """The key of a string of code points."""
     key = np.int64(0)
     for character in characters:
         key = mix(key, character)
@@ -94,6 +97,7 @@ class HashTable(NamedTuple):
 
     @classmethod
     def of(cls, distinct: Array) -> "HashTable":
+        """The table of these keys, which must differ from each other."""
         return number(distinct)[0]
 
     @classmethod
@@ -108,6 +112,7 @@ class HashTable(NamedTuple):
         return len(self.keys)
 
     def rows(self, keys: Array) -> Array:
+        """Each key's row, in an array of the same shape."""
         return _find_all(self, np.array(keys, np.int64).ravel()).reshape(keys.shape)
 
 
@@ -119,10 +124,12 @@ class Counts(NamedTuple):
 
     @classmethod
     def of(cls, keys: Array, weights: Array | None = None) -> "Counts":
+        """How often each key occurs, or the sum of its weights."""
         table, rows = number(keys)
         return cls(table, np.bincount(rows, weights, table.size + 1).astype(np.float32))
 
     def get(self, keys: Array) -> Array:
+        """Each key's sum."""
         return self.values[self.table.rows(keys)]
 
 
@@ -162,6 +169,7 @@ def _number(keys: Array) -> tuple[Array, Array, Array]:
 
 @leaf_kernel
 def find(table: HashTable, key: Key) -> int:
+    """One key's row, inside a kernel."""
     mask = len(table.slots) - 1
     slot = mix(key, 0) & mask
     while True:
@@ -173,6 +181,7 @@ def find(table: HashTable, key: Key) -> int:
 
 @leaf_kernel
 def count_of(counts: Counts, key: Key) -> float:
+    """One key's sum, inside a kernel."""
     return counts.values[find(counts.table, key)]
 
 

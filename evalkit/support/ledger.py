@@ -16,6 +16,8 @@ LEDGER = "data/written.jsonl"
 
 @dataclass(frozen=True)
 class WrittenFile:
+    """What the ledger knows of one file."""
+
     version: str | None = None
     """What the file was made from. While that stays the same, it need not be written again."""
     hashes: list[str] | None = None
@@ -43,6 +45,7 @@ class Ledger:
         return cls(folder, cache_folder() / "written" / f"{digest(str(folder.resolve()))}.jsonl")
 
     def reload(self) -> None:
+        """Read the entries from the file again."""
         self.entries = {}
         for line in self.file.read_bytes().splitlines() if self.file.is_file() else ():
             with suppress(ValueError, TypeError, AttributeError):  # a killed run may have left half a line
@@ -58,6 +61,7 @@ class Ledger:
         return entry.hashes is None or content_digest(path) in entry.hashes
 
     def note(self, name: str, entry: WrittenFile) -> None:
+        """Add or overrule an entry."""
         self.entries[name] = entry
         self.file.parent.mkdir(parents=True, exist_ok=True)
         with self.file.open("a", encoding="utf-8") as file:

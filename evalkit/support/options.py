@@ -13,6 +13,8 @@ Parser = Callable[[Any], Any]
 
 @dataclass(frozen=True)
 class Option:
+    """One setting: how its value is parsed, and how the command line shows it."""
+
     metavar: str
     parse: Parser
     help: str
@@ -48,10 +50,12 @@ def parse_settings(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def is_given(value: Any) -> bool:
+    """None and an empty list leave an option as it is."""
     return value not in (None, (), [], {})
 
 
 def text(value: Any) -> str:
+    """One name or path."""
     if not isinstance(value, str | Path):
         raise ValueError(f"{value!r} is no name or path")
     return str(value)
@@ -74,7 +78,7 @@ def names(value: Any) -> list[str]:
 def per_path(value: Any) -> list[str]:
     """A value, `PATH=VALUE`, a list of those, or a mapping from paths to values."""
     if isinstance(value, Mapping):
-        return [f"{path}={own if isinstance(own, str) else ','.join(own)}" for path, own in value.items()]
+        return [f"{path}={item if isinstance(item, str) else ','.join(item)}" for path, item in value.items()]
     if value is None:
         return []
     return [str(item) for item in value] if isinstance(value, list | tuple) else [str(value)]
@@ -92,6 +96,8 @@ def named_paths(value: Any) -> dict[str, str]:
 
 
 def one_of(kind: str, valid: Sequence[str]) -> Parser:
+    """A parser for one of these names, in any letter case."""
+
     def parse(value: Any) -> str:
         if str(value).lower() not in valid:
             raise ValueError(unknown(kind, str(value), valid))
@@ -101,6 +107,8 @@ def one_of(kind: str, valid: Sequence[str]) -> Parser:
 
 
 def whole_number(least: int, most: int = 2**32 - 1) -> Parser:
+    """A parser for a whole number in this range."""
+
     def parse(value: Any) -> int:
         if not str(value).removesuffix(".0").isdecimal() or not least <= int(float(value)) <= most:
             raise ValueError(f"{value} is not a whole number from {least} to {most:,}")
@@ -110,6 +118,7 @@ def whole_number(least: int, most: int = 2**32 - 1) -> Parser:
 
 
 def amount(value: Any) -> float:
+    """A number from 0 up."""
     if not float(str(value)) >= 0:
         raise ValueError(f"{value} is not a number from 0 up")
     return float(value)

@@ -27,6 +27,7 @@ class Output:
         self._force = force
 
     def is_input(self, path: Path) -> bool:
+        """Whether this path leads to one of the inputs."""
         return path.is_file() and identity(path) in self._inputs
 
     def check(self, path: Path) -> None:
@@ -106,6 +107,7 @@ class OutputFolder:
         return [name for name in self.ledger.entries if name.startswith(prefixes)]
 
     def has(self, name: str, version: str) -> bool:
+        """Whether the file stands there unedited, as it was written for this version."""
         return self.ledger.is_unedited(name) and self.ledger.entries[name].version == version
 
     def write(self, name: str, content: str | bytes, version: str | None = None, *, is_internal: bool = False) -> None:

@@ -8,6 +8,7 @@ import platformdirs
 
 
 def cache_folder() -> Path:
+    """`EVALKIT_HOME`, or else the platform's cache folder."""
     return Path(os.environ.get("EVALKIT_HOME") or platformdirs.user_cache_dir("evalkit")).resolve()
 
 

@@ -10,6 +10,7 @@ FORMAT = 1
 
 
 def read_versioned(path: Path) -> dict[str, Any]:
+    """The JSON that describes a model or a run. A damaged file and a newer format are refused."""
     with as_damage(path, "Copy the folder again, or repeat the command that made it"):
         saved = json.loads(path.read_text(encoding="utf-8"))
         version = int(saved["format"])

@@ -5,26 +5,29 @@ from collections.abc import Sequence
 
 
 def counted(number: int, noun: str) -> str:
+    """As in "1 word" and "1,200 words"."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def listing(names: Sequence[str]) -> str:
+    """As in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def first_few(names: Sequence[str], most: int = 8) -> str:
+    """As in "a, b and 12 more"."""
     rest = [f"{len(names) - most:,} more"] if len(names) > most else []
     return listing([*names[:most], *rest])
 
 
 def tally(counts: Counter[str], most: int = 12) -> str:
     """Tags can be commas and numbers themselves, so the counts stand in brackets."""
-    return " ".join(
-        [f"{tag} ({count:,})" for tag, count in counts.most_common(most)] + ["and more"] * (len(counts) > most)
-    )
+    shown = " ".join(f"{tag} ({count:,})" for tag, count in counts.most_common(most))
+    return f"{shown} and more" if len(counts) > most else shown
 
 
 def duration(seconds: float) -> str:
+    """As in "3.5 s", "12 min" and "2.1 h"."""
     if seconds < 90:
         return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s" if seconds >= 0.1 else "under 0.1 s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -30,6 +30,8 @@ _Problem = tuple[str, int, str, str]
 
 @dataclass(frozen=True)
 class Checked:
+    """What `evalkit check` found, as DataFrames."""
+
     files: pd.DataFrame
     layers: pd.DataFrame
     """For each corpus and layer: the share of words annotated, and the distinct values."""
@@ -47,6 +49,7 @@ class Checked:
 
 
 def check(corpora: Mapping[str, Listing], lexicons: Mapping[str, "Lexicon"]) -> Checked:
+    """Read each corpus as far as that is possible, and compare it with the others and with the lexicons."""
     problems: list[_Problem] = []
     readings = {}
     for name, listing in corpora.items():

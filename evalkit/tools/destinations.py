@@ -16,12 +16,16 @@ from evalkit.support.paths import is_same_file
 
 
 class Destination(NamedTuple):
+    """The file that one input is written to."""
+
     path: Path
     is_derived: bool
     """Whether evalkit chose the name. Only a name that the user chose may replace someone's file."""
 
 
 class Destinations:
+    """Checks and writes the outputs of one command."""
+
     def __init__(self, output: Output) -> None:
         self._output, self._ledger_of = output, cache(Ledger.in_cache)
 

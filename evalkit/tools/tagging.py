@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from io import TextIOWrapper
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,17 @@ if TYPE_CHECKING:
 _CHUNK = 50_000  # lines or words
 
 
+class ReviewRow(NamedTuple):
+    """A sentence in the list for a corrector."""
+
+    file: str
+    line: int
+    confidence: float
+    expected_errors: float
+    least_certain: str
+    sentence: str
+
+
 @dataclass
 class Tagged:
     """What the model met."""
@@ -47,15 +58,14 @@ class Tagged:
     """Words of classes that the training data did not have."""
     notes: list[str] = field(default_factory=list)
     """The files that were passed over."""
-    doubts: list[tuple[str, int, float, float, str, str]] = field(default_factory=list)
+    review_rows: list[ReviewRow] = field(default_factory=list)
 
     @property
     def review(self) -> "pd.DataFrame":
         """The sentences by their words' mean confidence, the lowest first."""
         import pandas as pd  # `evalkit tag` does without it
 
-        columns = ["file", "line", "confidence", "expected_errors", "least_certain", "sentence"]
-        return pd.DataFrame(sorted(self.doubts, key=lambda row: row[2]), columns=columns)
+        return pd.DataFrame(sorted(self.review_rows, key=lambda row: row.confidence), columns=list(ReviewRow._fields))
 
     @property
     def left_alone(self) -> list[str]:
@@ -125,6 +135,7 @@ class Annotator:
         self.tagged, self._root = Tagged(model.fields), path if path.is_dir() else path.parent
 
     def name_for(self, source: Source) -> str:
+        """The name of a source's output in a folder."""
         return source.path.name if self._can_write_back(source) else f"{stem_of(source.path)}.conllu"
 
     def _can_write_back(self, source: Source) -> bool:
@@ -184,9 +195,17 @@ class Annotator:
         for sentence in chunk:
             words = slice(start, start := start + len(sentence.words))
             if self.reviews and sentence.words:
-                own, forms = all_right[words], [word[0] for word in sentence.words]
-                doubt = float(own.mean()), float((1 - own).sum()), forms[own.argmin()], " ".join(forms)
-                self.tagged.doubts.append((str(path.relative_to(self._root)), sentence.lines[0], *doubt))
+                confidence, forms = all_right[words], [word[0] for word in sentence.words]
+                file, errors = str(path.relative_to(self._root)), float((1 - confidence).sum())
+                row = ReviewRow(
+                    file,
+                    sentence.lines[0],
+                    float(confidence.mean()),
+                    errors,
+                    forms[confidence.argmin()],
+                    " ".join(forms),
+                )
+                self.tagged.review_rows.append(row)
             yield {name: values[words] for name, values in fields.items()}
 
 

@@ -13,6 +13,8 @@ from numba.core.event import install_timer
 
 @dataclass
 class Cost:
+    """What one piece of work took."""
+
     seconds: float = 0.0
     peak_bytes: int = 0
     """The most memory that the process held, with the programs that it started."""

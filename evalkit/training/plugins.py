@@ -16,10 +16,12 @@ GROUP = "evalkit.systems"
 
 
 def installed() -> dict[str, EntryPoint]:
+    """The systems that installed packages offer, by name. None is imported."""
     return {entry.name: entry for entry in entry_points(group=GROUP)}
 
 
 def from_entry_point(entry: EntryPoint) -> type[Adapter]:
+    """Import an installed system, and return its class."""
     try:
         kind = entry.load()
     except (Exception, SystemExit) as error:
@@ -55,6 +57,7 @@ def from_file(path: Path) -> list[type[Adapter]]:
 
 
 def checked(kind: type[Adapter], where: str) -> type[Adapter]:
+    """The class as a frozen dataclass, if it is a whole system. `where` names it in an error."""
     if not (inspect.isclass(kind) and issubclass(kind, Adapter) and isinstance(getattr(kind, "name", None), str)):
         raise InputError(f"{where} is no system. Write a subclass of evalkit.SimpleTagger that has a `name`.")
     if inspect.isabstract(kind):
@@ -66,4 +69,12 @@ def checked(kind: type[Adapter], where: str) -> type[Adapter]:
     for name in [field.name for field in fields(Capabilities) if field.name in attributes and field.type is bool]:
         raise InputError(f"{where}: {name} has no effect here. Write capabilities = Capabilities({name}=...).")
     # Without the decorator, annotated attributes would silently be neither options nor part of the key.
-    return kind if "__dataclass_fields__" in vars(kind) else dataclass(frozen=True)(kind)
+    kind = kind if "__dataclass_fields__" in vars(kind) else dataclass(frozen=True)(kind)
+    kind.__hash__ = _hash_of_simple_options  # type: ignore[method-assign,assignment]
+    return kind
+
+
+def _hash_of_simple_options(system: Adapter) -> int:
+    """A run keeps systems in sets, and a plug-in's option may be a list or a dict, which has no hash."""
+    options = (getattr(system, field.name) for field in fields(system))
+    return hash((system.name, *(value for value in options if isinstance(value, str | int | float))))

@@ -20,6 +20,7 @@ class Costs:
     peak_bytes: int = 0
 
     def add(self, other: "Costs") -> None:
+        """Take in a member's costs."""
         self.train |= other.train
         self.load |= other.load
         self.tag |= other.tag
@@ -38,6 +39,7 @@ class Record:
     costs: Costs
 
     def save(self, folder: Path) -> None:
+        """Write it into the model's folder."""
         details = self.details.model_dump(exclude_defaults=True)
         saved = {
             "system": self.system,
@@ -50,6 +52,7 @@ class Record:
 
     @classmethod
     def load(cls, folder: Path) -> "Record":
+        """The record in a model's folder."""
         saved = json.loads((folder / "record.json").read_text(encoding="utf-8"))
         details = Details.model_validate(saved["details"])
         return cls(saved["system"], Task(saved["task"]), saved["parts"], details, Costs(**saved["bill"]))
@@ -63,4 +66,5 @@ class Prediction:
     costs: Costs
 
     def of(self, task: Task) -> Column:
+        """The first answer for each word."""
         return self.nbests[task].answer

@@ -78,10 +78,12 @@ def load_plugins(files: Iterable[Path]) -> list[str]:
 
 
 def names() -> list[str]:
+    """Of all the systems: built in, registered and installed."""
     return list(dict.fromkeys([*BUILT_IN, *_registered, *plugins.installed()]))
 
 
 def adapter_type(name: str) -> type[Adapter]:
+    """The class of the system of this name. Its module is imported now."""
     if path := (BUILT_IN | _INTERNAL).get(name):
         return resolve_name(f"evalkit.adapters.{path}")
     if name in _registered:

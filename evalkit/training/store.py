@@ -15,18 +15,23 @@ from evalkit.support.paths import cache_folder
 
 @dataclass(frozen=True)
 class Store:
+    """Folders under `root`, by their kind and their key."""
+
     root: Path
 
     @classmethod
     def default(cls) -> "Store":
+        """The user's store, which all runs share."""
         return cls(cache_folder() / "store")
 
     def path(self, kind: str, key: str) -> Path:
+        """Where an entry lies, whether it exists or not."""
         if not key.isalnum():  # keys also come from saved models
             raise InputError(f"{self.root} is damaged: {key!r} is no key. Copy it again.")
         return self.root / kind / key
 
     def lock(self, key: str) -> BaseFileLock:
+        """A lock on this key, across processes."""
         path = self.path("locks", key)
         path.parent.mkdir(parents=True, exist_ok=True)
         return FileLock(path)

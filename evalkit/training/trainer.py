@@ -28,9 +28,11 @@ MODELS, PREDICTIONS = "parts", "predictions"
 
 @dataclass
 class _Work:
+    """A training or a prediction that is in progress."""
+
     key: str
     costs: Costs = field(default_factory=Costs)
-    not_own: float = 0.0
+    uncharged: float = 0.0
     """Seconds of its wall time that are the members' or the store's."""
     is_waiting: bool = False
 
@@ -83,7 +85,7 @@ class StoreTrainer:
 
     def keep(self, description: object, build: Callable[[Path], None]) -> str:
         def fill(folder: Path) -> None:
-            with self._own_work(key, "train") as costs:
+            with self._measuring(key, "train") as costs:
                 build(folder)
             Record({}, Task.POS, [], Details(), costs).save(folder)
 
@@ -96,7 +98,7 @@ class StoreTrainer:
     def kept(self, key: str, load: Callable[[Path], Kept]) -> Kept:
         with self._as_member() as costs:
             if key not in self._loaded:
-                with self._measure() as cost, self._whole(key) as folder:
+                with self._measure() as cost, self._reading(key) as folder:
                     loaded = load(folder)
                 self._loaded[key] = loaded, cost.seconds
             costs.load[key] = self._loaded[key][1]
@@ -122,7 +124,7 @@ class StoreTrainer:
         return folder
 
     def charge(self, seconds: float) -> None:
-        self._working[-1].not_own -= seconds
+        self._working[-1].uncharged -= seconds
 
     def progress(self, message: str) -> None:
         if self._progress:
@@ -131,12 +133,13 @@ class StoreTrainer:
     @contextmanager
     def as_if_training(self) -> Iterator[None]:
         """For calling an adapter's `fit` directly."""
-        with self._own_work("direct", "train"):
+        with self._measuring("direct", "train"):
             yield
 
     def record(self, key: str) -> Record:
+        """How a model was made, and what it cost."""
         if key not in self._records:
-            with self._whole(key) as folder:
+            with self._reading(key) as folder:
                 self._records[key] = Record.load(folder)
         return self._records[key]
 
@@ -149,6 +152,7 @@ class StoreTrainer:
         return self.kept(key, self.system_of(key).model_type().load)
 
     def system_of(self, key: str) -> type[Adapter]:
+        """The class of the system that made a model. One that needs trust is refused without it."""
         system = registry.adapter_type(self.record(key).system["system"])
         if system.capabilities.needs_trust and not self._is_trusted:
             raise InputError(
@@ -162,9 +166,11 @@ class StoreTrainer:
         return self.store.has(MODELS, key) and all(map(self.has_model, self.record(key).parts))
 
     def has_prediction(self, key: str, text: Corpus) -> bool:
+        """Whether the store has this model and its answers for the text."""
         return self.has_model(key) and self.store.has(PREDICTIONS, prediction_key(key, text))
 
     def prediction(self, key: str, text: Corpus) -> Prediction:
+        """A model's answers for all its tasks, from the store if it has them."""
         with self._as_member() as costs:
             wanted = prediction_key(key, text)
             if key not in self._latest or self._latest[key][0] != wanted:
@@ -184,7 +190,7 @@ class StoreTrainer:
 
     def _fit(self, spec: TrainingSpec, folder: Path) -> None:
         spec.adapter.model_type()  # imports are not training
-        with self._own_work(spec.key, "train") as costs:
+        with self._measuring(spec.key, "train") as costs:
             model = spec.adapter.fit(spec.corpus, spec.task, self)
         model.save(folder)
         self._records.pop(spec.key, None)  # that of a damaged model
@@ -195,21 +201,21 @@ class StoreTrainer:
 
     def _predict(self, key: str, wanted: str, text: Corpus) -> Prediction:
         model = self.model(key)
-        with self._own_work(wanted, "tag") as costs:
+        with self._measuring(wanted, "tag") as costs:
             answer = model.predict(text, self)
         costs.load[key] = self._loaded[key][1]
         answers = {self.record(key).task: answer} if isinstance(answer, Answer) else answer
         return Prediction({task: _checked(answer, Task(task), text) for task, answer in answers.items()}, costs)
 
     @contextmanager
-    def _whole(self, key: str) -> Iterator[Path]:
+    def _reading(self, key: str) -> Iterator[Path]:
         folder = self.store.path(MODELS, key)
         with as_damage(folder, "Copy the model again, or train it again"):
             checksums.verify(folder)
             yield folder
 
     @contextmanager
-    def _own_work(self, key: str, kind: str) -> Iterator[Costs]:
+    def _measuring(self, key: str, kind: str) -> Iterator[Costs]:
         work = _Work(key)
         self._working.append(work)
         try:
@@ -217,7 +223,7 @@ class StoreTrainer:
                 yield work.costs
         finally:
             self._working.pop()
-        getattr(work.costs, kind)[key] = max(cost.seconds - work.not_own, 0)
+        getattr(work.costs, kind)[key] = max(cost.seconds - work.uncharged, 0)
         work.costs.peak_bytes = max(work.costs.peak_bytes, cost.peak_bytes)
 
     @contextmanager
@@ -236,10 +242,11 @@ class StoreTrainer:
                 yield work.costs
         finally:
             work.is_waiting = False
-        work.not_own += cost.seconds
+        work.uncharged += cost.seconds
 
 
 def prediction_key(key: str, text: Corpus) -> str:
+    """The key of a model's answers for a text."""
     return digest([key, text.only().digest])
 
 

@@ -28,6 +28,8 @@ _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
 @dataclass(frozen=True)
 class AutoModel(Model):
+    """For each task, the systems that won and their weights; and the log of the race."""
+
     blends: dict[Task, Blend]
     log: list[str]
 

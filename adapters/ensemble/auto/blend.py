@@ -25,6 +25,8 @@ _NETWORKS = 1.2  # the networks' votes against all the others', which share thei
 
 @dataclass(frozen=True)
 class Blend:
+    """The models that answer one task together, with the weights of their stacker."""
+
     keys: list[str]
     tasks: list[Task]
     """What each member was trained for. A joint tagger has a say on the POS too."""
@@ -32,6 +34,7 @@ class Blend:
     weights: Array
 
     def predict(self, task: Task, text: Corpus, trainer: Trainer) -> NBest:
+        """The stacker's answers for a text."""
         candidates = StackerInput.of(_nbests(self.keys, self.tasks, task, text, trainer), text, self.familiarity)
         return candidates.nbest(self.weights, keep_first=len(self.keys) == 1)
 

@@ -10,6 +10,8 @@ _ECONOMY = 0.9  # a small training has more than its share of fixed costs
 
 @dataclass(eq=False)
 class CandidateSystem:
+    """A system that competes for one task, with the result of its latest round."""
+
     system: Adapter
     task: Task
     tested: str = ""

@@ -25,6 +25,8 @@ _NETWORK_SHARE, _LEAST_SCHEDULE = 0.6, 0.15
 
 
 class Race:
+    """One search for the best systems, within a budget of seconds that may be infinite."""
+
     def __init__(
         self, corpus: Corpus, tasks: Sequence[Task], systems: Sequence[Adapter], budget: float, least_speed: float,
         trainer: Trainer,
@@ -46,10 +48,12 @@ class Race:
         self.split = DevelopmentSplit.of(corpus, self._networks, trainer.seed)
 
     def say(self, message: str) -> None:
+        """Add a line to the log, and show it as progress."""
         self.log.append(message)
         self.trainer.progress(message)
 
     def run(self) -> list[CandidateSystem]:
+        """Hold the rounds, train the networks, and return the systems that finished, for all tasks."""
         origin = "the data named for it" if self.corpus.development else "held out from the training part"
         self.say(f"Choosing on {len(self.split.development):,} development words, {origin}.")
         end = self._deadline - (_NETWORK_SHARE if self._networks else 0.03) * min(self._budget, 1e9)

@@ -21,6 +21,8 @@ _SURELY_REGULAR = 20  # rows; prose never has so many lines with the same number
 
 @dataclass(frozen=True)
 class TableFormat(Format):
+    """A table. `adapted_to` gives the one that has the layout and the columns of a particular file."""
+
     name: str
     aliases: tuple[str, ...]
     columns: tuple[str, ...] = ()

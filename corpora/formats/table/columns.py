@@ -44,6 +44,7 @@ def whole_number(cell: str) -> str:
 
 
 def named_by_user(names: Sequence[str]) -> list[str]:
+    """The role of each name in `--columns`. Unknown names and repeated roles are refused."""
     roles = [name if name.endswith("=") else role_of(name) for name in names]
     for name, role in zip(names, roles, strict=True):
         if role == "_" and name not in ("_", "-", ""):
@@ -54,6 +55,7 @@ def named_by_user(names: Sequence[str]) -> list[str]:
 
 
 def is_usable(roles: Sequence[str]) -> bool:
+    """Whether there is a form, and no role twice."""
     used = [role for role in roles if role != "_"]
     return "form" in used and len(used) == len(set(used))
 
@@ -67,6 +69,7 @@ def cells_of(role: str, roles: Sequence[str], rows: Rows) -> list[str]:
 
 
 def settle_pos(roles: Sequence[str], rows: Rows) -> tuple[str, ...]:
+    """The roles with `pos` as `upos` if its tags are universal, and else as `xpos`."""
     preferred = ("upos", "xpos") if is_upos(cells_of(POS, roles, rows)) else ("xpos", "upos")
     free = next((layer for layer in preferred if layer not in roles), "_")
     return tuple(free if role == POS else role for role in roles)

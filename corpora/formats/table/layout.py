@@ -23,6 +23,8 @@ csv.field_size_limit(LONGEST_LINE)
 
 @dataclass(frozen=True)
 class Layout:
+    """How the lines of a file become rows of cells."""
+
     delimiter: str = "\t"
     """A space stands for any run of spaces."""
     quoted: bool = False
@@ -35,6 +37,7 @@ class Layout:
 
     @classmethod
     def of(cls, start: FileStart) -> "Layout":
+        """The layout of a file, with or without a header."""
         return cls.with_header(start) or cls._without_header(start)
 
     @classmethod
@@ -107,6 +110,7 @@ class Layout:
 
 
 def open_quote(path: Path, line: int) -> MalformedLine:
+    """The error for a cell that runs over its line."""
     cause = "a quote that is not closed, or a tab or line break inside a cell"
     return MalformedLine(path, line, cause, 'Write the word " as """", and keep each word on one line')
 
