@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from evalkit.adapters.linear.beam import BOTH_SIDES, LOCAL, BeamModel, BeamTagger, history, score_options
-from evalkit.adapters.linear.model import Words, learn_sentence, propose_sentence
+from evalkit.adapters.linear.beam import BOTH_SIDES, LOCAL, BeamModel, BeamTagger, history_score, score_candidates
+from evalkit.adapters.linear.model import FeaturizedText, learn_sentence, propose_sentence
 from evalkit.adapters.linear.proposals import Proposals, softmax_errors
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram
@@ -29,32 +29,40 @@ class Maxent(BeamTagger):
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         state, words, proposals = self.prepare(corpus, task, trainer, _RATE, _MARGIN)
-        for thinned, sentences in self.passes(words, trainer.seed):
-            learn(state.weights, state.tagset, thinned, sentences, proposals, self.both_sides)
-        # With both sides, the newest tag of a history has no score yet, so each needs its place in the beam.
-        width, mode = (self.beam * self.candidates, BOTH_SIDES) if self.both_sides else (self.beam, LOCAL)
+        for with_dropout, sentences in self.passes(words, trainer.seed):
+            learn(state.weights, state.tagset, with_dropout, sentences, proposals, self.both_sides)
+        if self.both_sides:
+            # The newest tag of a history has no score yet, so the beam needs room for every candidate.
+            width, mode = self.beam * self.candidates, BOTH_SIDES
+        else:
+            width, mode = self.beam, LOCAL
         return BeamModel(replace(state, weights=state.weights.finished()), width, mode)
 
 
 @leaf_kernel
 def learn(
-    weights: Weights, tagset: Tagset, words: Words, sentences: Array, proposals: Proposals, both_sides: bool
+    weights: Weights, tagset: Tagset, words: FeaturizedText, sentences: Array, proposals: Proposals, both_sides: bool
 ) -> None:
-    """One step up the gradient of each tag's log probability between its gold neighbours."""
+    """One epoch over `sentences`: a step up the gradient of each tag's log probability between its gold neighbours."""
     boundary = tagset.n_tags
     for sentence in sentences:
         length = propose_sentence(weights, tagset, words, sentence, proposals)
         gold = words.tags[words.offsets[sentence] :]
-        for at in range(length):
-            count, errors = proposals.counts[at], proposals.errors[at]
+        for position in range(length):
+            count, errors = proposals.counts[position], proposals.errors[position]
             if count == 1:
                 continue
-            first, before = gold[at - 2] if at > 1 else boundary, gold[at - 1] if at else boundary
-            after = (gold[at + 1] if at + 1 < length else boundary) if both_sides else boundary + 1
-            score_options(weights, tagset, proposals, at, first, before, after, errors)
-            softmax_errors(errors[:count], proposals.gold[at], errors)
-            for place in range(count):
-                history(weights, tagset, first, before, proposals.tags[at, place], errors[place])
+            previous2 = gold[position - 2] if position > 1 else boundary
+            previous = gold[position - 1] if position > 0 else boundary
+            following = boundary + 1  # stands for none
+            if both_sides:
+                following = gold[position + 1] if position + 1 < length else boundary
+            score_candidates(weights, tagset, proposals, position, previous2, previous, following, errors)
+            softmax_errors(errors[:count], proposals.gold[position], errors)
+            for candidate in range(count):
+                history_score(
+                    weights, tagset, previous2, previous, proposals.tags[position, candidate], errors[candidate]
+                )
                 if both_sides:
-                    bigram(weights, tagset, proposals.tags[at, place], after, errors[place])
+                    bigram(weights, tagset, proposals.tags[position, candidate], following, errors[candidate])
         learn_sentence(weights, tagset, words, sentence, proposals)

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from evalkit.adapters.linear.beam import GLOBAL, Beam, BeamModel, BeamTagger, history, search
-from evalkit.adapters.linear.model import Words, learn_sentence, propose_sentence
+from evalkit.adapters.linear.beam import GLOBAL, Beam, BeamModel, BeamTagger, history_score, search
+from evalkit.adapters.linear.model import FeaturizedText, learn_sentence, propose_sentence
 from evalkit.adapters.linear.proposals import Proposals
 from evalkit.adapters.linear.tagset import Tagset
-from evalkit.adapters.linear.weights import Weights
+from evalkit.adapters.linear.weights import STEP, Weights
 from evalkit.contract import Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.support.arrays import Array
@@ -31,8 +31,8 @@ class Perceptron(BeamTagger):
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         state, words, proposals = self.prepare(corpus, task, trainer, 1, _MARGIN, averaged=True)
         beam = Beam.new(proposals, self.beam, GLOBAL)
-        for thinned, sentences in self.passes(words, trainer.seed):
-            learn(state.weights, state.tagset, thinned, sentences, proposals, beam)
+        for with_dropout, sentences in self.passes(words, trainer.seed):
+            learn(state.weights, state.tagset, with_dropout, sentences, proposals, beam)
         return BeamModel(replace(state, weights=state.weights.finished()), self.beam, GLOBAL)
 
 
@@ -40,27 +40,33 @@ class Perceptron(BeamTagger):
 def learn(
     weights: Weights,
     tagset: Tagset,
-    words: Words,
+    words: FeaturizedText,
     sentences: Array,
     proposals: Proposals,
     beam: Beam,
 ) -> None:
+    """One epoch over `sentences`: decode with the cost added, then update towards the gold path and away from the
+    predicted one."""
     boundary = tagset.n_tags
     for sentence in sentences:
         length = propose_sentence(weights, tagset, words, sentence, proposals)
-        for at in range(length):
-            proposals.scores[at, proposals.gold[at]] -= COST
+        for position in range(length):
+            proposals.scores[position, proposals.gold[position]] -= COST
         search(weights, tagset, proposals, length, beam)
-        gold = found = (boundary, boundary, boundary)
-        for at in range(length + 1):
-            right = wrong = boundary
-            if at < length:
-                right, wrong = proposals.tags[at, proposals.gold[at]], proposals.tags[at, beam.path[at]]
-                for place in range(proposals.counts[at]):
-                    proposals.errors[at, place] = int(place == proposals.gold[at]) - int(place == beam.path[at])
-            gold, found = (gold[1], gold[2], right), (found[1], found[2], wrong)
-            if gold != found:
-                history(weights, tagset, gold[0], gold[1], gold[2], 1.0)
-                history(weights, tagset, found[0], found[1], found[2], -1.0)
+        gold = predicted = (boundary, boundary, boundary)  # the last three tags of each path
+        for position in range(length + 1):
+            gold_tag = predicted_tag = boundary
+            if position < length:
+                gold_tag = proposals.tags[position, proposals.gold[position]]
+                predicted_tag = proposals.tags[position, beam.path[position]]
+                for candidate in range(proposals.counts[position]):
+                    is_gold = candidate == proposals.gold[position]
+                    proposals.errors[position, candidate] = int(is_gold) - int(candidate == beam.path[position])
+            gold = (gold[1], gold[2], gold_tag)
+            predicted = (predicted[1], predicted[2], predicted_tag)
+            if gold != predicted:
+                history_score(weights, tagset, gold[0], gold[1], gold[2], 1.0)
+                history_score(weights, tagset, predicted[0], predicted[1], predicted[2], -1.0)
         learn_sentence(weights, tagset, words, sentence, proposals)
-        weights.clock[1] += weights.clock[1] > 0
+        if weights.clock[STEP] > 0:
+            weights.clock[STEP] += 1

@@ -7,24 +7,26 @@ import numpy as np
 
 from evalkit.adapters.crf import cascade
 from evalkit.adapters.crf.cascade import Cascade
-from evalkit.adapters.linear.model import Chosen, LinearModel, LinearTagger, Words
+from evalkit.adapters.linear.model import FeaturizedText, LinearModel, LinearTagger, RankedTags
 from evalkit.adapters.linear.proposals import Proposals
 from evalkit.contract import Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 
 _RATE = 0.1
 _MARGIN = 5.0  # a tag that is e^5 times less likely than the best is pruned
-_LEAST_PAIR = 1e-3
+_MIN_PAIR_MARGINAL = 1e-3
 _LONGEST_LATTICE = 2000  # words; each may need a hundred kilobytes
 
 
 @dataclass(frozen=True)
 class CrfModel(LinearModel):
+    """A trained CRF. It gives the Viterbi path, with each tag's marginal probability."""
+
     order: int
 
-    def decode(self, words: Words, proposals: Proposals, chosen: Chosen) -> None:
+    def decode(self, words: FeaturizedText, proposals: Proposals, nbest: RankedTags) -> None:
         words, lattices = _in_pieces(words, proposals, self.order)
-        cascade.decode(self.state.weights, self.state.tagset, words, lattices, chosen)
+        cascade.decode(self.state.weights, self.state.tagset, words, lattices, nbest)
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,12 @@ class Crf(LinearTagger):
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         state, words, proposals = self.prepare(corpus, task, trainer, _RATE, _MARGIN)
         words, lattices = _in_pieces(words, proposals, self.order)
-        for thinned, sentences in self.passes(words, trainer.seed):
-            cascade.learn(state.weights, state.tagset, thinned, sentences, lattices)
+        for with_dropout, sentences in self.passes(words, trainer.seed):
+            cascade.learn(state.weights, state.tagset, with_dropout, sentences, lattices)
         return CrfModel(replace(state, weights=state.weights.finished()), self.order)
 
 
-def _in_pieces(words: Words, proposals: Proposals, order: int) -> tuple[Words, Cascade]:
+def _in_pieces(words: FeaturizedText, proposals: Proposals, order: int) -> tuple[FeaturizedText, Cascade]:
     """The words with very long sentences cut into pieces, and lattices that hold the longest piece. A word's features
     still see across a cut."""
     offsets = words.offsets
@@ -57,4 +59,4 @@ def _in_pieces(words: Words, proposals: Proposals, order: int) -> tuple[Words, C
     cuts = [np.arange(offsets[sentence], offsets[sentence + 1], _LONGEST_LATTICE) for sentence in too_long]
     offsets = np.unique(np.concatenate([offsets, *cuts]))
     longest = int(np.diff(offsets).max(initial=0))
-    return words._replace(offsets=offsets), Cascade.new(proposals, longest, order, _LEAST_PAIR)
+    return words._replace(offsets=offsets), Cascade.new(proposals, longest, order, _MIN_PAIR_MARGINAL)

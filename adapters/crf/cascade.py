@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.adapters.crf.lattice import Lattice, forward_backward, raise_order, viterbi
-from evalkit.adapters.linear.model import Chosen, Words, choose, learn_sentence, propose_sentence
+from evalkit.adapters.linear.model import FeaturizedText, RankedTags, learn_sentence, propose_sentence, write_nbest
 from evalkit.adapters.linear.proposals import Proposals
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram, trigram
@@ -14,69 +14,80 @@ from evalkit.support.kernels import leaf_kernel
 
 
 class Cascade(NamedTuple):
+    """One sentence's proposals, and its lattices of the `first` and `second` order."""
+
     proposals: Proposals
     first: Lattice
     second: Lattice
     tag_of: Array
     """The tag of each node of the first lattice."""
     edge_of: Array
+    """For each node of the second lattice, the edge of the first that it stands for."""
     order: int
-    least: float
+    min_marginal: float
     """Less likely pairs of tags do not reach the second order."""
 
     @classmethod
-    def new(cls, proposals: Proposals, words: int, order: int, least: float) -> "Cascade":
+    def new(cls, proposals: Proposals, words: int, order: int, min_marginal: float) -> "Cascade":
         """Room for a sentence of so many words."""
         width = proposals.tags.shape[1]
-        layers, pairs = words + 1, width * width
-        kept = min(pairs, int(1 / least) + 1) if least else pairs  # marginals sum to one
-        first, second = Lattice.new(layers, layers * pairs), Lattice.new(layers, layers * kept * width)
+        layers = words + 1
+        pairs = width * width
+        kept = min(pairs, int(1 / min_marginal) + 1) if min_marginal else pairs  # marginals sum to one
         return cls(
-            proposals,
-            first,
-            second,
-            np.zeros(layers * width + 1, np.int32),
-            first.source.copy(),
-            order,
-            least,
+            proposals=proposals,
+            first=Lattice.new(layers, layers * pairs),
+            second=Lattice.new(layers, layers * kept * width),
+            tag_of=np.zeros(layers * width + 1, np.int32),
+            edge_of=np.zeros(layers * pairs, np.int64),
+            order=order,
+            min_marginal=min_marginal,
         )
 
 
 @leaf_kernel
 def _build_first(weights: Weights, tagset: Tagset, cascade: Cascade, length: int) -> None:
     """Join every proposal to every one of the word before. The last layer leads to the boundary."""
-    lattice, proposals, tag_of, boundary = cascade.first, cascade.proposals, cascade.tag_of, tagset.n_tags
-    lattice.nodes[0], lattice.nodes[1], lattice.layers[0], tag_of[0] = 0, 1, 0, boundary
-    edge = gold_before = 0
-    for at in range(length + 1):
-        count, gold = (proposals.counts[at], proposals.gold[at]) if at < length else (1, 0)
-        first, end = lattice.nodes[at], lattice.nodes[at + 1]
-        lattice.path[at] = edge + gold * (end - first) + gold_before
-        for place in range(count):
-            tag = tag_of[end + place] = proposals.tags[at, place] if at < length else boundary
-            own = proposals.scores[at, place] if at < length else 0.0
-            for node in range(first, end):
-                lattice.source[edge], lattice.target[edge], lattice.score[edge] = node, end + place, own
-                if count > 1 or end - first > 1:
+    lattice, proposals, tag_of = cascade.first, cascade.proposals, cascade.tag_of
+    boundary = tagset.n_tags
+    lattice.nodes[0], lattice.nodes[1] = 0, 1
+    lattice.layers[0] = 0
+    tag_of[0] = boundary
+    edge = previous_gold = 0
+    for position in range(length + 1):
+        count, gold = (proposals.counts[position], proposals.gold[position]) if position < length else (1, 0)
+        start, end = lattice.nodes[position], lattice.nodes[position + 1]  # the previous word's nodes
+        lattice.path[position] = edge + gold * (end - start) + previous_gold
+        for candidate in range(count):
+            tag = tag_of[end + candidate] = proposals.tags[position, candidate] if position < length else boundary
+            word_score = proposals.scores[position, candidate] if position < length else 0.0
+            for node in range(start, end):
+                lattice.source[edge] = node
+                lattice.target[edge] = end + candidate
+                lattice.score[edge] = word_score
+                if count > 1 or end - start > 1:
                     lattice.score[edge] += bigram(weights, tagset, tag_of[node], tag, 0.0)
                 edge += 1
-        lattice.nodes[at + 2], lattice.layers[at + 1], gold_before = end + count, edge, gold
+        lattice.nodes[position + 2] = end + count
+        lattice.layers[position + 1] = edge
+        previous_gold = gold
 
 
 @leaf_kernel
 def _trigram_of(weights: Weights, tagset: Tagset, cascade: Cascade, edge: int, error: float) -> float:
+    """The score of the three tags on an edge of the second lattice. With an `error`, also update it."""
     first, second, tag_of = cascade.first, cascade.second, cascade.tag_of
     if second.source[edge] == 0:
         return 0.0
     earlier, later = cascade.edge_of[second.source[edge]], cascade.edge_of[second.target[edge]]
-    before, tag = tag_of[first.source[later]], tag_of[first.target[later]]
-    return trigram(weights, tagset, tag_of[first.source[earlier]], before, tag, error)
+    previous, tag = tag_of[first.source[later]], tag_of[first.target[later]]
+    return trigram(weights, tagset, tag_of[first.source[earlier]], previous, tag, error)
 
 
 @leaf_kernel
 def _build_second(weights: Weights, tagset: Tagset, cascade: Cascade, layers: int) -> None:
     second = cascade.second
-    raise_order(cascade.first, second, cascade.edge_of, layers, cascade.least)
+    raise_order(cascade.first, second, cascade.edge_of, layers, cascade.min_marginal)
     for layer in range(layers):
         if second.layers[layer + 1] - second.layers[layer] > 1:
             for edge in range(second.layers[layer], second.layers[layer + 1]):
@@ -108,8 +119,8 @@ def _learn_trigrams(weights: Weights, tagset: Tagset, cascade: Cascade, layers: 
 
 
 @leaf_kernel
-def learn(weights: Weights, tagset: Tagset, words: Words, sentences: Array, cascade: Cascade) -> None:
-    """One step up the gradient of each sentence's log likelihood."""
+def learn(weights: Weights, tagset: Tagset, words: FeaturizedText, sentences: Array, cascade: Cascade) -> None:
+    """One epoch over `sentences`: a step up the gradient of each one's log likelihood."""
     first, proposals, tag_of = cascade.first, cascade.proposals, cascade.tag_of
     for sentence in sentences:
         length = propose_sentence(weights, tagset, words, sentence, proposals)
@@ -117,20 +128,21 @@ def learn(weights: Weights, tagset: Tagset, words: Words, sentences: Array, casc
         _infer(weights, tagset, cascade, length + 1)
         if cascade.order == 2:
             _learn_trigrams(weights, tagset, cascade, length + 1)
-        for at in range(length + 1):
-            for place in range(proposals.counts[at] if at < length else 0):
-                proposals.errors[at, place] = 0
-            for edge in range(first.layers[at], first.layers[at + 1]):
-                error = (edge == first.path[at]) - first.marginal[edge]
+        for position in range(length + 1):
+            for candidate in range(proposals.counts[position] if position < length else 0):
+                proposals.errors[position, candidate] = 0
+            for edge in range(first.layers[position], first.layers[position + 1]):
+                error = (edge == first.path[position]) - first.marginal[edge]
                 if error != 0:
                     bigram(weights, tagset, tag_of[first.source[edge]], tag_of[first.target[edge]], error)
-                    if at < length:
-                        proposals.errors[at, first.target[edge] - first.nodes[at + 1]] += error
+                    if position < length:
+                        proposals.errors[position, first.target[edge] - first.nodes[position + 1]] += error
         learn_sentence(weights, tagset, words, sentence, proposals)
 
 
 @leaf_kernel
-def decode(weights: Weights, tagset: Tagset, words: Words, cascade: Cascade, chosen: Chosen) -> None:
+def decode(weights: Weights, tagset: Tagset, words: FeaturizedText, cascade: Cascade, nbest: RankedTags) -> None:
+    """Fill `nbest` with each sentence's Viterbi path and the marginal probabilities of its tags."""
     first, second, proposals = cascade.first, cascade.second, cascade.proposals
     for sentence in range(len(words.offsets) - 1):
         length = propose_sentence(weights, tagset, words, sentence, proposals)
@@ -139,10 +151,11 @@ def decode(weights: Weights, tagset: Tagset, words: Words, cascade: Cascade, cho
         _infer(weights, tagset, cascade, length + 1)
         if cascade.order == 2:
             viterbi(second, length + 1)
-        for at in range(length):
-            for place in range(proposals.counts[at]):
-                proposals.errors[at, place] = 0
-            for edge in range(first.layers[at], first.layers[at + 1]):
-                proposals.errors[at, first.target[edge] - first.nodes[at + 1]] += first.marginal[edge]
-            edge = cascade.edge_of[second.target[second.path[at]]] if cascade.order == 2 else first.path[at]
-            choose(proposals, at, first.target[edge] - first.nodes[at + 1], words.offsets[sentence] + at, chosen)
+        for position in range(length):
+            for candidate in range(proposals.counts[position]):
+                proposals.errors[position, candidate] = 0
+            for edge in range(first.layers[position], first.layers[position + 1]):
+                proposals.errors[position, first.target[edge] - first.nodes[position + 1]] += first.marginal[edge]
+            edge = cascade.edge_of[second.target[second.path[position]]] if cascade.order == 2 else first.path[position]
+            best = first.target[edge] - first.nodes[position + 1]
+            write_nbest(proposals, position, best, words.offsets[sentence] + position, nbest)

@@ -7,6 +7,8 @@ import numpy as np
 from evalkit.support.arrays import Array
 from evalkit.support.kernels import leaf_kernel
 
+_MIN_LOG_POTENTIAL = -100  # relative to a layer's best edge, so that no layer underflows to all zeros
+
 
 class Lattice(NamedTuple):
     """A graph in layers, from one start node to the end nodes. The edges are sorted by layer."""
@@ -28,12 +30,24 @@ class Lattice(NamedTuple):
 
     @classmethod
     def new(cls, layers: int, edges: int) -> "Lattice":
+        """Room for so many layers and edges."""
+
         def integers(size: int) -> Array:
             return np.zeros(size, np.int64)
 
-        by_edge = integers(edges), integers(edges), np.zeros(edges), np.zeros(edges)
-        by_node = np.zeros(edges + 1), np.zeros(edges + 1), integers(edges + 1)
-        return cls(integers(layers + 1), integers(layers + 2), *by_edge, *by_node, integers(layers))
+        max_nodes = edges + 1
+        return cls(
+            layers=integers(layers + 1),
+            nodes=integers(layers + 2),
+            source=integers(edges),
+            target=integers(edges),
+            score=np.zeros(edges),
+            marginal=np.zeros(edges),
+            forward=np.zeros(max_nodes),
+            backward=np.zeros(max_nodes),
+            best_edge=integers(max_nodes),
+            path=integers(layers),
+        )
 
 
 @leaf_kernel
@@ -48,21 +62,23 @@ def _normalise(values: Array) -> None:
 @leaf_kernel
 def forward_backward(lattice: Lattice, layers: int) -> None:
     """Set each edge's marginal probability. Each layer is scaled to sum to one, in place of logarithms."""
-    source, target, weight = lattice.source, lattice.target, lattice.marginal
+    source, target = lattice.source, lattice.target
+    potential = lattice.marginal  # the backward pass replaces each potential by the marginal
     for node in range(lattice.nodes[layers + 1]):
-        lattice.forward[node], lattice.backward[node] = node == 0, node >= lattice.nodes[layers]
+        lattice.forward[node] = 1.0 if node == 0 else 0.0
+        lattice.backward[node] = 1.0 if node >= lattice.nodes[layers] else 0.0
     for layer in range(layers):
-        top = -np.inf
+        max_score = -np.inf
         for edge in range(lattice.layers[layer], lattice.layers[layer + 1]):
-            top = max(top, lattice.score[edge])
+            max_score = max(max_score, lattice.score[edge])
         for edge in range(lattice.layers[layer], lattice.layers[layer + 1]):
-            gap = lattice.score[edge] - top
-            weight[edge] = np.exp(max(gap, -100)) if gap else 1
-            lattice.forward[target[edge]] += lattice.forward[source[edge]] * weight[edge]
+            gap = lattice.score[edge] - max_score
+            potential[edge] = np.exp(max(gap, _MIN_LOG_POTENTIAL)) if gap else 1
+            lattice.forward[target[edge]] += lattice.forward[source[edge]] * potential[edge]
         _normalise(lattice.forward[lattice.nodes[layer + 1] : lattice.nodes[layer + 2]])
     for layer in range(layers - 1, -1, -1):
         for edge in range(lattice.layers[layer], lattice.layers[layer + 1]):
-            onward = weight[edge] * lattice.backward[target[edge]]
+            onward = potential[edge] * lattice.backward[target[edge]]
             lattice.backward[source[edge]] += onward
             lattice.marginal[edge] = lattice.forward[source[edge]] * onward
         _normalise(lattice.backward[lattice.nodes[layer] : lattice.nodes[layer + 1]])
@@ -78,7 +94,8 @@ def viterbi(lattice: Lattice, layers: int) -> None:
     for edge in range(lattice.layers[layers]):
         score = best[lattice.source[edge]] + lattice.score[edge]
         if score > best[lattice.target[edge]]:
-            best[lattice.target[edge]], lattice.best_edge[lattice.target[edge]] = score, edge
+            best[lattice.target[edge]] = score
+            lattice.best_edge[lattice.target[edge]] = edge
     node = lattice.nodes[layers]
     for other in range(lattice.nodes[layers], lattice.nodes[layers + 1]):
         if best[other] > best[node]:
@@ -89,27 +106,30 @@ def viterbi(lattice: Lattice, layers: int) -> None:
 
 
 @leaf_kernel
-def raise_order(low: Lattice, high: Lattice, edge_of: Array, layers: int, least: float) -> None:
+def raise_order(low: Lattice, high: Lattice, edge_of: Array, layers: int, min_marginal: float) -> None:
     """Make `high` the lattice of the pairs of likely edges in `low`, its `path` included.
 
     `edge_of` gets the edge of `low` that each node of `high` stands for. Scores are copied from there.
     """
-    n_nodes, n_edges, previous = 1, 0, 0
-    high.nodes[0], high.nodes[1], high.layers[0] = 0, 1, 0
+    n_nodes, n_edges = 1, 0
+    previous_on_path = 0  # the node of `high` that the path has reached
+    high.nodes[0], high.nodes[1] = 0, 1
+    high.layers[0] = 0
     for layer in range(layers):
         on_path = 0
         for edge in range(low.layers[layer], low.layers[layer + 1]):
-            if low.marginal[edge] >= least or edge == low.path[layer]:
+            if low.marginal[edge] >= min_marginal or edge == low.path[layer]:
                 for node in range(high.nodes[layer], high.nodes[layer + 1]):
                     if layer == 0 or low.target[edge_of[node]] == low.source[edge]:
-                        high.source[n_edges], high.target[n_edges], high.score[n_edges] = (
-                            node,
-                            n_nodes,
-                            low.score[edge],
-                        )
-                        if edge == low.path[layer] and node == previous:
-                            high.path[layer], on_path = n_edges, n_nodes
+                        high.source[n_edges] = node
+                        high.target[n_edges] = n_nodes
+                        high.score[n_edges] = low.score[edge]
+                        if edge == low.path[layer] and node == previous_on_path:
+                            high.path[layer] = n_edges
+                            on_path = n_nodes
                         n_edges += 1
                 edge_of[n_nodes] = edge
                 n_nodes += 1
-        high.nodes[layer + 2], high.layers[layer + 1], previous = n_nodes, n_edges, on_path
+        high.nodes[layer + 2] = n_nodes
+        high.layers[layer + 1] = n_edges
+        previous_on_path = on_path

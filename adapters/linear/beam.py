@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.adapters.linear.model import Chosen, LinearModel, LinearTagger, Words, choose, propose_sentence
+from evalkit.adapters.linear.model import (
+    FeaturizedText,
+    LinearModel,
+    LinearTagger,
+    RankedTags,
+    propose_sentence,
+    write_nbest,
+)
 from evalkit.adapters.linear.proposals import Proposals, log_sum_exp
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram, trigram
@@ -21,59 +28,78 @@ _RAW_SCALE = 12.0  # a perceptron's scores are about so many times a log probabi
 class Beam(NamedTuple):
     """Row `i + 1` holds the histories that end at word `i`, best first. Row 0 is the empty history."""
 
-    place: Array
-    """Of the last tag, among the word's proposals."""
+    candidate: Array
+    """The index of the last tag among the word's proposals."""
     tag: Array
-    before: Array
+    previous: Array
+    """The tag before the last."""
     back: Array
+    """The back-pointer: which history of the row above this one extends."""
     score: Array
     sizes: Array
-    options: Array
+    """How many histories each row holds."""
+    candidate_scores: Array
     """Scratch space: a score for each of one word's proposals."""
     path: Array
+    """The result: for each word, the index of its tag among its proposals."""
     mode: int
 
     @classmethod
     def new(cls, proposals: Proposals, width: int, mode: int) -> "Beam":
-        words, most = proposals.tags.shape
-        place, tag, before, back = (np.zeros((words + 2, width), np.int64) for _ in range(4))
-        sizes = np.zeros(words + 2, np.int64)
-        return cls(place, tag, before, back, np.zeros(place.shape), sizes, np.zeros(most), sizes.copy(), mode)
+        """Room for `width` histories at each word that `proposals` has room for."""
+        words, max_candidates = proposals.tags.shape
+        rows = words + 2  # the empty history, the words, and the closing boundary
+        return cls(
+            candidate=np.zeros((rows, width), np.int64),
+            tag=np.zeros((rows, width), np.int64),
+            previous=np.zeros((rows, width), np.int64),
+            back=np.zeros((rows, width), np.int64),
+            score=np.zeros((rows, width)),
+            sizes=np.zeros(rows, np.int64),
+            candidate_scores=np.zeros(max_candidates),
+            path=np.zeros(rows, np.int64),
+            mode=mode,
+        )
 
 
 @leaf_kernel
-def history(weights: Weights, tagset: Tagset, first: int, before: int, tag: int, error: float) -> float:
-    return bigram(weights, tagset, before, tag, error) + trigram(weights, tagset, first, before, tag, error)
+def history_score(weights: Weights, tagset: Tagset, previous2: int, previous: int, tag: int, error: float) -> float:
+    """The score of `tag` after two tags. With an `error` other than 0, update its weights by that."""
+    return bigram(weights, tagset, previous, tag, error) + trigram(weights, tagset, previous2, previous, tag, error)
 
 
 @leaf_kernel
-def score_options(
+def score_candidates(
     weights: Weights,
     tagset: Tagset,
     proposals: Proposals,
-    at: int,
-    first: int,
-    before: int,
-    after: int,
+    position: int,
+    previous2: int,
+    previous: int,
+    following: int,
     out: Array,
 ) -> None:
-    """Score each of a word's proposals between these tags. An `after` past the boundary is none."""
-    for place in range(proposals.counts[at]):
-        tag = proposals.tags[at, place]
-        out[place] = proposals.scores[at, place] + history(weights, tagset, first, before, tag, 0.0)
-        if after <= tagset.n_tags:
-            out[place] += bigram(weights, tagset, tag, after, 0.0)
+    """Fill `out` with the score of each of a word's proposals between these tags. A `following` tag past the boundary
+    tag stands for none."""
+    for candidate in range(proposals.counts[position]):
+        tag = proposals.tags[position, candidate]
+        out[candidate] = proposals.scores[position, candidate] + history_score(
+            weights, tagset, previous2, previous, tag, 0.0
+        )
+        if following <= tagset.n_tags:
+            out[candidate] += bigram(weights, tagset, tag, following, 0.0)
 
 
 @leaf_kernel
-def _push(beam: Beam, row: int, place: int, tag: int, back: int, score: float) -> None:
-    """Insert a history. Of two that the future cannot tell apart, only the better stays."""
-    size, before = beam.sizes[row], beam.tag[row - 1, back]
+def _push(beam: Beam, row: int, candidate: int, tag: int, back: int, score: float) -> None:
+    """Insert a history into a row. Of two that end in the same tags only the better stays (recombination)."""
+    size = beam.sizes[row]
+    previous = beam.tag[row - 1, back]
     slot = size
     for other in range(size):
-        is_same = beam.tag[row, other] == tag and beam.before[row, other] == before
+        is_same = beam.tag[row, other] == tag and beam.previous[row, other] == previous
         if is_same and (
-            beam.mode != BOTH_SIDES or beam.before[row - 1, beam.back[row, other]] == beam.before[row - 1, back]
+            beam.mode != BOTH_SIDES or beam.previous[row - 1, beam.back[row, other]] == beam.previous[row - 1, back]
         ):
             slot = other
     if slot == size and size < beam.tag.shape[1]:
@@ -83,99 +109,133 @@ def _push(beam: Beam, row: int, place: int, tag: int, back: int, score: float) -
         if score <= beam.score[row, slot]:
             return
     while slot and beam.score[row, slot - 1] < score:
-        for array in (beam.place, beam.tag, beam.before, beam.back):
+        for array in (beam.candidate, beam.tag, beam.previous, beam.back):
             array[row, slot] = array[row, slot - 1]
         beam.score[row, slot] = beam.score[row, slot - 1]
         slot -= 1
-    beam.place[row, slot], beam.tag[row, slot], beam.before[row, slot] = place, tag, before
-    beam.back[row, slot], beam.score[row, slot] = back, score
+    beam.candidate[row, slot] = candidate
+    beam.tag[row, slot] = tag
+    beam.previous[row, slot] = previous
+    beam.back[row, slot] = back
+    beam.score[row, slot] = score
 
 
 @leaf_kernel
-def _revised(
-    weights: Weights, tagset: Tagset, proposals: Proposals, beam: Beam, row: int, back: int, after: int
+def _delayed_log_probability(
+    weights: Weights, tagset: Tagset, proposals: Proposals, beam: Beam, row: int, back: int, following: int
 ) -> float:
     """With both sides, a word's log probability is known only once the next tag is chosen."""
     if row == 0 or proposals.counts[row - 1] == 1:
         return 0.0
-    first = beam.before[row - 1, beam.back[row, back]]
-    score_options(weights, tagset, proposals, row - 1, first, beam.before[row, back], after, beam.options)
-    return beam.options[beam.place[row, back]] - log_sum_exp(beam.options[: proposals.counts[row - 1]])
+    previous2 = beam.previous[row - 1, beam.back[row, back]]
+    score_candidates(
+        weights, tagset, proposals, row - 1, previous2, beam.previous[row, back], following, beam.candidate_scores
+    )
+    return beam.candidate_scores[beam.candidate[row, back]] - log_sum_exp(
+        beam.candidate_scores[: proposals.counts[row - 1]]
+    )
 
 
 @leaf_kernel
 def search(weights: Weights, tagset: Tagset, proposals: Proposals, length: int, beam: Beam) -> None:
-    """Set `path` to the best history's place among each word's proposals."""
+    """Set `beam.path` to the best history for a sentence of `length` words, whose proposals are filled in."""
     boundary = tagset.n_tags
-    beam.tag[0, 0], beam.before[0, 0], beam.sizes[0] = boundary, boundary, 1
-    for at in range(length + 1):
-        beam.sizes[at + 1] = 0
-        count = proposals.counts[at] if at < length else 1
-        for back in range(beam.sizes[at]):
-            first, before, score = beam.before[at, back], beam.tag[at, back], beam.score[at, back]
-            is_decided = count == 1 and (beam.mode == LOCAL or beam.sizes[at] == 1)
-            if at < length and beam.mode != BOTH_SIDES and not is_decided:
-                score_options(weights, tagset, proposals, at, first, before, boundary + 1, beam.options)
-                score -= log_sum_exp(beam.options[:count]) if beam.mode == LOCAL else 0.0
-            for place in range(count):
-                tag = proposals.tags[at, place] if at < length else boundary
+    no_tag = boundary + 1
+    beam.tag[0, 0] = beam.previous[0, 0] = boundary
+    beam.sizes[0] = 1
+    for position in range(length + 1):
+        beam.sizes[position + 1] = 0
+        count = proposals.counts[position] if position < length else 1
+        for back in range(beam.sizes[position]):
+            previous2, previous = beam.previous[position, back], beam.tag[position, back]
+            score = beam.score[position, back]
+            # A word with one candidate needs no score if that cannot change the order of the histories.
+            is_decided = count == 1 and (beam.mode == LOCAL or beam.sizes[position] == 1)
+            if position < length and beam.mode != BOTH_SIDES and not is_decided:
+                score_candidates(
+                    weights, tagset, proposals, position, previous2, previous, no_tag, beam.candidate_scores
+                )
+                score -= log_sum_exp(beam.candidate_scores[:count]) if beam.mode == LOCAL else 0.0
+            for candidate in range(count):
+                tag = proposals.tags[position, candidate] if position < length else boundary
                 gain = 0.0
                 if beam.mode == BOTH_SIDES:
-                    gain = _revised(weights, tagset, proposals, beam, at, back, tag)
+                    gain = _delayed_log_probability(weights, tagset, proposals, beam, position, back, tag)
                 elif not is_decided:
-                    gain = beam.options[place] if at < length else history(weights, tagset, first, before, tag, 0.0)
-                _push(beam, at + 1, place, tag, back, score + gain)
+                    if position < length:
+                        gain = beam.candidate_scores[candidate]
+                    else:
+                        gain = history_score(weights, tagset, previous2, previous, tag, 0.0)
+                _push(beam, position + 1, candidate, tag, back, score + gain)
     back = beam.back[length + 1, 0]
-    for at in range(length - 1, -1, -1):
-        beam.path[at], back = beam.place[at + 1, back], beam.back[at + 1, back]
+    for position in range(length - 1, -1, -1):
+        beam.path[position] = beam.candidate[position + 1, back]
+        back = beam.back[position + 1, back]
 
 
 @leaf_kernel
-def _chances_between(
-    weights: Weights, tagset: Tagset, proposals: Proposals, at: int, first: int, before: int, after: int, mode: int
+def _local_probabilities(
+    weights: Weights,
+    tagset: Tagset,
+    proposals: Proposals,
+    position: int,
+    previous2: int,
+    previous: int,
+    following: int,
+    mode: int,
 ) -> None:
-    """A beam has no marginals, so a tag's chance is that between the neighbours that were chosen."""
-    probabilities = proposals.errors[at, : proposals.counts[at]]
+    """Write each candidate's probability into `proposals.errors`. A beam has no marginals, so it is conditioned on the
+    neighbouring tags of the best path."""
+    probabilities = proposals.errors[position, : proposals.counts[position]]
     if len(probabilities) > 1:
-        score_options(weights, tagset, proposals, at, first, before, after, probabilities)
-    for place in range(len(probabilities)):
-        probabilities[place] /= _RAW_SCALE if mode == GLOBAL else 1
+        score_candidates(weights, tagset, proposals, position, previous2, previous, following, probabilities)
+    for candidate in range(len(probabilities)):
+        probabilities[candidate] /= _RAW_SCALE if mode == GLOBAL else 1
     total = log_sum_exp(probabilities)
-    for place in range(len(probabilities)):
-        probabilities[place] = np.exp(probabilities[place] - total)
+    for candidate in range(len(probabilities)):
+        probabilities[candidate] = np.exp(probabilities[candidate] - total)
 
 
 @leaf_kernel
-def decode(weights: Weights, tagset: Tagset, words: Words, proposals: Proposals, beam: Beam, chosen: Chosen) -> None:
+def decode(
+    weights: Weights, tagset: Tagset, words: FeaturizedText, proposals: Proposals, beam: Beam, nbest: RankedTags
+) -> None:
+    """Tag every sentence of `words`, and fill `nbest`."""
     for sentence in range(len(words.offsets) - 1):
         length = propose_sentence(weights, tagset, words, sentence, proposals)
         search(weights, tagset, proposals, length, beam)
-        first = before = tagset.n_tags
-        for at in range(length):
-            after = proposals.tags[at + 1, beam.path[at + 1]] if at + 1 < length else tagset.n_tags
-            _chances_between(weights, tagset, proposals, at, first, before, after, beam.mode)
-            choose(proposals, at, beam.path[at], words.offsets[sentence] + at, chosen)
-            first, before = before, proposals.tags[at, beam.path[at]]
+        previous2 = previous = tagset.n_tags
+        for position in range(length):
+            following = (
+                proposals.tags[position + 1, beam.path[position + 1]] if position + 1 < length else tagset.n_tags
+            )
+            _local_probabilities(weights, tagset, proposals, position, previous2, previous, following, beam.mode)
+            write_nbest(proposals, position, beam.path[position], words.offsets[sentence] + position, nbest)
+            previous2, previous = previous, proposals.tags[position, beam.path[position]]
 
 
 @dataclass(frozen=True)
 class BeamModel(LinearModel):
+    """A linear tagger that decodes with a beam of this `width`, in one of the three modes."""
+
     width: int
     mode: int
 
-    def decode(self, words: Words, proposals: Proposals, chosen: Chosen) -> None:
+    def decode(self, words: FeaturizedText, proposals: Proposals, nbest: RankedTags) -> None:
         decode(
             self.state.weights,
             self.state.tagset,
             words,
             proposals,
             Beam.new(proposals, self.width, self.mode),
-            chosen,
+            nbest,
         )
 
 
 @dataclass(frozen=True)
 class BeamTagger(LinearTagger):
+    """A linear tagger that keeps the best `beam` histories at each word."""
+
     beam: int = 5
 
     def __post_init__(self) -> None:

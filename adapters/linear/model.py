@@ -10,8 +10,8 @@ import numpy as np
 from evalkit.adapters.linear import templates
 from evalkit.adapters.linear.proposals import Proposals, propose
 from evalkit.adapters.linear.tagset import Tagset
-from evalkit.adapters.linear.templates import Classes, feature_rows
-from evalkit.adapters.linear.weights import Features, Weights, learn_word
+from evalkit.adapters.linear.templates import AmbiguityClasses, feature_rows
+from evalkit.adapters.linear.weights import VECTOR_DIMENSION, Features, Weights, learn_word
 from evalkit.contract import Model, Task, Trainer, require
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import TOP_K, NBest
@@ -20,13 +20,18 @@ from evalkit.support.arrays import Array
 from evalkit.support.hashing import combine
 from evalkit.support.kernels import inlined, leaf_kernel
 
-_LISTED = 0.5  # the value of a lexicon's single tags and features
-_VECTOR = 3.0  # the length of a word's vector
+_LEXICON_VALUE = 0.5  # the value of a lexicon's single tags and features
+_VECTOR_LENGTH = 3.0  # the length of a word's vector
+_DROPOUT_MASKS = 1009  # the words of an epoch take these in turn
 
 
-class Words(NamedTuple):
+class FeaturizedText(NamedTuple):
+    """A text as the kernels read it."""
+
     offsets: Array
+    """Where each sentence starts."""
     features: Array
+    """For each word and template, the row of its weights."""
     values: Array
     """A value for each template, in rows that the words take in turn. In training, some are 0: dropout."""
     forms: Array
@@ -34,70 +39,88 @@ class Words(NamedTuple):
     tags: Array
     """The gold tags, or where there are none the boundary tag."""
     types: Array
+    """Each word's index among the text's distinct forms."""
     vectors: Array
     """A row of real values for each type, or of none."""
     joined: Features
     """Scratch space for one word's features, followed by its vector."""
 
 
-class Chosen(NamedTuple):
+class RankedTags(NamedTuple):
     """For each word, the decoder's tag and then the likeliest others."""
 
     tags: Array
     probabilities: Array
 
     @classmethod
-    def new(cls, words: int) -> "Chosen":
+    def new(cls, words: int) -> "RankedTags":
+        """Empty n-best lists for so many words."""
         return cls(np.zeros((words, TOP_K), np.int32), np.zeros((words, TOP_K), np.float32))
 
 
 @dataclass(frozen=True)
 class LinearState:
+    """The weights of a linear tagger, and all that it needs to turn a text into features."""
+
     tags: tuple[str, ...]
     tagset: Tagset
-    classes: Classes
+    classes: AmbiguityClasses
     templates: tuple[str, ...]
     weights: Weights
     candidates: int
     margin: float
     resources: Resources
 
-    def words(self, text: Corpus, classes: Array, tags: Array, trainer: Trainer) -> Words:
-        forms, size = text.forms, self.weights.size
+    def words(self, text: Corpus, classes: Array, tags: Array, trainer: Trainer) -> FeaturizedText:
+        """The features of a text, given each word's ambiguity class and gold tag."""
+        forms = text.forms
+        size = self.weights.size
         lexicon, vectors = self.resources.lexicon(trainer), self.resources.vectors(trainer)
-        marks = lexicon.marks(forms.vocabulary) if lexicon else np.zeros((len(forms.vocabulary), 0), np.int64)
-        rows = feature_rows(text, self.templates, classes, marks, size)
-        values = np.full((1, rows.shape[1]), _LISTED, np.float32)
-        values[0, : len(self.templates)] = [templates.weight(template) for template in self.templates]
-        dense = _VECTOR * vectors.of(forms.vocabulary) if vectors else np.zeros((len(marks), 0), np.float32)
-        slots = np.append(np.zeros(rows.shape[1]), combine(-7, np.arange(dense.shape[1])) & (size - 1))
+        lexicon_keys = lexicon.marks(forms.vocabulary) if lexicon else np.zeros((len(forms.vocabulary), 0), np.int64)
+        rows = feature_rows(text, self.templates, classes, lexicon_keys, size)
+        values = np.full((1, rows.shape[1]), _LEXICON_VALUE, np.float32)
+        values[0, : len(self.templates)] = [templates.value_of(template) for template in self.templates]
+        dense = (
+            _VECTOR_LENGTH * vectors.of(forms.vocabulary) if vectors else np.zeros((len(lexicon_keys), 0), np.float32)
+        )
+        slots = np.append(np.zeros(rows.shape[1]), combine(VECTOR_DIMENSION, np.arange(dense.shape[1])) & (size - 1))
         joined = Features(slots.astype(np.int32), np.zeros(len(slots), np.float32))
         seen = self.tagset.rows_of(forms)
-        return Words(text.offsets, rows, values, seen, tags.astype(np.int32), forms.codes.copy(), dense, joined)
+        return FeaturizedText(
+            text.offsets, rows, values, seen, tags.astype(np.int32), forms.codes.copy(), dense, joined
+        )
 
     def proposals(self, text: Corpus) -> Proposals:
+        """Room for the candidates of the text's longest sentence."""
         return Proposals.new(int(text.lengths.max(initial=0)), self.candidates, self.margin, self.tagset)
 
 
 @dataclass(frozen=True)
 class LinearModel(Model):
+    """A trained linear tagger. Subclasses supply the decoder."""
+
     state: LinearState
 
     def predict(self, text: Corpus, trainer: Trainer) -> NBest:
-        state, chosen = self.state, Chosen.new(len(text))
-        words = state.words(text, state.classes.of(text.forms), np.full(len(text), len(state.tags)), trainer)
-        self.decode(words, state.proposals(text), chosen)
-        return NBest.coded(*chosen, state.tags)
+        state = self.state
+        nbest = RankedTags.new(len(text))
+        no_gold = np.full(len(text), len(state.tags))
+        words = state.words(text, state.classes.of(text.forms), no_gold, trainer)
+        self.decode(words, state.proposals(text), nbest)
+        return NBest.coded(*nbest, state.tags)
 
     def parts(self) -> Sequence[str]:
         return self.state.resources.keys
 
     @abstractmethod
-    def decode(self, words: Words, proposals: Proposals, chosen: Chosen) -> None: ...
+    def decode(self, words: FeaturizedText, proposals: Proposals, nbest: RankedTags) -> None:
+        """Fill `nbest` with the tags of every word, using `proposals` as scratch space."""
 
 
 @dataclass(frozen=True)
 class LinearTagger(UsesVectors):
+    """The options and the training set-up that `crf`, `maxent` and `perceptron` share."""
+
     epochs: int = 0
     """0 scales their number to the corpus."""
     dropout: float = 0.1
@@ -118,35 +141,41 @@ class LinearTagger(UsesVectors):
 
     def prepare(
         self, corpus: Corpus, task: Task, trainer: Trainer, rate: float, margin: float, *, averaged: bool = False
-    ) -> tuple[LinearState, Words, Proposals]:
+    ) -> tuple[LinearState, FeaturizedText, Proposals]:
+        """An untrained state, the features of the annotated words, and room for their candidates.
+
+        `rate` is the learning rate, and candidates that score `margin` below the best are pruned."""
         text = corpus.without_gaps(task.layer)
         tags = text[task.layer]
         tagset = Tagset.of(text.forms, tags)
-        classes, own = Classes.learn(text, tagset.coarse_of(tags.codes))
+        classes, leave_one_out = AmbiguityClasses.learn(text, tagset.coarse_of(tags.codes))
         weights = Weights.new(len(text), tagset, rate, averaged=averaged)
-        used = (*templates.WORD, *templates.CONTEXT, *templates.LISTED * bool(self.lexicons), *self.features)
+        from_lexicon = templates.LISTED if self.lexicons else ()
+        used = (*templates.WORD, *templates.CONTEXT, *from_lexicon, *self.features)
         resources = self.resources(trainer)
         state = LinearState(tags.vocabulary, tagset, classes, used, weights, self.candidates, margin, resources)
-        return state, state.words(text, own, tags.codes, trainer), state.proposals(text)
+        return state, state.words(text, leave_one_out, tags.codes, trainer), state.proposals(text)
 
     def epochs_for(self, words: int) -> int:
+        """The option `epochs`, or else from 8 for a small corpus down to 4 for a large one."""
         return self.epochs or max(4, min(8, round(2500 / words**0.5)))
 
     def effort(self, task: Task, words: int) -> float:
         """The pace is for four epochs. Many tags cost these taggers more than they cost others."""
         return super().effort(task, words) * self.epochs_for(words) / 4 * (1 if task == Task.POS else 2)
 
-    def passes(self, words: Words, seed: int) -> Iterator[tuple[Words, Array]]:
+    def passes(self, words: FeaturizedText, seed: int) -> Iterator[tuple[FeaturizedText, Array]]:
         """For each epoch, the words with new dropout, and the order of the sentences."""
         random = np.random.default_rng(seed)
         for _ in range(self.epochs_for(len(words.tags))):
-            kept = random.random((1009, words.values.shape[1])) >= self.dropout
+            kept = random.random((_DROPOUT_MASKS, words.values.shape[1])) >= self.dropout
             values = (words.values * kept / (1 - self.dropout)).astype(np.float32)
             yield words._replace(values=values), random.permutation(len(words.offsets) - 1)
 
 
 @inlined
-def features_of(words: Words, word: int) -> Features:
+def features_of(words: FeaturizedText, word: int) -> Features:
+    """One word's features, with its vector if there are vectors. The next call may overwrite them."""
     rows, values = words.features[word], words.values[word % len(words.values)]
     if words.vectors.shape[1]:
         for i in range(len(rows)):
@@ -158,19 +187,22 @@ def features_of(words: Words, word: int) -> Features:
 
 
 @leaf_kernel
-def choose(proposals: Proposals, at: int, place: int, word: int, out: Chosen) -> None:
-    """Note a word's tag and its runners-up. The row of `errors` holds each proposal's chance."""
-    probabilities = proposals.errors[at]
+def write_nbest(proposals: Proposals, position: int, candidate: int, word: int, out: RankedTags) -> None:
+    """Write a word's n-best list: the decoder's `candidate`, then the likeliest others.
+
+    The row of `proposals.errors` must hold each candidate's probability, and is used up."""
+    probabilities = proposals.errors[position]
     for rank in range(TOP_K):
-        out.tags[word, rank], out.probabilities[word, rank] = proposals.tags[at, place], probabilities[place]
-        probabilities[place] = 0
-        for other in range(proposals.counts[at]):
-            if probabilities[other] > probabilities[place]:
-                place = other
+        out.tags[word, rank] = proposals.tags[position, candidate]
+        out.probabilities[word, rank] = probabilities[candidate]
+        probabilities[candidate] = 0
+        for other in range(proposals.counts[position]):
+            if probabilities[other] > probabilities[candidate]:
+                candidate = other
 
 
 @leaf_kernel
-def propose_sentence(weights: Weights, tagset: Tagset, words: Words, sentence: int, out: Proposals) -> int:
+def propose_sentence(weights: Weights, tagset: Tagset, words: FeaturizedText, sentence: int, out: Proposals) -> int:
     """Propose tags for each word, and return the sentence's length."""
     start, end = words.offsets[sentence], words.offsets[sentence + 1]
     for word in range(start, end):
@@ -180,10 +212,13 @@ def propose_sentence(weights: Weights, tagset: Tagset, words: Words, sentence: i
 
 
 @leaf_kernel
-def learn_sentence(weights: Weights, tagset: Tagset, words: Words, sentence: int, proposals: Proposals) -> None:
+def learn_sentence(
+    weights: Weights, tagset: Tagset, words: FeaturizedText, sentence: int, proposals: Proposals
+) -> None:
     """Move each word's features by the errors of its proposals."""
     start = words.offsets[sentence]
-    for at in range(words.offsets[sentence + 1] - start):
-        if proposals.counts[at] > 1:
-            features, tags = features_of(words, start + at), proposals.tags[at, : proposals.counts[at]]
-            learn_word(weights, tagset, features, tags, proposals.errors[at], proposals.part_sums)
+    for position in range(words.offsets[sentence + 1] - start):
+        if proposals.counts[position] > 1:
+            features = features_of(words, start + position)
+            tags = proposals.tags[position, : proposals.counts[position]]
+            learn_word(weights, tagset, features, tags, proposals.errors[position], proposals.part_scratch)

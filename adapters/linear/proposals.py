@@ -4,49 +4,65 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.adapters.linear.tagset import Tagset
+from evalkit.adapters.linear.tagset import COARSE, DEPTH, PART, SUBTREE_END, TAG, Tagset
 from evalkit.adapters.linear.weights import Features, Weights, column_score, learn_word, score_parts
 from evalkit.support.arrays import Array
 from evalkit.support.kernels import leaf_kernel
 
 
 class Proposals(NamedTuple):
-    """A row for each word of one sentence."""
+    """The candidate tags of one sentence, a row for each word. It is allocated once, since leaf kernels cannot."""
 
     tags: Array
     scores: Array
+    """Each candidate's score by the word's features alone."""
     counts: Array
+    """How many candidates each word has."""
     gold: Array
-    """In training, the gold tag's place in the row."""
+    """In training, the gold tag's index in the row."""
     errors: Array
+    """In training, the gradient with respect to each candidate's score. In decoding, its probability."""
     margin: float
     """Tags that score this much below the best are dropped."""
     part_scores: Array
-    part_sums: Array
-    to_come: Array
-    path_sums: Array
+    """The score of each part for the current word."""
+    part_scratch: Array
+    """A value for each part, all 0 between uses."""
+    max_remaining: Array
+    """For each category, the most that the later categories can add to a tag's score."""
+    prefix_scores: Array
+    """The score down to each depth of the current path in the trie."""
 
     @classmethod
-    def new(cls, words: int, most: int, margin: float, tagset: Tagset) -> "Proposals":
-        tags = np.zeros((words, most + 1), np.int32)  # one more, for a gold tag that was not proposed
-        scores, counts = np.zeros(tags.shape), np.zeros(words, np.int64)
-        parts = np.zeros(tagset.n_parts, np.float32)
+    def new(cls, words: int, max_candidates: int, margin: float, tagset: Tagset) -> "Proposals":
+        """Room for a sentence of so many words."""
+        tags = np.zeros((words, max_candidates + 1), np.int32)  # one more, for a gold tag that was not proposed
         categories = tagset.by_category.shape[1]
-        scratch = parts, parts.copy(), np.zeros(categories), np.zeros(categories + 1)
-        return cls(tags, scores, counts, counts.copy(), scores.copy(), margin, *scratch)
+        return cls(
+            tags=tags,
+            scores=np.zeros(tags.shape),
+            counts=np.zeros(words, np.int64),
+            gold=np.zeros(words, np.int64),
+            errors=np.zeros(tags.shape),
+            margin=margin,
+            part_scores=np.zeros(tagset.n_parts, np.float32),
+            part_scratch=np.zeros(tagset.n_parts, np.float32),
+            max_remaining=np.zeros(categories),
+            prefix_scores=np.zeros(categories + 1),
+        )
 
 
 @leaf_kernel
-def _offer(tags: Array, scores: Array, count: int, tag: int, score: float, margin: float) -> int:
-    """Insert into a list that is sorted best first and keeps its last place free."""
+def _insert(tags: Array, scores: Array, count: int, tag: int, score: float, margin: float) -> int:
+    """Insert a tag into a list that is sorted best first and keeps its last entry free. Return the new count."""
     if count and (score < scores[0] - margin or (count == len(tags) - 1 and score <= scores[count - 1])):
         return count
-    place = min(count, len(tags) - 2)
-    count = place + 1
-    while place and scores[place - 1] < score:
-        tags[place], scores[place] = tags[place - 1], scores[place - 1]
-        place -= 1
-    tags[place], scores[place] = tag, score
+    index = min(count, len(tags) - 2)
+    count = index + 1
+    while index and scores[index - 1] < score:
+        tags[index], scores[index] = tags[index - 1], scores[index - 1]
+        index -= 1
+    tags[index], scores[index] = tag, score
     while scores[count - 1] < scores[0] - margin:
         count -= 1
     return count
@@ -62,25 +78,32 @@ def _sum_of_parts(tagset: Tagset, part_scores: Array, tag: int) -> float:
 
 @leaf_kernel
 def _best_by_parts(tagset: Tagset, out: Proposals, tags: Array, scores: Array) -> int:
-    """Walk the trie, and skip each branch that could not come within the margin even with the best
-    value of every category that is still to come. An unlikely POS is skipped whatever may follow."""
-    trie, part_scores, to_come, sums = tagset.trie, out.part_scores, out.to_come, out.path_sums
-    for category in range(len(to_come)):
-        to_come[category] = 0 if category else -np.inf
+    """Fill `tags` and `scores` by branch and bound over the trie, and return their count.
+
+    A branch is skipped if it could not come within the margin even with the best value of every remaining category. An
+    unlikely POS is skipped whatever may follow."""
+    trie, part_scores = tagset.trie, out.part_scores
+    max_remaining, prefix_scores = out.max_remaining, out.prefix_scores
+    # First, each category's best score. A tag may lack any category but the coarse one, which scores 0.
+    for category in range(len(max_remaining)):
+        max_remaining[category] = -np.inf if category == COARSE else 0
     for part in range(tagset.n_parts - 1):
-        to_come[tagset.category[part]] = max(to_come[tagset.category[part]], part_scores[part])
-    least_coarse, total = to_come[0] - out.margin, 0.0
-    for category in range(len(to_come) - 1, -1, -1):
-        to_come[category], total = total, total + to_come[category]
-    node, count, floor = 0, 0, -np.inf
+        max_remaining[tagset.category[part]] = max(max_remaining[tagset.category[part]], part_scores[part])
+    min_coarse_score = max_remaining[COARSE] - out.margin
+    # Then the sum of those over the later categories.
+    total = 0.0
+    for category in range(len(max_remaining) - 1, -1, -1):
+        max_remaining[category], total = total, total + max_remaining[category]
+    node = count = 0
+    floor = -np.inf  # the score that a tag needs to enter the list
     while node < len(trie):
-        part, depth, tag = trie[node, 0], trie[node, 1], trie[node, 2]
-        score = sums[depth + 1] = sums[depth] + part_scores[part]
-        if score + to_come[tagset.category[part]] < floor or (depth == 0 and score < least_coarse):
-            node = trie[node, 3]
+        part, depth, tag = trie[node, PART], trie[node, DEPTH], trie[node, TAG]
+        score = prefix_scores[depth + 1] = prefix_scores[depth] + part_scores[part]
+        if score + max_remaining[tagset.category[part]] < floor or (depth == 0 and score < min_coarse_score):
+            node = trie[node, SUBTREE_END]
             continue
         if tag < tagset.n_tags and score >= floor:
-            count = _offer(tags, scores, count, tag, score, out.margin)
+            count = _insert(tags, scores, count, tag, score, out.margin)
             floor = scores[count - 1] if count == len(tags) - 1 else scores[0] - out.margin
         node += 1
     return count
@@ -88,36 +111,43 @@ def _best_by_parts(tagset: Tagset, out: Proposals, tags: Array, scores: Array) -
 
 @leaf_kernel
 def propose(
-    weights: Weights, tagset: Tagset, features: Features, form: int, gold: int, out: Proposals, at: int
+    weights: Weights, tagset: Tagset, features: Features, form: int, gold: int, out: Proposals, position: int
 ) -> None:
-    """Fill row `at`. In training (`gold` is a tag), a gold tag that was dropped joins all the same, and
-    the weights learn at once to keep it: the early update of Müller et al. 2013."""
-    tags, scores = out.tags[at], out.scores[at]
+    """Fill row `position` of `out` with the candidates of a word, whose `form` is a row of `tagset.seen`.
+
+    In training (`gold` is a tag), a gold tag that was dropped joins all the same, and the weights learn at once to keep
+    it: the early update of Müller et al. 2013."""
+    tags, scores = out.tags[position], out.scores[position]
     seen = tagset.seen.labels[tagset.seen.offsets[form] : tagset.seen.offsets[form + 1]]
     if tagset.is_closed[form] and len(seen) == 1:
-        tags[0], scores[0], out.counts[at], out.gold[at] = seen[0], 0, 1, 0
+        tags[0], scores[0] = seen[0], 0
+        out.counts[position] = 1
+        out.gold[position] = 0
         return
     if tagset.is_closed[form]:
         count = 0
+        is_scored = out.part_scratch
         for tag in seen:
             for part in tagset.parts[tagset.offsets[tag] : tagset.offsets[tag + 1]]:
-                if not out.part_sums[part]:
-                    out.part_scores[part], out.part_sums[part] = column_score(weights, features, part), 1
-            count = _offer(tags, scores, count, tag, _sum_of_parts(tagset, out.part_scores, tag), out.margin)
+                if not is_scored[part]:
+                    out.part_scores[part] = column_score(weights, features, part)
+                    is_scored[part] = 1
+            count = _insert(tags, scores, count, tag, _sum_of_parts(tagset, out.part_scores, tag), out.margin)
         for part in range(tagset.n_parts):
-            out.part_sums[part] = 0
+            is_scored[part] = 0
     else:
         score_parts(weights, features, out.part_scores)
         count = _best_by_parts(tagset, out, tags, scores)
-    place = 0
-    while place < count and tags[place] != gold:
-        place += 1
-    if place == count and gold < tagset.n_tags:
+    index = 0
+    while index < count and tags[index] != gold:
+        index += 1
+    if index == count and gold < tagset.n_tags:
         tags[count], scores[count] = gold, _sum_of_parts(tagset, out.part_scores, gold)
         count += 1
-        softmax_errors(scores[:count], place, out.errors[at])
-        learn_word(weights, tagset, features, tags[:count], out.errors[at], out.part_sums)
-    out.counts[at], out.gold[at] = count, place
+        softmax_errors(scores[:count], index, out.errors[position])
+        learn_word(weights, tagset, features, tags[:count], out.errors[position], out.part_scratch)
+    out.counts[position] = count
+    out.gold[position] = index
     if tagset.is_composite and count > 1:
         for i in range(count):
             scores[i] += column_score(weights, features, tagset.n_parts + tags[i])
@@ -125,6 +155,7 @@ def propose(
 
 @leaf_kernel
 def log_sum_exp(scores: Array) -> float:
+    """log(sum(exp(scores))), without overflow. Kernels cannot call SciPy's."""
     top, total = -np.inf, 0.0
     for score in scores:
         top = max(top, score)
@@ -135,7 +166,7 @@ def log_sum_exp(scores: Array) -> float:
 
 @leaf_kernel
 def softmax_errors(scores: Array, gold: int, errors: Array) -> None:
-    """The gradient of the gold's log probability with respect to each score."""
+    """Fill `errors` with the gradient of the log probability of index `gold` with respect to each score."""
     total = log_sum_exp(scores)
     for i in range(len(scores)):
         errors[i] = (i == gold) - np.exp(scores[i] - total)

@@ -11,8 +11,13 @@ from evalkit.corpora.tags import POS, components_of
 from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.hashing import keys_of
 
-_CLOSED = 0.025
+_MAX_UNSEEN_TAG_PROBABILITY = 0.025
 """A form keeps to its seen tags if a new one is less likely than this, by Good and Turing's estimate."""
+
+COARSE = 0
+"""The category of the coarse tag, which is usually the POS."""
+PART, DEPTH, TAG, SUBTREE_END = range(4)
+"""The columns of `Tagset.trie`."""
 
 
 class Tagset(NamedTuple):
@@ -23,6 +28,7 @@ class Tagset(NamedTuple):
 
     n_parts: int
     offsets: Array
+    """Where each tag's entries in `parts` start."""
     parts: Array
     """Each tag's parts. The first is its coarse tag, and the coarse tags are the first parts."""
     category: Array
@@ -36,10 +42,13 @@ class Tagset(NamedTuple):
     is_composite: bool
     """Whether tags are more than their coarse tag."""
     seen: Distributions
+    """The tags that each form had in training."""
     is_closed: Array
+    """For each row of `seen`, whether the form may have only those tags."""
 
     @classmethod
     def of(cls, forms: Column, tags: Column) -> "Tagset":
+        """The tagset of a training corpus, given each word's form and tag."""
         components = [_parts(tag) for tag in components_of(tags.vocabulary)]
         coarse = Column.of(tag[0] for tag in components)
         parts = Column.of([*coarse.vocabulary, *(part for tag in components for part in tag)])
@@ -53,19 +62,20 @@ class Tagset(NamedTuple):
         by_category = np.full((len(components) + 1, category.max() + 1), n_parts + 1, np.int32)
         by_category[np.repeat(np.arange(len(by_category)), np.diff(offsets)), category[codes]] = codes
         return cls(
-            n_parts + 1,
-            offsets,
-            codes,
-            category,
-            by_category,
-            _trie(by_category[:-1], n_parts + 1),
-            len(components),
-            len(components) > len(coarse.vocabulary),
-            seen,
-            singletons + 1 < _CLOSED * seen.totals,
+            n_parts=n_parts + 1,  # the boundary tag has a part of its own
+            offsets=offsets,
+            parts=codes,
+            category=category,
+            by_category=by_category,
+            trie=_trie(by_category[:-1], n_parts + 1),
+            n_tags=len(components),
+            is_composite=len(components) > len(coarse.vocabulary),
+            seen=seen,
+            is_closed=singletons + 1 < _MAX_UNSEEN_TAG_PROBABILITY * seen.totals,
         )
 
     def coarse_of(self, tags: Array) -> Array:
+        """The coarse tag of each of these tags."""
         return self.parts[self.offsets[tags]]
 
     def rows_of(self, forms: Column) -> Array:
@@ -76,17 +86,17 @@ class Tagset(NamedTuple):
 def _trie(by_category: Array, absent: int) -> Array:
     paths = sorted((tuple(row[row != absent].tolist()), tag) for tag, row in enumerate(by_category))
     nodes: list[list[int]] = []
-    open_nodes: list[list[int]] = []
+    open_nodes: list[list[int]] = []  # the path from the root to the last node
     for path, tag in paths:
-        shared = len(commonprefix([[node[0] for node in open_nodes], list(path)]))
+        shared = len(commonprefix([[node[PART] for node in open_nodes], list(path)]))
         for node in open_nodes[shared:]:
-            node[3] = len(nodes)
+            node[SUBTREE_END] = len(nodes)
         new = [[part, depth, len(paths), 0] for depth, part in enumerate(path)][shared:]
         open_nodes[shared:] = new
         nodes += new
-        open_nodes[-1][2] = tag
+        open_nodes[-1][TAG] = tag
     for node in open_nodes:
-        node[3] = len(nodes)
+        node[SUBTREE_END] = len(nodes)
     return np.array(nodes, np.uint32)
 
 

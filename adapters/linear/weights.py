@@ -5,31 +5,51 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.adapters.linear.tagset import Tagset
+from evalkit.adapters.linear.tagset import COARSE, Tagset
 from evalkit.support.arrays import Array
 from evalkit.support.hashing import Key, mix
 from evalkit.support.kernels import leaf_kernel
 
 _NEGLIGIBLE = 3e-3  # smaller gradients are not worth a cache miss
-_BITS = 23  # 32 MB of weights at most, and twice that for large tagsets
+_MAX_BITS = 23  # 32 MB of weights at most, and twice that for large tagsets
+_LARGE_TAGSET = 200
+_ADAGRAD_EPSILON = 0.25
+
+RATE, STEP = range(2)
+"""The entries of `Weights.clock`."""
+
+# The first value in the hashed key of each family of features. Saved models depend on these numbers.
+_TAG_BIGRAM = -2
+_PART_BIGRAM = -3
+_TAG_TRIGRAM = -4
+_COARSE_TRIGRAM = -5
+_SKIP_AGREEMENT = -6
+VECTOR_DIMENSION = -7
 
 
 class Weights(NamedTuple):
+    """The table of weights, with the optimiser's state. A row has a column for each part, then one for each tag."""
+
     values: Array
     memory: Array
     """In training: AdaGrad's sums of squares, or the perceptron's sums for averaging."""
     clock: Array
     """In training: the learning rate, and the perceptron's step (0 for AdaGrad)."""
     size: int
+    """How many slots a row may start at: a power of two."""
 
     @classmethod
     def new(cls, words: int, tagset: Tagset, rate: float, *, averaged: bool = False) -> "Weights":
-        size = 1 << min(words.bit_length() + 6, _BITS + (tagset.n_tags > 200))
+        """Zeros for a corpus of so many words, to be trained by AdaGrad or, if `averaged`, as a perceptron."""
+        max_bits = _MAX_BITS + 1 if tagset.n_tags > _LARGE_TAGSET else _MAX_BITS
+        size = 1 << min(words.bit_length() + 6, max_bits)  # 64 to 128 slots for each word
         values = np.zeros(size + tagset.n_parts + tagset.n_tags + 1, np.float32)
-        return cls(values, np.zeros_like(values), np.array([rate, averaged], np.float64), size)
+        first_step = 1 if averaged else 0
+        return cls(values, np.zeros_like(values), np.array([rate, first_step], np.float64), size)
 
     def finished(self) -> "Weights":
-        step = self.clock[1]
+        """The weights to predict with: averaged for a perceptron, and without the optimiser's state."""
+        step = self.clock[STEP]
         values = self.values - self.memory / np.float32(step) if step else self.values
         return self._replace(values=values, memory=np.zeros(0, np.float32))
 
@@ -42,17 +62,19 @@ class Features(NamedTuple):
 
 
 @leaf_kernel
-def nudge(weights: Weights, slot: int, gradient: float) -> None:
-    if weights.clock[1]:
+def update_weight(weights: Weights, slot: int, gradient: float) -> None:
+    """Move one weight up its gradient, by the perceptron's rule or by AdaGrad."""
+    if weights.clock[STEP]:
         weights.values[slot] += gradient
-        weights.memory[slot] += gradient * weights.clock[1]
+        weights.memory[slot] += gradient * weights.clock[STEP]
     else:
         weights.memory[slot] += gradient * gradient
-        weights.values[slot] += weights.clock[0] * gradient / np.sqrt(weights.memory[slot] + 0.25)
+        weights.values[slot] += weights.clock[RATE] * gradient / np.sqrt(weights.memory[slot] + _ADAGRAD_EPSILON)
 
 
 @leaf_kernel
 def column_score(weights: Weights, features: Features, column: int) -> np.float32:
+    """The dot product of a word's features with the weights of one part or one whole tag."""
     score = np.float32(0)
     for i in range(len(features.rows)):
         if features.rows[i] and features.values[i]:
@@ -62,6 +84,7 @@ def column_score(weights: Weights, features: Features, column: int) -> np.float3
 
 @leaf_kernel
 def score_parts(weights: Weights, features: Features, scores: Array) -> None:
+    """Fill `scores` with the `column_score` of every part."""
     for part in range(len(scores)):
         scores[part] = 0
     for i in range(len(features.rows)):
@@ -72,69 +95,81 @@ def score_parts(weights: Weights, features: Features, scores: Array) -> None:
 
 
 @leaf_kernel
-def _nudge_column(weights: Weights, features: Features, column: int, gradient: float) -> None:
+def _update_column(weights: Weights, features: Features, column: int, gradient: float) -> None:
     if abs(gradient) > _NEGLIGIBLE:
         for i in range(len(features.rows)):
             if features.rows[i] and features.values[i]:
-                nudge(weights, features.rows[i] + column, gradient * features.values[i])
+                update_weight(weights, features.rows[i] + column, gradient * features.values[i])
 
 
 @leaf_kernel
-def learn_word(weights: Weights, tagset: Tagset, features: Features, tags: Array, errors: Array, sums: Array) -> None:
-    """Move a word's features by each tag's error. `sums` is scratch space of zeros, one for each part."""
+def learn_word(
+    weights: Weights, tagset: Tagset, features: Features, tags: Array, errors: Array, part_errors: Array
+) -> None:
+    """Update the weights of a word's features, given the error of each of `tags`. `part_errors` is scratch space with a
+    zero for each part, and is left so."""
     for i, tag in enumerate(tags):
         for part in tagset.parts[tagset.offsets[tag] : tagset.offsets[tag + 1]]:
-            sums[part] += errors[i]
+            part_errors[part] += errors[i]
         if tagset.is_composite:
-            _nudge_column(weights, features, tagset.n_parts + tag, errors[i])
+            _update_column(weights, features, tagset.n_parts + tag, errors[i])
     for tag in tags:
         for part in tagset.parts[tagset.offsets[tag] : tagset.offsets[tag + 1]]:
-            _nudge_column(weights, features, part, sums[part])
-            sums[part] = 0
+            _update_column(weights, features, part, part_errors[part])
+            part_errors[part] = 0
 
 
 @leaf_kernel
-def _touch(weights: Weights, key: Key, column: int, error: float) -> float:
+def _read_or_update(weights: Weights, key: Key, column: int, error: float) -> float:
+    """The weight in this column of a key's row, after an update by `error` unless that is 0."""
     slot = (key & (weights.size - 1)) + column
     if error:
-        nudge(weights, slot, error)
+        update_weight(weights, slot, error)
     return weights.values[slot]
 
 
 @leaf_kernel
-def bigram(weights: Weights, tagset: Tagset, before: int, tag: int, error: float) -> float:
-    """The score of one tag after another; with an error, also its update. Beside the whole tags, it has
-    the earlier tag with each part of the later, and the parts that could agree."""
+def bigram(weights: Weights, tagset: Tagset, previous: int, tag: int, error: float) -> float:
+    """The score of `tag` after `previous`. With an `error` other than 0, update its weights by that.
+
+    The features are the two whole tags, the previous tag with each part of `tag`, and for each category that both have,
+    their two values and whether those agree."""
     if 0 < abs(error) <= _NEGLIGIBLE:
         return 0.0
-    row = mix(-2, before)
-    score = _touch(weights, row, tagset.n_parts + tag, error)
+    row = mix(_TAG_BIGRAM, previous)
+    score = _read_or_update(weights, row, tagset.n_parts + tag, error)
     if tagset.is_composite:
-        earlier = tagset.by_category[before]
-        pair = mix(mix(-3, earlier[0]), tagset.by_category[tag, 0])
+        earlier_parts = tagset.by_category[previous]
+        coarse_pair = mix(mix(_PART_BIGRAM, earlier_parts[COARSE]), tagset.by_category[tag, COARSE])
         for entry in range(tagset.offsets[tag], tagset.offsets[tag + 1]):
             part = tagset.parts[entry]
-            other = earlier[tagset.category[part]]
-            score += _touch(weights, row, part, error)
-            if other < tagset.n_parts:
-                score += _touch(weights, pair + tagset.n_parts * other, part, error)
-                score += _touch(weights, pair - tagset.category[part] * 2 - 2, int(other == part), error)
+            earlier_part = earlier_parts[tagset.category[part]]
+            score += _read_or_update(weights, row, part, error)
+            if earlier_part < tagset.n_parts:  # the earlier tag has this category too
+                score += _read_or_update(weights, coarse_pair + tagset.n_parts * earlier_part, part, error)
+                agreement = coarse_pair - tagset.category[part] * 2 - 2  # a row of two: disagree, agree
+                score += _read_or_update(weights, agreement, int(earlier_part == part), error)
     return score
 
 
 @leaf_kernel
-def trigram(weights: Weights, tagset: Tagset, first: int, before: int, tag: int, error: float) -> float:
-    """Likewise for three tags: whole, coarse, and the parts that agree across the middle one."""
+def trigram(weights: Weights, tagset: Tagset, previous2: int, previous: int, tag: int, error: float) -> float:
+    """The score of `tag` after two tags. With an `error` other than 0, update its weights by that.
+
+    The features are the three whole tags, the three coarse tags, and agreement across the middle tag."""
     if 0 < abs(error) <= _NEGLIGIBLE:
         return 0.0
-    score = _touch(weights, mix(mix(-4, first), before), tag, error)
+    score = _read_or_update(weights, mix(mix(_TAG_TRIGRAM, previous2), previous), tag, error)
     if tagset.is_composite:
-        earlier, coarse = tagset.by_category[first], tagset.by_category[tag, 0]
-        score += _touch(weights, mix(mix(-5, earlier[0]), tagset.by_category[before, 0]), coarse, error)
-        pair = mix(mix(-6, earlier[0]), coarse)
+        earlier_parts = tagset.by_category[previous2]
+        coarse = tagset.by_category[tag, COARSE]
+        coarse_history = mix(mix(_COARSE_TRIGRAM, earlier_parts[COARSE]), tagset.by_category[previous, COARSE])
+        score += _read_or_update(weights, coarse_history, coarse, error)
+        coarse_pair = mix(mix(_SKIP_AGREEMENT, earlier_parts[COARSE]), coarse)
         for entry in range(tagset.offsets[tag] + 1, tagset.offsets[tag + 1]):
             part = tagset.parts[entry]
-            other = earlier[tagset.category[part]]
-            if other < tagset.n_parts:
-                score += _touch(weights, pair + tagset.category[part] * 2, int(other == part), error)
+            earlier_part = earlier_parts[tagset.category[part]]
+            if earlier_part < tagset.n_parts:  # the earlier tag has this category too
+                agreement = coarse_pair + tagset.category[part] * 2  # a row of two: disagree, agree
+                score += _read_or_update(weights, agreement, int(earlier_part == part), error)
     return score
