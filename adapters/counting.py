@@ -22,6 +22,7 @@ class Distributions(NamedTuple):
 
     @classmethod
     def of(cls, keys: Array, labels: Array, weights: Array | None = None) -> "Distributions":
+        """Count the pairs of a key and a label, each once or by its weight."""
         table, rows = number(keys)
         width = int(labels.max(initial=0)) + 1
         pairs, pair_of = number(rows.astype(np.int64) * width + labels)
@@ -33,5 +34,6 @@ class Distributions(NamedTuple):
         return cls(table, offsets, label_of[order].astype(np.int32), counts[order], totals)
 
     def most_frequent(self, keys: Array, default: Array | int) -> Array:
+        """The most frequent label of each key, or the default for an absent key."""
         rows = self.table.rows(keys)
         return np.where(rows < self.table.size, np.append(self.labels, 0)[self.offsets[rows]], default)

@@ -1,7 +1,7 @@
 """The baseline: each form's most frequent tag or lemma."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,21 +9,27 @@ from evalkit.adapters.counting import Distributions
 from evalkit.contract import TASKS, Adapter, Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 
+_LONGEST_SUFFIX = 6
+
 
 @dataclass(frozen=True)
 class LookupModel(Model):
+    """A table from each known form to its answer, with a backoff for unknown forms."""
+
     answers: dict[str, str]
     unknown: str | None
     """The tag of an unknown form. Without one, the form is its own lemma."""
-    guesses: dict[str, str]
-    """Tags by `_endings`."""
+    by_suffix: dict[str, str] = field(metadata={"stored_as": "guesses"})
+    """The tag for each of `_suffixes`. It is empty without the option `guess`."""
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
         return text.forms.map(lambda form: self.answers.get(form) or self._guess(form) or self.unknown or form)
 
     def _guess(self, form: str) -> str | None:
-        by_ending = (self.guesses[ending] for ending in _endings(form) if ending in self.guesses)
-        return self.answers.get(form.lower()) or next(by_ending, None) if self.guesses else None
+        if not self.by_suffix:
+            return None
+        tags = (self.by_suffix[suffix] for suffix in _suffixes(form) if suffix in self.by_suffix)
+        return self.answers.get(form.lower()) or next(tags, None)
 
 
 @dataclass(frozen=True)
@@ -50,12 +56,12 @@ class Lookup(Adapter):
         if task == Task.LEMMA:
             return LookupModel(answers, None, {})
         # Unknown forms are like rare ones, so count forms and not words.
-        votes = Counter((ending, tag) for form, tag in answers.items() if self.guess for ending in _endings(form))
-        guesses = {ending: tag for (ending, tag), count in reversed(votes.most_common()) if count > 1}
-        return LookupModel(answers, gold.vocabulary[np.bincount(best).argmax()], guesses)
+        votes = Counter((suffix, tag) for form, tag in answers.items() if self.guess for suffix in _suffixes(form))
+        by_suffix = {suffix: tag for (suffix, tag), count in reversed(votes.most_common()) if count > 1}
+        return LookupModel(answers, gold.vocabulary[np.bincount(best).argmax()], by_suffix)
 
 
-def _endings(form: str) -> list[str]:
+def _suffixes(form: str) -> list[str]:
     """The form's suffixes, longest first, marked with how it begins."""
     kind = "X" if form[0].isupper() else "9" if form[0].isdigit() else "x"
-    return [kind + form[start:] for start in range(max(len(form) - 6, 1), len(form) + 1)]
+    return [kind + form[start:] for start in range(max(len(form) - _LONGEST_SUFFIX, 1), len(form) + 1)]

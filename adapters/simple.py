@@ -49,18 +49,23 @@ class SimpleTagger(Tagger):
 
 @dataclass(frozen=True)
 class SimpleModel(Model):
+    """A `SimpleTagger`'s options, and what its `train` returned, as JSON."""
+
     adapter: ClassVar[type[SimpleTagger]]
 
     options: dict[str, Any]
     learned: str
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        tagger, learned, tags = self._tagger(), json.loads(self.learned), []
+        tagger = self._tagger()
+        learned = json.loads(self.learned)
+        tags = []
         for words in text.sentences():
-            size, own = len(words), list(tagger.tag(learned, words))
-            if len(own) != size:
-                raise ValueError(f"gave {len(own)} tags for a sentence of {size} words")
-            tags += own
+            size = len(words)  # first, since a user's tagger may change the list
+            predicted = list(tagger.tag(learned, words))
+            if len(predicted) != size:
+                raise ValueError(f"gave {len(predicted)} tags for a sentence of {size} words")
+            tags += predicted
         return Column.of(tags)
 
     def _tagger(self) -> SimpleTagger:

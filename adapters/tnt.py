@@ -12,6 +12,8 @@ from evalkit.corpora.corpus import Column, Corpus
 from evalkit.support.arrays import Array
 from evalkit.support.hashing import Counts, combine, number
 
+_PSEUDO_COUNT = 0.1  # for each state, since a tag may be new to capitalised words
+
 
 @dataclass(frozen=True)
 class TnT(Tagger):
@@ -47,22 +49,28 @@ class TnT(Tagger):
 
 
 def interpolate(a: Array, b: Array, c: Array, order: int) -> Transitions:
-    """Deleted interpolation: each trigram's count goes to the order that predicts it best without it."""
+    """Smoothed transitions from the training data's trigrams of states (a, b, c), by deleted interpolation: each
+    trigram's count goes to the order that predicts it best without it."""
     n_states = int(a.max()) + 1
     distinct, trigram_of = number((a * n_states + b) * n_states + c)
-    f3 = np.bincount(trigram_of)
+    trigram_counts = np.bincount(trigram_of)
     a, b, c = np.unravel_index(distinct.keys, (n_states,) * 3)
-    bigrams, contexts = Counts.of(combine(b, c), f3), Counts.of(combine(a, b), f3)
-    f2, unigrams = bigrams.get(combine(b, c)), np.bincount(c, f3, n_states)
-    counts = np.array([unigrams[c], f2, f3])
-    totals = np.array([np.full(len(c), f3.sum()), np.bincount(b, f3)[b], contexts.get(combine(a, b))])
+    bigrams, contexts = Counts.of(combine(b, c), trigram_counts), Counts.of(combine(a, b), trigram_counts)
+    bigram_counts = bigrams.get(combine(b, c))
+    unigrams = np.bincount(c, trigram_counts, n_states)
+    # A row for each order: the counts of the n-grams, and those of their contexts.
+    counts = np.array([unigrams[c], bigram_counts, trigram_counts])
+    bigram_totals = np.bincount(b, trigram_counts)[b]
+    trigram_totals = contexts.get(combine(a, b))
+    totals = np.array([np.full(len(c), trigram_counts.sum()), bigram_totals, trigram_totals])
     deleted = (counts - 1) / np.maximum(totals - 1, 1)
-    lambdas = np.bincount(deleted[:order].argmax(0), f3, 3) + np.array([1, order > 1, order > 2])
-    lambdas /= lambdas.sum()
+    is_used = np.array([True, order > 1, order > 2])  # each order in use gets one more count, so none has weight 0
+    lambdas = np.bincount(deleted[:order].argmax(0), trigram_counts, 3) + is_used
+    lambda1, lambda2, lambda3 = lambdas / lambdas.sum()
     return Transitions(
-        lambdas[0] * (unigrams + 0.1) / (f3.sum() + 0.1 * n_states),  # a tag may be new to capitalised words
-        Counts.of(combine(b, c), lambdas[1] * f3 / totals[1]),
-        Counts.of(combine(a, b, c), lambdas[2] * f3 / totals[2]),
+        unigram=lambda1 * (unigrams + _PSEUDO_COUNT) / (trigram_counts.sum() + _PSEUDO_COUNT * n_states),
+        bigram=Counts.of(combine(b, c), lambda2 * trigram_counts / bigram_totals),
+        trigram=Counts.of(combine(a, b, c), lambda3 * trigram_counts / trigram_totals),
         questions=np.zeros((0, 4), np.int64),
         classes=np.zeros((0, 0), np.int64),
     )

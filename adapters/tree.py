@@ -1,4 +1,7 @@
-"""A tagger after TreeTagger (Schmid 1994): a decision tree gives the transitions of a hidden Markov model."""
+"""A tagger after TreeTagger (Schmid 1994): a decision tree gives the transitions of a hidden Markov model.
+
+The tree is not scikit-learn's, whose least gain for a split cannot depend on how many tags follow the rarer answer.
+"""
 
 from dataclasses import dataclass
 
@@ -14,6 +17,10 @@ from evalkit.support.hashing import Counts, combine, number
 from evalkit.support.kernels import kernel, leaf_kernel
 
 _SMOOTHING = 0.1  # the weight of the distribution of all tags beside a leaf's
+_PSEUDO_COUNT = 0.1  # for each state in that distribution
+_BEAM = 1000.0
+_BASE_COST = 10  # every test must pay for so many tags more than follow it
+_LEAF = (0, 0, 0, 0)  # a row of `Transitions.questions` that asks nothing
 
 
 @dataclass(frozen=True)
@@ -39,9 +46,11 @@ class Tree(Tagger):
         return MarkovModel
 
     def learn(self, text: Corpus, tags: Column, seed: int) -> Model:
-        lexicon = TagLexicon.of(text.forms, tags, self.longest_suffix, least_gain=self.least_suffix_gain)
+        lexicon = TagLexicon.of(text.forms, tags, self.longest_suffix, min_gain=self.least_suffix_gain)
         transitions = _grow(trigrams(text, tags, capitalisation=False), _classes(tags.vocabulary), self.least_gain)
-        return MarkovModel(tags.vocabulary, tags.counts / len(tags), lexicon, transitions, False, 1000.0)
+        return MarkovModel(
+            tags.vocabulary, tags.counts / len(tags), lexicon, transitions, capitalisation=False, beam=_BEAM
+        )
 
 
 def _classes(tags: tuple[str, ...]) -> Array:
@@ -59,24 +68,31 @@ def _classes(tags: tuple[str, ...]) -> Array:
     return classes
 
 
-def _grow(states: tuple[Array, Array, Array], classes: Array, least_gain: float) -> Transitions:
+def _grow(states: tuple[Array, Array, Array], classes: Array, min_gain: float) -> Transitions:
+    """Grow the tree greedily on the training data's trigrams of states, and estimate each leaf's distribution."""
     n_states = len(classes)
     distinct, trigram_of = number(np.ravel_multi_index(states, (n_states,) * 3))
     a, b, c = np.unravel_index(distinct.keys, (n_states,) * 3)
-    counts, leaf_of = np.bincount(trigram_of).astype(float), np.zeros(distinct.size, np.int64)
-    questions, growing = [[0, 0, 0, 0]], [(0, np.arange(distinct.size))]
+    counts = np.bincount(trigram_of).astype(float)
+    leaf_of = np.zeros(distinct.size, np.int64)
+    questions = [_LEAF]
+    growing = [(0, np.arange(distinct.size))]  # nodes, each with the trigrams that reach it
+    state_at = {1: b, 2: a}  # by distance
     while growing:
         node, rows = growing.pop()
-        tests = [_best_test(classes, earlier[rows], c[rows], counts[rows], least_gain) for earlier in (b, a)]
-        back = int(tests[1][0] > tests[0][0])
-        gain, asked = tests[back]
         leaf_of[rows] = node
+        gain, distance, asked = 0.0, 0, 0
+        for other_distance, earlier in state_at.items():
+            other_gain, other_asked = _best_test(classes, earlier[rows], c[rows], counts[rows], min_gain)
+            if other_gain > gain:
+                gain, distance, asked = other_gain, other_distance, other_asked
         if gain > 0:
-            is_yes = (classes[(b, a)[back][rows]] == asked).any(1)
-            questions[node] = [back + 1, asked, len(questions), len(questions) + 1]
-            growing += [(len(questions), rows[is_yes]), (len(questions) + 1, rows[~is_yes])]
-            questions += [[0, 0, 0, 0], [0, 0, 0, 0]]
-    unigram = (np.bincount(c, counts, n_states) + 0.1) / (counts.sum() + 0.1 * n_states)
+            is_yes = (classes[state_at[distance][rows]] == asked).any(1)
+            if_yes, if_no = len(questions), len(questions) + 1
+            questions[node] = (distance, asked, if_yes, if_no)
+            questions += [_LEAF, _LEAF]
+            growing += [(if_yes, rows[is_yes]), (if_no, rows[~is_yes])]
+    unigram = (np.bincount(c, counts, n_states) + _PSEUDO_COUNT) / (counts.sum() + _PSEUDO_COUNT * n_states)
     totals = np.bincount(leaf_of, counts)[leaf_of]
     in_leaf = Counts.of(combine(leaf_of, c), (1 - _SMOOTHING) * counts / totals)
     return Transitions(_SMOOTHING * unigram, Counts.of(np.zeros(0, np.int64)), in_leaf, np.array(questions), classes)
@@ -88,35 +104,42 @@ def _n_log_n(count: float) -> float:
 
 
 @kernel
-def _best_test(classes: Array, earlier: Array, following: Array, counts: Array, least_gain: float) -> tuple[float, int]:
-    """The class of the earlier tag that says most about the following one, and its gain beyond the least."""
-    everything, yes = np.zeros(len(classes)), np.zeros(len(classes))
+def _best_test(classes: Array, earlier: Array, following: Array, counts: Array, min_gain: float) -> tuple[float, int]:
+    """The best test's information gain less its cost, and the class of the earlier tag that it asks for. The gain is 0
+    if no test pays."""
+    all_counts, yes_counts = np.zeros(len(classes)), np.zeros(len(classes))
     first = np.full(classes.max() + 1, -1)  # for each class, a linked list of its rows
     link = np.empty(len(earlier) * classes.shape[1], np.int64)
-    total, kinds = 0.0, 0
+    total = 0.0
+    n_following = 0  # distinct tags
     for row in range(len(earlier)):
-        kinds += everything[following[row]] == 0
-        everything[following[row]] += counts[row]
+        n_following += all_counts[following[row]] == 0
+        all_counts[following[row]] += counts[row]
         total += counts[row]
         for slot, asked in enumerate(classes[earlier[row]]):
             entry = row * classes.shape[1] + slot
             link[entry], first[asked] = first[asked], entry
-    best, touched = (0.0, 0), np.empty(len(classes), np.int64)
+    best_gain, best_class = 0.0, 0
+    touched = np.empty(len(classes), np.int64)
     for asked in range(1, len(first)):
-        entry, n, size = first[asked], 0, 0.0
+        entry = first[asked]
+        n = 0  # distinct tags after a yes
+        yes_total = 0.0
         while entry >= 0:
             row = entry // classes.shape[1]
-            if yes[following[row]] == 0:
+            if yes_counts[following[row]] == 0:
                 touched[n] = following[row]
                 n += 1
-            yes[following[row]] += counts[row]
-            entry, size = link[entry], size + counts[row]
-        gain, only_yes = _n_log_n(total) - _n_log_n(size) - _n_log_n(total - size), 0
+            yes_counts[following[row]] += counts[row]
+            yes_total += counts[row]
+            entry = link[entry]
+        gain = _n_log_n(total) - _n_log_n(yes_total) - _n_log_n(total - yes_total)
+        only_yes = 0  # tags that never follow a no
         for tag in touched[:n]:
-            gain += _n_log_n(yes[tag]) + _n_log_n(everything[tag] - yes[tag]) - _n_log_n(everything[tag])
-            only_yes += yes[tag] == everything[tag]
-            yes[tag] = 0
-        gain -= least_gain * (min(n, kinds - only_yes) + 10)
-        if gain > best[0]:
-            best = (gain, asked)
-    return best
+            gain += _n_log_n(yes_counts[tag]) + _n_log_n(all_counts[tag] - yes_counts[tag]) - _n_log_n(all_counts[tag])
+            only_yes += yes_counts[tag] == all_counts[tag]
+            yes_counts[tag] = 0
+        gain -= min_gain * (min(n, n_following - only_yes) + _BASE_COST)
+        if gain > best_gain:
+            best_gain, best_class = gain, asked
+    return best_gain, best_class

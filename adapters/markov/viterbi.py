@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.adapters.markov.lexicon import Lattice, TagLexicon
+from evalkit.adapters.markov.lexicon import PossibleTags, TagLexicon
 from evalkit.contract import Model, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.support.arrays import Array
 from evalkit.support.hashing import Counts, Key, count_of, mix
 from evalkit.support.kernels import kernel, leaf_kernel
 
-_GUESSES = 30
+_MAX_GUESSED_TAGS = 30
+
+DISTANCE, CLASS, IF_YES, IF_NO = range(4)
+"""The columns of `Transitions.questions`."""
 
 
 class Transitions(NamedTuple):
@@ -33,6 +36,8 @@ class Transitions(NamedTuple):
 
 @dataclass(frozen=True)
 class MarkovModel(Model):
+    """A trained trigram hidden Markov model."""
+
     tags: tuple[str, ...]
     tag_probabilities: Array
     lexicon: TagLexicon
@@ -41,15 +46,17 @@ class MarkovModel(Model):
     beam: float
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        lattice = self.lexicon.lattice(text.forms.vocabulary, _GUESSES)
-        used = slice(lattice.offsets[-1])
-        emissions = lattice.probabilities[used] / self.tag_probabilities[lattice.tags[used]]  # Bayes' rule
-        capitals = np.repeat(capitals_of(text.forms, self.capitalisation), np.diff(lattice.offsets))
-        states = Lattice(lattice.offsets, 2 * lattice.tags[used] + capitals, emissions)
-        return Column.coded(decode(text.forms.codes, text.offsets, states, self.transitions, self.beam) // 2, self.tags)
+        possible = self.lexicon.possible_tags(text.forms.vocabulary, _MAX_GUESSED_TAGS)
+        used = slice(possible.offsets[-1])
+        emissions = possible.probabilities[used] / self.tag_probabilities[possible.tags[used]]  # Bayes' rule
+        capitals = np.repeat(capitals_of(text.forms, self.capitalisation), np.diff(possible.offsets))
+        states = PossibleTags(possible.offsets, 2 * possible.tags[used] + capitals, emissions)
+        best_states = decode(text.forms.codes, text.offsets, states, self.transitions, self.beam)
+        return Column.coded(best_states // 2, self.tags)
 
 
 def capitals_of(forms: Column, wanted: bool) -> Array:
+    """For each distinct form, 1 if it is capitalised and that is `wanted`, else 0."""
     return np.array([wanted and form[0].isupper() for form in forms.vocabulary], np.int32)
 
 
@@ -66,15 +73,16 @@ def trigrams(text: Corpus, tags: Column, capitalisation: bool) -> tuple[Array, A
 
 @leaf_kernel
 def context_of(transitions: Transitions, a: int, b: int) -> Key:
+    """What the state after `a` and `b` is conditioned on: the pair's key, or its leaf in the decision tree."""
     questions = transitions.questions
     if not len(questions):
         return mix(a, b)
     node = 0
-    while questions[node, 0]:
+    while questions[node, DISTANCE]:
         is_in = False
-        for own in transitions.classes[b if questions[node, 0] == 1 else a]:
-            is_in |= own == questions[node, 1]
-        node = questions[node, 2 if is_in else 3]
+        for state_class in transitions.classes[b if questions[node, DISTANCE] == 1 else a]:
+            is_in |= state_class == questions[node, CLASS]
+        node = questions[node, IF_YES if is_in else IF_NO]
     return np.int64(node)
 
 
@@ -83,24 +91,30 @@ def _extend(
     transitions: Transitions, states: Array, emissions: Array, beam: float,
     state: Array, back: Array, score: Array, context: Array, first: int, size: int,
 ) -> int:  # fmt: skip
-    """Append the best path into each pair (b, c), from the paths `first:size`, which are grouped by b."""
-    end, best = size, 0.0
+    """Append the best path into each pair (b, c), from the paths `first:size`, which are grouped by b. Return the
+    trellis's new size."""
+    end = size
+    best = 0.0
     for candidate in range(len(states)):
-        c, path = states[candidate], first
+        c = states[candidate]
+        path = first
         while path < size:
-            b, top, came_from = state[path], -1.0, path
+            b = state[path]
+            best_for_pair, came_from = -1.0, path
             bigram = count_of(transitions.bigram, mix(b, c))
             while path < size and state[path] == b:
                 probability = transitions.unigram[c] + bigram
                 if bigram > 0 or len(transitions.questions):
                     probability += count_of(transitions.trigram, mix(context[path], c))
-                if score[path] * probability > top:
-                    top, came_from = score[path] * probability, path
+                if score[path] * probability > best_for_pair:
+                    best_for_pair, came_from = score[path] * probability, path
                 path += 1
-            top *= emissions[candidate]
-            if top * beam >= best:
-                state[end], back[end], score[end] = c, came_from, top
-                best, end = max(best, top), end + 1
+            best_for_pair *= emissions[candidate]
+            if best_for_pair * beam >= best:
+                state[end], back[end], score[end] = c, came_from, best_for_pair
+                best = max(best, best_for_pair)
+                end += 1
+    # Prune by the final best, and scale it to 1 so that long sentences do not underflow.
     kept = size
     for path in range(size, end):
         if score[path] * beam >= best:
@@ -111,39 +125,39 @@ def _extend(
 
 
 @kernel
-def decode(forms: Array, offsets: Array, lattice: Lattice, transitions: Transitions, beam: float) -> Array:
+def decode(forms: Array, offsets: Array, possible: PossibleTags, transitions: Transitions, beam: float) -> Array:
     """The best state of each word. Paths less likely than the best by the factor `beam` are dropped."""
-    closing, certain = np.full(1, len(transitions.unigram) - 1, np.int32), np.ones(1)
-    chosen = np.empty(len(forms), np.int32)
-    state, back, score, context = (
-        np.zeros(1, np.int32),
-        np.zeros(1, np.int32),
-        np.ones(1),
-        np.zeros(1, np.int64),
-    )
-    state[0], context[0] = closing[0], context_of(transitions, closing[0], closing[0])
+    boundary = len(transitions.unigram) - 1
+    closing = np.full(1, boundary, np.int32)
+    certain = np.ones(1)
+    best_states = np.empty(len(forms), np.int32)
+    # The trellis has an entry for each path, and grows as needed. Entry 0 is the empty path.
+    state = np.full(1, boundary, np.int32)
+    back = np.zeros(1, np.int32)
+    score = np.ones(1)
+    context = np.full(1, context_of(transitions, closing[0], closing[0]), np.int64)
     for sentence in range(len(offsets) - 1):
-        first, size, groups = 0, 1, 1
+        first, size = 0, 1  # the paths that end at the previous word
+        groups = 1  # how many states that word has
         for word in range(offsets[sentence], offsets[sentence + 1] + 1):
             states, emissions = closing, certain
             if word < offsets[sentence + 1]:
-                start, end = lattice.offsets[forms[word]], lattice.offsets[forms[word] + 1]
-                states, emissions = lattice.tags[start:end], lattice.probabilities[start:end]
+                start, end = possible.offsets[forms[word]], possible.offsets[forms[word] + 1]
+                states, emissions = possible.tags[start:end], possible.probabilities[start:end]
             while size + groups * len(states) > len(state):
-                state, back, score, context = (
-                    _doubled(state),
-                    _doubled(back),
-                    _doubled(score),
-                    _doubled(context),
-                )
+                state = _doubled(state)
+                back = _doubled(back)
+                score = _doubled(score)
+                context = _doubled(context)
             grown = _extend(transitions, states, emissions, beam, state, back, score, context, first, size)
-            first, size, groups = size, grown, len(states)
-        while score[first] < 1:
+            first, size = size, grown
+            groups = len(states)
+        while score[first] < 1:  # the best path has the score 1
             first += 1
         for word in range(offsets[sentence + 1] - 1, offsets[sentence] - 1, -1):
             first = back[first]
-            chosen[word] = state[first]
-    return chosen
+            best_states[word] = state[first]
+    return best_states
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 from evalkit.adapters.composite import Composite
 from evalkit.adapters.ensemble.jackknife import jackknife
 from evalkit.adapters.lookup import Lookup
-from evalkit.adapters.rdr.rules import Rules, apply_rules, learn_rules
+from evalkit.adapters.rdr.rules import ROOT, Rules, apply_rules, learn_rules
 from evalkit.contract import EXPLANATION, Adapter, Capabilities, Model, Task, Trainer, require
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import readable
@@ -31,6 +31,8 @@ _TEMPLATES = [
 
 @dataclass(frozen=True)
 class RdrModel(Model):
+    """Rules that correct the tags of another model, whose key is `initial`."""
+
     initial: str
     task: Task
     tags: tuple[str, ...]
@@ -40,7 +42,7 @@ class RdrModel(Model):
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
         initial = trainer.predict(self.initial, self.task, text)
-        tags = initial.codes + np.int64(len(self.tags))
+        tags = initial.codes + np.int64(len(self.tags))  # the initial tags are numbered after the rules' tags
         apply_rules(self.rules, _conditions(text, _attributes(text, initial)), tags)
         return Column.coded(tags, [*self.tags, *initial.vocabulary])
 
@@ -81,8 +83,10 @@ class Rdr(Composite):
         return RdrModel
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        gold, initial = corpus[task.layer], jackknife(self.tagger, task, corpus, self.folds, trainer)
-        attributes, words = _attributes(corpus, initial), np.flatnonzero(gold.annotated)
+        gold = corpus[task.layer]
+        initial = jackknife(self.tagger, task, corpus, self.folds, trainer)
+        attributes = _attributes(corpus, initial)
+        words = np.flatnonzero(gold.annotated)
         tags = Column.join([initial.take(words), gold.take(words)])
         conditions = _conditions(corpus, attributes)[words]
         initial_tags, gold_tags = np.split(tags.codes, 2)
@@ -112,26 +116,28 @@ def _attributes(text: Corpus, initial: Column) -> dict[str, Column]:
 
 
 def _conditions(text: Corpus, attributes: dict[str, Column]) -> Array:
+    """For each word and template, the key of the values that the template finds there."""
     keys = {name: keys_of(column.vocabulary)[column.codes] for name, column in attributes.items()}
-    terms = {term: text.shifted(keys[term[0]], term[1]) for term in set().union(*_TEMPLATES)}
+    terms = {(name, offset): text.shifted(keys[name], offset) for name, offset in set().union(*_TEMPLATES)}
     return np.column_stack([combine(n, *(terms[term] for term in template)) for n, template in enumerate(_TEMPLATES)])
 
 
 def _lines(rules: Rules, text: Corpus, attributes: dict[str, Column], tags: tuple[str, ...]) -> Iterator[str]:
+    """The tree as indented lines. Conditions are hashed, so each is spelled out from its rule's example."""
+
     def term(word: int, name: str, offset: int) -> str:
         sentence = text.sentence_of[word]
         is_inside = text.offsets[sentence] <= word + offset < text.offsets[sentence + 1]
         value = repr(readable(attributes[name][word + offset])) if is_inside else "nothing"
         return f"{name}{f'[{offset:+}]' if offset else ''} is {value}"
 
-    waiting = [(rules.first_exception[0], 0)]
+    waiting = [(rules.first_exception[ROOT], 0)]
     while waiting:
         rule, depth = waiting.pop()
         if rule:
             condition = " and ".join(term(rules.example[rule], *one) for one in _TEMPLATES[rules.template[rule]])
             mends = f"  # mends {rules.corrected[rule]}" if depth else ""
-            yield (
-                f"{'    ' * depth}{'except ' * bool(depth)}if {condition}: "
-                f"{readable(tags[rules.conclusion[rule]])}{mends}\n"
-            )
+            indent = "    " * depth
+            keyword = "except if" if depth else "if"
+            yield f"{indent}{keyword} {condition}: {readable(tags[rules.conclusion[rule]])}{mends}\n"
             waiting += [(rules.otherwise[rule], depth), (rules.first_exception[rule], depth + 1)]

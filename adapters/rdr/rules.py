@@ -12,90 +12,133 @@ from evalkit.support.arrays import Array
 from evalkit.support.hashing import HashTable, combine, number
 from evalkit.support.kernels import kernel, leaf_kernel
 
+ROOT = 0
+"""The rule that keeps the initial tag. No rule points to it, so 0 also means none."""
+_INITIAL_TAG = 0  # the template that asks only for it
+
 
 class Rules(NamedTuple):
-    """Rule 0 is the root, which keeps the initial tag. No rule points to it, so 0 also means none."""
+    """The tree, with an entry for each rule in every array."""
 
     template: Array
     condition: Array
+    """The key that the template must give for the rule to fire."""
     conclusion: Array
     first_exception: Array
     otherwise: Array
+    """The next exception of the same parent."""
     example: Array
     """A training word on which the rule fires."""
     corrected: Array
+    """How many training words it corrects."""
 
 
-def learn_rules(conditions: Array, initial: Array, gold: Array, least_gain: int, least_matches: int) -> Rules:
-    """`conditions` has a key for each word and template; template 0 is the initial tag alone."""
-    rules = [[0] * len(Rules._fields)]
-    last_exception = {0: 0}
+def learn_rules(conditions: Array, initial: Array, gold: Array, min_gain: int, min_matches: int) -> Rules:
+    """Rules that turn the initial tags into the gold ones. `conditions` has a key for each word and template.
+
+    An exception to an initial tag must correct `min_gain` more words than it breaks. A deeper one must correct
+    `min_matches` words and break none.
+    """
+    rules = [dict.fromkeys(Rules._fields, 0)]
+    last_exception: dict[int, int] = {}
 
     def add(parent: int, template: int, word: int, conclusion: int, corrected: int) -> int:
-        previous, last_exception[parent] = last_exception.get(parent), len(rules)
-        rules[previous or parent][4 if previous else 3] = len(rules)
-        rules.append([template, conditions[word, template], conclusion, 0, 0, word, corrected])
-        return len(rules) - 1
+        rule = len(rules)
+        if parent in last_exception:
+            rules[last_exception[parent]]["otherwise"] = rule
+        else:
+            rules[parent]["first_exception"] = rule
+        last_exception[parent] = rule
+        rules.append(
+            {
+                "template": template,
+                "condition": conditions[word, template],
+                "conclusion": conclusion,
+                "first_exception": 0,
+                "otherwise": 0,
+                "example": word,
+                "corrected": corrected,
+            }
+        )
+        return rule
 
-    groups = np.split(np.argsort(initial, kind="stable"), np.cumsum(np.bincount(initial))[:-1])
-    growing = [(add(0, 0, words[0], tag, 0), words, True) for tag, words in enumerate(groups) if len(words)]
+    by_tag = np.split(np.argsort(initial, kind="stable"), np.cumsum(np.bincount(initial))[:-1])
+    growing = [
+        (add(ROOT, _INITIAL_TAG, words[0], tag, 0), words, True) for tag, words in enumerate(by_tag) if len(words)
+    ]
     while growing:
         rule, words, is_first_layer = growing.pop()
-        is_wrong = gold[words] != rules[rule][2]
-        least = least_gain if is_first_layer else least_matches
-        if is_wrong.sum() < least:
+        is_wrong = gold[words] != rules[rule]["conclusion"]
+        threshold = min_gain if is_first_layer else min_matches
+        if is_wrong.sum() < threshold:
             continue
         # Below the first exceptions, a rule may not touch its parent's cornerstone cases at all.
-        for template, case, taken in _exceptions(conditions[words], gold[words], is_wrong, least, is_first_layer):
+        for template, case, taken in _exceptions(conditions[words], gold[words], is_wrong, threshold, is_first_layer):
             conclusion = gold[words[case]]
             child = add(rule, template, words[case], conclusion, int((gold[words[taken]] == conclusion).sum()))
             growing.append((child, words[taken], False))
-    return Rules(*np.array(rules, np.int64).T.copy())
+    return Rules(*(np.array([rule[name] for rule in rules], np.int64) for name in Rules._fields))
 
 
 def _exceptions(
-    conditions: Array, gold: Array, is_wrong: Array, least: int, may_break: bool
+    conditions: Array, gold: Array, is_wrong: Array, min_gain: int, may_break: bool
 ) -> list[tuple[int, int, Array]]:
-    """Greedily, the best exceptions to one rule: each as a template, a case that it mends, and all it takes."""
+    """Greedily, the best exceptions to one rule: each as a template, a case that it corrects, and all it takes.
+
+    A candidate exception is a pair of a condition and a conclusion.
+    """
     wrong = np.flatnonzero(is_wrong)
-    table = HashTable.frequent(conditions[wrong], least)
+    table = HashTable.frequent(conditions[wrong], min_gain)
     rows = table.rows(conditions)
     pairs, pair_of = number(combine(rows[wrong], gold[wrong, None]))
     pair_rows = np.zeros(rows.shape, np.int32)
     pair_rows[wrong] = pair_of.reshape(len(wrong), -1)
-    examples = np.zeros((pairs.size, 2), np.int64)
-    examples[pair_of] = np.column_stack(np.unravel_index(np.arange(len(pair_of)), (len(wrong), rows.shape[1])))
-    examples[:, 0] = wrong[examples[:, 0]]
-    mends = np.bincount(pair_of)
-    breaks = np.bincount(rows[~is_wrong].ravel(), minlength=table.size + 1)
-    useful = np.flatnonzero(mends >= least)
-    chosen, taken_by = _cover(
-        rows, pair_rows, is_wrong, examples, useful, mends, breaks, least, 1 if may_break else len(gold)
+    example = np.zeros(pairs.size, np.int64)
+    example[pair_of] = np.arange(len(pair_of))
+    case_of = wrong[example // rows.shape[1]]
+    template_of = example % rows.shape[1]
+    corrects = np.bincount(pair_of)  # by pair
+    breaks = np.bincount(rows[~is_wrong].ravel(), minlength=table.size + 1)  # by condition
+    useful = np.flatnonzero(corrects >= min_gain)
+    penalty = 1 if may_break else len(gold)
+    selected, taken_by = _cover(
+        rows, pair_rows, is_wrong, case_of, template_of, useful, corrects, breaks, min_gain, penalty
     )
-    return [(examples[pair, 1], examples[pair, 0], np.flatnonzero(taken_by == n)) for n, pair in enumerate(chosen, 1)]
+    return [(template_of[pair], case_of[pair], np.flatnonzero(taken_by == n)) for n, pair in enumerate(selected, 1)]
 
 
 @kernel
 def _cover(
-    rows: Array, pair_rows: Array, is_wrong: Array, examples: Array, useful: Array, mends: Array, breaks: Array,
-    least: int, penalty: int,
+    rows: Array, pair_rows: Array, is_wrong: Array, case_of: Array, template_of: Array, useful: Array,
+    corrects: Array, breaks: Array, min_gain: int, penalty: int,
 ) -> tuple[Array, Array]:  # fmt: skip
-    chosen, taken_by, n = np.empty(len(rows), np.int64), np.zeros(len(rows), np.int64), 0
+    """Sequential covering: select the pair with the best gain, take its cases out of the counts, and repeat.
+
+    Return the selected pairs, and for each case the one that took it, counted from 1.
+    """
+    selected = np.empty(len(rows), np.int64)
+    taken_by = np.zeros(len(rows), np.int64)
+    too_rare = len(breaks) - 1  # the row of all the conditions that are not in the table
+    n = 0
     while True:
-        best, most = 0, least - 1
+        best, best_gain = 0, min_gain - 1
         for pair in useful:
-            gain = mends[pair] - penalty * breaks[rows[examples[pair, 0], examples[pair, 1]]]
-            if gain > most and rows[examples[pair, 0], examples[pair, 1]] < len(breaks) - 1:
-                best, most = pair, gain
-        if most < least:
-            return chosen[:n], taken_by
-        chosen[n], n, template = best, n + 1, examples[best, 1]
+            condition = rows[case_of[pair], template_of[pair]]
+            gain = corrects[pair] - penalty * breaks[condition]
+            if gain > best_gain and condition < too_rare:
+                best, best_gain = pair, gain
+        if best_gain < min_gain:
+            return selected[:n], taken_by
+        selected[n] = best
+        n += 1
+        template = template_of[best]
+        condition = rows[case_of[best], template]
         for case in range(len(rows)):
-            if not taken_by[case] and rows[case, template] == rows[examples[best, 0], template]:
+            if not taken_by[case] and rows[case, template] == condition:
                 taken_by[case] = n
                 for other in range(rows.shape[1]):
                     if is_wrong[case]:
-                        mends[pair_rows[case, other]] -= 1
+                        corrects[pair_rows[case, other]] -= 1
                     else:
                         breaks[rows[case, other]] -= 1
 
@@ -104,9 +147,10 @@ def _cover(
 def apply_rules(rules: Rules, conditions: Array, tags: Array) -> None:
     """Replace each initial tag by the conclusion of the last rule that fires."""
     for word in range(len(tags)):
-        rule = rules.first_exception[0]
+        rule = rules.first_exception[ROOT]
         while rule:
             if conditions[word, rules.template[rule]] == rules.condition[rule]:
-                tags[word], rule = rules.conclusion[rule], rules.first_exception[rule]
+                tags[word] = rules.conclusion[rule]
+                rule = rules.first_exception[rule]
             else:
                 rule = rules.otherwise[rule]
