@@ -10,7 +10,7 @@ from os.path import commonprefix
 import numpy as np
 
 from evalkit.adapters.counting import Distributions
-from evalkit.candidates.edits import best_casing, casings
+from evalkit.candidates.edits import N_CAPITALISATIONS, N_CASINGS, best_casing, casings
 from evalkit.contract import Adapter, Capabilities, Model, Task, Trainer, require
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.shapes import capitalisation
@@ -18,10 +18,14 @@ from evalkit.support.arrays import Array
 from evalkit.support.hashing import HashTable, Strings, affix_keys, number
 
 _START = "\n"  # marks the start of a form, so that a suffix can be the whole of it
+_NO_CHANGE = "0 "  # the transformation of the root rule
+_INHERITED_BONUS = 0.1  # so that a tie makes no new rule
 
 
 @dataclass(frozen=True)
 class LemmaGenModel(Model):
+    """The tree of rules, as a table from suffixes to transformations. The longest matching suffix wins."""
+
     conditions: HashTable
     """The suffixes that have a rule."""
     consequents: Array
@@ -38,6 +42,7 @@ class LemmaGenModel(Model):
         return Column.coded(text.forms.codes, self.lemmas(text.forms.vocabulary))
 
     def lemmas(self, forms: tuple[str, ...]) -> list[str]:
+        """The lemma of each of these forms."""
         rules = self.conditions.rows(_suffixes(forms, self.longest_suffix))
         deepest = np.where(rules < self.conditions.size, np.arange(rules.shape[1]), 0).argmax(1)
         fired = self.consequents[rules[np.arange(len(forms)), deepest]]
@@ -72,7 +77,7 @@ class LemmaGen(Adapter):
         forms = corpus.forms.vocabulary
         best = Distributions.of(corpus.forms.codes, corpus["lemma"].codes).most_frequent(np.arange(len(forms)), 0)
         lemmas = [corpus["lemma"].vocabulary[code] for code in best.tolist()]
-        transformations = Column.of(["0 ", *map(_transformation, forms, lemmas)])
+        transformations = Column.of([_NO_CHANGE, *map(_transformation, forms, lemmas)])
         cuts = np.array([int(text.partition(" ")[0]) for text in transformations.vocabulary])
         suffixes = _suffixes(forms, self.longest_suffix)
         conditions, consequents = _learn_rules(suffixes, transformations.codes[1:], cuts, corpus.forms.counts)
@@ -96,7 +101,7 @@ def _transformation(form: str, lemma: str) -> str:
 
 
 def _usual_casing(forms: tuple[str, ...], lemmas: list[str]) -> list[int]:
-    counts = np.zeros((4, 3))
+    counts = np.zeros((N_CAPITALISATIONS, N_CASINGS))
     for form, lemma in zip(forms, lemmas, strict=True):
         counts[capitalisation(form), best_casing(form, lemma)] += 1
     return counts.argmax(1).tolist()
@@ -108,17 +113,19 @@ def _suffixes(forms: tuple[str, ...], longest: int) -> Array:
     return np.column_stack([np.ones(len(forms), np.int64), keys])
 
 
-def _learn_rules(suffixes: Array, wanted: Array, cuts: Array, counts: Array) -> tuple[HashTable, Array]:
+def _learn_rules(suffixes: Array, gold: Array, cuts: Array, counts: Array) -> tuple[HashTable, Array]:
     """Level by level, give each suffix its forms' commonest transformation among those that stay
     within it. It gets a rule of its own only where that beats the rule which it inherits."""
-    inherited = np.zeros(len(wanted), np.int64)
+    inherited = np.zeros(len(gold), np.int64)
     weights = 1 + 1e-3 * np.log(counts)  # forms vote, and frequency breaks ties
     conditions, consequents = [suffixes[:1, 0]], [inherited[:1].copy()]
     for length in range(1, suffixes.shape[1]):
-        voters = np.flatnonzero((suffixes[:, length] != 0) & (cuts[wanted] <= length))
-        keys, votes = suffixes[voters, length], wanted[voters]
-        ballots = Distributions.of(keys, votes, weights[voters] + 0.1 * (votes == inherited[voters]))
-        winners = ballots.most_frequent(suffixes[:, length], inherited)
+        voters = np.flatnonzero((suffixes[:, length] != 0) & (cuts[gold] <= length))
+        keys, votes = suffixes[voters, length], gold[voters]
+        by_suffix = Distributions.of(
+            keys, votes, weights[voters] + np.where(votes == inherited[voters], _INHERITED_BONUS, 0)
+        )
+        winners = by_suffix.most_frequent(suffixes[:, length], inherited)
         changed = np.flatnonzero(winners != inherited)
         table, rows = number(suffixes[changed, length])
         consequent = np.zeros(table.size, np.int64)

@@ -48,14 +48,15 @@ class Lat(UsesLexicons, Composite):
         return fit_ranker(corpus, self.tags_from, self.epochs, self.resources(trainer), trainer)
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
-        return ("lemma", *[layer for layer in ("joint", "pos") if layer in available][:1])
+        for tags in ("joint", "pos"):
+            if tags in available:
+                return ("lemma", tags)
+        return ("lemma",)
 
     def for_task(self, task: Task) -> Adapter:
-        return (
-            Labels(self.tagger, self.rules, lexicons=self.lexicons, spelling=self.spelling, dropped=self.dropped)
-            if self.tagger
-            else self
-        )
+        if not self.tagger:
+            return self
+        return Labels(self.tagger, self.rules, lexicons=self.lexicons, spelling=self.spelling, dropped=self.dropped)
 
     def members(self) -> Sequence[Adapter]:
         member = self.tagger or self.tags_from

@@ -17,11 +17,13 @@ from evalkit.metrics.scoring import accuracy
 from evalkit.resources import Resources, UsesLexicons
 from evalkit.resources.lexicon import Lexicon
 
-_SUFFIX = 5
+_LONGEST_SUFFIX = 5
 
 
 @dataclass(frozen=True)
 class LabelModel(Model):
+    """The key of a tagger whose tags stand for rules, and those rules."""
+
     tagger: str
     rules: dict[str, str]
     """Each label's casing and edit. Labels are plain, so that no tagger reads a meaning into them."""
@@ -30,7 +32,7 @@ class LabelModel(Model):
     resources: Resources = field(default_factory=Resources)
     """The lexicon, if training found that it gives better lemmas for new forms than the rules do."""
     known: tuple[str, ...] = ()
-    """With a lexicon, the forms of the training data. For those, the corpus's own lemmas go first."""
+    """With a lexicon, the forms of the training data. For those, the corpus's lemmas go first."""
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
         in_order = list(self.rules.values())
@@ -46,8 +48,9 @@ class LabelModel(Model):
         return (self.tagger, *self.resources.keys)
 
     def _best_fit(self, form: str, rules: list[str]) -> str:
+        """The lemma by the most frequent rule that fits, from the longest suffix down; else the form."""
         offsets = self.by_suffix.offsets
-        for row in self.by_suffix.table.rows(suffix_keys((form,), _SUFFIX)[0])[::-1]:
+        for row in self.by_suffix.table.rows(suffix_keys((form,), _LONGEST_SUFFIX)[0])[::-1]:
             for rule in self.by_suffix.labels[offsets[row] : offsets[row + 1]]:
                 if lemma := _apply(rules[rule], form):
                     return lemma
@@ -56,6 +59,8 @@ class LabelModel(Model):
 
 @dataclass(frozen=True)
 class Labels(UsesLexicons, Composite):
+    """A lemmatizer made of a tagger. `lat` with the option `tagger` is trained as this."""
+
     name = "labels"
     tasks = ("lemma",)
 
@@ -67,7 +72,8 @@ class Labels(UsesLexicons, Composite):
         return LabelModel
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        model, resources = _fit(corpus, self.tagger, self.rules, trainer), self.resources(trainer)
+        model = _fit(corpus, self.tagger, self.rules, trainer)
+        resources = self.resources(trainer)
         if not (lexicon := resources.lexicon(trainer)):
             return model
         if not self._gains_from(lexicon, corpus, trainer):
@@ -80,7 +86,8 @@ class Labels(UsesLexicons, Composite):
     def _gains_from(self, lexicon: Lexicon, corpus: Corpus, trainer: Trainer) -> bool:
         """A lexicon may follow other conventions than the corpus, so it is tried on held-out sentences."""
         split = DevelopmentSplit.of(corpus, [], trainer.seed)
-        text, known = split.development, frozenset(split.train.without_gaps("lemma").forms.vocabulary)
+        text = split.development
+        known = frozenset(split.train.without_gaps("lemma").forms.vocabulary)
         plain = _fit(split.train, self.tagger, self.rules, trainer).predict(text.only(), trainer)
         listed = _listed_lemmas(text.forms, plain, lexicon, known)
         return not accuracy(text.get("lemma"), listed) < accuracy(text.get("lemma"), plain)
@@ -94,17 +101,19 @@ def _fit(corpus: Corpus, tagger: Adapter, kind: str, trainer: Trainer) -> LabelM
         if lemma == MISSING:
             return MISSING
         casing = best_casing(form, lemma)
-        return str(casing) + (edit_tree if kind == "trees" else affix_edit)(casings(form)[casing], lemma).label
+        learn_edit = edit_tree if kind == "trees" else affix_edit
+        return str(casing) + learn_edit(casings(form)[casing], lemma).label
 
     rules = corpus.forms.zip(corpus["lemma"], rule)
     labels = {rule: f"R{number}" for number, rule in enumerate(filter(None, rules.vocabulary))}
     labelled = corpus.only().with_columns(pos=rules.map(lambda rule: labels.get(rule, MISSING)))
     seen = labelled.without_gaps("pos")
     forms, codes = zip(*Counter(zip(seen.forms.strings(), seen["pos"].codes.tolist(), strict=True)), strict=True)
-    keys = suffix_keys(forms, _SUFFIX)
+    keys = suffix_keys(forms, _LONGEST_SUFFIX)
     form_of = (keys != 0).nonzero()[0]
     by_suffix = Distributions.of(keys[keys != 0], np.array(codes)[form_of])
-    return LabelModel(trainer.fit(tagger, Task.POS, labelled), {v: k for k, v in labels.items()}, by_suffix)
+    rule_of = {label: rule for rule, label in labels.items()}
+    return LabelModel(trainer.fit(tagger, Task.POS, labelled), rule_of, by_suffix)
 
 
 def _listed_lemmas(forms: Column, lemmas: Column, lexicon: Lexicon, known: frozenset[str]) -> Column:
@@ -121,4 +130,5 @@ def _listed_lemmas(forms: Column, lemmas: Column, lexicon: Lexicon, known: froze
 
 
 def _apply(rule: str, form: str) -> str | None:
-    return Edit.from_label(rule[1:]).apply(casings(form)[int(rule[0])])
+    casing, edit = int(rule[0]), Edit.from_label(rule[1:])
+    return edit.apply(casings(form)[casing])

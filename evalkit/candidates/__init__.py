@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.candidates.edits import IDENTITY, Edit, best_casing, casings, edit_tree
+from evalkit.candidates.edits import IDENTITY, N_CAPITALISATIONS, N_CASINGS, Edit, best_casing, casings, edit_tree
 from evalkit.candidates.search import WIDTH, Evidence, contexts_of, cues_of, search
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest, top_k
@@ -23,20 +23,26 @@ from evalkit.support.arrays import Array, offsets_of, ranges
 from evalkit.support.hashing import Counts, HashTable, Strings, combine, keys_of
 
 SEEN_BONUS = 4.0
-"""What a ranker gives a form's own lemmas before it has learned anything."""
+"""What a ranker gives the lemmas seen with a form before it has learned anything."""
 LISTED_BONUS = 1.0
-_WORTH_THREADS = 1000  # forms
-_GIVEN = "given"
-_MOST_GIVEN, _GIVEN_PRIOR = 2, -8.0
+"""Likewise for each step of `Candidates.listed`."""
+_MIN_FORMS_FOR_THREADS = 1000
+_GIVEN = "given"  # the edit of a lemma that only a lexicon gives
+_MAX_GIVEN = 2
+_GIVEN_PRIOR = -8.0
+_UNLISTED, _HEADWORD, _LISTED, _LIKELIEST = range(4)  # the values of `Candidates.listed`
+_FORM, _TAG = range(2)  # the last axis of `Attested.witnesses`
 
 
 class Candidates(NamedTuple):
-    """A row of `WIDTH` places for each form, best first. An empty place has the lemma key 0."""
+    """A row of `WIDTH` slots for each form, best first. An empty slot has the lemma key 0."""
 
     lemma: Array
     """The lemma's key."""
     edit: Array
+    """An index into `Attested.edits`."""
     casing: Array
+    """Which of the form's `casings` the edit is applied to."""
     prior: Array
     """The log probability of the edit given the form's suffixes, and of the casing given its capitals."""
     edit_forms: Array
@@ -64,22 +70,28 @@ class Attested:
     tags: list[str]
     evidence: Evidence
     exact: Counts
+    """How often each form, in its exact letter case, has each lemma."""
     lemma_words: Counts
+    """How often each lemma occurs."""
     witnesses: Array
     """For each row of `lemma_words`: the key and the tag of its two most frequent forms."""
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Attested":
+        """Count the edits and lemmas of the words that have a lemma."""
         corpus = corpus.without_gaps("lemma")
-        forms, lemmas, lower = corpus.forms, corpus["lemma"], corpus.forms.map(str.lower)
+        forms, lemmas = corpus.forms, corpus["lemma"]
+        lower = forms.map(str.lower)
         tags = corpus.get("joint" if "joint" in corpus else "pos")
         lemma_keys = keys_of(lemmas.vocabulary)[lemmas.codes]
         lower_keys = keys_of(lower.vocabulary)[lower.codes]
         exact_keys = combine(keys_of(forms.vocabulary)[forms.codes], lemma_keys)
         folded_keys = combine(lower_keys, lemma_keys)
 
+        # The edit of each distinct form and lemma, counted once for each lower-cased form.
         spelled = np.unique(exact_keys, return_index=True)[1]
-        labels, casing_counts = [IDENTITY.label], np.zeros((4, 3))
+        labels = [IDENTITY.label]
+        casing_counts = np.zeros((N_CAPITALISATIONS, N_CASINGS))
         for word in spelled.tolist():
             form, lemma = forms[word], lemmas[word]
             casing = best_casing(form, lemma)
@@ -90,23 +102,23 @@ class Attested:
         contexts = contexts_of(lower.vocabulary)[lower.codes[spelled[distinct]]]
         with_edit = combine(contexts, edits.codes[1:][distinct, None])
 
-        pairs = np.unique(folded_keys, return_index=True)[1]
+        pairs = np.unique(folded_keys, return_index=True)[1]  # a word for each lower-cased form and lemma
         parsed = [Edit.from_label(label) for label in edits.vocabulary]
         cues, cue_of = np.unique(cues_of(parsed), return_inverse=True)
         folded, lemma_words = Counts.of(folded_keys), Counts.of(lemma_keys)
         # Capitals that training never showed are lower-cased, and a casing that no lemma has is never tried.
         casing_counts += np.append(1, 0.01 * casing_counts[:, 1:].any(0))
         evidence = Evidence(
-            Strings.of([pattern for edit in parsed for pattern in edit[:4]]),
-            np.array([edit.has_stem for edit in parsed]),
-            np.bincount(edits.codes[1:][distinct], minlength=len(parsed)) / len(distinct),
-            HashTable.of(cues),
-            np.argsort(cue_of, kind="stable"),
-            offsets_of(np.bincount(cue_of, minlength=len(cues) + 1)),
-            Counts.of(np.concatenate([contexts[contexts != 0], with_edit[contexts != 0]])),
-            casing_counts / casing_counts.sum(1, keepdims=True),
-            Counts.of(lemma_keys[pairs]),
-            folded,
+            patterns=Strings.of([pattern for edit in parsed for pattern in edit.patterns]),
+            has_stem=np.array([edit.has_stem for edit in parsed]),
+            edit_shares=np.bincount(edits.codes[1:][distinct], minlength=len(parsed)) / len(distinct),
+            cues=HashTable.of(cues),
+            by_cue=np.argsort(cue_of, kind="stable"),
+            cue_offsets=offsets_of(np.bincount(cue_of, minlength=len(cues) + 1)),
+            suffixes=Counts.of(np.concatenate([contexts[contexts != 0], with_edit[contexts != 0]])),
+            casings=casing_counts / casing_counts.sum(1, keepdims=True),
+            lemma_forms=Counts.of(lemma_keys[pairs]),
+            folded=folded,
         )
         rows = lemma_words.table.rows(lemma_keys[pairs])
         facts = np.stack([lower_keys[pairs], tags.codes[pairs]], 1)
@@ -116,7 +128,8 @@ class Attested:
         return cls([*edits.vocabulary, _GIVEN], list(tags.vocabulary), evidence, exact, lemma_words, witnesses)
 
     def candidates(self, forms: tuple[str, ...], lexicon: Lexicon | None = None, threads: int = 1) -> Candidates:
-        if threads == 1 or lexicon or len(forms) < _WORTH_THREADS:
+        """The candidate lemmas of each of these forms, by the edits and by the lexicon if there is one."""
+        if threads == 1 or lexicon or len(forms) < _MIN_FORMS_FOR_THREADS:
             return self._candidates(forms, lexicon)
         size = -(-len(forms) // threads)
         with ThreadPoolExecutor(threads) as pool:
@@ -133,50 +146,62 @@ class Attested:
         )
         listed = np.zeros(lemma.shape, np.int8)
         if lexicon and lexicon.headwords:
-            self._consult(lexicon, forms, lemma, edit, casing, listed)
+            self._add_lexicon(lexicon, forms, lemma, edit, casing, listed)
             is_given = edit == len(self.edits) - 1
             prior[is_given], edit_forms[is_given] = _GIVEN_PRIOR, 1
         folded = self.evidence.folded.get(combine(lower_keys[:, None], lemma))
         witnesses = self.witnesses[self.lemma_words.table.rows(lemma)]
-        is_own = witnesses[..., 0, 0] == lower_keys[:, None]
+        most_frequent, runner_up = witnesses[..., 0, :], witnesses[..., 1, :]
+        is_this_form = most_frequent[..., _FORM] == lower_keys[:, None]
         return Candidates(
             lemma, edit, casing, prior, edit_forms,
             lemma_forms=self.evidence.lemma_forms.get(lemma) - (folded > 0),
             lemma_words=self.lemma_words.get(lemma) - folded,
-            witness=np.where(is_own, witnesses[..., 1, 1], witnesses[..., 0, 1]),
+            witness=np.where(is_this_form, runner_up[..., _TAG], most_frequent[..., _TAG]),
             folded=folded,
             exact=self.exact.get(combine(keys_of(forms)[:, None], lemma)),
             listed=listed,
         )  # fmt: skip
 
-    def _consult(
+    def _add_lexicon(
         self, lexicon: Lexicon, forms: tuple[str, ...], lemma: Array, edit: Array, casing: Array, listed: Array
     ) -> None:
-        """Mark the candidates that the lexicon has. Its lemmas that no edit gives take the last places."""
-        for row, (form, own) in enumerate(zip(forms, lexicon.lemmas_of(forms), strict=True)):
-            places, wanted = range(np.count_nonzero(lemma[row])), lexicon.plain(list(own))
-            found = lexicon.plain([self._apply(form, edit[row, place], casing[row, place]) for place in places])
-            for place, plain in enumerate(found):
-                listed[row, place] = 2 + (plain == wanted[0]) if plain in wanted else plain in lexicon.headwords
-            for rank, (given, plain) in enumerate(zip([*own][:_MOST_GIVEN], wanted, strict=False)):
+        """Mark the candidates that the lexicon has. Its lemmas that no edit gives take the last slots."""
+        for row, (form, entries) in enumerate(zip(forms, lexicon.lemmas_of(forms), strict=True)):
+            slots = range(np.count_nonzero(lemma[row]))
+            wanted = lexicon.plain(list(entries))
+            found = lexicon.plain([self._apply(form, edit[row, slot], casing[row, slot]) for slot in slots])
+            for slot, plain in enumerate(found):
+                if plain in wanted:
+                    listed[row, slot] = _LIKELIEST if plain == wanted[0] else _LISTED
+                else:
+                    listed[row, slot] = _HEADWORD if plain in lexicon.headwords else _UNLISTED
+            for rank, (given, plain) in enumerate(zip([*entries][:_MAX_GIVEN], wanted, strict=False)):
                 if plain not in found:
                     at = row, WIDTH - 1 - rank
-                    lemma[at], edit[at], casing[at] = keys_of([given])[0], len(self.edits) - 1, 0
-                    listed[at] = 3 - rank
+                    lemma[at] = keys_of([given])[0]
+                    edit[at] = len(self.edits) - 1
+                    casing[at] = 0
+                    listed[at] = _LIKELIEST if rank == 0 else _LISTED
 
     def guesses(self, forms: Column, found: Candidates, probabilities: Array, lexicon: Lexicon | None) -> NBest:
-        """The likeliest lemmas of each word, given the chance of each of its form's candidates."""
-        places, probabilities = top_k(probabilities)
-        chosen, codes = np.unique(forms.codes[:, None].astype(np.int64) * WIDTH + places, return_inverse=True)
+        """The n-best lemmas of each word, given the probability of each of its form's candidates."""
+        slots, probabilities = top_k(probabilities)
+        cells, codes = np.unique(forms.codes[:, None].astype(np.int64) * WIDTH + slots, return_inverse=True)
         given = list(lexicon.lemmas_of(forms.vocabulary)) if lexicon else []
-        lemmas = [
-            [*given[at // WIDTH]][WIDTH - 1 - at % WIDTH]
-            if self.edits[edit] == _GIVEN
-            else self._apply(forms.vocabulary[at // WIDTH], edit, casing)
-            for at, edit, casing in zip(
-                chosen.tolist(), found.edit.ravel()[chosen].tolist(), found.casing.ravel()[chosen].tolist(), strict=True
-            )
-        ]
+        rows, slots = np.divmod(cells, WIDTH)
+        lemmas = []
+        for row, slot, edit, casing in zip(
+            rows.tolist(),
+            slots.tolist(),
+            found.edit[rows, slots].tolist(),
+            found.casing[rows, slots].tolist(),
+            strict=True,
+        ):
+            if self.edits[edit] == _GIVEN:
+                lemmas.append([*given[row]][WIDTH - 1 - slot])
+            else:
+                lemmas.append(self._apply(forms.vocabulary[row], edit, casing))
         return NBest.coded(codes, probabilities, lemmas)
 
     def _apply(self, form: str, edit: int, casing: int) -> str:
@@ -195,11 +220,11 @@ def gold_places(corpus: Corpus, candidates: Candidates) -> Array:
     return np.where(is_gold.any(1) & lemmas.annotated, is_gold.argmax(1), WIDTH)
 
 
-def part_keys(tags: Sequence[str], most: int) -> Array:
+def part_keys(tags: Sequence[str], max_parts: int) -> Array:
     """The keys of each tag's first parts, POS first, and a last row of zeros for no tag."""
-    keys = np.zeros((len(tags) + 1, most), np.int64)
+    keys = np.zeros((len(tags) + 1, max_parts), np.int64)
     for row, tag in zip(keys, tags, strict=False):
-        parts = list(parts_of(tag).values())[:most]
+        parts = list(parts_of(tag).values())[:max_parts]
         row[: len(parts)] = keys_of(parts)
     return keys
 

@@ -7,6 +7,10 @@ ANY = "\0"
 """In a pattern, any one character. In a replacement, the next character that the pattern's `ANY` took.
 Readers refuse it, so no word holds it."""
 _LONGEST_ALIGNED = 100  # alignment is quadratic, and longer tokens are not words
+N_CASINGS = 3
+"""How many spellings `casings` gives."""
+N_CAPITALISATIONS = 4
+"""How many kinds of form `evalkit.corpora.shapes.capitalisation` tells apart."""
 
 
 class Edit(NamedTuple):
@@ -33,15 +37,24 @@ class Edit(NamedTuple):
         return None if head is None or tail is None else head + form[len(self.head) : end] + tail
 
     @property
+    def patterns(self) -> tuple[str, str, str, str]:
+        """The pattern and the replacement of the head, then those of the tail."""
+        return self.head, self.new_head, self.tail, self.new_tail
+
+    @property
     def label(self) -> str:
-        return "\t".join(self[:4] if self.has_stem else self[2:4])
+        """The edit as one string, which `from_label` reads."""
+        return "\t".join(self.patterns if self.has_stem else (self.tail, self.new_tail))
 
     @classmethod
     def from_label(cls, label: str) -> "Edit":
+        """The edit that has this `label`."""
         parts = label.split("\t")
         if len(parts) == 2:
-            return cls("", "", parts[0], parts[1], has_stem=False)
-        return cls(parts[0], parts[1], parts[2], parts[3])
+            tail, new_tail = parts
+            return cls("", "", tail, new_tail, has_stem=False)
+        head, new_head, tail, new_tail = parts[:4]
+        return cls(head, new_head, tail, new_tail)
 
 
 IDENTITY = Edit("", "", "", "")
@@ -74,11 +87,12 @@ def best_casing(form: str, lemma: str) -> int:
     """Which of the form's casings is nearest to the lemma; the first, if several are."""
     if form.islower() and lemma.islower():
         return 0
-    spellings = casings(form)
-    return max(range(len(spellings)), key=lambda casing: _longest_common(spellings[casing], lemma)[2])
+    sizes = [size for _, _, size in (_longest_common(spelling, lemma) for spelling in casings(form))]
+    return sizes.index(max(sizes))
 
 
 def _longest_common(form: str, lemma: str) -> tuple[int, int, int]:
+    """The longest common substring: where it starts in the form and in the lemma, and its length."""
     shared = 0
     for a, b in zip(form, lemma, strict=False):
         if a != b:
@@ -91,12 +105,13 @@ def _longest_common(form: str, lemma: str) -> tuple[int, int, int]:
 
 
 def _align(old: str, new: str) -> tuple[str, str]:
+    """A pattern for `old` and a replacement that gives `new`, with `ANY` for the characters that they share."""
     start, new_start, size = _longest_common(old, new)
     if not size:
         return old, new
-    left = _align(old[:start], new[:new_start])
-    right = _align(old[start + size :], new[new_start + size :])
-    return left[0] + ANY * size + right[0], left[1] + ANY * size + right[1]
+    left_pattern, left_replacement = _align(old[:start], new[:new_start])
+    right_pattern, right_replacement = _align(old[start + size :], new[new_start + size :])
+    return left_pattern + ANY * size + right_pattern, left_replacement + ANY * size + right_replacement
 
 
 def _rewrite(text: str, pattern: str, replacement: str) -> str | None:

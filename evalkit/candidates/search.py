@@ -4,18 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.candidates.edits import ANY, Edit
+from evalkit.candidates.edits import ANY, N_CASINGS, Edit
 from evalkit.support.arrays import Array
 from evalkit.support.hashing import Counts, HashTable, Key, Strings, affix_keys, count_of, keys_of, mix, string_at
 from evalkit.support.kernels import leaf_kernel
 
 WIDTH = 16
 """The most candidates kept for a form."""
-_SUFFIX = 6  # the longest suffix that informs the prior
+_LONGEST_SUFFIX = 6  # the longest suffix that informs the prior
 _ALWAYS = 1  # the cue of edits that ask for no character at either end
-_LEAST = 5e-5  # an edit and casing rarer than this are tried only where they give a known lemma
-_BACK_OFF = 2.0  # the weight of a shorter suffix's estimate, in forms
-_SEEN_LEMMA_BONUS, _SEEN_PAIR_BONUS = 4.0, 100.0  # added to the log prior, for pruning only
+_MIN_PROBABILITY = 5e-5  # an edit and casing rarer than this are tried only where they give a known lemma
+_BACKOFF = 2.0  # the weight of a shorter suffix's estimate, in forms
+_PSEUDO_COUNT = 0.1  # of each edit, at the end of the backoff
+# These two are added to the log prior, for pruning only.
+_SEEN_LEMMA_BONUS = 4.0
+_SEEN_PAIR_BONUS = 100.0
+
+_ANY_CODE = ord(ANY)
+_HEAD, _NEW_HEAD, _TAIL, _NEW_TAIL = range(4)  # the order of `Edit.patterns`
+_STRINGS_PER_EDIT = 4
+_EMPTY_SUFFIX, _WHOLE_FORM = 0, -1  # columns of `contexts_of`
+_AS_WRITTEN = 2  # among the casings
+_FIRST_CAPITAL = 1  # among the capitalisations; only "no capitals" is below it
 
 
 class Evidence(NamedTuple):
@@ -29,12 +39,16 @@ class Evidence(NamedTuple):
     cues: HashTable
     """The suffixes, or failing that the first characters, that edits ask for."""
     by_cue: Array
+    """The edits, sorted by cue. `cue_offsets` says where each cue's edits start."""
     cue_offsets: Array
     suffixes: Counts
     """Pairs with a suffix, and with a suffix and an edit. A whole form counts as a suffix too."""
     casings: Array
+    """P(casing | the form's capitalisation)."""
     lemma_forms: Counts
+    """How many pairs have each lemma."""
     folded: Counts
+    """How often each pair occurs."""
 
 
 class _Forms(NamedTuple):
@@ -46,16 +60,28 @@ class _Forms(NamedTuple):
     cues: Array
 
 
+class Hits(NamedTuple):
+    """The first five fields of `Candidates`, which says what they mean."""
+
+    lemma: Array
+    edit: Array
+    casing: Array
+    prior: Array
+    edit_forms: Array
+
+
 def contexts_of(lower: list[str] | tuple[str, ...]) -> Array:
     """For each form, the keys of its suffixes from the empty one up (0 if too short), then its own."""
-    suffixes = affix_keys(Strings.of(lower), _SUFFIX, True)
+    suffixes = affix_keys(Strings.of(lower), _LONGEST_SUFFIX, True)
     return np.column_stack([np.ones(len(lower), np.int64), suffixes, keys_of(lower)])
 
 
 def cues_of(edits: list[Edit]) -> Array:
-    endings = [edit.tail.rpartition(ANY)[2][-_SUFFIX:] for edit in edits]
+    """For each edit, the key of a suffix or a first character that a form must have. It indexes the edits, so that few
+    are tried on each form."""
+    endings = [edit.tail.rpartition(ANY)[2][-_LONGEST_SUFFIX:] for edit in edits]
     lengths = np.array([len(ending) for ending in endings])
-    suffixes = affix_keys(Strings.of(endings), _SUFFIX, True)[np.arange(len(edits)), lengths - 1]
+    suffixes = affix_keys(Strings.of(endings), _LONGEST_SUFFIX, True)[np.arange(len(edits)), lengths - 1]
     initials = affix_keys(Strings.of([edit.head.partition(ANY)[0] for edit in edits]), 1, False)[:, 0]
     return np.where(lengths > 0, suffixes, np.where(initials != 0, initials, _ALWAYS))
 
@@ -63,17 +89,18 @@ def cues_of(edits: list[Edit]) -> Array:
 @leaf_kernel
 def _fits(word: Array, start: int, pattern: Array) -> bool:
     for i in range(len(pattern) - 1, -1, -1):  # noqa: SIM110 (Numba has no generators)
-        if pattern[i] != 0 and pattern[i] != word[start + i]:
+        if pattern[i] != _ANY_CODE and pattern[i] != word[start + i]:
             return False
     return True
 
 
 @leaf_kernel
 def _mix_replacement(key: Key, word: Array, start: int, pattern: Array, replacement: Array) -> Key:
+    """Extend a key by the characters that a replacement writes, for a pattern that matched at `start`."""
     taken = 0
     for character in replacement:
-        if character == 0:
-            while pattern[taken] != 0:
+        if character == _ANY_CODE:
+            while pattern[taken] != _ANY_CODE:
                 taken += 1
             key = mix(key, word[start + taken])
             taken += 1
@@ -85,81 +112,101 @@ def _mix_replacement(key: Key, word: Array, start: int, pattern: Array, replacem
 @leaf_kernel
 def _lemma_key(word: Array, patterns: Strings, edit: int, has_stem: bool) -> Key:
     """The key of what `Edit.apply` would give, or 0 if the edit does not fit."""
-    head, tail = string_at(patterns, 4 * edit), string_at(patterns, 4 * edit + 2)
+    first = _STRINGS_PER_EDIT * edit
+    head, tail = string_at(patterns, first + _HEAD), string_at(patterns, first + _TAIL)
     end = len(word) - len(tail)
     if end < len(head) or (end > len(head)) != has_stem or not (_fits(word, end, tail) and _fits(word, 0, head)):
         return np.int64(0)
-    key = _mix_replacement(np.int64(0), word, 0, head, string_at(patterns, 4 * edit + 1))
+    key = _mix_replacement(np.int64(0), word, 0, head, string_at(patterns, first + _NEW_HEAD))
     for i in range(len(head), end):
         key = mix(key, word[i])
-    return _mix_replacement(key, word, end, tail, string_at(patterns, 4 * edit + 3))
+    return _mix_replacement(key, word, end, tail, string_at(patterns, first + _NEW_TAIL))
 
 
 @leaf_kernel
 def _prior(suffixes: Counts, contexts: Array, totals: Array, edit: int) -> tuple[float, float]:
     """log P(edit | suffixes) by successive back-off, and the number of other forms with the edit."""
-    own = count_of(suffixes, mix(contexts[-1], edit))
-    everywhere = count = count_of(suffixes, mix(contexts[0], edit)) - own
-    probability = (everywhere + 0.1) / (totals[0] + 1)
+    from_this_form = count_of(suffixes, mix(contexts[_WHOLE_FORM], edit))
+    everywhere = count = count_of(suffixes, mix(contexts[_EMPTY_SUFFIX], edit)) - from_this_form
+    probability = (everywhere + _PSEUDO_COUNT) / (totals[_EMPTY_SUFFIX] + 1)
     for k in range(1, len(contexts) - 1):
         if totals[k] <= 0:
             break
         if count > 0:
-            count = count_of(suffixes, mix(contexts[k], edit)) - own
-        probability = (count + _BACK_OFF * probability) / (totals[k] + _BACK_OFF)
+            count = count_of(suffixes, mix(contexts[k], edit)) - from_this_form
+        probability = (count + _BACKOFF * probability) / (totals[k] + _BACKOFF)
     return np.log(probability), everywhere
 
 
 @leaf_kernel
-def _make_room(lemmas: Array, scores: Array, lemma: Key, score: float) -> int:
-    """The place to overwrite with this candidate: the same lemma's, or the worst; `WIDTH` for none."""
+def _slot_for(lemmas: Array, scores: Array, lemma: Key, score: float) -> int:
+    """The slot to overwrite with this candidate: the same lemma's, or the worst; `WIDTH` for none."""
     worst = 0
-    for place in range(WIDTH):
-        if lemmas[place] == lemma:
-            return place if score > scores[place] else WIDTH
-        if scores[place] < scores[worst]:
-            worst = place
+    for slot in range(WIDTH):
+        if lemmas[slot] == lemma:
+            return slot if score > scores[slot] else WIDTH
+        if scores[slot] < scores[worst]:
+            worst = slot
     return worst if score > scores[worst] else WIDTH
 
 
 @leaf_kernel
-def _scan(evidence: Evidence, forms: _Forms, found: tuple[Array, ...], scores: Array, totals: Array) -> None:
+def _scan(evidence: Evidence, forms: _Forms, found: Hits, scores: Array, totals: Array) -> None:
+    """Fill `found` and `scores` with each form's best candidates, in no order. `totals` is scratch space."""
     spellings, contexts, lower_keys, capitals, cues = forms
-    lemmas, edits, casing_of, priors, edit_forms = found
     for form in range(len(contexts)):
-        own = count_of(evidence.suffixes, contexts[form, -1])
-        for k in range(_SUFFIX + 1):
-            totals[k] = count_of(evidence.suffixes, contexts[form, k]) - own
-        for casing, which in np.ndindex(cues.shape[1:]):
-            word, cue = string_at(spellings, 3 * form + casing), cues[form, casing, which]
+        from_this_form = count_of(evidence.suffixes, contexts[form, _WHOLE_FORM])
+        for k in range(_LONGEST_SUFFIX + 1):
+            totals[k] = count_of(evidence.suffixes, contexts[form, k]) - from_this_form
+        for casing, cue_index in np.ndindex(cues.shape[1:]):
+            word = string_at(spellings, N_CASINGS * form + casing)
+            cue = cues[form, casing, cue_index]
             for edit in evidence.by_cue[evidence.cue_offsets[cue] : evidence.cue_offsets[cue + 1]]:
                 lemma = _lemma_key(word, evidence.patterns, edit, evidence.has_stem[edit])
                 if lemma == 0:
                     continue
                 is_seen = count_of(evidence.lemma_forms, lemma) > 0
-                if not is_seen and evidence.edit_shares[edit] * evidence.casings[capitals[form], casing] < _LEAST:
+                if (
+                    not is_seen
+                    and evidence.edit_shares[edit] * evidence.casings[capitals[form], casing] < _MIN_PROBABILITY
+                ):
                     continue
                 prior, others = _prior(evidence.suffixes, contexts[form], totals, edit)
                 score = prior = prior + np.log(evidence.casings[capitals[form], casing])
                 if is_seen:
                     is_pair = count_of(evidence.folded, mix(lower_keys[form], lemma)) > 0
                     score += _SEEN_PAIR_BONUS if is_pair else _SEEN_LEMMA_BONUS
-                place = _make_room(lemmas[form], scores[form], lemma, score)
-                if place < WIDTH:
-                    lemmas[form, place], edits[form, place], casing_of[form, place] = lemma, edit, casing
-                    priors[form, place], edit_forms[form, place], scores[form, place] = prior, others, score
+                slot = _slot_for(found.lemma[form], scores[form], lemma, score)
+                if slot < WIDTH:
+                    found.lemma[form, slot] = lemma
+                    found.edit[form, slot] = edit
+                    found.casing[form, slot] = casing
+                    found.prior[form, slot] = prior
+                    found.edit_forms[form, slot] = others
+                    scores[form, slot] = score
 
 
-def search(evidence: Evidence, spellings: Strings, contexts: Array, lower_keys: Array, capitals: Array) -> list[Array]:
-    """Try on each spelling the edits whose cue it has, and keep the best."""
-    always = np.full(3 * len(contexts), _ALWAYS)
-    keys = np.column_stack([always, affix_keys(spellings, 1, False), affix_keys(spellings, _SUFFIX, True)])
-    cues = evidence.cues.rows(keys).reshape(len(contexts), 3, -1)
-    cues[capitals <= 1, 2] = evidence.cues.size  # the third casing repeats one of the first two
-    cues[evidence.casings[capitals] == 0] = evidence.cues.size
+def search(evidence: Evidence, spellings: Strings, contexts: Array, lower_keys: Array, capitals: Array) -> Hits:
+    """The `WIDTH` best candidates of each form, best first.
+
+    Each form comes as its `casings`, its `contexts_of`, the key of its lower case, and its capitalisation."""
+    always = np.full(N_CASINGS * len(contexts), _ALWAYS)
+    keys = np.column_stack([always, affix_keys(spellings, 1, False), affix_keys(spellings, _LONGEST_SUFFIX, True)])
+    cues = evidence.cues.rows(keys).reshape(len(contexts), N_CASINGS, -1)
+    no_cue = evidence.cues.size
+    cues[capitals <= _FIRST_CAPITAL, _AS_WRITTEN] = no_cue  # it repeats one of the other casings
+    cues[evidence.casings[capitals] == 0] = no_cue
     size = (len(contexts), WIDTH)
-    found = tuple(np.zeros(size, kind) for kind in (np.int64, np.int32, np.int8, np.float32, np.float32))
+    found = Hits(
+        lemma=np.zeros(size, np.int64),
+        edit=np.zeros(size, np.int32),
+        casing=np.zeros(size, np.int8),
+        prior=np.zeros(size, np.float32),
+        edit_forms=np.zeros(size, np.float32),
+    )
     scores = np.full(size, -np.inf, np.float32)
-    _scan(evidence, _Forms(spellings, contexts, lower_keys, capitals, cues), found, scores, np.empty(_SUFFIX + 1))
+    _scan(
+        evidence, _Forms(spellings, contexts, lower_keys, capitals, cues), found, scores, np.empty(_LONGEST_SUFFIX + 1)
+    )
     order = np.argsort(-scores, 1, kind="stable")
-    return [np.take_along_axis(array, order, 1) for array in found]
+    return Hits(*(np.take_along_axis(array, order, 1) for array in found))
