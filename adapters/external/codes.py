@@ -10,21 +10,24 @@ from evalkit.corpora.tags import NO_FEATURES, features_of, join_features, joint_
 from evalkit.support.digests import digest
 
 _LONGEST_WORD = 100
+_TO_FULL_WIDTH = 0xFEE0  # from an ASCII character's code point
 # Separators, markup and quotes (RDRPOSTagger evaluates its rules as Python) become their full-width twins.
-_DISGUISES = {**{c: chr(ord(c) + 0xFEE0) for c in '/_<>"\\'}, "“": "〝", "”": "〞", " ": "␣"}
+_DISGUISES = {**{c: chr(ord(c) + _TO_FULL_WIDTH) for c in '/_<>"\\'}, "“": "〝", "”": "〞", " ": "␣"}
 _TABLE = str.maketrans(_DISGUISES)
 _HARMLESS = re.compile(r"[A-Za-z]+(\[[a-z]+\])?(=[A-Za-z0-9,]+)?")
 
 
 def disguise(word: str) -> str:
+    """The word without any character that a program could take for syntax, and shortened if it is very long."""
     short = word if len(word) <= _LONGEST_WORD else word[: _LONGEST_WORD // 2] + word[-_LONGEST_WORD // 2 :]
     return re.sub(r"[\s\x00-\x1f\x7f-\x9f\ufeff]", "␣", short).translate(_TABLE)
 
 
 def reveal(lemma: str, form: str) -> str:
+    """A program's lemma for this form, with the disguise undone. If it gave none, the form."""
     if lemma in (disguise(form), "", "_") or len(form) > _LONGEST_WORD:
         return form
-    return lemma.translate({ord(twin): own for own, twin in _DISGUISES.items() if twin not in form})
+    return lemma.translate({ord(twin): original for original, twin in _DISGUISES.items() if twin not in form})
 
 
 @dataclass(frozen=True)
@@ -34,12 +37,14 @@ class Codes:
     names: dict[str, str]
 
     def code(self, tag: str, *, split: bool) -> str:
+        """The tag as a program gets it. With `split`, its POS and each feature are coded apart."""
         if not split:
             return self._code(tag)
         features = "|".join(map(self._code, split_features(features_of(tag))))
         return joint_tag(self._code(pos_of(tag)), features or NO_FEATURES)
 
     def decode(self, answer: str, *, split: bool) -> str:
+        """The inverse of `code`. Raises `KeyError` for a code that was never given out."""
         pos, features, *_ = *answer.split("\t"), NO_FEATURES
         if not split:
             return self.names[pos]

@@ -15,6 +15,8 @@ from evalkit.support.errors import InputError
 
 @dataclass(frozen=True)
 class ImportedModel(Model):
+    """Answers that were read from files, for exactly the texts in those files."""
+
     answers: dict[str, Column]
     """By the digest of the forms that they are for."""
 
@@ -28,6 +30,8 @@ class ImportedModel(Model):
 
 @dataclass(frozen=True)
 class Imported(Adapter):
+    """A system whose answers are in the files at `path`."""
+
     name = "predictions"
     tasks = TASKS
     pace = 0.0
@@ -55,7 +59,10 @@ class Imported(Adapter):
         """Each file, and all of them joined, by the digest of its forms."""
         sources = list_sources(self.path).sources
         texts: dict[str, Corpus] = {}
-        for group in [[source] for source in sources] + [sources] * (len(sources) > 1):
+        groups = [[source] for source in sources]
+        if len(sources) > 1:
+            groups.append(list(sources))
+        for group in groups:
             text = to_layers(read_output(group).corpus, self.pos)
             if len(text.columns) > 1 and texts.setdefault(text.forms.digest, text).digest != text.digest:
                 raise InputError(

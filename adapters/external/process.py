@@ -11,13 +11,15 @@ import psutil
 
 from evalkit.support.errors import InputError
 
-_QUOTED = 1500  # bytes
+_QUOTED_BYTES = 1500
 _UTF8 = {"LC_ALL": "C.UTF-8", "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 class ToolError(InputError):
-    def __init__(self, problem: str, said: str) -> None:
-        super().__init__(f"{problem}. " + (f"Its output ends:\n{said}" if said else "It printed nothing."))
+    """An outside program failed. The message quotes the end of what it printed."""
+
+    def __init__(self, problem: str, messages: str) -> None:
+        super().__init__(f"{problem}. " + (f"Its output ends:\n{messages}" if messages else "It printed nothing."))
 
 
 def run(
@@ -27,7 +29,9 @@ def run(
     stdin: Path | None = None,
     stdout: Path | None = None,
 ) -> str:
-    """Return the end of what the program said. Exiting with 0 proves nothing, so callers quote it too."""
+    """Run a command in a folder for at most `limit` seconds, and return the end of what it printed.
+
+    Raises `ToolError` if it fails. Exiting with 0 proves nothing, so callers quote the messages too."""
     name = Path(command[0]).name
     with TemporaryFile() as log, (stdin or Path(os.devnull)).open("rb") as source:
         with stdout.open("wb") if stdout else nullcontext(log) as sink:
@@ -51,16 +55,16 @@ def run(
                 problem = f"{name} was ended after {limit:g} s; the option time_limit allows more"
             finally:
                 end(process)
-        log.seek(max(0, log.seek(0, os.SEEK_END) - _QUOTED))
-        said = log.read().decode("utf-8", "replace").strip()
+        log.seek(max(0, log.seek(0, os.SEEK_END) - _QUOTED_BYTES))
+        messages = log.read().decode("utf-8", "replace").strip()
     if problem:
-        raise ToolError(problem, said)
-    return said
+        raise ToolError(problem, messages)
+    return messages
 
 
 def end(process: psutil.Process) -> None:
     """Kill a process and all that it started."""
     with suppress(psutil.NoSuchProcess):
-        for one in [*process.children(recursive=True), process]:
+        for member in [*process.children(recursive=True), process]:
             with suppress(psutil.NoSuchProcess):
-                one.kill()
+                member.kill()

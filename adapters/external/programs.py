@@ -12,13 +12,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evalkit.adapters.external.process import run
-from evalkit.adapters.external.tool import Tagged, Tool, Words
+from evalkit.adapters.external.tool import Sentences, TaggedSentences, Tool
 from evalkit.contract import TASKS, Capabilities, Task
 from evalkit.corpora.tags import joint_tag
 
 Command = list[str | Path]
 Output = tuple[Iterable[tuple[str, str]], str]
 _JAVA = ("java", "-Dfile.encoding=UTF-8", "-XX:+UseSerialGC", "-XX:MaxRAMPercentage=40", "-cp")
+
+# The columns that are read from the programs' output.
+_FORM = 1
+_CONLL09_PREDICTED_POS = 5
+_CONLL09_PREDICTED_FEATURES = 7
+_CONLLU_LEMMA = 2
+_CONLLU_UPOS = 3
+_CONLLU_FEATURES = 5
 
 
 @dataclass(frozen=True)
@@ -30,12 +38,13 @@ class Marmot(Tool):
     splits_tags = True
     how_to_get = "Install Java, get MarMoT's jar, and name it in EVALKIT_MARMOT or the option path."
 
-    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+    def train(self, sentences: TaggedSentences, task: Task, folder: Path) -> str:
         _write(folder / "train", ([f"{word}\t{tag}" for word, tag in s] for s in sentences), "\n")
         is_joint = task.has_features
+        morph_column = "morph-index=2," if is_joint else ""
         options: Command = [
             "--train-file",
-            f"form-index=0,tag-index=1,{'morph-index=2,' * is_joint}train",
+            f"form-index=0,tag-index=1,{morph_column}train",
             "--model-file",
             "model",
         ]
@@ -49,7 +58,7 @@ class Marmot(Tool):
         ]
         return run(command, self.time_limit, folder)
 
-    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
+    def tag(self, sentences: Sentences, model: Path, folder: Path) -> Output:
         _write(folder / "in", sentences, "\n")
         options: Command = [
             "--model-file",
@@ -59,8 +68,12 @@ class Marmot(Tool):
             "--pred-file",
             "out",
         ]
-        said = run([*_JAVA, self.program, "marmot.morph.cmd.Annotator", *options], self.time_limit, folder)
-        return ((row[1], joint_tag(row[5], row[7])) for row in _rows(folder / "out")), said
+        messages = run([*_JAVA, self.program, "marmot.morph.cmd.Annotator", *options], self.time_limit, folder)
+        answers = (
+            (row[_FORM], joint_tag(row[_CONLL09_PREDICTED_POS], row[_CONLL09_PREDICTED_FEATURES]))
+            for row in _rows(folder / "out")
+        )
+        return answers, messages
 
 
 @dataclass(frozen=True)
@@ -71,7 +84,7 @@ class Mate(Tool):
     pace = 450.0
     how_to_get = "Install Java, get Mate's anna jar, and name it in EVALKIT_MATE or the option path."
 
-    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+    def train(self, sentences: TaggedSentences, task: Task, folder: Path) -> str:
         self._write(folder / "train", sentences)
         return run(
             [*_JAVA, self.program, "is2.tag.Tagger", "-train", "train", "-model", "model"],
@@ -79,14 +92,14 @@ class Mate(Tool):
             folder,
         )
 
-    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
+    def tag(self, sentences: Sentences, model: Path, folder: Path) -> Output:
         self._write(folder / "in", [[(word, "_") for word in sentence] for sentence in sentences])
         options: Command = ["-model", model / "model", "-test", "in", "-out", "out"]
-        said = run([*_JAVA, self.program, "is2.tag.Tagger", *options], self.time_limit, folder)
-        return ((row[1], row[5]) for row in _rows(folder / "out")), said
+        messages = run([*_JAVA, self.program, "is2.tag.Tagger", *options], self.time_limit, folder)
+        return ((row[_FORM], row[_CONLL09_PREDICTED_POS]) for row in _rows(folder / "out")), messages
 
     @staticmethod
-    def _write(path: Path, sentences: Tagged) -> None:
+    def _write(path: Path, sentences: TaggedSentences) -> None:
         rows = (
             [f"{n}\t{word}\t_\t_\t{tag}\t_\t_\t_\t0\t0\t_\t_\t_\t_" for n, (word, tag) in enumerate(s, 1)]
             for s in sentences
@@ -108,16 +121,16 @@ class OpenNlp(Tool):
     def version(self) -> str:
         return _opennlp_version(self.program)
 
-    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+    def train(self, sentences: TaggedSentences, task: Task, folder: Path) -> str:
         _write(folder / "train", ([f"{word}_{tag}" for word, tag in s] for s in sentences), " ")
         options: Command = ["-model", "model", "-lang", "und", "-data", "train", "-encoding", "UTF-8"]
         return run([self.program, "POSTaggerTrainer", *options], self.time_limit, folder)
 
-    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
+    def tag(self, sentences: Sentences, model: Path, folder: Path) -> Output:
         _write(folder / "in", sentences, " ")
         shutil.copy(model / "model", folder)  # Debian's script splits its arguments at spaces
-        said = run([self.program, "POSTagger", "model"], self.time_limit, folder, folder / "in", folder / "out")
-        return _tokens(folder / "out", "_"), said
+        messages = run([self.program, "POSTagger", "model"], self.time_limit, folder, folder / "in", folder / "out")
+        return _tokens(folder / "out", "_"), messages
 
 
 @cache
@@ -138,14 +151,14 @@ class Lapos(Tool):
     def files(self, program: Path) -> Sequence[Path]:
         return [program / "lapos-learn", program / "lapos"]
 
-    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+    def train(self, sentences: TaggedSentences, task: Task, folder: Path) -> str:
         _write(folder / "train", ([f"{word}/{tag}" for word, tag in s] for s in sentences), " ")
         return run([self.program / "lapos-learn", "-m", ".", "train"], self.time_limit, folder)
 
-    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
+    def tag(self, sentences: Sentences, model: Path, folder: Path) -> Output:
         _write(folder / "in", sentences, " ")
-        said = run([self.program / "lapos", "-m", model], self.time_limit, folder, folder / "in", folder / "out")
-        return _tokens(folder / "out", "/"), said
+        messages = run([self.program / "lapos", "-m", model], self.time_limit, folder, folder / "in", folder / "out")
+        return _tokens(folder / "out", "/"), messages
 
 
 @dataclass(frozen=True)
@@ -159,18 +172,18 @@ class RdrPosTagger(Tool):
     def files(self, program: Path) -> Sequence[Path]:
         return [program / "pSCRDRtagger" / "RDRPOSTagger.py", *sorted(program.glob("*/*.py"))]
 
-    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+    def train(self, sentences: TaggedSentences, task: Task, folder: Path) -> str:
         _write(folder / "train", ([f"{word}/{tag}" for word, tag in s] for s in sentences), " ")
-        said = self._run("train", folder / "train")
+        messages = self._run("train", folder / "train")
         if (folder / "train.RDR").exists():
             for suffix in ("RDR", "DICT"):
                 (folder / f"train.{suffix}").rename(folder / f"model.{suffix}")
-        return said
+        return messages
 
-    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
+    def tag(self, sentences: Sentences, model: Path, folder: Path) -> Output:
         _write(folder / "in", sentences, " ")
-        said = self._run("tag", model / "model.RDR", model / "model.DICT", folder / "in")
-        return _tokens(folder / "in.TAGGED", "/"), said
+        messages = self._run("tag", model / "model.RDR", model / "model.DICT", folder / "in")
+        return _tokens(folder / "in.TAGGED", "/"), messages
 
     def _run(self, *arguments: str | Path) -> str:
         return run([sys.executable, "RDRPOSTagger.py", *arguments], self.time_limit, self.program / "pSCRDRtagger")
@@ -197,17 +210,23 @@ class UdPipe(Tool):
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
         return tuple(layer for layer in ("pos", "joint", "lemma") if layer in available)
 
-    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
+    def train(self, sentences: TaggedSentences, task: Task, folder: Path) -> str:
         return self._run("train", sentences, folder / "model", folder)
 
-    def tag(self, sentences: Words, model: Path, folder: Path) -> Output:
-        said = self._run("apply", [[(word, "_\t_\t_") for word in s] for s in sentences], model / "model", folder)
-        return ((row[1], f"{row[3]}\t{row[5]}\t{row[2]}") for row in _rows(folder / "out")), said
+    def tag(self, sentences: Sentences, model: Path, folder: Path) -> Output:
+        messages = self._run("apply", [[(word, "_\t_\t_") for word in s] for s in sentences], model / "model", folder)
+        rows = _rows(folder / "out")
+        answers = ((row[_FORM], f"{row[_CONLLU_UPOS]}\t{row[_CONLLU_FEATURES]}\t{row[_CONLLU_LEMMA]}") for row in rows)
+        return answers, messages
 
-    def _run(self, action: str, sentences: Tagged, model: Path, folder: Path) -> str:
+    def _run(self, action: str, sentences: TaggedSentences, model: Path, folder: Path) -> str:
         """In a process of its own, so that it can be ended."""
-        row = "{0}\t{1}\t{4}\t{2}\t_\t{3}\t_\t_\t_\t_"
-        rows = ([row.format(n, word, *answer.split("\t")) for n, (word, answer) in enumerate(s, 1)] for s in sentences)
+
+        def conllu_row(number: int, word: str, answer: str) -> str:
+            pos, features, lemma, *_ = answer.split("\t")
+            return f"{number}\t{word}\t{lemma}\t{pos}\t_\t{features}\t_\t_\t_\t_"
+
+        rows = ([conllu_row(n, word, answer) for n, (word, answer) in enumerate(s, 1)] for s in sentences)
         _write(folder / "in", rows, "\n")
         script = Path(__file__).with_name("udpipe_script.py")
         return run([self.program, "-P", script, action, model], self.time_limit, folder)
@@ -224,4 +243,6 @@ def _rows(path: Path) -> Iterator[list[str]]:
 
 
 def _tokens(path: Path, separator: str) -> Iterator[tuple[str, str]]:
-    yield from (token.rpartition(separator)[::2] for token in path.read_text("utf-8", "replace").split())
+    for token in path.read_text("utf-8", "replace").split():
+        word, _, tag = token.rpartition(separator)
+        yield word, tag

@@ -21,14 +21,17 @@ from evalkit.support import serialization
 from evalkit.support.digests import content_digest, digest
 from evalkit.support.errors import InputError
 
-Words = list[list[str]]
-Tagged = list[list[tuple[str, str]]]
+Sentences = list[list[str]]
+TaggedSentences = list[list[tuple[str, str]]]
 
 _LONGEST_SENTENCE = 900
+_LEMMA_FIELD = 2  # a multitask program answers with the POS, the features and the lemma
 
 
 @dataclass(frozen=True)
 class Tool(NeedsInstalling):
+    """An outside program as a system. A subclass says how to call it, in `train` and `tag`."""
+
     capabilities = Capabilities(needs_trust=True)
     splits_tags: ClassVar[bool] = False
     """Whether the program takes a tag's POS and features apart. A multitask one gets the lemma after them."""
@@ -43,22 +46,24 @@ class Tool(NeedsInstalling):
         require(self.time_limit > 0, "time_limit must be positive")
 
     @abstractmethod
-    def train(self, sentences: Tagged, task: Task, folder: Path) -> str:
-        """Leave the program's model in the folder, under names that start with `model`. Return what it said."""
+    def train(self, sentences: TaggedSentences, task: Task, folder: Path) -> str:
+        """Leave the program's model in the folder, under names that start with `model`. Return what it printed."""
 
     @abstractmethod
-    def tag(self, sentences: Words, model: Path, folder: Path) -> tuple[Iterable[tuple[str, str]], str]:
-        """Each word as the program gives it back, with its tag; and what the program said."""
+    def tag(self, sentences: Sentences, model: Path, folder: Path) -> tuple[Iterable[tuple[str, str]], str]:
+        """Each word as the program gives it back, with its tag; and what the program printed."""
 
     def files(self, program: Path) -> Sequence[Path]:
         """What the program's version is a hash of."""
         return [program]
 
     def installed(self) -> Path | None:
+        """Where the program is if the user names no path, or None."""
         return None
 
     @property
     def program(self) -> Path:
+        """Where the program is. Raises an error that says how to get it, if it is not there."""
         named = os.environ.get(f"EVALKIT_{self.name.upper()}")
         program = self.path or (Path(named).absolute() if named else self.installed())
         if not program or not all(file.exists() for file in self.files(program)):
@@ -66,6 +71,7 @@ class Tool(NeedsInstalling):
         return program
 
     def version(self) -> str:
+        """What tells this build of the program from others."""
         return f"{self.name} with the hash {digest([content_digest(file) for file in self.files(self.program)])[:12]}"
 
     def obstacle(self) -> str | None:
@@ -83,8 +89,11 @@ class Tool(NeedsInstalling):
         return bound_to(cls, ToolModel)
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        layers = [layer for layer in ("joint", "pos") if layer in corpus][:1] + ["lemma"] * ("lemma" in corpus)
-        corpus, codes = corpus.without_gaps(layers[0]), Codes({})
+        layers = [layer for layer in ("joint", "pos") if layer in corpus][:1]  # a joint tag includes the POS
+        if "lemma" in corpus:
+            layers.append("lemma")
+        corpus = corpus.without_gaps(layers[0])
+        codes = Codes({})
         tags = corpus.get("joint" if "joint" in corpus else "pos")
         labels = tags.map(partial(codes.code, split=self.splits_tags))
         if self.capabilities.multitask:
@@ -94,14 +103,16 @@ class Tool(NeedsInstalling):
         folder = trainer.scratch() / "training"
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        said = self.train([list(zip(*pair, strict=True)) for pair in pairs], task, folder)
+        messages = self.train([list(zip(*pair, strict=True)) for pair in pairs], task, folder)
         if not any(file.stat().st_size for file in folder.glob("model*")):
-            raise ToolError(f"{self.name} wrote no model", said)
+            raise ToolError(f"{self.name} wrote no model", messages)
         return bound_to(type(self), ToolModel)(str(self.program), self.time_limit, layers, codes, [folder])
 
 
 @dataclass(frozen=True)
 class ToolModel(Model):
+    """The files that a program wrote in training, and the codes of its tags."""
+
     adapter: ClassVar[type[Tool]]
 
     program: str
@@ -115,27 +126,29 @@ class ToolModel(Model):
         tool = self.adapter(Path(self.program) if Path(self.program).exists() else None, self.time_limit)
         words = text.forms.map(disguise)
         with TemporaryDirectory() as folder:
-            output, said = tool.tag(_pieces(text, words), self.folder[0].absolute(), Path(folder))
+            output, messages = tool.tag(_pieces(text, words), self.folder[0].absolute(), Path(folder))
             try:
                 pairs = list(output)
             except (OSError, IndexError, ValueError):
-                raise ToolError(f"{tool.name} wrote no output that can be read", said) from None
-        for place, (word, (echo, _)) in enumerate(zip(words.strings(), pairs, strict=False), 1):
+                raise ToolError(f"{tool.name} wrote no output that can be read", messages) from None
+        for number, (word, (echo, _)) in enumerate(zip(words.strings(), pairs, strict=False), 1):
             if word != echo:
-                raise ToolError(f"{tool.name} gave back {echo!r} as word {place:,}, which is {word!r}", said)
+                raise ToolError(f"{tool.name} gave back {echo!r} as word {number:,}, which is {word!r}", messages)
         if len(pairs) != len(text):
-            raise ToolError(f"{tool.name} gave back {len(pairs):,} of {len(text):,} words", said)
+            raise ToolError(f"{tool.name} gave back {len(pairs):,} of {len(text):,} words", messages)
         answers = Column.of(answer for _, answer in pairs)
         columns: dict[Task, Column] = {}
         if "lemma" in self.layers:
-            columns[Task.LEMMA] = answers.zip(text.forms, lambda answer, form: reveal(answer.split("\t")[2], form))
+            columns[Task.LEMMA] = answers.zip(
+                text.forms, lambda answer, form: reveal(answer.split("\t")[_LEMMA_FIELD], form)
+            )
         try:
             if "joint" in self.layers:
                 columns[Task.JOINT] = answers.map(partial(self.codes.decode, split=tool.splits_tags))
             if self.layers[0] != "lemma":
                 columns[Task.POS] = answers.map(lambda answer: pos_of(self.codes.decode(answer, split=False)))
         except KeyError as tag:
-            raise ToolError(f"{tool.name} gave {tag}, which is no tag that it was trained on", said) from None
+            raise ToolError(f"{tool.name} gave {tag}, which is no tag that it was trained on", messages) from None
         return columns
 
     def save(self, folder: Path) -> None:
@@ -148,7 +161,7 @@ class ToolModel(Model):
         return replace(serialization.load(cls, folder), folder=[folder])
 
 
-def _pieces(corpus: Corpus, column: Column) -> Words:
+def _pieces(corpus: Corpus, column: Column) -> Sentences:
     """Sentences, with long ones cut up: Lapos would drop their ends."""
     sentences = corpus.with_columns(form=column).sentences()
     return [s[start : start + _LONGEST_SENTENCE] for s in sentences for start in range(0, len(s), _LONGEST_SENTENCE)]

@@ -5,20 +5,20 @@ from pathlib import Path
 
 
 def main(action: str, model: str) -> None:
+    """Apply the model at this path if `action` is `apply`, and else train it."""
     from ufal import udpipe
 
-    text, error = Path("in").read_text("utf-8"), udpipe.ProcessingError()
+    text = Path("in").read_text("utf-8")
+    error = udpipe.ProcessingError()
     if action == "apply":
         if (loaded := udpipe.Model.load(model)) is None:
             sys.exit(f"cannot load {model}")
         pipeline = udpipe.Pipeline(loaded, "conllu", udpipe.Pipeline.DEFAULT, udpipe.Pipeline.NONE, "conllu")
         Path("out").write_text(pipeline.process(text, error), "utf-8")
     else:
-        reader, sentences, sentence = (
-            udpipe.InputFormat.newConlluInputFormat(),
-            udpipe.Sentences(),
-            udpipe.Sentence(),
-        )
+        reader = udpipe.InputFormat.newConlluInputFormat()
+        sentences = udpipe.Sentences()
+        sentence = udpipe.Sentence()
         reader.setText(text)
         while reader.nextSentence(sentence, error):
             sentences.append(sentence)
