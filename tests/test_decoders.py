@@ -13,10 +13,12 @@ from evalkit.adapters import flors, maxent, perceptron
 from evalkit.adapters.crf import Crf, cascade
 from evalkit.adapters.lat import ranker
 from evalkit.adapters.linear import beam
-from evalkit.adapters.linear.model import Chosen
-from evalkit.adapters.linear.weights import bigram, trigram
+from evalkit.adapters.linear.model import RankedTags
+from evalkit.adapters.linear.proposals import Proposals, propose
+from evalkit.adapters.linear.tagset import Tagset
+from evalkit.adapters.linear.weights import Features, Weights, bigram, trigram
 from evalkit.adapters.markov import viterbi
-from evalkit.adapters.markov.lexicon import Lattice
+from evalkit.adapters.markov.lexicon import PossibleTags
 from evalkit.adapters.tnt import TnT
 from evalkit.adapters.tree import Tree
 from evalkit.candidates import Attested, gold_places
@@ -46,7 +48,7 @@ def test_viterbi_finds_the_likeliest_path(seed, length, tagger):
     transitions = tagger.learn(training.only(), training["pos"], 0).transitions
     emissions = random.random((length, len(TAGS))) + 0.01
     states = np.tile(2 * np.arange(len(TAGS), dtype=np.int32), length)
-    lattice = Lattice(np.arange(length + 1) * len(TAGS), states, emissions.ravel())
+    possible = PossibleTags(np.arange(length + 1) * len(TAGS), states, emissions.ravel())
 
     def transition(a, b, c):
         context = viterbi.context_of(transitions, a, b)
@@ -60,7 +62,7 @@ def test_viterbi_finds_the_likeliest_path(seed, length, tagger):
         steps = trigrams([2 * tag for tag in path], 2 * BOUNDARY)
         return np.prod([transition(*step) for step in steps]) * emissions[range(length), path].prod()
 
-    found = viterbi.decode(np.arange(length, dtype=np.int32), np.array([0, length]), lattice, transitions, 1e30) // 2
+    found = viterbi.decode(np.arange(length, dtype=np.int32), np.array([0, length]), possible, transitions, 1e30) // 2
     assert probability(tuple(found)) == pytest.approx(max(map(probability, paths(length))))
     assert sum(transition(0, 2, c) for c in range(2 * BOUNDARY + 1)) <= 1.001
 
@@ -78,7 +80,7 @@ class Linear:
         self.words, self.proposals = words._replace(offsets=np.array([0, length])), state.proposals(corpus)
         self.gold = tuple(words.tags[:length])
 
-    def own(self, word, tag):
+    def word_score(self, word, tag):
         parts = self.tagset.parts[self.tagset.offsets[tag] : self.tagset.offsets[tag + 1]]
         rows = self.words.features[word]
         weights = self.weights.values[rows[:, None] + [*parts, self.tagset.n_parts + tag]]
@@ -92,7 +94,7 @@ class Linear:
 
     def total(self, path, triples=slice(None)):
         steps = trigrams(path)
-        score = sum(self.own(*word) for word in enumerate(path)) + sum(self.pair(b, c) for _, b, c in steps)
+        score = sum(self.word_score(*word) for word in enumerate(path)) + sum(self.pair(b, c) for _, b, c in steps)
         return score + sum(self.triple(*step) for step in steps[triples])
 
     def crf(self, path, order):
@@ -102,22 +104,25 @@ class Linear:
         total = 0
         for word, ((a, b, tag), (*_, after)) in enumerate(zip(trigrams(path), trigrams(path)[1:], strict=False)):
             scores = [
-                self.own(word, c) + self.pair(b, c) + self.triple(a, b, c) + both_sides * self.pair(c, after)
+                self.word_score(word, c)
+                + self.pair(b, c)
+                + self.triple(a, b, c)
+                + (self.pair(c, after) if both_sides else 0)
                 for c in range(len(TAGS))
             ]
             total += scores[tag] - logsumexp(scores)
         return total
 
     def decoded(self, decode, *search):
-        chosen = self.chosen = Chosen.new(self.length)
+        nbest = self.nbest = RankedTags.new(self.length)
         decode(
             self.weights,
             self.tagset,
             self.words._replace(tags=np.full(4, BOUNDARY, np.int32)),
             *search,
-            chosen,
+            nbest,
         )
-        return tuple(chosen.tags[:, 0])
+        return tuple(nbest.tags[:, 0])
 
 
 def assert_follows_gradient(values, learn, objective, step=STEP):
@@ -142,9 +147,9 @@ def test_the_crf_finds_the_best_path(seed, length, order):
     found = model.decoded(cascade.decode, cascade.Cascade.new(model.proposals, len(model.proposals.tags), order, 0.0))
     assert found == max(paths(length), key=lambda path: model.crf(path, order))
     probabilities = softmax([model.crf(path, order) for path in paths(length)])
-    for word, (tags, given_chances) in enumerate(zip(*model.chosen, strict=True)):
+    for word, (tags, predicted) in enumerate(zip(*model.nbest, strict=True)):
         marginals = np.bincount(np.array(paths(length))[:, word], probabilities)
-        assert np.allclose(np.bincount(tags, given_chances, len(TAGS)), marginals, atol=1e-5)
+        assert np.allclose(np.bincount(tags, predicted, len(TAGS)), marginals, atol=1e-5)
 
 
 @given(seeds, st.integers(1, 4), st.sampled_from([beam.GLOBAL, beam.LOCAL, beam.BOTH_SIDES]))
@@ -189,6 +194,69 @@ def test_the_perceptron_update_is_the_gradient_of_its_hinge_loss():
     )
 
 
+@given(seeds, st.integers(2, 6), st.sampled_from([0.5, 2.0, np.inf]))
+def test_branch_and_bound_proposes_the_best_tags(seed, max_candidates, margin):
+    random = np.random.default_rng(seed)
+    names = [f"{pos}\t{features}" for pos in "NV" for features in ("_", "A=x", "A=y", "B=x", "A=x|B=y", "A=y|B=x")]
+    corpus = Corpus.of([["w"] * len(names)], pos=[names])
+    tagset = Tagset.of(corpus.forms, corpus["pos"])
+    weights = Weights.new(len(corpus), tagset, 1.0)
+    weights.values[:] = random.normal(0, 1, len(weights.values))
+    features = Features(np.ones(1, np.int32), np.ones(1, np.float32))
+    proposals = Proposals.new(1, max_candidates, margin, tagset)
+    propose(weights, tagset, features, 0, tagset.n_tags, proposals, 0)
+
+    part_scores = weights.values[1:].astype(float)
+    scores = [part_scores[parts].sum() for parts in np.split(tagset.parts, tagset.offsets[1:-1])[:-1]]
+    coarse_scores = part_scores[tagset.coarse_of(np.arange(tagset.n_tags))]
+    ranked = [tag for tag in np.argsort(scores)[::-1] if coarse_scores[tag] >= coarse_scores.max() - margin]
+    expected = [tag for tag in ranked if scores[tag] >= scores[ranked[0]] - margin][:max_candidates]
+    assert proposals.tags[0, : proposals.counts[0]].tolist() == expected
+
+
+def test_the_early_update_follows_the_gradient_of_the_pruned_softmax():
+    model = Linear(5)
+    tagset, values = model.tagset, model.weights.values
+    features = Features(model.words.features[0], model.words.values[0])
+    proposals = Proposals.new(1, 1, np.inf, tagset)
+
+    def score(tag, whole):
+        parts = tagset.parts[tagset.offsets[tag] : tagset.offsets[tag + 1]]
+        columns = [tagset.n_parts + tag] if whole else parts
+        return values[features.rows[:, None] + columns].sum(1, dtype=float) @ (features.values * (features.rows != 0))
+
+    gold, _, best = sorted(range(len(TAGS)), key=lambda tag: score(tag, whole=False))
+    # Pruning reads only the parts, but the update moves the whole tags' weights too. At 0 they change no score.
+    for tag in (gold, best):
+        values[features.rows + tagset.n_parts + tag] = 0
+
+    def objective():
+        scores = [score(tag, whole=False) + score(tag, whole=True) for tag in (gold, best)]
+        return scores[0] - logsumexp(scores)
+
+    assert_follows_gradient(
+        values,
+        lambda: propose(model.weights, tagset, features, model.words.forms[0], gold, proposals, 0),
+        objective,
+    )
+    assert proposals.tags[0].tolist() == [best, gold]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_flors_finds_the_best_tag(seed):
+    corpus = Corpus.of([["ab", "b", "Cb"]], pos=[["A", "B", "C"]])
+    model = flors.Flors(epochs=1).learn(corpus.only(), corpus["pos"], 0)
+    values = model.weights.values
+    values[:] = np.random.default_rng(seed).normal(0, 1, len(values))
+    words = model.words(corpus, corpus["pos"].codes.copy(), model.online)
+    features, _ = model.scratch(words)
+    for word, predicted in enumerate(model.predict(corpus.only(), None).strings()):
+        n = flors.window_features(words, word, model.weights.size, features)
+        rows = features.rows[:n]
+        scores = [values[rows + tag] @ (features.values[:n] * (rows != 0)) for tag in range(3)]  # row 0 is none
+        assert predicted == model.tags[np.argmax(scores)]
+
+
 def test_the_flors_gradient():
     corpus = Corpus.of([["ab", "b", "Cb"]], pos=[["A", "B", "C"]])
     model = flors.Flors(epochs=1).learn(corpus.only(), corpus["pos"], 0)
@@ -198,13 +266,13 @@ def test_the_flors_gradient():
     features, proposals = model.scratch(words)
 
     def objective():
-        n = flors.gather(words, 1, weights.size, features)
+        n = flors.window_features(words, 1, weights.size, features)
         scores = [values[features.rows[:n] + tag] @ features.values[:n] for tag in range(3)]
         return scores[1] - max(scores[0] + 1, scores[1], scores[2] + 1)
 
     assert_follows_gradient(
         values,
-        lambda: flors.visit(weights, model.tagset, words, np.array([1]), features, proposals),
+        lambda: flors.learn_or_tag(weights, model.tagset, words, np.array([1]), features, proposals),
         objective,
     )
 
@@ -214,18 +282,18 @@ def test_the_ranker_gradient():
     attested = Attested.of(corpus)
     found, table = attested.candidates(corpus.forms.vocabulary), np.full((4096, 2), 1e4, np.float32)
     words, gold, scratch = (
-        ranker.words_of(corpus, corpus.get("pos"), attested),
+        ranker.input_of(corpus, corpus.get("pos"), attested),
         gold_places(corpus, found),
-        ranker.Scratch.new(),
+        ranker.CandidateFeatures.new(),
     )
-    table[:, 0] = np.random.default_rng(0).normal(0, 0.1, len(table))
+    table[:, ranker.WEIGHT] = np.random.default_rng(0).normal(0, 0.1, len(table))
 
     def objective():
         ranker.score(words, found, 0, gold[0], False, table, scratch)
         return scratch.scores[gold[0]] - logsumexp(scratch.scores)
 
     assert_follows_gradient(
-        table[:, 0],
+        table[:, ranker.WEIGHT],
         lambda: ranker.learn(words, found, gold, np.arange(1), np.zeros(1, bool), table, scratch),
         objective,
         ranker.RATE / 100,

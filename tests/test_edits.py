@@ -39,13 +39,30 @@ def test_an_affix_tuple_cuts_whatever_stands_there():
 
 @given(st.lists(st.tuples(words, words), min_size=1, max_size=12), st.lists(words, min_size=1, max_size=5))
 def test_the_kernel_finds_the_lemmas_that_python_spells(pairs, new):
-    lexicon = Attested.of(Corpus.of([[form for form, _ in pairs]], lemma=[[lemma for _, lemma in pairs]]))
+    attested = Attested.of(Corpus.of([[form for form, _ in pairs]], lemma=[[lemma for _, lemma in pairs]]))
     forms = Column.of([*new, *(form for form, _ in pairs)])
-    found = lexicon.candidates(forms.vocabulary)
-    for place in range(WIDTH):
-        spelled = lexicon.guesses(forms, found, np.eye(WIDTH)[[place] * len(forms)], None).answer
-        keys = found.lemma[forms.codes, place]
+    found = attested.candidates(forms.vocabulary)
+    for slot in range(WIDTH):
+        spelled = attested.guesses(forms, found, np.eye(WIDTH)[[slot] * len(forms)], None).answer
+        keys = found.lemma[forms.codes, slot]
         assert (keys_of(spelled.strings()) == keys)[keys != 0].all()
+
+
+def test_the_index_of_cues_misses_no_edit_that_fits():
+    pairs = {
+        "rosam": "rosa",
+        "gespielt": "spielen",
+        "umgeschaut": "umschauen",
+        "went": "go",
+        "unklar": "klar",
+        "a": "a",
+    }
+    attested = Attested.of(Corpus.of([list(pairs)], lemma=[list(pairs.values())]))
+    edits = [Edit.from_label(label) for label in attested.edits[:-1]]
+    forms = (*pairs, "portam", "gemacht", "angebaut", "bent", "ungut", "Ungetam", "m")
+    for form, keys in zip(forms, attested.candidates(forms).lemma, strict=True):
+        lemmas = [lemma for edit in edits if (lemma := edit.apply(form.lower()))]  # no lemma has a capital
+        assert set(keys[keys != 0]) == set(keys_of(lemmas))
 
 
 def test_evidence_for_a_form_leaves_that_form_out():
@@ -63,5 +80,5 @@ def test_every_training_lemma_is_a_candidate():
 
 
 def test_threads_find_the_same_candidates():
-    lexicon, forms = Attested.of(demo()), demo().forms.vocabulary + demo("prose").forms.vocabulary
-    assert all(map(np.array_equal, lexicon.candidates(forms), lexicon.candidates(forms, threads=3)))
+    attested, forms = Attested.of(demo()), demo().forms.vocabulary + demo("prose").forms.vocabulary
+    assert all(map(np.array_equal, attested.candidates(forms), attested.candidates(forms, threads=3)))
