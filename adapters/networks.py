@@ -15,6 +15,7 @@ _DEVELOPMENT_WORDS = 5000
 
 
 def network_capabilities(strength: int) -> Capabilities:
+    """The capabilities that all networks share, with this strength in a vote."""
     return Capabilities(
         multitask=True, predicts_categories=True, uses_development=True, is_network=True, strength=strength
     )
@@ -36,25 +37,32 @@ class LemmaTag(Settings, UsesVectors):
         return TrainedNetwork
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        from evalkit.lemmatag.hints import Knowledge
+        from evalkit.lemmatag.features import FeatureExtractor
         from evalkit.lemmatag.model import TrainedNetwork
         from evalkit.lemmatag.training import train
 
         part, development = with_development(corpus, self.development, _DEVELOPMENT_WORDS, trainer.seed)
-        if part is not corpus:  # a model of its own, which composites can test on the held-out sentences
+        if part is not corpus:
+            # The trainer stores the network as a separate model, so composites can test it on the held-out sentences.
             inner = trainer.model(trainer.fit(self, task, replace(part, development=development)))
             assert isinstance(inner, TrainedNetwork)
-            return inner.knowing_lemmas_of(corpus)
+            return inner.with_lemmas_of(corpus)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        knowledge = Knowledge(None, self.resources(trainer), *self.pretrained(trainer))
-        return train(corpus, replace(settings, epochs=self.epochs_for(len(corpus))), knowledge, trainer)
+        resources = self.resources(trainer)
+        encoder_key, is_frozen = self.pretrained(trainer)
+        extractor = FeatureExtractor(attested=None, resources=resources, encoder_key=encoder_key, is_frozen=is_frozen)
+        return train(corpus, replace(settings, epochs=self.epochs_for(len(corpus))), extractor, trainer)
 
     def pretrained(self, trainer: Trainer) -> tuple[str | None, bool]:
         """The key of its pretrained encoder, and whether that is frozen."""
         return None, True
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
-        wanted = {"corpus": available, "tasks": ()}[self.learn] if isinstance(self.learn, str) else self.learn
+        wanted: Collection[str]
+        if isinstance(self.learn, str):
+            wanted = {"corpus": available, "tasks": ()}[self.learn]  # outside a run, the only task is this one
+        else:
+            wanted = self.learn
         layers = {task.layer, *wanted} & {Task(name).layer for name in self.tasks} & set(available)
         if self.separate:
             layers = {"lemma"} if task == Task.LEMMA else layers - {"lemma"}
@@ -63,14 +71,17 @@ class LemmaTag(Settings, UsesVectors):
         return tuple(layer for layer in ("pos", "joint", "lemma") if layer in layers)
 
     def in_run(self, task: Task, tasks: Sequence[Task], others: Sequence[Adapter]) -> Adapter:
-        layers: Any = tuple(sorted({task.layer for task in tasks}))
+        layers: Any = tuple(sorted({run_task.layer for run_task in tasks}))
         return replace(self, learn=layers) if self.learn == "tasks" else self
 
     def needs(self) -> Needs:
-        return Needs(self.threads, self.time_limit or inf, (self.development, _DEVELOPMENT_WORDS))
+        return Needs(
+            cores=self.threads, most_seconds=self.time_limit or inf, development=(self.development, _DEVELOPMENT_WORDS)
+        )
 
     def effort(self, task: Task, words: int) -> float:
-        return self.pace * self.epochs_for(words) * words / 1e6 * (self.hidden / type(self).hidden) ** 2
+        relative_width = self.hidden / type(self).hidden  # `pace` holds for the default width
+        return self.pace * self.epochs_for(words) * words / 1e6 * relative_width**2
 
 
 @dataclass(frozen=True)

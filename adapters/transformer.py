@@ -12,6 +12,11 @@ from evalkit.contract import Task, Trainer, require
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError, extra
 
+_EPOCHS_SHARE = 0.7  # of LemmaTag's epochs, since pretrained vectors leave less to learn
+_LEAST_EPOCHS = 4
+_ENCODER_SPEED = 600  # words a second, roughly
+_TRAINING_PASS_COST = 3  # a forward and a backward pass, counted in forward passes
+
 
 @dataclass(frozen=True)
 class Transformer(LemmaTag, NeedsInstalling):
@@ -25,6 +30,7 @@ class Transformer(LemmaTag, NeedsInstalling):
     encoder_layers: int = 0
     """So many of its lower layers are used; 0 takes two thirds, since the top ones know less of morphology."""
     fine_tune: bool = False
+    """Train the encoder too. Otherwise it is frozen, and reads each sentence only once."""
 
     hidden: int = 256
 
@@ -35,29 +41,32 @@ class Transformer(LemmaTag, NeedsInstalling):
     def pretrained(self, trainer: Trainer) -> tuple[str | None, bool]:
         from evalkit.resources.encoder import install
 
-        what = ["encoder", self.installed_version(), self.encoder_layers]
-        return trainer.keep(what, lambda new: install(str(self.encoder), self.encoder_layers, new)), not self.fine_tune
+        description = ["encoder", self.installed_version(), self.encoder_layers]
+        key = trainer.keep(description, lambda folder: install(str(self.encoder), self.encoder_layers, folder))
+        return key, not self.fine_tune
 
     def epochs_for(self, words: int) -> int:
-        return self.epochs or max(4, round(super().epochs_for(words) * 0.7))
+        return self.epochs or max(_LEAST_EPOCHS, round(super().epochs_for(words) * _EPOCHS_SHARE))
 
     def effort(self, task: Task, words: int) -> float:
-        return super().effort(task, words) + words / 600 * (3 * self.epochs_for(words) if self.fine_tune else 1)
+        passes = _TRAINING_PASS_COST * self.epochs_for(words) if self.fine_tune else 1
+        return super().effort(task, words) + words / _ENCODER_SPEED * passes
 
     def obstacle(self) -> str | None:
         try:
             with extra("transformer", "transformer runs a pretrained encoder"):
-                find_spec("transformers") or import_module("transformers")
+                if not find_spec("transformers"):  # importing it is slow, so that is done only to get the error
+                    import_module("transformers")
         except InputError as error:
             return str(error)
         return None
 
     def installed_version(self) -> str:
-        return content_digest(self.encoder) if isinstance(self.encoder, Path) else _on_the_hub(self.encoder)
+        return content_digest(self.encoder) if isinstance(self.encoder, Path) else _hub_version(self.encoder)
 
 
 @cache
-def _on_the_hub(name: str) -> str:
+def _hub_version(name: str) -> str:
     """The name with its commit. Without the network, the hub's client answers from its own cache."""
     try:
         from huggingface_hub import hf_hub_download

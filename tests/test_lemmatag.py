@@ -7,9 +7,9 @@ from helpers import TINY_NETWORK, accuracy, demo
 
 from evalkit.adapters.networks import LemmaTag, LemmaTagPaper
 from evalkit.corpora.corpus import MISSING, Corpus
-from evalkit.lemmatag import decoder, machine, training
-from evalkit.lemmatag.batches import Examples
-from evalkit.lemmatag.hints import Hints
+from evalkit.lemmatag import decoder, hardware, training
+from evalkit.lemmatag.batches import IGNORED, Examples
+from evalkit.lemmatag.features import InputFeatures
 from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.optimizer import LazyAdam
 from evalkit.lemmatag.ragged import Bidirectional, Ragged
@@ -26,8 +26,8 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CU
 def built(settings=PAPER, corpus=None):
     corpus = corpus or demo("news", 8)
     torch.manual_seed(0)
-    vocabulary = Vocabulary.of(corpus, settings, Hints())
-    examples = Examples(corpus, settings, vocabulary, Hints(), CPU)
+    vocabulary = Vocabulary.of(corpus, settings, InputFeatures())
+    examples = Examples(corpus, settings, vocabulary, InputFeatures(), CPU)
     return Network(settings, vocabulary), next(examples.batches([np.arange(corpus.n_sentences)]))
 
 
@@ -100,8 +100,8 @@ def test_words_and_characters_are_summed_and_layers_are_residual():
     encoder = network.eval().encoder
     for parameter in encoder.layers.parameters():
         torch.nn.init.zeros_(parameter)
-    spelled = encoder.speller(encoder.characters(batch.characters), batch.spellings)[1]
-    assert torch.allclose(encoder(batch).outputs, (spelled + encoder.words(batch.words))[batch.type_of])
+    _, from_characters = encoder.speller(encoder.characters(batch.characters), batch.spellings)
+    assert torch.allclose(encoder(batch).outputs, (from_characters + encoder.words(batch.words))[batch.type_of])
 
 
 def test_word_dropout_hides_a_quarter_of_the_words_in_training_only():
@@ -112,39 +112,38 @@ def test_word_dropout_hides_a_quarter_of_the_words_in_training_only():
 
 def test_components_come_from_positions_or_features_or_not_at_all():
     positional = Corpus.of([["a", "b"]], pos=[["NNIS1", "VB-S-"]])
-    assert list(Vocabulary.of(positional, PAPER, Hints()).components) == ["", "|1", "|2", "|3", "|4", "|5"]
-    assert "Case" in Vocabulary.of(demo(), PAPER, Hints()).components
-    assert not Vocabulary.of(demo().only("pos"), PAPER, Hints()).components
-    assert not Vocabulary.of(demo(), replace(PAPER, components=False), Hints()).components
+    assert list(Vocabulary.of(positional, PAPER, InputFeatures()).components) == ["", "|1", "|2", "|3", "|4", "|5"]
+    assert "Case" in Vocabulary.of(demo(), PAPER, InputFeatures()).components
+    assert not Vocabulary.of(demo().only("pos"), PAPER, InputFeatures()).components
+    assert not Vocabulary.of(demo(), replace(PAPER, components=False), InputFeatures()).components
 
 
 def test_the_decoder_attends_to_the_forms_own_characters_and_stops_ten_past_its_length():
     network, batch = built(corpus=Corpus.of([["ab", "abcde"]], lemma=[["a", "b"]]))
     encoded = network.eval().encoder(batch)
-    word, first = (
-        torch.cat([encoded.outputs, encoded.embedded], 1),
-        replace(batch, lemmas=batch.lemmas.clone()),
-    )
-    first.lemmas[1] = -100
+    word = torch.cat([encoded.outputs, encoded.embedded], 1)
+    first = replace(batch, lemmas=batch.lemmas.clone())
+    first.lemmas[1] = IGNORED
     (gradient,) = torch.autograd.grad(
         network.lemmatizer.loss(word.detach(), encoded._replace(outputs=encoded.outputs.detach()), first),
         encoded.characters,
     )
     assert gradient.any(1).tolist() == [True] * 4 + [False] * 7
     network.lemmatizer.output.bias.data[CONTROLS] = 1e3
-    assert (network.choose(batch)["lemmas"] != END).sum(1).tolist() == [12, 15]
+    assert (network.predict(batch)["lemmas"] != END).sum(1).tolist() == [12, 15]
 
 
 def test_lemmas_hold_no_control_symbols_and_copy_unseen_characters():
     codes = {"a": CONTROLS}
-    assert decoder.spell([BEGIN, UNKNOWN, CONTROLS, END], "λaa", "a", codes) == "λa"
-    assert decoder.spell([CONTROLS, END], "λόγος", "a", codes) == "λόγος"
-    assert decoder.spell([END], "aa", "a", codes) == "aa"
+    assert decoder.lemma_from_symbols([BEGIN, UNKNOWN, CONTROLS, END], "λaa", "a", codes) == "λa"
+    assert decoder.lemma_from_symbols([CONTROLS, END], "λόγος", "a", codes) == "λόγος"
+    assert decoder.lemma_from_symbols([END], "aa", "a", codes) == "aa"
 
 
 def test_adam_is_lazy_and_clips_the_global_norm():
     network, batch = built()
-    optimizer, table = LazyAdam(network, 1e-3), network.encoder.words.weight
+    optimizer = LazyAdam(network, 1e-3)
+    table = network.encoder.words.weight
     for words in (batch.words, torch.zeros_like(batch.words)):
         before = table.detach().clone()
         sum(network.losses(replace(batch, words=words)).values()).backward()
@@ -155,12 +154,15 @@ def test_adam_is_lazy_and_clips_the_global_norm():
 
 
 def test_padding_never_changes_a_sequence():
-    layer, lengths = Bidirectional("lstm", 3, 2), np.array([1, 300, 2, 7, 2])
+    layer = Bidirectional("lstm", 3, 2)
+    lengths = np.array([1, 300, 2, 7, 2])
     inputs = torch.randn(lengths.sum(), 3)
     forward, backward = layer(inputs, Ragged(lengths, CPU))
-    for own, left, right in zip(*(part.split(lengths.tolist()) for part in (inputs, forward, backward)), strict=True):
-        assert torch.allclose(left, layer.directions[0](own)[0], atol=1e-5)
-        assert torch.allclose(right, layer.directions[1](own.flip(0))[0].flip(0), atol=1e-5)
+    for sequence, left, right in zip(
+        *(part.split(lengths.tolist()) for part in (inputs, forward, backward)), strict=True
+    ):
+        assert torch.allclose(left, layer.directions[0](sequence)[0], atol=1e-5)
+        assert torch.allclose(right, layer.directions[1](sequence.flip(0))[0].flip(0), atol=1e-5)
 
 
 def test_one_training_serves_all_tasks_unless_separate(trainer):
@@ -176,7 +178,8 @@ def test_a_killed_training_resumes_and_ends_like_an_undisturbed_one(tmp_path):
     def kill(message):
         raise KeyboardInterrupt
 
-    heard, corpus = [], demo("news", 60)
+    heard = []
+    corpus = demo("news", 60)
     with pytest.raises(KeyboardInterrupt):
         StoreTrainer(Store(tmp_path / "a"), 0, kill).fit(DEFAULT, "pos", corpus)
     trainers = StoreTrainer(Store(tmp_path / "a"), 0, heard.append), StoreTrainer(Store(tmp_path / "b"), 0)
@@ -212,12 +215,12 @@ def test_capitals_are_lemmatized_after_lower_case_training_and_senses_are_predic
     corpus = Corpus.of([[f"{s}am", "moc"] for s in stems] * 3, lemma=[[f"{s}a", "moc-1"] for s in stems] * 3)
     lemmas = trainer.predict(trainer.fit(DEFAULT, "lemma", corpus), "lemma", Corpus.of([["Rosam", "MOC", "Жenam"]]))
     assert lemmas.strings() == ["rosa", "moc-1", "жena"]
-    assert Vocabulary.of(corpus, PAPER, Hints()).character_codes()["R"] != UNKNOWN
+    assert Vocabulary.of(corpus, PAPER, InputFeatures()).character_codes()["R"] != UNKNOWN
 
 
 @pytest.mark.parametrize("adapter", [DEFAULT, PAPER])
 def test_bf16_trains(trainer, monkeypatch, adapter):
-    monkeypatch.setattr(machine, "has_fast_bf16", lambda device: True)
+    monkeypatch.setattr(hardware, "has_fast_bf16", lambda device: True)
     if not torch.ops.mkldnn._is_mkldnn_bf16_supported():  # oneDNN's fused LSTM needs the instructions
         monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
     details = trainer.record(trainer.fit(adapter, "pos", demo("news", 20))).details

@@ -28,10 +28,14 @@ def tiny(tmp_path_factory):
 def encoded(monkeypatch):
     from evalkit.resources.encoder import PretrainedEncoder
 
-    sentences, forward = [], PretrainedEncoder.forward
-    monkeypatch.setattr(
-        PretrainedEncoder, "forward", lambda self, text: (sentences.extend(text), forward(self, text))[1]
-    )
+    sentences = []
+    forward = PretrainedEncoder.forward
+
+    def recording_forward(self, text):
+        sentences.extend(text)
+        return forward(self, text)
+
+    monkeypatch.setattr(PretrainedEncoder, "forward", recording_forward)
     return sentences
 
 
@@ -47,9 +51,12 @@ def test_every_word_gets_its_own_pieces_however_long_the_sentence(tiny):
     sentences = [["ab", "\u200b", "c"], ["d", "efg"] * 60, ["h" * 5000, "[SEP]"]]
     vectors = encoder(sentences)
     assert vectors.shape == (125, 16) and vectors.isfinite().all()
-    owned = [(w, p) for window in encoder._windows(sentences) for p, w in zip(*window, strict=True) if 3 <= w < 123]
+    word_pieces = [
+        (w, p) for window in encoder._windows(sentences) for p, w in zip(*window, strict=True) if 3 <= w < 123
+    ]
     spelled = [
-        "".join(encoder.tokenizer.convert_ids_to_tokens([p for w, p in owned if w == word])) for word in range(3, 123)
+        "".join(encoder.tokenizer.convert_ids_to_tokens([p for w, p in word_pieces if w == word]))
+        for word in range(3, 123)
     ]
     assert spelled == ["d", "e##f##g"] * 60
     direct = encoder.model(**encoder.tokenizer("ab c", return_tensors="pt"), output_hidden_states=True).hidden_states
@@ -73,9 +80,12 @@ def test_each_sentence_is_encoded_once_for_all_folds_and_tasks(tiny, trainer, en
 def test_fine_tuning_changes_the_encoder_but_not_the_shared_copy(tiny, trainer, device):
     frozen = Transformer(encoder=tiny, device=device, **NETWORK)
     key = trainer.fit(replace(frozen, fine_tune=True), "pos", demo("news", 60))
-    model, name = trainer.model(key), "model.encoder.layer.0.output.dense.weight"
-    shared = model.knowledge.encoder_to_tune(trainer).state_dict()[name]
-    assert torch.allclose(shared, transformers.AutoModel.from_pretrained(tiny).state_dict()[name[6:]], atol=1e-3)
+    model = trainer.model(key)
+    name = "model.encoder.layer.0.output.dense.weight"
+    shared = model.extractor.encoder_to_tune(trainer).state_dict()[name]
+    assert torch.allclose(
+        shared, transformers.AutoModel.from_pretrained(tiny).state_dict()[name.removeprefix("model.")], atol=1e-3
+    )
     assert not np.allclose(model.weights[f"encoder.tuned.{name}"], shared, atol=1e-3)
     assert accuracy(demo("news", 60)["pos"], trainer.predict(key, "pos", demo("news", 60))) > 50
 
@@ -84,7 +94,8 @@ def test_a_saved_model_needs_neither_the_folder_nor_the_store(tiny):
     shutil.copytree(tiny, "encoder")
     scenario = write("s.toml", '[options.transformer]\nencoder = "encoder"\nhidden = 32\nepochs = 1\nthreads = 1\n')
     before = evalkit.train("transformer", scenario=scenario, train=NEWS, out="m").tag([["Der", "Zug"]])
-    shutil.rmtree("encoder"), shutil.rmtree("home")
+    shutil.rmtree("encoder")
+    shutil.rmtree("home")
     files = sorted(Path("m").rglob("*"))
     assert evalkit.SavedModel.open("m").tag([["Der", "Zug"]]).equals(before)
     assert sorted(Path("m").rglob("*")) == files

@@ -1,109 +1,138 @@
 """A corpus as the network's input. Whatever depends on the form alone is computed once per type."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from math import ceil
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from evalkit.candidates import WIDTH, gold_places
+from evalkit.candidates import WIDTH, Candidates, gold_places
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.tags import POS
-from evalkit.lemmatag.hints import Hints
+from evalkit.lemmatag.features import InputFeatures
 from evalkit.lemmatag.ragged import Ragged
 from evalkit.lemmatag.settings import Settings
-from evalkit.lemmatag.vocabulary import BEGIN, END, UNKNOWN, Vocabulary, mark_keys, trait_keys, word_keys
+from evalkit.lemmatag.vocabulary import (
+    BEGIN,
+    END,
+    POS_COMPONENT,
+    UNKNOWN,
+    Vocabulary,
+    candidate_keys,
+    mark_keys,
+    word_keys,
+)
 from evalkit.support.arrays import Array, offsets_of, ranges
+from evalkit.support.hashing import HashTable
 
 IGNORED = -100
 """The target of a word that is not annotated; torch's losses skip it."""
 LONGEST_WORD = 64
 """Of a longer token, the network reads the two ends."""
-_WINDOW = 250  # longer sentences are read in pieces
+_LONGEST_SENTENCE = 250  # longer ones are read in windows
+_LENGTH_JITTER = (0.9, 1.1)  # so that a sentence is batched with other sentences in each epoch
 
 
 @dataclass
-class Bags:
-    """A set of table rows for each item, as `EmbeddingBag` takes it."""
+class EmbeddingBagInput:
+    """The table rows to sum for each item: all of them in one tensor, and where each item's start."""
 
-    rows: Tensor
+    indices: Tensor
     offsets: Tensor
 
 
 @dataclass
 class Batch:
+    """Some sentences as tensors, without padding. A word is a token, and a type is a distinct form of the batch."""
+
     positions: Array
     """The words, as indices into the corpus."""
     sentences: Ragged
     type_of: Tensor
-    """Each word's place among the batch's distinct forms."""
+    """Each word's index among the types."""
     types: Array
+    """The types, as codes of the corpus's forms."""
     characters: Tensor
+    """The characters of all types, each type between BEGIN and END."""
     spellings: Ragged
+    """How `characters` divides into types."""
     words: Tensor
-    marks: Bags
-    listed: Bags | None
+    """Each type's row in the table of word embeddings."""
+    marks: EmbeddingBagInput
+    """For each type, the features that `Settings.marks` names."""
+    lexicon_marks: EmbeddingBagInput | None
+    """For each type, what a lexicon says of it."""
     pretrained: list[Tensor]
-    """Vectors for each word."""
+    """From each source of ready-made vectors, a row for each word."""
     text: Callable[[], list[list[str]]]
-    traits: Bags | None
-    evidence: Tensor | None
-    """For each distinct form and candidate: whether it exists, and the figures of `Candidates`."""
+    """Gives the sentences as strings, which only a fine-tuned encoder needs."""
+    candidate_features: EmbeddingBagInput | None
+    """For each type and candidate lemma, its sparse features."""
+    candidate_counts: Tensor | None
+    """For each type and candidate lemma, the figures that `_candidate_counts` lists."""
     tags: Tensor
+    """Each word's gold tag."""
     components: Tensor
-    places: Tensor
-    """Where the gold lemma stands among the candidates."""
+    """Each word's gold value of each component."""
+    gold_candidates: Tensor
+    """The index of each word's gold lemma among its candidates; `WIDTH` if it is not there."""
     lemmas: Tensor | None
     """The gold lemmas' characters, a row for each word."""
 
 
 class Examples:
+    """A corpus that is coded with a network's vocabulary, and can be cut into batches."""
+
     def __init__(
-        self, corpus: Corpus, settings: Settings, vocabulary: Vocabulary, hints: Hints, device: torch.device
+        self, corpus: Corpus, settings: Settings, vocabulary: Vocabulary, features: InputFeatures, device: torch.device
     ) -> None:
-        forms, attested, found = corpus.forms.vocabulary, hints.attested, hints.found
-        self.corpus, self.hints, self.device = corpus, hints, device
-        self.offsets = _windows(corpus.offsets)
-        codes = vocabulary.character_codes()
-        spelled = [[BEGIN, *(codes.get(c, UNKNOWN) for c in _ends(form)), END] for form in forms]
-        self.characters = np.array([code for spelling in spelled for code in spelling])
-        self.spelling_offsets = offsets_of([len(spelling) for spelling in spelled])
-        self.words = vocabulary.words.rows(word_keys(forms, settings))
-        self.marks = vocabulary.marks.rows(mark_keys(forms, settings, hints))
-        self.listed = (
-            vocabulary.listed.rows(hints.lexicon.marks(forms)) if hints.lexicon and vocabulary.listed else None
-        )
+        self.corpus = corpus
         self.vocabulary = vocabulary
+        self.features = features
+        self.device = device
+        self.offsets = _windows(corpus.offsets)
+
+        forms = corpus.forms.vocabulary
+        codes = vocabulary.character_codes()
+        spellings = [[BEGIN, *(codes.get(c, UNKNOWN) for c in _shortened(form)), END] for form in forms]
+        self.characters = np.array([code for spelling in spellings for code in spelling])
+        self.spelling_offsets = offsets_of([len(spelling) for spelling in spellings])
+        self.words = vocabulary.words.rows(word_keys(forms, settings))
+        self.marks = vocabulary.marks.rows(mark_keys(forms, settings, features))
+        self.lexicon_marks = None
+        if features.lexicon and vocabulary.lexicon_marks:
+            self.lexicon_marks = vocabulary.lexicon_marks.rows(features.lexicon.marks(forms))
+
         self.tags, self.components = _tag_targets(corpus, vocabulary)
-        self.traits = self.evidence = self.lemmas = None
-        self.places = np.full(len(corpus), WIDTH)
-        if attested and found and settings.lemma_head == "edits":
-            self.traits = vocabulary.traits.rows(trait_keys(attested, found))
-            counts = (found.edit_forms, found.lemma_forms, found.lemma_words, found.folded, found.exact)
-            self.evidence = np.stack([found.lemma != 0, found.prior, found.listed, *counts], 2, dtype=np.float32)
-            self.places = gold_places(corpus, found)
+        self.candidate_features = self.candidate_counts = self.lemmas = None
+        self.gold_candidates = np.full(len(corpus), WIDTH)
+        if features.attested and features.candidates and settings.lemma_head == "edits":
+            keys = candidate_keys(features.attested, features.candidates)
+            self.candidate_features = vocabulary.candidate_features.rows(keys)
+            self.candidate_counts = _candidate_counts(features.candidates)
+            self.gold_candidates = gold_places(corpus, features.candidates)
         elif "lemma" in corpus:
-            self.lemmas = np.full((len(corpus["lemma"].vocabulary), LONGEST_WORD + 1), IGNORED, np.int32)
-            for row, lemma in zip(self.lemmas, corpus["lemma"].vocabulary, strict=True):
-                if 0 < len(lemma) <= LONGEST_WORD:
-                    row[: len(lemma) + 1] = [*(codes.get(c, UNKNOWN) for c in lemma), END]
+            self.lemmas = _lemma_targets(corpus["lemma"].vocabulary, codes)
 
     def by_length(self, words: int, random: np.random.Generator | None = None) -> list[Array]:
         """Groups of sentences of similar length, with about so many words each; shuffled if `random`."""
         lengths = np.diff(self.offsets)
-        noise = random.uniform(0.9, 1.1, len(lengths)) if random else 1
+        noise = random.uniform(*_LENGTH_JITTER, len(lengths)) if random else 1
         order = np.argsort(lengths * noise, kind="stable")
         group = (np.cumsum(lengths[order]) - 1) // words
         groups = np.split(order, np.flatnonzero(np.diff(group)) + 1)
         return [groups[i] for i in random.permutation(len(groups))] if random else groups
 
     def shuffled(self, sentences: int, random: np.random.Generator) -> list[Array]:
+        """Groups of so many random sentences, as indices."""
         order = random.permutation(len(self.offsets) - 1)
         return np.split(order, range(sentences, len(order), sentences))
 
     def batches(self, groups: list[Array]) -> Iterator[Batch]:
+        """A batch for each group of sentences, built when it is asked for."""
         return (self._batch(sentences) for sentences in groups)
 
     def _batch(self, sentences: Array) -> Batch:
@@ -112,8 +141,18 @@ class Examples:
         types, type_of = np.unique(self.corpus.forms.codes[positions], return_inverse=True)
         sizes = self.spelling_offsets[types + 1] - self.spelling_offsets[types]
         lemmas = None if self.lemmas is None else self.lemmas[self.corpus["lemma"].codes[positions]]
-        listed = self.vocabulary.listed
-        ready = (self.hints.vectors, types[type_of]), (self.hints.contextual, positions)
+        static, contextual = self.features.static_vectors, self.features.contextual_vectors
+        pretrained = []
+        if static is not None:
+            pretrained.append(static[types[type_of]])
+        if contextual is not None:
+            pretrained.append(contextual[positions])
+        lexicon_marks = candidate_features = candidate_counts = None
+        if self.lexicon_marks is not None and self.vocabulary.lexicon_marks:
+            lexicon_marks = self._bag_input(self.lexicon_marks[types], self.vocabulary.lexicon_marks)
+        if self.candidate_features is not None and self.candidate_counts is not None:
+            candidate_features = self._bag_input(self.candidate_features[types], self.vocabulary.candidate_features)
+            candidate_counts = torch.from_numpy(self.candidate_counts[types]).to(self.device)
         return Batch(
             positions=positions,
             sentences=Ragged(lengths, self.device),
@@ -122,48 +161,67 @@ class Examples:
             characters=self._tensor(self.characters[ranges(self.spelling_offsets[types], sizes)]),
             spellings=Ragged(sizes, self.device),
             words=self._tensor(self.words[types]),
-            marks=self._bags(self.marks[types], self.vocabulary.marks.size),
-            listed=None if self.listed is None or not listed else self._bags(self.listed[types], listed.size),
-            pretrained=[
-                torch.from_numpy(vectors[rows]).to(self.device).float()
-                for vectors, rows in ready
-                if vectors is not None
-            ],
+            marks=self._bag_input(self.marks[types], self.vocabulary.marks),
+            lexicon_marks=lexicon_marks,
+            pretrained=[torch.from_numpy(vectors).to(self.device).float() for vectors in pretrained],
             text=lambda: Corpus({"form": self.corpus.forms.take(positions)}, offsets_of(lengths)).sentences(),
-            traits=None if self.traits is None else self._bags(self.traits[types], self.vocabulary.traits.size),
-            evidence=None if self.evidence is None else torch.from_numpy(self.evidence[types]).to(self.device),
+            candidate_features=candidate_features,
+            candidate_counts=candidate_counts,
             tags=self._tensor(self.tags[positions]),
             components=self._tensor(self.components[positions]),
-            places=self._tensor(self.places[positions]),
+            gold_candidates=self._tensor(self.gold_candidates[positions]),
             lemmas=None if lemmas is None else torch.from_numpy(lemmas).long(),
         )
 
-    def _bags(self, rows: Array, absent: int) -> Bags:
-        present = rows != absent
-        return Bags(self._tensor(rows[present]), self._tensor(offsets_of(present.sum(-1).ravel())[:-1]))
+    def _bag_input(self, rows: Array, table: HashTable) -> EmbeddingBagInput:
+        """Each item's rows lie along the last axis. Those of keys that the table lacks are left out."""
+        present = rows != table.size
+        offsets = offsets_of(present.sum(-1).ravel())[:-1]
+        return EmbeddingBagInput(self._tensor(rows[present]), self._tensor(offsets))
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array.astype(np.int64)).to(self.device, non_blocking=True)
 
 
-def _ends(form: str) -> str:
+def _shortened(form: str) -> str:
     return form if len(form) <= LONGEST_WORD else form[: LONGEST_WORD // 2] + form[-LONGEST_WORD // 2 :]
 
 
 def _windows(offsets: Array) -> Array:
+    """Sentence offsets, with each overlong sentence cut into equal windows."""
     cuts = [
-        np.linspace(start, end, -((start - end) // _WINDOW) + 1).astype(np.int64)
+        np.linspace(start, end, ceil((end - start) / _LONGEST_SENTENCE) + 1).astype(np.int64)
         for start, end in pairwise(offsets.tolist())
-        if end - start > _WINDOW
+        if end - start > _LONGEST_SENTENCE
     ]
     return np.unique(np.concatenate([offsets, *cuts]))
 
 
+def _candidate_counts(candidates: Candidates) -> Array:
+    """The dense features of each type's candidates, in the order in which `EditHead` unpacks them."""
+    exists = candidates.lemma != 0
+    columns = [
+        exists, candidates.prior, candidates.listed, candidates.edit_forms,
+        candidates.lemma_forms, candidates.lemma_words, candidates.folded, candidates.exact,
+    ]  # fmt: skip
+    return np.stack(columns, 2, dtype=np.float32)
+
+
+def _lemma_targets(lemmas: Sequence[str], codes: Mapping[str, int]) -> Array:
+    """For the decoder: each lemma's characters and END. A missing or overlong lemma is ignored."""
+    targets = np.full((len(lemmas), LONGEST_WORD + 1), IGNORED, np.int32)
+    for row, lemma in zip(targets, lemmas, strict=True):
+        if 0 < len(lemma) <= LONGEST_WORD:
+            row[: len(lemma) + 1] = [*(codes.get(c, UNKNOWN) for c in lemma), END]
+    return targets
+
+
 def _tag_targets(corpus: Corpus, vocabulary: Vocabulary) -> tuple[Array, Array]:
+    """Each word's code for its whole tag, and a row of codes for the components."""
     tags = corpus.get(vocabulary.tag_layer or "pos").codes_in(vocabulary.tags)
     unknown = np.full((1, len(vocabulary.components)), IGNORED)
     components = np.concatenate([vocabulary.component_codes(), unknown]).astype(np.int32)[tags]
     if vocabulary.components and "pos" in corpus:  # a word may have a POS tag but no features
         pos = corpus["pos"].codes_in(vocabulary.components[POS])
-        components[:, 0] = np.where(pos < len(vocabulary.components[POS]), pos, IGNORED)
+        components[:, POS_COMPONENT] = np.where(pos < len(vocabulary.components[POS]), pos, IGNORED)
     return np.where(tags < len(vocabulary.tags), tags, IGNORED), components

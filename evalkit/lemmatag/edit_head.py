@@ -10,57 +10,79 @@ from evalkit.lemmatag.encoder import Dropout, Encoded
 from evalkit.lemmatag.ragged import rows_of
 from evalkit.lemmatag.vocabulary import Vocabulary
 
-_SIZE = 48
-_FEATURES, _LISTED = 12, 3
-_EXCLUDED = -1e4
-_WITHOUT_CONTEXT = 0.3
+_CANDIDATE_SIZE = 48  # the width of a candidate's embedding
+_QUERY_HIDDEN = 128
+_COUNT_HIDDEN = 16
+_COUNT_FEATURES = 12
+_LEXICON_FEATURES = 3  # one for each level of `Candidates.listed` above 0
+_MASKED_SCORE = -1e4  # finite, so that a word without any candidate gives no NaN
+_FEATURE_DROPOUT = 0.2
+_CONTEXT_DROPOUT = 0.3
 
 
 class EditHead(nn.Module):
+    """Scores each of a word's `WIDTH` candidate lemmas, as the sum of a score in context and a score from counts.
+
+    Its attribute names are keys of the saved weights. `traits` embeds the sparse features of a candidate, `query`
+    turns the word's vector into weights for that embedding and for the counts, and `trust` scores the counts alone.
+    """
+
     def __init__(self, inputs: int, vocabulary: Vocabulary) -> None:
         super().__init__()
-        self.dropout, self.has_lexicon = Dropout(0.2), vocabulary.listed is not None
-        features = _FEATURES + _LISTED * self.has_lexicon
-        self.query = nn.Sequential(nn.Linear(inputs, 128), nn.ReLU(), nn.Linear(128, _SIZE + features))
-        self.traits = nn.EmbeddingBag(vocabulary.traits.size + 1, _SIZE, mode="sum", sparse=True)
+        self.dropout = Dropout(_FEATURE_DROPOUT)
+        self.n_lexicon_features = 0 if vocabulary.lexicon_marks is None else _LEXICON_FEATURES
+        n_features = _COUNT_FEATURES + self.n_lexicon_features
+        self.query = nn.Sequential(
+            nn.Linear(inputs, _QUERY_HIDDEN), nn.ReLU(), nn.Linear(_QUERY_HIDDEN, _CANDIDATE_SIZE + n_features)
+        )
+        self.traits = nn.EmbeddingBag(vocabulary.candidate_features.size + 1, _CANDIDATE_SIZE, mode="sum", sparse=True)
         nn.init.zeros_(self.traits.weight)
-        self.trust = nn.Sequential(nn.Linear(features, 16), nn.Tanh(), nn.Linear(16, 1))
+        self.trust = nn.Sequential(nn.Linear(n_features, _COUNT_HIDDEN), nn.Tanh(), nn.Linear(_COUNT_HIDDEN, 1))
 
-    def loss(self, word: Tensor, encoded: Encoded, batch: Batch) -> Tensor:
-        is_gold = functional.one_hot(batch.places, WIDTH + 1)[:, :WIDTH].bool()
-        scores, is_open = self._scores(word, batch, is_gold, encoded.dropped)
-        targets = batch.places.masked_fill(~(is_gold & is_open).any(1), IGNORED)
+    def loss(self, word_vectors: Tensor, encoded: Encoded, batch: Batch) -> Tensor:
+        """The cross-entropy, summed over the words whose gold lemma is an allowed candidate."""
+        is_gold = functional.one_hot(batch.gold_candidates, WIDTH + 1)[:, :WIDTH].bool()
+        scores, is_allowed = self._scores(word_vectors, batch, is_gold, encoded.dropped)
+        targets = batch.gold_candidates.masked_fill(~(is_gold & is_allowed).any(1), IGNORED)
         return functional.cross_entropy(scores, targets, ignore_index=IGNORED, reduction="sum")
 
-    def choose(self, word: Tensor, encoded: Encoded, batch: Batch) -> Tensor:
-        """The chance of each of a word's candidates."""
-        nothing = encoded.dropped.new_zeros(len(word), WIDTH)
-        scores, is_open = self._scores(word, batch, nothing, encoded.dropped)
-        return scores.softmax(1) * is_open
+    def predict(self, word_vectors: Tensor, encoded: Encoded, batch: Batch) -> Tensor:
+        """A row for each word, with the probability of each of its candidates."""
+        no_gold = encoded.dropped.new_zeros(len(word_vectors), WIDTH)
+        scores, is_allowed = self._scores(word_vectors, batch, no_gold, encoded.dropped)
+        return scores.softmax(1) * is_allowed
 
-    def _scores(self, word: Tensor, batch: Batch, own: Tensor, dropped: Tensor) -> tuple[Tensor, Tensor]:
-        """Scores, and which candidates are open. A training word does not count as evidence for itself."""
-        assert batch.evidence is not None and batch.traits is not None
-        exists, prior, listed, edit_forms, lemma_forms, lemma_words, *seen = batch.evidence[batch.type_of].unbind(2)
-        folded, exact = ((count - own.float()) * ~dropped[:, None] for count in seen)
-        features = torch.stack([
+    def _scores(self, word_vectors: Tensor, batch: Batch, is_gold: Tensor, dropped: Tensor) -> tuple[Tensor, Tensor]:
+        """Each candidate's score, and whether it is allowed. `Candidates` explains the counts."""
+        assert batch.candidate_counts is not None and batch.candidate_features is not None
+        counts = batch.candidate_counts[batch.type_of]
+        exists, prior, listed, edit_forms, lemma_forms, lemma_words, folded, exact = counts.unbind(2)
+        # A training word is no evidence for itself, and one that word dropout hid must look like a new form.
+        folded, exact = ((count - is_gold.float()) * ~dropped[:, None] for count in (folded, exact))
+        # The divisors bring all features to a similar range.
+        dense = torch.stack([
             prior / 4, prior.exp(), edit_forms.log1p() / 4,
             lemma_forms.clamp(max=1), lemma_forms.log1p() / 2, lemma_words.log1p() / 4,
-            *(feature for count in (folded, exact) for feature in _seen_features(count)),
-            *((listed > level).float() for level in range(_LISTED * self.has_lexicon)),
+            *_seen_features(folded), *_seen_features(exact),
+            *((listed > level).float() for level in range(self.n_lexicon_features)),
         ], 2)  # fmt: skip
-        kept = self.dropout(torch.ones_like(batch.traits.rows, dtype=torch.float32))
-        traits = self.traits(batch.traits.rows, batch.traits.offsets, kept).view(-1, WIDTH, _SIZE)
-        query, weights = self.query(word).float()[:, None].split([_SIZE, features.shape[2]], 2)
-        in_context = (rows_of(traits, batch.type_of) * query).sum(2) + (features * weights).sum(2)
+
+        sparse = batch.candidate_features
+        kept = self.dropout(torch.ones_like(sparse.indices, dtype=torch.float32))
+        embedded = self.traits(sparse.indices, sparse.offsets, kept).view(-1, WIDTH, _CANDIDATE_SIZE)
+        query, weights = self.query(word_vectors).float()[:, None].split([_CANDIDATE_SIZE, dense.shape[2]], 2)
+        in_context = (rows_of(embedded, batch.type_of) * query).sum(2) + (dense * weights).sum(2)
+
         # The network soon knows its training words by heart, so the counts must often decide alone.
-        has_context = torch.rand(len(word), 1, device=word.device) >= _WITHOUT_CONTEXT * self.training
-        by_counts = 4 * self.trust(features).squeeze(2) + prior / 2 + SEEN_BONUS * folded.clamp(max=1)
+        context_dropout = _CONTEXT_DROPOUT if self.training else 0.0
+        has_context = torch.rand(len(word_vectors), 1, device=word_vectors.device) >= context_dropout
+        by_counts = 4 * self.trust(dense).squeeze(2) + prior / 2 + SEEN_BONUS * folded.clamp(max=1)
         by_counts = by_counts + LISTED_BONUS * listed
         scores = in_context * has_context + by_counts
-        is_open = (exists > 0) & (edit_forms + folded > 0)
-        return scores.masked_fill(~is_open, _EXCLUDED), is_open
+        is_allowed = (exists > 0) & (edit_forms + folded > 0)
+        return scores.masked_fill(~is_allowed, _MASKED_SCORE), is_allowed
 
 
 def _seen_features(counts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Whether the form was seen with each lemma, the log count, and the smoothed relative frequency."""
     return counts.clamp(max=1), counts.log1p() / 4, counts / (counts.sum(1, keepdim=True) + 0.5)

@@ -1,20 +1,26 @@
 """The shared encoder (section 2.1 of Kondratyuk et al. 2018)."""
 
+from math import ceil
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from evalkit.lemmatag.batches import Batch
+from evalkit.lemmatag.batches import Batch, EmbeddingBagInput
 from evalkit.lemmatag.ragged import Bidirectional, Ragged, rows_of
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import CONTROLS, Vocabulary
 
-_MARKS_DROPPED = 0.7
-_PRETRAINED_DROPPED, _PRETRAINED_NORM = 0.3, 8.0
+_MARKS_DROPPED = 0.7  # of the words that word dropout hides, this share loses its marks too
+_PRETRAINED_DROPOUT = 0.3
+_PRETRAINED_NORM = 8.0  # the typical length of a pretrained vector, once it is standardised and scaled
+_FILTER_WIDTH = 5  # characters
+_BYTE_VALUES = 256
 
 
 class Encoded(NamedTuple):
+    """The encoder's output for a batch, with the paper's symbols."""
+
     characters: Tensor | None
     """e^c: a vector for each character of each distinct form."""
     embedded: Tensor
@@ -25,96 +31,118 @@ class Encoded(NamedTuple):
     """The words that word dropout made unknown."""
 
 
-class RecurrentSpeller(nn.Module):
+class RecurrentCharacterEncoder(nn.Module):
+    """A bidirectional GRU or LSTM over a word's characters."""
+
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.rnn = Bidirectional(settings.characters, settings.character_size, settings.character_hidden)
 
     def forward(self, characters: Tensor, spellings: Ragged) -> tuple[Tensor, Tensor]:
+        """From embedded characters, a vector for each character and one for each word: the two final states."""
         forward, backward = self.rnn(characters, spellings)
         final = [rows_of(forward, spellings.last), rows_of(backward, spellings.first)]
         return torch.cat([forward, backward], 1), torch.cat(final, 1)
 
 
-class ConvolutionalSpeller(nn.Module):
+class ConvolutionalCharacterEncoder(nn.Module):
     """Windows of five characters, then the maximum over the word (Labeau et al. 2015)."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self.filters = nn.Linear(5 * settings.character_size, 2 * settings.character_hidden)
+        self.filters = nn.Linear(_FILTER_WIDTH * settings.character_size, 2 * settings.character_hidden)
 
     def forward(self, characters: Tensor, spellings: Ragged) -> tuple[Tensor, Tensor]:
+        """From embedded characters, a vector for each character and one for each word."""
         word = torch.repeat_interleave(spellings.tensor(spellings.lengths))
-        windows = torch.arange(len(word), device=word.device)[:, None] + torch.arange(-2, 3, device=word.device)
+        reach = _FILTER_WIDTH // 2
+        shifts = torch.arange(-reach, reach + 1, device=word.device)
+        windows = torch.arange(len(word), device=word.device)[:, None] + shifts
         windows = windows.clamp(spellings.first[word, None], spellings.last[word, None])
         outputs = self.filters(rows_of(characters, windows).flatten(1)).tanh()
-        return outputs, rows_of(outputs, spellings.rows[0]).max(1).values
+        positions, _ = spellings.rows
+        return outputs, rows_of(outputs, positions).max(1).values
 
 
-class Pretrained(nn.Module):
+class PretrainedProjection(nn.Module):
     """Projects ready-made vectors. They are standardised first, since an encoder's have a few huge dimensions."""
 
     def __init__(self, width: int, settings: Settings) -> None:
         super().__init__()
         self.standardise = nn.BatchNorm1d(width, momentum=0.02, affine=False)
-        self.project, self.dropout = nn.Linear(width, settings.hidden), Dropout(_PRETRAINED_DROPPED)
+        self.project = nn.Linear(width, settings.hidden)
+        self.dropout = Dropout(_PRETRAINED_DROPOUT)
         self.scale = _PRETRAINED_NORM / width**0.5
 
     def forward(self, vectors: Tensor) -> Tensor:
+        """From a pretrained vector for each word, one of the network's width."""
         if self.training and len(vectors) > 1:
-            self.standardise(vectors.detach())  # only to move the running figures: a batch's own are too noisy
+            # This call only updates the running statistics. Those of a single batch are too noisy to use.
+            self.standardise(vectors.detach())
         mean, variance = self.standardise.running_mean, self.standardise.running_var
         assert mean is not None and variance is not None
         return self.project(self.dropout((vectors - mean) * (self.scale * (variance + 1e-5).rsqrt())))
 
 
 class Encoder(nn.Module):
+    """Gives each word a vector in its context. `tuned` is a pretrained encoder that is trained along with it.
+
+    Its attribute names are keys of the saved weights. `speller` is the character encoder, and `listed` embeds what a
+    lexicon says of a form.
+    """
+
     def __init__(self, settings: Settings, vocabulary: Vocabulary, tuned: nn.Module | None) -> None:
         super().__init__()
-        self.settings, self.tuned = settings, tuned
-        spelled = 0 if settings.characters == "none" else 2 * settings.character_hidden
-        word_size = spelled if settings.summed and spelled else settings.word_size
+        self.settings = settings
+        self.tuned = tuned
+        character_width = 0 if settings.characters == "none" else 2 * settings.character_hidden
+        word_size = character_width if settings.summed and character_width else settings.word_size
         self.characters = nn.Embedding(CONTROLS + len(vocabulary.characters), settings.character_size)
-        speller = ConvolutionalSpeller if settings.characters == "cnn" else RecurrentSpeller
-        self.speller = speller(settings) if spelled else None
+        kind = ConvolutionalCharacterEncoder if settings.characters == "cnn" else RecurrentCharacterEncoder
+        self.speller = kind(settings) if character_width else None
         self.words = nn.Embedding(vocabulary.words.size + 1, word_size, sparse=True)  # the last is <unk>
         self.marks = nn.EmbeddingBag(vocabulary.marks.size + 1, word_size, mode="sum", sparse=True)
         nn.init.normal_(self.words.weight, std=0.02)
         nn.init.normal_(self.marks.weight, std=0.02)
-        parts = [spelled, word_size * (settings.words != "none"), word_size * bool(settings.marks)]
-        width = max(parts) if settings.summed else sum(parts)
+        widths = [character_width]
+        if settings.words != "none":
+            widths.append(word_size)
+        if settings.marks:
+            widths.append(word_size)
+        width = max(widths) if settings.summed else sum(widths)
         self.project = nn.Identity() if width == settings.hidden else nn.Linear(width, settings.hidden)
         each_way = settings.hidden if settings.summed else settings.hidden // 2
         self.layers = nn.ModuleList(Bidirectional("lstm", settings.hidden, each_way) for _ in range(settings.depth))
         self.dropout = Dropout(settings.dropout)
         self.listed = self.pretrained = None
-        if vocabulary.listed:
-            self.listed = nn.EmbeddingBag(vocabulary.listed.size + 1, settings.hidden, mode="sum", sparse=True)
+        if vocabulary.lexicon_marks:
+            self.listed = nn.EmbeddingBag(vocabulary.lexicon_marks.size + 1, settings.hidden, mode="sum", sparse=True)
             nn.init.zeros_(self.listed.weight)
-        if ready := vocabulary.pretrained + getattr(tuned, "width", 0):
-            self.pretrained = Pretrained(ready, settings)
+        if pretrained_width := vocabulary.pretrained_width + getattr(tuned, "width", 0):
+            self.pretrained = PretrainedProjection(pretrained_width, settings)
 
     def forward(self, batch: Batch) -> Encoded:
-        settings, parts, characters = self.settings, [], None
-        chance = torch.rand(len(batch.type_of), device=batch.type_of.device)
-        dropped = chance < settings.word_dropout * self.training
+        """Embed each word of a batch, and read the sentences with residual BiLSTM layers."""
+        settings = self.settings
+        word_dropout = settings.word_dropout if self.training else 0.0
+        draws = torch.rand(len(batch.type_of), device=batch.type_of.device)
+        dropped = draws < word_dropout
+        parts = []
+        characters = None
         if self.speller:
-            embedded = self.characters(batch.characters)
-            characters, spelled = self.speller(self.dropout(embedded), batch.spellings)
-            parts.append(rows_of(spelled, batch.type_of))
+            characters, type_vectors = self.speller(self.dropout(self.characters(batch.characters)), batch.spellings)
+            parts.append(rows_of(type_vectors, batch.type_of))
         if settings.words != "none":
             unknown = self.words.num_embeddings - 1
             parts.append(self.words(batch.words[batch.type_of].masked_fill(dropped, unknown)))
         if settings.marks:
-            kept = self.dropout(torch.ones_like(batch.marks.rows, dtype=torch.float32))
-            marks = rows_of(self.marks(batch.marks.rows, batch.marks.offsets, kept), batch.type_of)
+            marks = rows_of(self._sum_with_dropout(self.marks, batch.marks), batch.type_of)
             # Affixes would give a dropped word away, so they mostly go with it.
-            is_kept = chance >= _MARKS_DROPPED * settings.word_dropout * self.training
+            is_kept = draws >= _MARKS_DROPPED * word_dropout
             parts.append(marks * is_kept[:, None])
         embedded = self.project(self.dropout(self._merge(parts)))
-        if self.listed and batch.listed:
-            kept = self.dropout(torch.ones_like(batch.listed.rows, dtype=torch.float32))
-            embedded = embedded + rows_of(self.listed(batch.listed.rows, batch.listed.offsets, kept), batch.type_of)
+        if self.listed and batch.lexicon_marks:
+            embedded = embedded + rows_of(self._sum_with_dropout(self.listed, batch.lexicon_marks), batch.type_of)
         if self.pretrained:
             tuned = [self.tuned(batch.text())] if self.tuned else []
             embedded = embedded + self.pretrained(torch.cat([*batch.pretrained, *tuned], 1))
@@ -122,6 +150,11 @@ class Encoder(nn.Module):
         for layer in self.layers:
             outputs = outputs + self.dropout(self._merge(layer(outputs, batch.sentences)))
         return Encoded(characters, embedded, outputs, dropped)
+
+    def _sum_with_dropout(self, table: nn.EmbeddingBag, features: EmbeddingBagInput) -> Tensor:
+        """Sum each item's embeddings. Dropout removes whole features."""
+        kept = self.dropout(torch.ones_like(features.indices, dtype=torch.float32))
+        return table(features.indices, features.offsets, kept)
 
     def _merge(self, parts: list[Tensor]) -> Tensor:
         return sum(parts[1:], parts[0]) if self.settings.summed else torch.cat(parts, 1)
@@ -132,11 +165,14 @@ class Dropout(nn.Module):
 
     def __init__(self, rate: float) -> None:
         super().__init__()
-        self.threshold = min(round(256 * rate), 255)
+        self.threshold = min(round(_BYTE_VALUES * rate), _BYTE_VALUES - 1)
 
     def forward(self, inputs: Tensor) -> Tensor:
+        """In training, the inputs with a random share zeroed and the rest scaled up. Otherwise, the inputs."""
         if not self.training or not self.threshold:
             return inputs
-        draws = torch.empty(-(-inputs.numel() // 8), dtype=torch.int64, device=inputs.device)
-        chance = draws.random_(-(2**63), None).view(torch.uint8)[: inputs.numel()].view(inputs.shape)
-        return inputs * (chance >= self.threshold).to(inputs.dtype).mul_(256 / (256 - self.threshold))
+        draws = torch.empty(ceil(inputs.numel() / torch.int64.itemsize), dtype=torch.int64, device=inputs.device)
+        random_bytes = draws.random_(-(2**63), None).view(torch.uint8)[: inputs.numel()].view(inputs.shape)
+        return inputs * (random_bytes >= self.threshold).to(inputs.dtype).mul_(
+            _BYTE_VALUES / (_BYTE_VALUES - self.threshold)
+        )

@@ -1,7 +1,7 @@
-"""A trained network, and how its choices become tags and lemmas."""
+"""A trained network, and how its outputs become tags and lemmas."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -14,10 +14,10 @@ from evalkit.contract import Answer, Details, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest
 from evalkit.corpora.tags import POS, categories_in, merge_categories
-from evalkit.lemmatag import machine
+from evalkit.lemmatag import hardware
 from evalkit.lemmatag.batches import Examples
-from evalkit.lemmatag.decoder import spell
-from evalkit.lemmatag.hints import Knowledge
+from evalkit.lemmatag.decoder import lemma_from_symbols
+from evalkit.lemmatag.features import FeatureExtractor
 from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import Vocabulary
@@ -28,46 +28,51 @@ _BATCH_WORDS = 2000
 
 @dataclass(frozen=True)
 class TrainedNetwork(Model):
+    """What is saved of a network. The torch module is built from it on first use."""
+
     settings: Settings
     vocabulary: Vocabulary
-    knowledge: Knowledge
+    extractor: FeatureExtractor = field(metadata={"stored_as": "knowledge"})
     weights: dict[str, Array]
     history: dict[str, Any]
-    """The layers learned from, the learning curve, the epoch kept, and the machine."""
+    """The layers learned from, the learning curve, the epoch kept, and the hardware."""
 
     @cached_property
     def _built(self) -> list[Network]:
+        """Holds the module once it is built. It is a list because the dataclass is frozen."""
         return []
 
     def network(self, trainer: Trainer | None) -> Network:
-        """It needs the trainer only to fetch an encoder that it has fine-tuned."""
+        """The torch module with its weights. The trainer is needed only for a fine-tuned encoder."""
         if not self._built:
-            tuned = None if trainer is None else self.knowledge.encoder_to_tune(trainer)
+            tuned = None if trainer is None else self.extractor.encoder_to_tune(trainer)
             network = Network(self.settings, self.vocabulary, tuned)
             network.load_state_dict({name: torch.from_numpy(array) for name, array in self.weights.items()})
-            self._built.append(network.to(machine.device_for("cpu" if self.settings.device == "cpu" else "auto")))
+            self._built.append(network.to(hardware.inference_device(self.settings.device)))
         return self._built[0]
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         model = super().load(folder)
-        if model.knowledge.is_frozen:
+        if model.extractor.is_frozen:
             model.network(None)  # building it is part of loading, not of tagging
         return model
 
-    def knowing_lemmas_of(self, corpus: Corpus) -> Self:
-        """The network reads lemmas by key, so those of held-out sentences can join after training."""
-        attested = self.knowledge.attested and Attested.of(corpus)
-        return replace(self, knowledge=replace(self.knowledge, attested=attested))
+    def with_lemmas_of(self, corpus: Corpus) -> Self:
+        """The same network, with its candidate lemmas drawn from this corpus. It reads lemmas by their hash, so
+        those of held-out sentences can join after training."""
+        attested = self.extractor.attested and Attested.of(corpus)
+        return replace(self, extractor=replace(self.extractor, attested=attested))
 
     def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, Answer]:
-        with machine.threads(self.settings.threads):
-            network, hints = self.network(trainer), self.knowledge.about(text, self.settings, trainer)
+        with hardware.threads(self.settings.threads):
+            network = self.network(trainer)
+            features = self.extractor.extract(text, self.settings, trainer)
             device = next(network.parameters()).device
-            return annotate(network, Examples(text, self.settings, self.vocabulary, hints, device))
+            return annotate(network, Examples(text, self.settings, self.vocabulary, features, device))
 
     def parts(self) -> Sequence[str]:
-        return self.knowledge.keys
+        return self.extractor.keys
 
     def details(self) -> Details:
         return Details.model_validate(self.history)
@@ -75,38 +80,44 @@ class TrainedNetwork(Model):
 
 @torch.inference_mode()
 def annotate(network: Network, examples: Examples) -> dict[Task, NBest]:
+    """Run a network over examples, and return the n-best answers for each task that it learned."""
     network.eval()
-    chosen: dict[str, Array] = {}
+    outputs: dict[str, Array] = {}
     for batch in examples.batches(examples.by_length(_BATCH_WORDS)):
-        for name, choices in network.choose(batch).items():
-            if name not in chosen:
-                kind = np.float32 if choices.is_floating_point() else np.int32
-                chosen[name] = np.empty((len(examples.corpus), *choices.shape[1:]), kind)
-            chosen[name][batch.positions] = choices.cpu().numpy()
-    answers = _tags(chosen, examples.vocabulary, network.tagger.pos_tags) if network.tagger else {}
+        for name, output in network.predict(batch).items():
+            if name not in outputs:
+                kind = np.float32 if output.is_floating_point() else np.int32
+                outputs[name] = np.empty((len(examples.corpus), *output.shape[1:]), kind)
+            outputs[name][batch.positions] = output.cpu().numpy()
+    answers = _tags(outputs, examples.vocabulary, network.tagger.pos_tags) if network.tagger else {}
     if network.lemmatizer:
-        answers[Task.LEMMA] = _lemmas(chosen["lemmas"], examples)
+        answers[Task.LEMMA] = _lemmas(outputs["lemmas"], examples)
     return answers
 
 
-def _tags(chosen: dict[str, Array], vocabulary: Vocabulary, pos_tags: list[str]) -> dict[Task, NBest]:
-    answers: dict[Task, NBest] = {Task.POS: NBest.coded(chosen["pos"], chosen["pos probabilities"], pos_tags)}
+def _tags(outputs: dict[str, Array], vocabulary: Vocabulary, pos_tags: list[str]) -> dict[Task, NBest]:
+    answers: dict[Task, NBest] = {Task.POS: NBest.coded(outputs["pos"], outputs["pos probabilities"], pos_tags)}
     if vocabulary.tag_layer == "joint":
         answers[Task.JOINT] = answers[Task.PIPELINE] = NBest.coded(
-            chosen["joint"], chosen["joint probabilities"], vocabulary.tags
+            outputs["joint"], outputs["joint probabilities"], vocabulary.tags
         )
         if vocabulary.components:
             categories = {POS, *categories_in(vocabulary.tags)}
-            heads = zip(vocabulary.components.items(), chosen["components"].T, strict=True)
+            heads = zip(vocabulary.components.items(), outputs["components"].T, strict=True)
             columns = {name: Column.coded(codes, values) for (name, values), codes in heads if name in categories}
             answers[Task.PIPELINE] = NBest.certain(merge_categories(columns))
     return answers
 
 
-def _lemmas(chosen: Array, examples: Examples) -> NBest:
-    forms, vocabulary, hints = examples.corpus.forms, examples.vocabulary, examples.hints
-    if hints.attested and hints.found and examples.evidence is not None:
-        return hints.attested.guesses(forms, hints.found, chosen, hints.lexicon)
+def _lemmas(outputs: Array, examples: Examples) -> NBest:
+    """`outputs` has the edit head's probabilities of candidates, or the decoder's character codes."""
+    forms = examples.corpus.forms
+    vocabulary = examples.vocabulary
+    features = examples.features
+    if features.attested and features.candidates and examples.candidate_counts is not None:
+        return features.attested.guesses(forms, features.candidates, outputs, features.lexicon)
     codes = vocabulary.character_codes()
-    words = zip(chosen, forms.strings(), strict=True)
-    return NBest.certain(Column.of(spell(row.tolist(), form, vocabulary.characters, codes) for row, form in words))
+    words = zip(outputs, forms.strings(), strict=True)
+    return NBest.certain(
+        Column.of(lemma_from_symbols(row.tolist(), form, vocabulary.characters, codes) for row, form in words)
+    )

@@ -4,24 +4,26 @@ import torch
 from torch import Tensor, nn
 
 from evalkit.lemmatag.batches import Batch
-from evalkit.lemmatag.decoder import Decoder, hide_characters
+from evalkit.lemmatag.decoder import Decoder, mask_characters
 from evalkit.lemmatag.edit_head import EditHead
 from evalkit.lemmatag.encoder import Dropout, Encoded, Encoder
 from evalkit.lemmatag.settings import Settings
-from evalkit.lemmatag.tagger import Tagger, TagLogits
+from evalkit.lemmatag.tag_head import TagHead, TagLogits
 from evalkit.lemmatag.vocabulary import Vocabulary
 
 
 class Network(nn.Module):
+    """A shared encoder with a tagger, a lemmatizer or both, depending on the labels in the vocabulary."""
+
     def __init__(self, settings: Settings, vocabulary: Vocabulary, tuned: nn.Module | None = None) -> None:
         super().__init__()
         self.settings = settings
         self.encoder = Encoder(settings, vocabulary, tuned)
-        self.tagger = Tagger(settings, vocabulary) if vocabulary.tags else None
+        self.tagger = TagHead(settings, vocabulary) if vocabulary.tags else None
         self.tag_features: nn.Module | None = None
         self.lemmatizer: Decoder | EditHead | None = None
         if vocabulary.has_lemmas:
-            inputs = 2 * settings.hidden
+            inputs = 2 * settings.hidden  # a word's vector in context, and out of it
             if self.tagger and settings.tag_features:
                 project = nn.Linear(self.tagger.width, settings.tag_features)
                 self.tag_features = nn.Sequential(project, nn.ReLU(), Dropout(settings.dropout))
@@ -32,28 +34,29 @@ class Network(nn.Module):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """The weighted losses of the tagger and of the lemmatizer, per word."""
         if isinstance(self.lemmatizer, Decoder) and self.training:
-            hide_characters(batch, self.lemmatizer.characters.num_embeddings)
+            mask_characters(batch, self.lemmatizer.characters.num_embeddings)
         encoded, logits = self._encode(batch)
         losses = {}
         if self.tagger and logits:
             losses["tags"] = self.tagger.loss(logits, batch)
         if self.lemmatizer:
-            loss = self.lemmatizer.loss(self._word(encoded, logits), encoded, batch)
+            loss = self.lemmatizer.loss(self._lemmatizer_input(encoded, logits), encoded, batch)
             losses["lemmas"] = self.settings.lemma_weight * loss
         return {name: loss / len(batch.positions) for name, loss in losses.items()}
 
-    def choose(self, batch: Batch) -> dict[str, Tensor]:
+    def predict(self, batch: Batch) -> dict[str, Tensor]:
+        """What `TagHead.predict` gives for a batch, and under `lemmas` what the lemmatizer's `predict` gives."""
         encoded, logits = self._encode(batch)
-        choices = self.tagger.choose(logits) if self.tagger and logits else {}
+        predictions = self.tagger.predict(logits) if self.tagger and logits else {}
         if self.lemmatizer:
-            choices["lemmas"] = self.lemmatizer.choose(self._word(encoded, logits), encoded, batch)
-        return choices
+            predictions["lemmas"] = self.lemmatizer.predict(self._lemmatizer_input(encoded, logits), encoded, batch)
+        return predictions
 
     def _encode(self, batch: Batch) -> tuple[Encoded, TagLogits | None]:
         encoded = self.encoder(batch)
         return encoded, self.tagger(encoded.outputs) if self.tagger else None
 
-    def _word(self, encoded: Encoded, logits: TagLogits | None) -> Tensor:
+    def _lemmatizer_input(self, encoded: Encoded, logits: TagLogits | None) -> Tensor:
         """What the lemmatizer knows of a word. No gradient flows back into the tagger."""
         parts = [encoded.outputs, encoded.embedded]
         if self.tag_features and logits:

@@ -6,19 +6,22 @@ import torch
 from torch import Tensor, nn
 
 BETAS = (0.9, 0.99)
-_TUNING = 0.01  # a pretrained encoder's share of the learning rate
+_FINE_TUNING_SHARE = 0.01  # a pretrained encoder's share of the learning rate
 
 
 class LazyAdam:
+    """Adam for dense weights and SparseAdam for embedding tables. `clip` is the largest norm of the gradients, and
+    `tuned` is a pretrained part of the network, which learns more slowly."""
+
     def __init__(self, network: nn.Module, clip: float, tuned: nn.Module | None = None) -> None:
         embeddings = (nn.Embedding, nn.EmbeddingBag)
         self.tables = [m.weight for m in network.modules() if isinstance(m, embeddings) and m.sparse]
         self.dense = [p for p in network.parameters() if not any(p is table for table in self.tables)]
         self.clip = clip
-        gentle = dict.fromkeys(tuned.parameters() if tuned else ())
-        groups: list[dict[str, Any]] = [{"params": [p for p in self.dense if p not in gentle]}]
-        if gentle:
-            groups.append({"params": list(gentle), "share": _TUNING})
+        pretrained = dict.fromkeys(tuned.parameters() if tuned else ())
+        groups: list[dict[str, Any]] = [{"params": [p for p in self.dense if p not in pretrained]}]
+        if pretrained:
+            groups.append({"params": list(pretrained), "share": _FINE_TUNING_SHARE})
         self.optimizers = [
             torch.optim.Adam(groups, betas=BETAS, fused=True),
             torch.optim.SparseAdam(self.tables, betas=BETAS),

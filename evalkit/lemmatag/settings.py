@@ -10,9 +10,16 @@ from evalkit.contract import require
 Layer = Literal["pos", "joint", "lemma"]
 Mark = Literal["capitals", "suffixes", "prefixes", "guesses"]
 
+# By default, the number of epochs falls with the square root of the corpus's size, and the batch size grows with it.
+_EPOCHS_SCALE, _LEAST_EPOCHS, _MOST_EPOCHS = 7000, 4, 40
+_BATCH_SCALE, _LEAST_BATCH_WORDS, _MOST_BATCH_WORDS = 1.3, 100, 800
+
 
 @dataclass(frozen=True)
 class Settings:
+    """The architecture and the training of a network. Each field is an option in a scenario, and is saved with the
+    model."""
+
     # What is learned
     learn: Literal["corpus", "tasks"] | tuple[Layer, ...] = "corpus"
     """The layers to learn from: all that the corpus has, those of the run's tasks, or a list."""
@@ -23,26 +30,32 @@ class Settings:
     compose: bool = True
     """Let tags share weights through their parts, so that rare tags learn from frequent ones."""
     network_per_category: bool = False
-    """For `pipeline`, train one network for each category in place of using the component heads."""
+    """For `pipeline`, train one network for each category instead of using the component heads."""
 
     # The encoder
     characters: Literal["lstm", "gru", "cnn", "none"] = "lstm"
+    """The character encoder."""
     character_size: int = 32
+    """The width of a character's embedding."""
     character_hidden: int = 64
     """The width of each direction, or half the number of filters."""
     words: Literal["lower", "exact", "none"] = "lower"
+    """Whether words are embedded in lower case, as they stand, or not at all."""
     word_size: int = 128
     least_count: int = 2
     """Rarer words and marks get no vector."""
     marks: tuple[Mark, ...] = ("capitals", "suffixes", "prefixes", "guesses")
-    """Further vectors of a word. `guesses` are the known lemmas that it could be a form of."""
+    """Sparse features of a word, each with an embedding. `guesses` are the known lemmas that it could be a form of."""
     summed: bool = False
-    """Sum the character and word vectors, and the two directions of each layer, in place of joining them."""
+    """Sum the character and word vectors, and the two directions of each layer, instead of joining them."""
     hidden: int = 384
+    """The width of a word's vector in its sentence."""
     depth: int = 2
+    """The number of BiLSTM layers over the sentence."""
 
     # The lemmatizer
     lemma_head: Literal["edits", "decoder"] = "edits"
+    """`edits` ranks the edit trees that fit a form, and `decoder` generates the lemma's characters."""
     tag_features: int = 64
     """The width of the tagger's output as the lemmatizer gets it; 0 for none."""
 
@@ -62,12 +75,13 @@ class Settings:
     schedule: Literal["linear", "steps"] = "linear"
     """`steps` quarters the rate after a half and after three quarters of the epochs."""
     clip: float = 3.0
+    """The largest global norm of the gradients."""
     time_limit: float = 0
     """Seconds. The schedule hurries where it must, so the model then depends on the clock. 0 is none."""
     development: float = 0.03
     """The share of the training part to hold out, up to 5,000 words, if the scenario names no data."""
 
-    # The machine
+    # The hardware
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: int = field(default_factory=lambda: min(cpu_count(only_physical_cores=True), 4))
 
@@ -94,8 +108,9 @@ class Settings:
         require(self.characters != "none" or self.lemma_head != "decoder", "the decoder needs characters")
 
     def epochs_for(self, words: int) -> int:
-        """Small corpora need more passes: the work grows as the square root of the corpus."""
-        return self.epochs or max(4, min(40, round(7000 / words**0.5)))
+        """The number of epochs for a corpus of so many words. Small corpora need more."""
+        return self.epochs or max(_LEAST_EPOCHS, min(_MOST_EPOCHS, round(_EPOCHS_SCALE / words**0.5)))
 
     def batch_words_for(self, words: int) -> int:
-        return max(100, min(800, round(1.3 * words**0.5)))
+        """The number of words in a batch, for a corpus of so many words."""
+        return max(_LEAST_BATCH_WORDS, min(_MOST_BATCH_WORDS, round(_BATCH_SCALE * words**0.5)))

@@ -13,9 +13,9 @@ from torch import Tensor
 from evalkit.candidates import Attested
 from evalkit.contract import TASKS, Trainer
 from evalkit.corpora.corpus import Corpus
-from evalkit.lemmatag import machine
+from evalkit.lemmatag import hardware
 from evalkit.lemmatag.batches import Examples
-from evalkit.lemmatag.hints import Knowledge
+from evalkit.lemmatag.features import FeatureExtractor
 from evalkit.lemmatag.model import TrainedNetwork, annotate
 from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.optimizer import LazyAdam
@@ -25,6 +25,11 @@ from evalkit.metrics.scoring import accuracy
 from evalkit.support import checksums
 from evalkit.support.atomic import replacing
 
+_STEP_DECAY = 0.25
+_STEP_MILESTONES = (0.5, 0.75)  # shares of the training
+# The linear schedule warms up from this share of the rate, and meets the decay after extract 2% of the training.
+_WARMUP_START, _WARMUP_SLOPE = 0.05, 50
+
 
 @dataclass
 class _Progress:
@@ -32,25 +37,30 @@ class _Progress:
 
     curve: list[dict[str, float]] = field(default_factory=list)
     kept: dict[str, Tensor] = field(default_factory=dict)
+    """The weights of `kept_epoch`, which become the model."""
     kept_epoch: int = 0
     best: float = 0.0
+    """The highest mean accuracy on the development data so far."""
 
 
-def train(corpus: Corpus, settings: Settings, knowledge: Knowledge, trainer: Trainer) -> TrainedNetwork:
+def train(corpus: Corpus, settings: Settings, extractor: FeatureExtractor, trainer: Trainer) -> TrainedNetwork:
+    """Train a network on every layer of a corpus, for `settings.epochs`. `corpus.development` decides which epoch is
+    kept. A checkpoint in the trainer's scratch folder is resumed."""
     deadline = time.perf_counter() + (settings.time_limit or np.inf)
-    device, development = machine.device_for(settings.device), corpus.development
+    device = hardware.device_for(settings.device)
+    development = corpus.development
     if "lemma" in corpus and (settings.lemma_head == "edits" or "guesses" in settings.marks):
-        knowledge = replace(knowledge, attested=Attested.of(corpus))
-    with machine.threads(settings.threads):
-        hints = knowledge.about(corpus, settings, trainer)
-        vocabulary = Vocabulary.of(corpus, settings, hints)
-        examples, held_out = Examples(corpus, settings, vocabulary, hints, device), None
+        extractor = replace(extractor, attested=Attested.of(corpus))
+    with hardware.threads(settings.threads):
+        features = extractor.extract(corpus, settings, trainer)
+        vocabulary = Vocabulary.of(corpus, settings, features)
+        examples = Examples(corpus, settings, vocabulary, features, device)
+        held_out = None
         if development:
-            held_out = Examples(
-                development, settings, vocabulary, knowledge.about(development, settings, trainer), device
-            )
+            held_out_features = extractor.extract(development, settings, trainer)
+            held_out = Examples(development, settings, vocabulary, held_out_features, device)
         torch.manual_seed(trainer.seed)
-        network = Network(settings, vocabulary, knowledge.encoder_to_tune(trainer)).to(device)
+        network = Network(settings, vocabulary, extractor.encoder_to_tune(trainer)).to(device)
         progress = _run_epochs(network, examples, held_out, deadline, trainer)
     history = {
         "layers": [layer for layer in corpus.columns if layer != "form"],
@@ -58,18 +68,19 @@ def train(corpus: Corpus, settings: Settings, knowledge: Knowledge, trainer: Tra
         "epoch": progress.kept_epoch,
         "development_words": len(development) if development else 0,
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
-        "precision": "bf16" if machine.has_fast_bf16(device) else "fp32",
+        "precision": "bf16" if hardware.has_fast_bf16(device) else "fp32",
         "threads": settings.threads,
     }
     weights = {name: tensor.numpy() for name, tensor in progress.kept.items()}
-    return TrainedNetwork(settings, vocabulary, knowledge, weights, history)
+    return TrainedNetwork(settings, vocabulary, extractor, weights, history)
 
 
 def learning_rate(settings: Settings, done: float) -> float:
     """The rate when this share of the training is done."""
     if settings.schedule == "steps":
-        return settings.learning_rate * 0.25 ** ((done >= 0.5) + (done >= 0.75))
-    return settings.learning_rate * min(1 - done, 0.05 + 50 * done)
+        passed = sum(done >= milestone for milestone in _STEP_MILESTONES)
+        return settings.learning_rate * _STEP_DECAY**passed
+    return settings.learning_rate * min(1 - done, _WARMUP_START + _WARMUP_SLOPE * done)
 
 
 class _Clock(NamedTuple):
@@ -89,12 +100,13 @@ def _run_epochs(
     checkpoint = trainer.scratch() / "checkpoint.pt"
     progress = _restore(checkpoint, network, optimizer)
     trainer.charge(sum(point["seconds"] for point in progress.curve))
-    epochs, clock = network.settings.epochs, _Clock(time.perf_counter(), deadline)
+    epochs = network.settings.epochs
+    clock = _Clock(time.perf_counter(), deadline)
     for epoch in range(len(progress.curve), epochs):
         if progress.curve and clock.used >= 1:
             break
         started = time.perf_counter()
-        loss = _epoch(network, optimizer, examples, epoch, clock, trainer.seed)
+        loss = _train_epoch(network, optimizer, examples, epoch, clock, trainer.seed)
         scores = _accuracies(network, held_out) if held_out else {}
         seconds = time.perf_counter() - started
         progress.curve.append({"epoch": epoch + 1, "loss": loss, "seconds": seconds, **scores})
@@ -103,14 +115,19 @@ def _run_epochs(
             progress.kept_epoch = epoch + 1
         _save(checkpoint, network, optimizer, progress)
         development = ", ".join(f"{task} {score:.2f}" for task, score in scores.items())
-        left = timedelta(seconds=round(max(min(seconds * (epochs - epoch - 1), deadline - time.perf_counter()), 0)))
+        seconds_left = min(seconds * (epochs - epoch - 1), deadline - time.perf_counter())
+        left = timedelta(seconds=round(max(seconds_left, 0)))
         trainer.progress(f"epoch {epoch + 1}/{epochs}, development {development or 'none'}, {left} left")
     return progress
 
 
-def _epoch(network: Network, optimizer: LazyAdam, examples: Examples, epoch: int, clock: _Clock, seed: int) -> float:
-    """Each epoch has its own seed, so a resumed training equals an undisturbed one."""
-    settings, device = network.settings, examples.device
+def _train_epoch(
+    network: Network, optimizer: LazyAdam, examples: Examples, epoch: int, clock: _Clock, seed: int
+) -> float:
+    """One pass over the examples; returns the mean loss. Each epoch has its own seed, so a resumed training equals
+    an undisturbed one."""
+    settings = network.settings
+    device = examples.device
     random = np.random.default_rng([seed, epoch])
     torch.manual_seed(int(random.integers(2**62)))
     if settings.batch_sentences:
@@ -120,9 +137,10 @@ def _epoch(network: Network, optimizer: LazyAdam, examples: Examples, epoch: int
     network.train()
     total = torch.zeros((), device=device)
     for step, batch in enumerate(examples.batches(groups)):
-        with torch.autocast(device.type, torch.bfloat16, enabled=machine.has_fast_bf16(device)):
+        with torch.autocast(device.type, torch.bfloat16, enabled=hardware.has_fast_bf16(device)):
             loss = torch.stack(list(network.losses(batch).values())).sum()
         loss.backward()
+        # If time runs out faster than the epochs do, the schedule follows the clock.
         done = max((epoch + step / len(groups)) / settings.epochs, clock.used)
         optimizer.step(learning_rate(settings, min(done, 1)))
         total += loss.detach()
@@ -132,7 +150,8 @@ def _epoch(network: Network, optimizer: LazyAdam, examples: Examples, epoch: int
 
 
 def _accuracies(network: Network, held_out: Examples) -> dict[str, float]:
-    answers, gold = annotate(network, held_out), held_out.corpus
+    answers = annotate(network, held_out)
+    gold = held_out.corpus
     return {
         task.value: accuracy(gold[task], answers[task].answer) for task in TASKS if task in gold and task in answers
     }
@@ -145,7 +164,8 @@ def _is_as_good(progress: _Progress, scores: dict[str, float], held_out: Example
         return True
     score = float(np.mean(list(scores.values())))
     progress.best = max(progress.best, score)
-    return score >= progress.best - (score * (100 - score) / len(held_out.corpus)) ** 0.5
+    standard_error = (score * (100 - score) / len(held_out.corpus)) ** 0.5
+    return score >= progress.best - standard_error
 
 
 def _save(path: Path, network: Network, optimizer: LazyAdam, progress: _Progress) -> None:

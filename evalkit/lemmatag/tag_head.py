@@ -9,22 +9,28 @@ from torch.nn import functional
 
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.nbest import TOP_K
-from evalkit.corpora.tags import pos_of
+from evalkit.corpora.tags import POS, pos_of
 from evalkit.lemmatag.batches import IGNORED, Batch
 from evalkit.lemmatag.settings import Settings
-from evalkit.lemmatag.vocabulary import Vocabulary
+from evalkit.lemmatag.vocabulary import POS_COMPONENT, Vocabulary
 from evalkit.support.arrays import offsets_of
 
 
 class TagLogits(NamedTuple):
+    """The tag head's scores, a row for each word."""
+
     whole: Tensor
     components: Tensor
     """All components' logits, side by side."""
 
 
-class Tagger(nn.Module):
+class TagHead(nn.Module):
+    """Linear layers over the encoder's output, which score whole tags and their components."""
+
     membership: Tensor
+    """For each tag, the indices of its values among those of all components."""
     pos_of_tag: Tensor
+    """For each tag, the index of its POS in `pos_tags`."""
 
     def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
         super().__init__()
@@ -38,7 +44,10 @@ class Tagger(nn.Module):
             self.shared = nn.EmbeddingBag(int(sizes.sum()), settings.hidden, mode="sum")
             nn.init.zeros_(self.shared.weight)
         self.width = len(vocabulary.tags) + int(sizes.sum())
-        self.pos_tags = list(next(iter(vocabulary.components.values()), dict.fromkeys(map(pos_of, vocabulary.tags))))
+        if vocabulary.components:
+            self.pos_tags = list(vocabulary.components[POS])
+        else:
+            self.pos_tags = list(dict.fromkeys(map(pos_of, vocabulary.tags)))
         self.sizes = sizes.tolist()
         constants = {
             "membership": starts + vocabulary.component_codes(),
@@ -48,29 +57,36 @@ class Tagger(nn.Module):
             self.register_buffer(name, torch.from_numpy(constant), persistent=False)
 
     def forward(self, outputs: Tensor) -> TagLogits:
+        """The logits for the encoder's vector of each word."""
         if self.components is None:
             return TagLogits(self.whole(outputs).float(), outputs[:, :0].float())
         weight = self.whole.weight
-        if self.shared:
+        if self.shared:  # each tag also gets the weights of its components, so rare tags learn from frequent ones
             weight = weight + self.shared(self.membership)
         whole = functional.linear(outputs, weight, self.whole.bias)
         return TagLogits(whole.float(), self.components(outputs).float())
 
     def loss(self, logits: TagLogits, batch: Batch) -> Tensor:
+        """The cross-entropy of the whole tags plus the weighted ones of the components, summed over the words."""
         parts = zip(self._split(logits), batch.components.unbind(1), strict=True)
         components = sum(self._cross_entropy(*part) for part in parts)
         return self._cross_entropy(logits.whole, batch.tags) + self.settings.component_weight * components
 
-    def choose(self, logits: TagLogits) -> dict[str, Tensor]:
-        """For each word: the likeliest whole tags and POS tags, and the best value of each component."""
-        parts, whole = self._split(logits), logits.whole.softmax(1)
+    def predict(self, logits: TagLogits) -> dict[str, Tensor]:
+        """For each word: the n-best whole tags as `joint` and POS tags as `pos`, with `joint probabilities` and `pos
+        probabilities`, and the best value of each of the `components`."""
+        parts = self._split(logits)
+        whole = logits.whole.softmax(1)
+        # The probability of a POS is the sum over the tags that have it.
         pos = whole.new_zeros(len(whole), len(self.pos_tags)).index_add_(1, self.pos_of_tag, whole)
         if parts and self.settings.compose:
-            pos = (pos + parts[0].softmax(1)) / 2
-        choices = {"components": torch.stack([part.argmax(1) for part in parts], 1)} if parts else {}
+            pos = (pos + parts[POS_COMPONENT].softmax(1)) / 2
+        predictions = {"components": torch.stack([part.argmax(1) for part in parts], 1)} if parts else {}
         for name, probabilities in (("joint", whole), ("pos", pos)):
-            choices[f"{name} probabilities"], choices[name] = probabilities.topk(min(TOP_K, probabilities.shape[1]))
-        return choices
+            predictions[f"{name} probabilities"], predictions[name] = probabilities.topk(
+                min(TOP_K, probabilities.shape[1])
+            )
+        return predictions
 
     def _split(self, logits: TagLogits) -> tuple[Tensor, ...]:
         return logits.components.split(self.sizes, 1) if self.sizes else ()
