@@ -67,11 +67,12 @@ def test_bad_resources_are_refused_with_their_line(name, content, message):
 @given(st.integers(2, 5), st.integers(2, 6), st.booleans(), st.sampled_from(["\n", " \n", "\r\n"]))
 def test_text_vectors_are_read_with_or_without_a_header(words, width, has_header, end):
     matrix = np.random.default_rng(words).normal(size=(words, width))
-    lines = [f"{words} {width}"] * has_header + [f"w{n} {' '.join(map(str, row))}" for n, row in enumerate(matrix)]
+    header = [f"{words} {width}"] if has_header else []
+    lines = header + [f"w{n} {' '.join(map(str, row))}" for n, row in enumerate(matrix)]
     vectors = Vectors.read(write("v.txt", end.join(lines) + end))
     assert np.allclose(vectors.matrix[:-1], matrix / np.linalg.norm(matrix, axis=1, keepdims=True), atol=1e-3)
-    own, capital, absent = vectors.of(["w1", "W1", "none"])
-    assert own.any() and np.array_equal(own, capital) and not absent.any()
+    listed, capital, absent = vectors.of(["w1", "W1", "none"])
+    assert listed.any() and np.array_equal(listed, capital) and not absent.any()
 
 
 def invented(start, count):
@@ -112,15 +113,19 @@ def test_content_is_the_key_and_a_saved_model_outlives_the_files(trainer):
     def key():
         return trainer.fit(registry.build("crf", lexicons=lexicon, vectors=vectors), "pos", demo("news", 20))
 
-    lexicon, vectors = Path(shutil.copy(PROSE, "l.conllu")), write("v.vec", "der 1 0\ndie 0 1\n")
-    first, lexicon = key(), lexicon.rename("moved.conllu")
+    lexicon = Path(shutil.copy(PROSE, "l.conllu"))
+    vectors = write("v.vec", "der 1 0\ndie 0 1\n")
+    first = key()
+    lexicon = lexicon.rename("moved.conllu")
     assert key() == first
     write("v.vec", "der 1 0\ndas 0 1\nist 1 1\n")
     assert key() != first
     before = evalkit.train("crf", train=NEWS, lexicons=lexicon, vectors=vectors, tasks="pos", out="m").tag(
         demo("prose").sentences()
     )
-    lexicon.unlink(), vectors.unlink(), shutil.rmtree("home")
+    lexicon.unlink()
+    vectors.unlink()
+    shutil.rmtree("home")
     assert evalkit.SavedModel.open("m").tag(demo("prose").sentences()).equals(before)
 
 
@@ -135,7 +140,9 @@ def test_shared_sentences_are_found_in_other_editions():
 
 def test_a_lexicon_that_holds_the_test_part_gives_nothing_away():
     half = conllu(*[[(form, form, "X") for form in sentence[::-1]] for sentence in demo("prose", 3).sentences()])
-    write("both/a.conllu", PROSE.read_text()), write("both/b.conllu", half), write("rest.conllu", half)
+    write("both/a.conllu", PROSE.read_text())
+    write("both/b.conllu", half)
+    write("rest.conllu", half)
     runs = [
         run(train=NEWS, test=PROSE, systems="crf", tasks="pos", lexicons=name, out=f"r-{name}")
         for name in ("both", "rest.conllu")

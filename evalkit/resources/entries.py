@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice, pairwise, zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -21,11 +22,19 @@ from evalkit.corpora.splits import others
 from evalkit.corpora.tags import NO_FEATURES, join_features, joint_tag, split_features
 from evalkit.support.errors import InputError, MalformedLine
 
-_CHUNK, _SAMPLE = 200_000, 2000  # rows
+_CHUNK_ROWS = 200_000
+_SAMPLE_ROWS = 2000
+_LEAST_DISTINCT = 0.95  # the share of a list's rows that are distinct; running text repeats more
+_ROWS_PER_BREAK = 60  # blank lines that are this frequent or more stand between sentences
+_MOST_LEMMAS_PER_FORM = 1.25  # more distinct lemmas than this suggest that the two columns are swapped
+_UNIMORPH_COLUMNS = ["lemma", "form", "xpos"]
+_UNIMORPH_TAG_COLUMN = _UNIMORPH_COLUMNS.index("xpos")
 _UNIMORPH_TAG = re.compile(r"[A-Z][A-Z.]*(?:[;|][^\s=;]+)+")
 
 
 class Entries(NamedTuple):
+    """Some rows of a lexicon, as parallel columns."""
+
     forms: Sequence[str]
     tags: Column
     """Joint tags, or missing."""
@@ -37,11 +46,9 @@ def sources_in(path: Path) -> tuple[list[Source], list[Source]]:
     layouts = {file: _unimorph(file) for file in corpus_files(path)}
     unimorph = [Source(file, layout) for file, layout in layouts.items() if layout]
     try:
-        sources = (
-            []
-            if all(layouts.values())
-            else [source for source in list_sources(path).sources if not layouts[source.path]]
-        )
+        sources = []
+        if not all(layouts.values()):
+            sources = [source for source in list_sources(path).sources if not layouts[source.path]]
     except MalformedLine:
         raise
     except InputError:
@@ -53,6 +60,7 @@ def sources_in(path: Path) -> tuple[list[Source], list[Source]]:
 
 
 def entries_in(path: Path, dropped: Sequence[int] = ()) -> Iterator[Entries]:
+    """The entries of a file or a folder, in chunks. `dropped` lists sentences of its corpora to pass over."""
     tables, corpora = sources_in(path)
     for source in tables:
         yield from _rows_of(source)
@@ -69,23 +77,27 @@ def _unimorph(path: Path) -> TableFormat | None:
     except InputError:  # it is no text in UTF-8, and reading it as a corpus will say more
         return None
     rows = [re.split(r"[\t,]", line) for line in lines if line.strip("\t, ")]
-    is_tagged = [len(row) > 2 and bool(_UNIMORPH_TAG.fullmatch(row[2].strip('" '))) for row in rows]
+    is_tagged = [
+        len(row) > _UNIMORPH_TAG_COLUMN and bool(_UNIMORPH_TAG.fullmatch(row[_UNIMORPH_TAG_COLUMN].strip('" ')))
+        for row in rows
+    ]
     if 2 * sum(is_tagged) <= len(rows):
         return None
-    table = TABLE.adapted_to(FileStart(path), ["lemma", "form", "xpos"])
+    table = TABLE.adapted_to(FileStart(path), list(_UNIMORPH_COLUMNS))
     return None if table.layout.header else replace(table, name="UniMorph")
 
 
 def _is_list(source: Source) -> bool:
-    """A table is running text if it marks sentences, or if its rows recur."""
+    """Whether a source is a list of entries. A table is running text if it marks sentences, or if its rows recur."""
     table = source.format
     if not isinstance(table, TableFormat) or table.layout.has_structure or "sentence" in table.columns:
         return False
     lines = [line.strip("\t,; ") for line in FileStart(source.path, source.encoding).lines][table.layout.skip :]
-    rows, breaks = [line for line in lines if line], sum(bool(a) and not b for a, b in pairwise(lines))
+    rows = [line for line in lines if line]
+    breaks = sum(1 for line, following in pairwise(lines) if line and not following)
     if len(table.columns) == 1:  # with no annotation, it cannot give a test part away
         return True
-    return len(set(rows)) >= 0.95 * len(rows) and (breaks < 2 or 60 * breaks < len(rows))
+    return len(set(rows)) >= _LEAST_DISTINCT * len(rows) and (breaks < 2 or _ROWS_PER_BREAK * breaks < len(rows))
 
 
 def _rows_of(source: Source) -> Iterator[Entries]:
@@ -94,9 +106,10 @@ def _rows_of(source: Source) -> Iterator[Entries]:
     if not table.layout.header:
         _refuse_if_unclear(table, source.path)
     # One flat list for a chunk: a list for each row would keep the garbage collector busier than the reading.
-    rows, width = _full_rows(table, source.path), len(table.columns)
-    while cells := list(chain.from_iterable(islice(rows, _CHUNK))):
-        columns = {name: cells[place::width] for place, name in enumerate(table.columns) if name != "_"}
+    rows = _full_rows(table, source.path)
+    width = len(table.columns)
+    while cells := list(chain.from_iterable(islice(rows, _CHUNK_ROWS))):
+        columns = {name: cells[index::width] for index, name in enumerate(table.columns) if name != "_"}
         forms = [cell.strip() for cell in columns.pop("form")]
         layers = {name: Column.of(column).map(_value) for name, column in columns.items()}
         corpus = Corpus(layers, Corpus.of([]).offsets + len(forms))
@@ -104,7 +117,8 @@ def _rows_of(source: Source) -> Iterator[Entries]:
 
 
 def _full_rows(table: TableFormat, path: Path) -> Iterator[list[str]]:
-    form, width = table.columns.index("form"), len(table.columns)
+    form = table.columns.index("form")
+    width = len(table.columns)
     used = [column for column, role in enumerate(table.columns) if role != "_"]
     for number, cells in table.layout.rows(read_lines(path), path):
         if len(cells) != width or not cells[form].strip() or cells[0].startswith("# "):
@@ -122,12 +136,17 @@ def _full_rows(table: TableFormat, path: Path) -> Iterator[list[str]]:
 def _refuse_if_unclear(table: TableFormat, path: Path) -> None:
     """Without a header, a title looks like a form, and so does a lemma that comes first."""
     rows = [
-        (number, cells) for number, cells in islice(table.layout.rows(read_lines(path), path), _SAMPLE) if any(cells)
+        (number, cells)
+        for number, cells in islice(table.layout.rows(read_lines(path), path), _SAMPLE_ROWS)
+        if any(cells)
     ]
-    if rows and not any(rows[0][1][1:]) and not rows[0][1][0].startswith("# "):
-        table.word(rows[0][1][:1], path, rows[0][0])
+    if rows:
+        line_number, (first_cell, *other_cells) = rows[0]
+        if not any(other_cells) and not first_cell.startswith("# "):
+            table.word([first_cell], path, line_number)  # refuses a title
     distinct = dict(zip(table.columns, map(set, zip_longest(*(cells for _, cells in rows))), strict=False))
-    if len(distinct.get("lemma", ())) > 1.25 * len(distinct.get("form", ())) + 1 and table.name != "UniMorph":
+    n_lemmas, n_forms = len(distinct.get("lemma", ())), len(distinct.get("form", ()))
+    if n_lemmas > _MOST_LEMMAS_PER_FORM * n_forms + 1 and table.name != "UniMorph":
         raise InputError(
             f"{path}: its lemmas seem to stand before its forms. Give it a header, such as lemma, form, tag."
         )
@@ -146,9 +165,14 @@ def _tags_of(corpus: Corpus) -> Column:
     def joint(tag: str, features: str) -> str:
         pos, *rest = tag.split(";") if tag.strip(";") else [tag]
         parts = join_features([*rest, *split_features(features)])
-        return joint_tag(pos or "_" * (parts != NO_FEATURES), parts)
+        if not pos and parts != NO_FEATURES:
+            pos = "_"
+        return joint_tag(pos, parts)
+
+    def with_feature(name: str, features: str, value: str) -> str:
+        return f"{features}|{name}{value}" if value else features
 
     features = corpus.get("feats")
     for name in [name for name in corpus.columns if name.endswith("=")]:
-        features = features.zip(corpus[name], lambda all_, own, name=name: f"{all_}|{name}{own}" if own else all_)  # type: ignore[misc]
+        features = features.zip(corpus[name], partial(with_feature, name))
     return corpus.get("upos").zip(corpus.get("xpos"), with_xpos).zip(features, joint)

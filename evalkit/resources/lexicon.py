@@ -16,13 +16,16 @@ from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.errors import InputError
 from evalkit.support.hashing import combine, keys_of
 
-_TAGS, _PARTS, _CLASSES = 6, 12, 3  # the most of each that describe a form
-MARKS = 3 + _CLASSES + _TAGS + _PARTS
+# A form's marks are three summaries of its entries, and at most so many word classes, tags and features.
+_SUMMARIES, _MOST_CLASSES, _MOST_TAGS, _MOST_FEATURES = 3, 3, 6, 12
+MARKS = _SUMMARIES + _MOST_CLASSES + _MOST_TAGS + _MOST_FEATURES
 _RARE = 0.01  # a smaller share of a form's entries is a slip of the annotators
 
 
 @dataclass(frozen=True)
 class Lexicon:
+    """The distinct entries of form, tag and lemma, grouped by form."""
+
     spelling: tuple[str, ...]
     forms: Array
     """The keys of the respelled forms, sorted."""
@@ -31,6 +34,7 @@ class Lexicon:
     tags: Array
     lemmas: Array
     counts: Array
+    """For each entry, these three have its code in `tag_names`, its code in `lemma_names` and its frequency."""
     tag_names: tuple[str, ...]
     lemma_names: tuple[str, ...]
 
@@ -46,23 +50,33 @@ class Lexicon:
         ]
         if not chunks:
             raise InputError(f"{', '.join(map(str, paths))}: no entries. Name a lexicon that has some.")
-        keys, *columns = zip(*chunks, strict=True)
-        forms, (tags, lemmas) = np.concatenate(keys), map(Column.join, columns)
+        key_chunks, tag_chunks, lemma_chunks = zip(*chunks, strict=True)
+        forms = np.concatenate(key_chunks)
+        tags = Column.join(tag_chunks)
+        lemmas = Column.join(lemma_chunks)
         _, rows, counts = np.unique(combine(forms, tags.codes, lemmas.codes), return_index=True, return_counts=True)
-        order = np.lexsort((rows, -counts, forms[rows]))
+        order = np.lexsort((rows, -counts, forms[rows]))  # by form, then the most frequent first
         rows, counts = rows[order], counts[order].astype(np.int32)
         distinct, sizes = np.unique(forms[rows], return_counts=True)
-        entries = tags.codes[rows], lemmas.codes[rows], counts
         return cls(
-            tuple(spelling), distinct, offsets_of(np.append(sizes, 0)), *entries, tags.vocabulary, lemmas.vocabulary
+            spelling=tuple(spelling),
+            forms=distinct,
+            offsets=offsets_of(np.append(sizes, 0)),
+            tags=tags.codes[rows],
+            lemmas=lemmas.codes[rows],
+            counts=counts,
+            tag_names=tags.vocabulary,
+            lemma_names=lemmas.vocabulary,
         )
 
     def rows(self, forms: Sequence[str]) -> Array:
         """Each form's row. One that is not listed counts as its lower case, if that is."""
-        exact, lower = (self._rows(respell_all(forms, (*self.spelling, *more))) for more in ((), ("case",)))
+        exact = self._rows(respell_all(forms, self.spelling))
+        lower = self._rows(respell_all(forms, (*self.spelling, "case")))
         return np.where(exact < len(self.forms), exact, lower)
 
     def covers(self, forms: Sequence[str]) -> Array:
+        """For each form, whether it is listed."""
         return self.rows(forms) < len(self.forms)
 
     def marks(self, forms: Sequence[str]) -> Array:
@@ -77,11 +91,12 @@ class Lexicon:
         return (self._shares(row, self.lemmas, self.lemma_names) for row in self.rows(forms).tolist())
 
     def plain(self, lemmas: Sequence[str]) -> list[str]:
-        """Lemmas as they are compared. Two sources never number senses alike."""
+        """These lemmas, respelled and without sense numbers, since two sources never number senses alike."""
         return respell_all(lemmas, (*self.spelling, "senses"))
 
     @cached_property
     def headwords(self) -> frozenset[str]:
+        """All its lemmas, as `plain` gives them."""
         return frozenset(self.plain(self.lemma_names)) - {""}
 
     @cached_property
@@ -94,7 +109,9 @@ class Lexicon:
         return np.where(self.forms[np.minimum(rows, len(self.forms) - 1)] == keys, rows, len(self.forms))
 
     def _shares(self, row: int, codes: Array, names: Sequence[str]) -> dict[str, float]:
-        entries, counts = slice(*self.offsets[row : row + 2]), Counter[str]()
+        """The relative frequencies of a form's tags or lemmas, without the missing and the rare ones."""
+        entries = slice(self.offsets[row], self.offsets[row + 1])
+        counts = Counter[str]()
         for code, count in zip(codes[entries].tolist(), self.counts[entries].tolist(), strict=True):
             counts[names[code]] += count
         del counts[""]
@@ -112,8 +129,8 @@ class Lexicon:
             ([f"classes {sorted(classes)} {row < len(self.forms)}"], 1),
             ([f"likeliest {ranked[:1]}"], 1),
             ([f"tags {sorted(tags)}"] if features else [], 1),
-            ([f"class {name} {round(2 * classes[name])}" for name in ranked], _CLASSES),
-            ([f"tag {tag}" for tag in tags if features], _TAGS),
-            ([f"feature {feature}" for feature in features], _PARTS),
+            ([f"class {name} {round(2 * classes[name])}" for name in ranked], _MOST_CLASSES),
+            ([f"tag {tag}" for tag in tags if features], _MOST_TAGS),
+            ([f"feature {feature}" for feature in features], _MOST_FEATURES),
         ]
         return [name for names, most in groups for name in (names + [""] * most)[:most]]

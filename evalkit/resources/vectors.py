@@ -15,8 +15,12 @@ from evalkit.support.errors import InputError, MalformedLine, extra
 from evalkit.support.hashing import HashTable, keys_of, number
 from evalkit.support.wording import counted
 
-_FASTTEXT = struct.pack("<i", 793712314)
+_FASTTEXT_MAGIC = struct.pack("<i", 793712314)
+_SNIFFED_BYTES = 4096
+_WORD2VEC_HEADER = re.compile(rb"\d+ \d+\n")
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")  # no text has one
 _LONGEST_WORD = 100
+_FNV_OFFSET_BASIS, _FNV_PRIME = 2166136261, 16777619
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Subwords:
     longest: int
 
     def of(self, word: str) -> Array:
+        """The mean of the vectors of a word's n-grams."""
         marked = f"<{word[:_LONGEST_WORD]}>"
         sizes = range(self.shortest, self.longest + 1)
         grams = (marked[start : start + n] for n in sizes for start in range(len(marked) - n + 1))
@@ -37,15 +42,19 @@ class Subwords:
 
 @dataclass(frozen=True)
 class Vectors:
+    """Static word vectors, looked up by the respelled form."""
+
     spelling: tuple[str, ...]
     words: HashTable
     matrix: Array
     """Of length one, with a last row of zeros for absent words."""
     centre: Array
+    """The mean of the vectors, which `of` subtracts."""
     subwords: Subwords | None
 
     @classmethod
     def read(cls, path: Path, spelling: Sequence[str] = ()) -> "Vectors":
+        """Read a text or binary file. Of words that the `spelling` rules make alike, the first is kept."""
         words, matrix, subwords = _read(path)
         table, rows = number(keys_of(respell_all(words, spelling)))
         kept = matrix[np.unique(rows, return_index=True)[1]]  # files have the most frequent spelling first
@@ -54,6 +63,7 @@ class Vectors:
 
     @property
     def width(self) -> int:
+        """The size of a vector."""
         return self.matrix.shape[1]
 
     def of(self, forms: Sequence[str]) -> Array:
@@ -70,27 +80,30 @@ class Vectors:
 
 def _read(path: Path) -> tuple[list[str], Array, Subwords | None]:
     with open_file(path, "rb") as stream:
-        start = stream.read(4096)
-    is_fasttext = start.startswith(_FASTTEXT)
-    if not is_fasttext and not (re.match(rb"\d+ \d+\n", start) and re.search(rb"[\x00-\x08\x0e-\x1f]", start)):
+        start = stream.read(_SNIFFED_BYTES)
+    is_fasttext = start.startswith(_FASTTEXT_MAGIC)
+    is_binary_word2vec = _WORD2VEC_HEADER.match(start) and _CONTROL_BYTE.search(start)
+    if not is_fasttext and not is_binary_word2vec:
         return *_read_text(path), None
     with extra("embed", f"{path} is a binary file of vectors"):
         from gensim.models import KeyedVectors
         from gensim.models.fasttext import load_facebook_vectors
     name = str(path.absolute())  # so that gensim cannot take it for an address
     try:
-        found = load_facebook_vectors(name) if is_fasttext else KeyedVectors.load_word2vec_format(name, binary=True)
+        loaded = load_facebook_vectors(name) if is_fasttext else KeyedVectors.load_word2vec_format(name, binary=True)
     except (ValueError, EOFError, AssertionError, NotImplementedError, struct.error) as error:
         raise InputError(f"{path}: these vectors cannot be read ({error}). Check that the file is whole.") from None
-    has_subwords = is_fasttext and found.bucket
-    subwords = Subwords(found.vectors_ngrams.astype(np.float16), found.min_n, found.max_n) if has_subwords else None
-    return found.index_to_key, _unit(found.vectors).astype(np.float16), subwords
+    has_subwords = is_fasttext and loaded.bucket
+    subwords = Subwords(loaded.vectors_ngrams.astype(np.float16), loaded.min_n, loaded.max_n) if has_subwords else None
+    return loaded.index_to_key, _unit(loaded.vectors).astype(np.float16), subwords
 
 
 def _read_text(path: Path) -> tuple[list[str], Array]:
     """A word and its numbers on each line. word2vec and fastText have a first line with the sizes."""
     words: list[str] = []
-    rows, promised, width = [], None, 0
+    rows = []
+    promised = None  # the number of words, according to the first line
+    width = 0
     for line_number, line in enumerate(read_lines(path, of_any_size=True), 1):
         cells = line.strip("\ufeff\r\n \t").replace("\t", " ").split(" ")
         if not width and len(cells) == 2 and all(map(str.isdigit, cells)):
@@ -100,7 +113,9 @@ def _read_text(path: Path) -> tuple[list[str], Array]:
             rows.append(_numbers(cells, width, path, line_number))
             words.append("_".join(cells[:-width]))
     if not words or promised not in (None, len(words)):
-        cause = counted(len(words), "vector") + f" where its first line says {promised or 0:,}" * bool(promised)
+        cause = counted(len(words), "vector")
+        if promised:
+            cause += f" where its first line says {promised:,}"
         raise InputError(f"{path}: {cause}. Check that the file is whole.")
     return words, np.array(rows)
 
@@ -126,7 +141,8 @@ def _unit(vectors: Array) -> Array:
 
 def _fnv(text: str) -> int:
     """FNV-1a over signed bytes, as fastText has it."""
-    key = 2166136261
+    key = _FNV_OFFSET_BASIS
     for byte in text.encode():
-        key = (key ^ (byte | 0xFFFFFF00 * (byte > 127))) * 16777619 & 0xFFFFFFFF
+        sign_extended = byte | 0xFFFFFF00 if byte > 127 else byte
+        key = ((key ^ sign_extended) * _FNV_PRIME) & 0xFFFFFFFF
     return key
