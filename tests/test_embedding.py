@@ -49,6 +49,52 @@ def test_cooccurrences_are_weighted_by_distance_and_end_with_the_sentence():
     assert counts.tolist() == [[0, 1.5, 0.5], [1.5, 0, 1], [0.5, 1, 0]]
 
 
+def finite_differences(loss, weights, step=1e-5):
+    """The gradient of `loss` at `weights`, by central differences in double precision."""
+    weights = weights.astype(np.float64)
+    gradient = np.zeros_like(weights)
+    for index in np.ndindex(weights.shape):
+        shift = np.zeros_like(weights)
+        shift[index] = step
+        gradient[index] = (loss(weights + shift) - loss(weights - shift)) / (2 * step)
+    return gradient
+
+
+@pytest.mark.parametrize("count", [0.5, 4, 30])  # the last has the full weight
+def test_the_glove_gradient(count):
+    word, context = 1, 2
+    before = np.random.default_rng(0).normal(size=(2, 3, 5)).astype(np.float32)
+
+    def loss(weights):
+        *word_vector, word_bias = weights[0, word]
+        *context_vector, context_bias = weights[1, context]
+        error = np.dot(word_vector, context_vector) + word_bias + context_bias - np.log(count)
+        return min(count / 10, 1) ** 0.75 * error**2
+
+    after, squares = before.copy(), np.ones_like(before)
+    entry = np.array([word], np.int32), np.array([context], np.int32), np.array([count], np.float32)
+    assert glove.adagrad_pass(*entry, np.arange(1), after, squares) == pytest.approx(loss(before), rel=1e-4)
+    gradient = finite_differences(loss, before) / 2  # GloVe leaves the factor of two to the learning rate
+    assert np.allclose(squares, 1 + gradient**2, rtol=1e-4)
+    assert np.allclose((before - after) * np.sqrt(squares) / glove._LEARNING_RATE, gradient, atol=1e-4)
+
+
+def test_the_negative_sampling_gradient():
+    # The second pair shares no row with the first, so it shows whether the kernel clears its buffer.
+    words, targets = np.array([1, 4]), np.array([[2, 0, 3], [5, 6, 1]])
+    before = np.random.default_rng(0).normal(size=(2, 7, 4)).astype(np.float32)
+
+    def loss(weights):
+        vectors, contexts = weights
+        scores = np.einsum("pd,psd->ps", vectors[words], contexts[targets])
+        return np.logaddexp(0, -scores[:, 0]).sum() + np.logaddexp(0, scores[:, 1:]).sum()
+
+    rate = 0.1
+    after = before.copy()
+    dependencies.sgd_pass(words, targets, rate, *after, np.zeros(4, np.float32))
+    assert np.allclose((before - after) / rate, finite_differences(loss, before), atol=1e-4)
+
+
 def test_dependency_contexts():
     words, tree = ["sees", "with", "lens"], [(-1, "root"), (2, "case"), (0, "obl")]
     levy, komninos = (list(dependencies.pairs_of(words, tree, kind)) for kind in ("levy", "komninos"))

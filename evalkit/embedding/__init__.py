@@ -12,9 +12,12 @@ from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError, extra
 from evalkit.support.output import Output
 
+_BUCKETS_PER_WORD = 8  # for fastText's character n-grams
+_MOST_BUCKETS = 2_000_000  # fastText's default, which would make the file of a small text huge
+
 
 def embed(sources: Sequence[Source], out: Path, recipe: Recipe, progress: Callable[[str], None], *, force: bool) -> int:
-    """Write the vectors, and return their number."""
+    """Train vectors on the sources, write them to `out`, and return their number. `force` replaces a file."""
     output = Output((source.path for source in sources), force=force)
     output.check(out)
     if out.is_file() and not force:
@@ -40,17 +43,19 @@ def _with_gensim(
         from gensim.models.fasttext import save_facebook_model
         from gensim.models.word2vec import LineSentence
     words, counts = copy_text(sources, recipe, text)
-    passes, reporter = iter(range(1, recipe.epochs + 1)), CallbackAny2Vec()
-    reporter.on_epoch_end = lambda _: progress(f"epoch {next(passes)}/{recipe.epochs}")
+    epochs = iter(range(1, recipe.epochs + 1))
+    reporter = CallbackAny2Vec()
+    reporter.on_epoch_end = lambda _: progress(f"epoch {next(epochs)}/{recipe.epochs}")
     options = {
         "sentences": LineSentence(str(text)), "vector_size": recipe.size, "window": recipe.window,
         "min_count": recipe.least_count, "sg": int(recipe.kind != "cbow"), "epochs": recipe.epochs,
         "seed": recipe.seed, "workers": recipe.jobs, "callbacks": [reporter],
     }  # fmt: skip
     progress(f"{len(words):,} words get a vector; they occur {counts.sum():,} times")
-    model = (
-        FastText(bucket=min(8 * len(words), 2_000_000), **options) if recipe.kind == "fasttext" else Word2Vec(**options)
-    )
+    if recipe.kind == "fasttext":
+        model = FastText(bucket=min(_BUCKETS_PER_WORD * len(words), _MOST_BUCKETS), **options)
+    else:
+        model = Word2Vec(**options)
     if out.suffix != ".bin":
         return _write(model.wv.index_to_key, model.wv.vectors, out)
     with out.open("wb") as stream:

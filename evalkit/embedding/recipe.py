@@ -11,13 +11,17 @@ KINDS = ("fasttext", "skipgram", "cbow", "glove", "levy", "komninos")
 
 @dataclass(frozen=True)
 class Recipe:
+    """The settings of `evalkit embed`. A bad value raises an `InputError`."""
+
     kind: str = "fasttext"
     size: int = 100
     window: int = 2
     """A narrow one groups words by their grammar, a wide one by their topic."""
     epochs: int = 15
     least_count: int = 2
+    """Rarer words get no vector."""
     spelling: Sequence[str] = ()
+    """The rules by which forms are respelled first."""
     seed: int = 0
     jobs: int = 1
 

@@ -15,24 +15,24 @@ from evalkit.support.errors import InputError
 
 
 def words_of(sentence: Sentence, recipe: Recipe) -> list[str]:
-    """Files of vectors have no room for a space inside a word."""
-    return [
-        "_".join(form.split()) or "_" for form in respell_all([word[0] for word in sentence.words], recipe.spelling)
-    ]
+    """A sentence's forms, respelled. A space becomes `_`, since files of vectors allow none inside a word."""
+    forms = respell_all([form for form, *_ in sentence.words], recipe.spelling)
+    return ["_".join(form.split()) or "_" for form in forms]
 
 
 def copy_text(sources: Sequence[Source], recipe: Recipe, path: Path) -> tuple[list[str], Array]:
-    """Write a sentence a line, which is quick to read again, and return the vocabulary."""
+    """Write a sentence a line to `path`, which is quick to read again. Return the frequent words and their counts."""
     counts = Counter[str]()
     with path.open("w", encoding="utf-8") as file:
         for source in sources:
             for sentence in source.sentences():
                 counts.update(words := words_of(sentence, recipe))
                 file.write(" ".join(words) + "\n")
-    return frequent(counts, recipe)
+    return frequent_words(counts, recipe)
 
 
-def frequent(counts: Counter[str], recipe: Recipe) -> tuple[list[str], Array]:
+def frequent_words(counts: Counter[str], recipe: Recipe) -> tuple[list[str], Array]:
+    """The words that get a vector, the most frequent first, and their counts."""
     words = [word for word, count in counts.most_common() if count >= recipe.least_count]
     if len(words) < 2:
         raise InputError(f"hardly a word occurs {recipe.least_count} times. Give more text, or lower --least-count.")
