@@ -11,72 +11,100 @@ from evalkit.corpora import placeholders
 from evalkit.corpora.alignment import align
 from evalkit.corpora.corpus import MISSING, Column
 from evalkit.corpora.reading import Reading
-from evalkit.metrics import stats
+from evalkit.metrics.agreement import cohen_kappa, fleiss_kappa, observed_agreement
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError
 
 ALL = "all"
 _LAYERS = ("upos", "xpos", "feats", "lemma")
-_COLUMNS = ["layer", "file", "line", "form", "sentence"]
+_KAPPA_COLUMNS = ["layer", "annotators", "measure", "words", "agreement", "kappa"]
+_WORD_COLUMNS = ["layer", "file", "line", "form", "sentence"]
 
 
 @dataclass(frozen=True)
 class Agreement:
+    """What `evalkit agree` finds."""
+
     kappas: pd.DataFrame
     """For each layer: Cohen's kappa of each pair, and Fleiss' of all, over the words that they all annotate."""
     disagreements: pd.DataFrame
-    """Each word's place in the first annotator's file, its sentence, and a column for each annotator."""
+    """Each word's line in the first annotator's file, its sentence, and a column for each annotator."""
     unaligned: int
     """Words of the first annotator that some other has tokenized differently. They are left out."""
 
 
 def agree(annotators: Mapping[str, Reading]) -> Agreement:
+    """Compare the annotations of one text, given by annotator, on the words that all have tokenized alike."""
     if len(annotators) < 2:
         raise InputError("agreement needs two annotators or more. Name a file or a folder for each.")
     for reading in annotators.values():
         placeholders.refuse_spoiled(reading, placeholders.findings(reading.corpus), _LAYERS)
     first, *_ = annotators.values()
-    aligned = {name: align(first, reading) for name, reading in annotators.items()}
-    words = np.flatnonzero(np.bincount(np.concatenate([own for own, _ in aligned.values()])) == len(aligned))
+    shared_words = _shared_words(annotators)
+    words_of_first, *_ = shared_words.values()
     kappas, disagreements = [], []
     for layer in _LAYERS:
         columns = {
-            name: reading.corpus[layer].take(aligned[name][1][np.isin(aligned[name][0], words)])
+            name: reading.corpus[layer].take(shared_words[name])
             for name, reading in annotators.items()
             if layer in reading.corpus
         }
-        if len(columns) > 1:
-            joined = Column.join(list(columns.values()))
-            labels, is_given = (values.reshape(len(columns), -1) for values in (joined.codes, joined.annotated))
-            kappas += [(layer, *row) for row in _kappas(list(columns), labels, is_given)]
-            differ = np.where(is_given, labels, labels.max()).min(0) < np.where(is_given, labels, 0).max(0)
-            disagreements += [
-                dict(zip(_COLUMNS, (layer, *_place(first, words[word])), strict=True))
-                | {f"by {name}": column[word] for name, column in columns.items() if column[word] != MISSING}
-                for word in np.flatnonzero(differ).tolist()
-            ]
+        if len(columns) < 2:
+            continue
+        joined = Column.join(list(columns.values()))  # so that equal labels have equal codes
+        labels = joined.codes.reshape(len(columns), -1)
+        is_annotated = joined.annotated.reshape(len(columns), -1)
+        kappas += [(layer, *row) for row in _kappas(list(columns), labels, is_annotated)]
+        for word in _disputed_words(labels, is_annotated).tolist():
+            location = dict(zip(_WORD_COLUMNS, (layer, *_locate(first, words_of_first[word])), strict=True))
+            values = {f"by {name}": column[word] for name, column in columns.items() if column[word] != MISSING}
+            disagreements.append(location | values)
     if not kappas:
         raise InputError(
             "no two of these files annotate the same layer of the same words. Check them with `evalkit check`."
         )
     return Agreement(
-        pd.DataFrame(kappas, columns=["layer", "annotators", "measure", "words", "agreement", "kappa"]),
-        pd.DataFrame(disagreements, columns=[*_COLUMNS, *(f"by {name}" for name in annotators)]),
-        len(first.corpus) - len(words),
+        kappas=pd.DataFrame(kappas, columns=_KAPPA_COLUMNS),
+        disagreements=pd.DataFrame(disagreements, columns=[*_WORD_COLUMNS, *(f"by {name}" for name in annotators)]),
+        unaligned=len(first.corpus) - len(words_of_first),
     )
 
 
-def _kappas(names: list[str], labels: Array, is_given: Array) -> Iterator[tuple[str, str, int, float, float]]:
-    everyone = [tuple(range(len(names)))] if len(names) > 2 else []
-    for group in (*everyone, *combinations(range(len(names)), 2)):
-        own = labels[list(group)][:, is_given[list(group)].all(0)]
-        if own.size:
-            observed, is_pair = stats.observed_agreement(own), len(group) == 2
-            kappa = stats.cohen_kappa(own) if is_pair else stats.fleiss_kappa(own)
-            who = " / ".join(names[one] for one in group) if is_pair else ALL
-            yield who, "Cohen" if is_pair else "Fleiss", own.shape[1], 100 * observed, kappa
+def _shared_words(annotators: Mapping[str, Reading]) -> dict[str, Array]:
+    """For each annotator, the indices in their corpus of the words that all annotators have."""
+    first, *_ = annotators.values()
+    alignments = {name: align(first, reading) for name, reading in annotators.items()}
+    times_aligned = np.bincount(np.concatenate([in_first for in_first, _ in alignments.values()]))
+    shared = np.flatnonzero(times_aligned == len(annotators))
+    return {name: in_theirs[np.isin(in_first, shared)] for name, (in_first, in_theirs) in alignments.items()}
 
 
-def _place(reading: Reading, word: int) -> tuple[str, int, str, str]:
+def _kappas(names: list[str], labels: Array, is_annotated: Array) -> Iterator[tuple[str, str, int, float, float]]:
+    """Rows for `Agreement.kappas`, without the layer: all annotators if there are more than two, then each pair."""
+    everyone = list(range(len(names)))
+    groups = [list(pair) for pair in combinations(everyone, 2)]
+    if len(names) > 2:
+        groups.insert(0, everyone)
+    for group in groups:
+        compared = labels[group][:, is_annotated[group].all(axis=0)]
+        _, n_words = compared.shape
+        if not n_words:
+            continue
+        agreement = 100 * observed_agreement(compared)
+        if len(group) == 2:
+            yield " / ".join(names[index] for index in group), "Cohen", n_words, agreement, cohen_kappa(compared)
+        else:
+            yield ALL, "Fleiss", n_words, agreement, fleiss_kappa(compared)
+
+
+def _disputed_words(labels: Array, is_annotated: Array) -> Array:
+    """The indices of the words that were given two labels or more."""
+    lowest = np.where(is_annotated, labels, labels.max()).min(axis=0)
+    highest = np.where(is_annotated, labels, 0).max(axis=0)
+    return np.flatnonzero(lowest < highest)
+
+
+def _locate(reading: Reading, word: int) -> tuple[str, int, str, str]:
+    """A word's file, line, form and sentence."""
     before, form, after = reading.corpus.context(word)
     return str(reading.path_of(word)), int(reading.lines[word]), form, f"{before} ⟦{form}⟧ {after}".strip()
