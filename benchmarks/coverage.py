@@ -31,13 +31,14 @@ SYSTEMS = {"pos": "tnt", "lemma": "lemmagen"}
 
 
 def of_all_documents(path: Path) -> dict[str, float]:
+    """Each task's accuracy over all documents, by cross-validation."""
     reading, trainer = read_gold(list_sources(path)), StoreTrainer(Store.default(), 0)
     corpus = to_layers(reading.corpus, "upos")
-    part_of = reading.document_of if reading.n_documents <= 30 else reading.document_of % 10
+    fold_of = reading.document_of if reading.n_documents <= 30 else reading.document_of % 10
     scores = dict.fromkeys(SYSTEMS, Score())
-    for part in np.unique(part_of):
-        held = np.flatnonzero(part_of == part)
-        train, test = corpus.take(others(held, corpus)), corpus.take(held)
+    for fold in np.unique(fold_of):
+        held_out = np.flatnonzero(fold_of == fold)
+        train, test = corpus.take(others(held_out, corpus)), corpus.take(held_out)
         for task, system in SYSTEMS.items():
             predicted = trainer.predict(trainer.fit(registry.build(system), task, train), task, test)
             scores[task] += Matches.of(test[task], predicted).score()
@@ -45,11 +46,13 @@ def of_all_documents(path: Path) -> dict[str, float]:
 
 
 def run(path: Path, seed: int, folder: Path) -> evalkit.Run:
+    """A run with this seed, without its report."""
     plan = make_plan(Scenario.load(corpus=path, systems=list(SYSTEMS.values()), tasks=list(SYSTEMS), seed=seed))
     return execute(plan, folder, Output(), 1, None, Observer(), lambda _: None, ())
 
 
 def main(path: Path, folder: Path) -> None:
+    """Print for each task how many seeds give an interval that covers the accuracy of all documents."""
     truth = of_all_documents(path)
     intervals: dict[str, list[tuple[float, float]]] = {task: [] for task in SYSTEMS}
     for seed in range(SEEDS):

@@ -15,11 +15,12 @@ from evalkit.corpora.folders import list_sources
 from evalkit.corpora.formats.conll import CONLLU
 from evalkit.corpora.reading import read
 from evalkit.reports.comparison import comparisons_of
-from evalkit.reports.sections.gold import suspects
+from evalkit.reports.sections.suspect_gold import suspects
 
-if __name__ == "__main__":
+
+def main(corpus: Path) -> None:
+    """Plant errors in a corpus's test data, and print how many of them are suspected."""
     random.seed(0)
-    corpus = Path(sys.argv[1])
     test = read(list_sources(corpus, role="test").sources).corpus
     tags = test["upos"].strings()
     planted = random.sample(range(len(tags)), len(tags) // 100)
@@ -29,7 +30,9 @@ if __name__ == "__main__":
     spans = zip(test.sentences(), test.offsets, strict=False)
     with TemporaryDirectory() as folder:
         file = Path(folder) / "planted.conllu"
-        text = "".join(CONLLU.write({"form": s, "upos": tags[start : start + len(s)]}) for s, start in spans)
+        text = "".join(
+            CONLLU.write({"form": forms, "upos": tags[start : start + len(forms)]}) for forms, start in spans
+        )
         file.write_text(text, encoding="utf-8")
         run = evalkit.run(
             train=corpus,
@@ -44,3 +47,7 @@ if __name__ == "__main__":
         f"{is_planted[:100].sum()} of the first 100 suspects, and "
         f"{is_planted[: len(planted)].sum()} of the first {len(planted)}"
     )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

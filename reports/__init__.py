@@ -1,4 +1,10 @@
-"""Reports read a run's folder. Only they draw."""
+"""Reports read a run's folder. Only they draw.
+
+To add a section, write a module in `sections/` with a `TITLE` and a function `blocks(run, comparisons)` that yields
+the blocks of `blocks.py`. Then add the module's name to `SECTIONS`.
+"""
+
+from importlib import import_module
 
 from evalkit.artifacts.run import Run
 from evalkit.reports.blocks import Figure, Section, Table
@@ -7,6 +13,27 @@ from evalkit.reports.latex import as_latex
 from evalkit.support.digests import digest
 from evalkit.support.output import Output, OutputFolder
 from evalkit.support.spreadsheets import as_csv
+
+# In the report's order. They are imported only to draw, since they bring in seaborn and scikit-learn.
+SECTIONS = (
+    "answer",
+    "corpora",
+    "accuracy",
+    "morphology",
+    "resources",
+    "sweeps",
+    "choices",
+    "confidence",
+    "costs",
+    "slices",
+    "tag_scores",
+    "confusions",
+    "conventions",
+    "suspect_gold",
+    "votes",
+    "errors",
+    "signature",
+)
 
 _MAIN_FILES = ("results.csv", "report.html", "report.pdf")
 _SUBFOLDERS = ("tables/", "figures/")
@@ -22,13 +49,8 @@ def draw(run: Run, output: Output, *, again: bool = False) -> None:
     from evalkit.reports.documents import as_html, as_pdf  # a repeated run does without matplotlib
 
     folder.claim(_MAIN_FILES)
-    sections, files = sections_of(run), {}
-    for block in (block for section in sections for block in section.blocks):
-        if isinstance(block, Table):
-            files[f"tables/{block.name}.csv"] = as_csv(block.frame)
-            files[f"tables/{block.name}.tex"] = as_latex(block)
-        elif isinstance(block, Figure):
-            files[f"figures/{block.name}.svg"] = block.svg
+    sections = sections_of(run)
+    files = _tables_and_figures(sections)
     folder.claim(files)
     folder.prune(*_SUBFOLDERS, keep=files)
     for name, content in files.items():
@@ -39,26 +61,24 @@ def draw(run: Run, output: Output, *, again: bool = False) -> None:
 
 
 def sections_of(run: Run) -> list[Section]:
-    from evalkit.reports.sections import accuracy, answer, confidence, confusions, data, errors, gold, studies, votes
-
-    outline = {
-        "The answer": answer.answer,
-        "Corpora": data.corpora,
-        "Accuracy": accuracy.accuracy,
-        "Features and combinations": accuracy.morphology,
-        "Resources": studies.resources,
-        "Sweeps": studies.sweeps,
-        "What auto tried": studies.choices,
-        "Confidence": confidence.confidence,
-        "Costs": data.costs,
-        "Slices": accuracy.slices,
-        "Confusions": confusions.confusions,
-        "Convention or error": gold.conventions,
-        "Suspect gold": gold.suspect_gold,
-        "Votes": votes.votes,
-        "Errors in their sentences": errors.errors,
-        "Signature": data.signature,
-    }
+    """The report's sections, without those that have nothing to show for this run."""
     comparisons = comparisons_of(run)
-    sections = [Section(write.__name__, title, list(write(run, comparisons))) for title, write in outline.items()]
-    return [section for section in sections if section.blocks]
+    sections = []
+    for name in SECTIONS:
+        module = import_module(f"evalkit.reports.sections.{name}")
+        if blocks := list(module.blocks(run, comparisons)):
+            sections.append(Section(name, module.TITLE, blocks))
+    return sections
+
+
+def _tables_and_figures(sections: list[Section]) -> dict[str, str]:
+    """The content of each file under `tables/` and `figures/`, by its path."""
+    files = {}
+    for section in sections:
+        for block in section.blocks:
+            if isinstance(block, Table):
+                files[f"tables/{block.name}.csv"] = as_csv(block.frame)
+                files[f"tables/{block.name}.tex"] = as_latex(block)
+            elif isinstance(block, Figure):
+                files[f"figures/{block.name}.svg"] = block.svg
+    return files

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 import pandas as pd
 
@@ -12,15 +12,34 @@ Filter = Mapping[str, str]
 """Values for the filters of the list of errors."""
 
 
+class ColumnHeading(TypedDict):
+    """The head of a table's column, ready to be shown."""
+
+    name: str
+    is_number: bool
+
+
+class TableCell(TypedDict):
+    """A cell of a table, ready to be shown."""
+
+    text: str
+    is_bold: bool
+    link: Filter | None
+
+
 @dataclass(frozen=True)
 class Paragraph:
+    """Plain text. A warning stands out."""
+
     text: str
     is_warning: bool = False
     kind: str = "paragraph"
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Recommendation:
+    """The system to use for one task, the reasons, and the commands that use it."""
+
     task: str
     headline: str
     sentences: Sequence[str]
@@ -28,51 +47,63 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    verdicts: Sequence[Verdict]
-    kind: str = "verdicts"
+class Recommendations:
+    """The recommendations of all tasks, side by side."""
+
+    recommendations: Sequence[Recommendation]
+    kind: str = "recommendations"
 
 
 @dataclass(frozen=True)
 class Figure:
+    """A picture, which is also saved as `figures/NAME.svg`."""
+
     name: str
     caption: str
     svg: str
-    is_detail: bool = False
+    is_folded: bool = False
     """The page folds it away."""
     kind: str = "figure"
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table, which is also saved as `tables/NAME.csv` and `.tex`."""
+
     name: str
     caption: str
     frame: pd.DataFrame
-    groups: int = 0
+    group_columns: int = 0
     """In so many leading columns, a value that repeats the one above is not shown."""
     bold: Sequence[tuple[int, str]] = ()
+    """Cells, by row number and column."""
     links: Mapping[tuple[int, str], Filter] = field(default_factory=dict)
     """Cells, by row number and column, that lead to their errors."""
-    shown: int | None = None
+    rows_shown: int | None = None
     """The page and the PDF show only so many rows; the files have all."""
-    is_detail: bool = False
+    is_folded: bool = False
+    """The page folds it away."""
     is_printed: bool = True
-    """A grid that serves mostly to be clicked is left out of the PDF."""
+    """Whether the PDF has it."""
     kind: str = "table"
 
     @property
-    def columns(self) -> list[dict[str, Any]]:
-        return [{"name": visible(str(name)), "is_number": self._is_number(name)} for name in self.frame.columns]
+    def columns(self) -> list[ColumnHeading]:
+        """The heading of each column."""
+        return [ColumnHeading(name=visible(str(name)), is_number=self._is_number(name)) for name in self.frame.columns]
 
-    def rows(self, most: int | None = None) -> list[list[dict[str, Any]]]:
-        rows: list[list[dict[str, Any]]] = []
+    @property
+    def rows(self) -> list[list[TableCell]]:
+        """The cells of the rows that are shown."""
+        rows = []
         above: tuple[Any, ...] = ()
-        for number, row in enumerate(self.frame.iloc[:most].itertuples(index=False, name=None)):
+        for number, row in enumerate(self.frame.iloc[: self.rows_shown].itertuples(index=False, name=None)):
             cells = []
-            for place, (name, value) in enumerate(zip(self.frame.columns, row, strict=True)):
-                is_repeat = place < self.groups and row[: place + 1] == above[: place + 1]
-                text, at = "" if is_repeat else _text(name, value), (number, name)
-                cells.append({"text": text, "is_bold": at in self.bold, "link": self.links.get(at)})
+            for index, (name, value) in enumerate(zip(self.frame.columns, row, strict=True)):
+                is_repeat = index < self.group_columns and row[: index + 1] == above[: index + 1]
+                text = "" if is_repeat else _formatted(name, value)
+                address = (number, name)
+                cells.append(TableCell(text=text, is_bold=address in self.bold, link=self.links.get(address)))
             rows.append(cells)
             above = row
         return rows
@@ -82,28 +113,38 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Error:
+class WordError:
+    """A word that some system got wrong."""
+
     comparison: str
-    place: str
+    """The id of its comparison."""
+    location: str
+    """Its file and line."""
     context: tuple[str, str, str]
+    """The words before it, its form, and the words after it."""
     gold: str
     answers: Mapping[str, Sequence[str]]
     """Each wrong answer, with the systems that gave it."""
 
 
 @dataclass(frozen=True)
-class Errors:
-    errors: Sequence[Error]
+class ErrorList:
+    """Errors in their sentences, with the comparisons (names by id) and the systems that the filters offer."""
+
+    errors: Sequence[WordError]
     comparisons: Mapping[str, str]
     systems: Sequence[str]
     kind: str = "errors"
 
 
-Block = Paragraph | Verdicts | Figure | Table | Errors
+Block = Paragraph | Recommendations | Figure | Table | ErrorList
+"""The templates tell blocks apart by their `kind`."""
 
 
 @dataclass(frozen=True)
 class Section:
+    """Blocks under a title. `id` is its anchor in the page."""
+
     id: str
     title: str
     blocks: Sequence[Block]
@@ -115,9 +156,11 @@ def visible(text: str, most: int = 2000) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def _text(column: str, value: Any) -> str:
+def _formatted(column: str, value: Any) -> str:
     if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
         return "–"
+    if isinstance(value, float) and column == "p":
+        return "< 0.001" if value < 0.001 else f"{value:.3f}"
     if isinstance(value, float):
-        return ("< 0.001" if value < 0.001 else f"{value:.3f}") if column == "p" else f"{value:,.2f}".replace("-", "−")
+        return f"{value:,.2f}".replace("-", "−")
     return visible(value) if isinstance(value, str) else f"{value:,}"

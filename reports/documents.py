@@ -12,7 +12,7 @@ import jinja2
 import matplotlib
 import typst
 
-from evalkit.reports.blocks import Block, Errors, Section, Table, visible
+from evalkit.reports.blocks import Block, ErrorList, Section, Table, WordError, visible
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _ERRORS_IN_PDF = 5  # for each evaluation and task
@@ -20,6 +20,7 @@ _ERRORS_WITHOUT_SCRIPTS = 20
 
 
 def as_html(title: str, sections: Sequence[Section]) -> str:
+    """The report as one page that loads nothing."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
@@ -32,14 +33,15 @@ def as_html(title: str, sections: Sequence[Section]) -> str:
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
         examples=lambda block: _examples(block, _ERRORS_WITHOUT_SCRIPTS),
-        as_data=lambda block: [[*vars(error).values()] for error in block.errors],
+        as_data=_for_filters,
     )
 
 
 def as_pdf(title: str, sections: Sequence[Section]) -> bytes:
+    """The report as a PDF, without the tables that are not printed."""
     content = [
-        {"title": s.title, "blocks": [_for_typst(block) for block in s.blocks if getattr(block, "is_printed", True)]}
-        for s in sections
+        {"title": section.title, "blocks": [_for_typst(block) for block in section.blocks if _is_printed(block)]}
+        for section in sections
     ]
     return typst.compile(
         str(_TEMPLATES / "report.typ"),
@@ -55,9 +57,9 @@ def _for_typst(block: Block) -> dict[str, Any]:
             "kind": "table",
             "caption": block.caption,
             "columns": block.columns,
-            "rows": block.rows(block.shown),
+            "rows": block.rows,
         }
-    if isinstance(block, Errors):
+    if isinstance(block, ErrorList):
         return {
             "kind": "errors",
             "comparisons": block.comparisons,
@@ -66,12 +68,21 @@ def _for_typst(block: Block) -> dict[str, Any]:
     return asdict(block)
 
 
-def _examples(block: Errors, most: int) -> list[Any]:
-    return [
-        error
-        for comparison in block.comparisons
-        for error in [e for e in block.errors if e.comparison == comparison][:most]
-    ]
+def _is_printed(block: Block) -> bool:
+    return block.is_printed if isinstance(block, Table) else True
+
+
+def _for_filters(block: ErrorList) -> list[list[object]]:
+    """Each error as a list, in the order in which filters.js unpacks it."""
+    return [[error.comparison, error.location, error.context, error.gold, error.answers] for error in block.errors]
+
+
+def _examples(block: ErrorList, most: int) -> list[WordError]:
+    """The first errors of each comparison."""
+    examples = []
+    for comparison in block.comparisons:
+        examples += [error for error in block.errors if error.comparison == comparison][:most]
+    return examples
 
 
 def _base64(data: bytes) -> str:

@@ -1,27 +1,38 @@
-"""The figures, as SVG whose text stays text, in colours that colour-blind readers can tell apart."""
+"""The figures, as SVG whose text stays text, in colours that colour-blind readers can tell apart.
+
+seaborn is always given the axes to draw on, so pyplot opens no figure and chooses no backend.
+"""
 
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from io import StringIO
-from typing import ParamSpec
+from math import ceil
+from typing import Any, ParamSpec
 
 import matplotlib
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from evalkit.metrics.calibration import TARGET_ACCURACY, ReliabilityCurve
 from evalkit.reports.blocks import visible
 from evalkit.support.arrays import Array
 
 Arguments = ParamSpec("Arguments")
 _WIDTH = 7.0  # inches
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000")  # Okabe and Ito's
-_BLUE, _GREY = _COLOURS[0], "#777777"
-_LINES = ("-", "--", "-.", ":")
+_BLUE, _ORANGE, *_ = _COLOURS
+_GREY = "#777777"
+_LINE_STYLES = ("-", "--", "-.", ":")
+_MARKERS = ("o", "s", "^", "D")
+_LAYERS = ("pos", "joint", "lemma")
+_TAGS_IN_GRAPH = 10
+_FAINTEST_EDGE = 0.04  # of the most frequent confusion
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "evalkit",
@@ -38,6 +49,8 @@ _STYLE = {
 
 
 def _as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
+    """Make a function that draws a figure return it as SVG. The style holds only during the call."""
+
     @wraps(draw)
     def svg(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
@@ -49,196 +62,228 @@ def _as_svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
                 bbox_inches="tight",
                 metadata={"Date": None, "Creator": None, "Format": None, "Type": None},
             )
-        return file.getvalue()[file.getvalue().index("<svg") :]
+        document = file.getvalue()
+        return document[document.index("<svg") :]
 
     return svg
 
 
 def _panels(count: int, height: float, most_columns: int = 2) -> tuple[Figure, list[Axes]]:
+    """A figure with a grid of so many panels, each `height` inches high."""
     columns = min(count, most_columns)
-    rows = -(-count // columns)
+    rows = ceil(count / columns)
     figure = Figure((_WIDTH if columns > 1 else 0.8 * _WIDTH, height * rows), layout="constrained")
     figure.set_layout_engine("constrained", hspace=0.1, wspace=0.06)
-    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    return figure, [figure.add_subplot(rows, columns, number) for number in range(1, count + 1)]
+
+
+def _nth(styles: Sequence[str], index: int) -> str:
+    """The style of the curve with this index. The styles repeat when they run out."""
+    return styles[index % len(styles)]
+
+
+def _curve(axes: Axes, x: Array, y: Array, **style: Any) -> None:
+    """Draw the points as they are. seaborn averages nothing and bootstraps no band, so the result never varies."""
+    sns.lineplot(x=x, y=y, ax=axes, estimator=None, errorbar=None, sort=False, legend=False, markeredgewidth=0, **style)
 
 
 @_as_svg
 def tradeoff(panels: Mapping[str, pd.DataFrame]) -> Figure:
-    """Each frame has `seconds` and `accuracy` by system."""
-    most = max(map(len, panels.values()))
-    figure, axes = _panels(len(panels), max(2.25, 0.6 + 0.15 * most), 2 if most <= 12 else 1)
-    for plot, (title, systems) in zip(axes, panels.items(), strict=True):
+    """Accuracy against time, with the Pareto front. Each panel's frame has `seconds` and `accuracy` by system."""
+    most_systems = max(map(len, panels.values()))
+    height = max(2.25, 0.6 + 0.15 * most_systems)
+    figure, grid = _panels(len(panels), height, most_columns=2 if most_systems <= 12 else 1)
+    for axes, (title, systems) in zip(grid, panels.items(), strict=True):
         points = systems.assign(seconds=systems["seconds"].clip(lower=0.01))
         points = points.sort_values(["seconds", "accuracy"], ascending=[True, False])
-        is_best = points["accuracy"] > points["accuracy"].cummax().shift(fill_value=-1)
-        plot.plot(
-            *points.loc[is_best, ["seconds", "accuracy"]].to_numpy().T,
-            "o-",
-            color=_BLUE,
-            drawstyle="steps-post",
-            lw=1,
-        )
-        plot.plot(*points.loc[~is_best, ["seconds", "accuracy"]].to_numpy().T, "o", color=_GREY, mfc="white")
-        plot.set(xscale="log", title=visible(title, 48), xlabel="seconds to train and tag", ylabel="accuracy, %")
-        plot.set_xlim(min(points["seconds"].min() / 2, points["seconds"].max() / 30), points["seconds"].max() * 2)
-        plot.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        plot.xaxis.set_minor_formatter(NullFormatter())
-        plot.margins(y=0.1)
-        _label_at_the_side(plot, points, is_best)
+        seconds, accuracy = points["seconds"], points["accuracy"]
+        is_on_front = accuracy > accuracy.cummax().shift(fill_value=-1)
+        front = seconds[is_on_front].to_numpy(), accuracy[is_on_front].to_numpy()
+        _curve(axes, *front, marker="o", markersize=7, color=_BLUE, drawstyle="steps-post", linewidth=1)
+        axes.plot(seconds[~is_on_front], accuracy[~is_on_front], "o", color=_GREY, markerfacecolor="white")
+        axes.set(xscale="log", title=visible(title, 48), xlabel="seconds to train and tag", ylabel="accuracy, %")
+        axes.set_xlim(min(seconds.min() / 2, seconds.max() / 30), seconds.max() * 2)
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.margins(y=0.1)
+        _label_at_the_side(axes, points, is_on_front)
     return figure
 
 
-def _label_at_the_side(plot: Axes, points: pd.DataFrame, is_best: pd.Series) -> None:
+def _label_at_the_side(axes: Axes, points: pd.DataFrame, is_on_front: pd.Series) -> None:
     """Names stand in a column on the right, pushed apart, so that they never cover each other."""
-    low, high = plot.get_ylim()
-    order = points.sort_values("accuracy", ascending=False)
-    step = min(0.09, 1 / len(order))
-    heights = ((order["accuracy"] - low) / (high - low)).to_numpy().copy()
-    for i in range(1, len(heights)):
-        heights[i] = min(heights[i], heights[i - 1] - step)
+    low, high = axes.get_ylim()
+    ranked = points.sort_values("accuracy", ascending=False)
+    step = min(0.09, 1 / len(ranked))
+    heights = ((ranked["accuracy"] - low) / (high - low)).to_numpy().copy()
+    for rank in range(1, len(heights)):
+        heights[rank] = min(heights[rank], heights[rank - 1] - step)
     heights = np.maximum(heights, step * np.arange(len(heights))[::-1])
     line = {"arrowstyle": "-", "color": "#cccccc", "lw": 0.6, "relpos": (0, 0.5), "shrinkB": 4}
-    for name, seconds, accuracy, height in zip(order.index, order["seconds"], order["accuracy"], heights, strict=True):
-        plot.annotate(
-            visible(name, 20), (seconds, accuracy), (1.03, height), textcoords="axes fraction", va="center",
-            color=_BLUE if is_best[name] else "#444444", weight="bold" if is_best[name] else "normal",
-            arrowprops=line, zorder=1,
-        )  # fmt: skip
+    for name, seconds, accuracy, height in zip(
+        ranked.index, ranked["seconds"], ranked["accuracy"], heights, strict=True
+    ):
+        axes.annotate(
+            visible(name, 20),
+            xy=(seconds, accuracy),
+            xytext=(1.03, height),
+            textcoords="axes fraction",
+            va="center",
+            color=_BLUE if is_on_front[name] else "#444444",
+            weight="bold" if is_on_front[name] else "normal",
+            arrowprops=line,
+            zorder=1,
+        )
 
 
 @_as_svg
-def heatmap(values: pd.DataFrame, *, digits: int = 1, across: str = "", down: str = "") -> Figure:
-    """Darker is larger. Each cell has its number, so there is no colour bar."""
-    cell = min(0.76, 5.6 / len(values.columns))
-    figure = Figure((cell * len(values.columns), 0.25 * len(values)))
-    plot = figure.add_axes((0, 0, 1, 1))
+def heatmap(values: pd.DataFrame, *, digits: int = 1, xlabel: str = "", ylabel: str = "") -> Figure:
+    """A frame of numbers, where darker is larger and NaN is blank. Each cell has its number, so there is no bar."""
+    cell_width = min(0.76, 5.6 / len(values.columns))  # inches
+    figure = Figure((cell_width * len(values.columns), 0.25 * len(values)))
+    axes = figure.add_axes((0, 0, 1, 1))
     numbers = values.to_numpy(float)
-    top = max(np.nan_to_num(numbers).max(), 1e-9)
-    plot.pcolormesh(
-        np.ma.masked_invalid(numbers),
+    darkest = max(np.nan_to_num(numbers).max(), 1e-9)
+    sns.heatmap(
+        numbers,
+        ax=axes,
         cmap="Blues",
         vmin=0,
-        vmax=top,
-        ec="white",
-        lw=0.5,
+        vmax=darkest,
+        cbar=False,
+        linewidths=0.5,
+        annot=np.array([[f"{number:.{digits}f}".replace("-", "−") for number in row] for row in numbers]),
+        fmt="",
+        annot_kws={"size": min(8, 22 * cell_width), "in_layout": False},
+        xticklabels=False,  # seaborn would set long names upright, so they are set below
+        yticklabels=False,
     )
-    for (row, column), number in np.ndenumerate(numbers):
-        if not np.isnan(number):
-            text = f"{number:.{digits}f}".replace("-", "−")
-            colour = "white" if number > 0.6 * top else "black"
-            plot.text(
-                column + 0.5,
-                row + 0.5,
-                text,
-                ha="center",
-                va="center",
-                color=colour,
-                size=min(8, 22 * cell),
-                in_layout=False,
-            )
+    for text, number in zip(axes.texts, numbers[~np.isnan(numbers)], strict=True):
+        text.set_color("white" if number > 0.6 * darkest else "black")  # seaborn's white is faint on middle blues
     names = [visible(str(name), 32) for name in values.columns]
-    slant = {"rotation": 40, "ha": "left", "rotation_mode": "anchor"} if max(map(len, names)) > 13.5 * cell else {}
-    plot.xaxis.tick_top()
-    plot.xaxis.set_label_position("top")
-    plot.set_xticks(np.arange(len(names)) + 0.5, names, **slant)  # type: ignore[arg-type]
-    plot.set_yticks(np.arange(len(values)) + 0.5, [visible(str(name), 48) for name in values.index])
-    plot.set(xlabel=across, ylabel=down, ylim=(len(values), 0), frame_on=False)
-    plot.tick_params(length=0)
+    names_fit = max(map(len, names)) <= 13.5 * cell_width  # characters to the inch
+    slant: dict[str, Any] = {} if names_fit else {"rotation": 40, "ha": "left", "rotation_mode": "anchor"}
+    axes.xaxis.tick_top()
+    axes.xaxis.set_label_position("top")
+    axes.set_xticks(np.arange(len(names)) + 0.5, names, **slant)
+    axes.set_yticks(np.arange(len(values)) + 0.5, [visible(str(name), 48) for name in values.index], rotation=0)
+    axes.set(xlabel=xlabel, ylabel=ylabel, frame_on=False)
+    axes.tick_params(length=0)
     return figure
 
 
 @_as_svg
 def error_graph(errors: Counter[tuple[str, str]]) -> Figure:
-    """The ten gold tags with most errors above, the ten most frequent wrong answers below."""
+    """From counts of (gold, predicted): the ten gold tags with most errors above, the ten wrong answers below."""
     figure = Figure((_WIDTH, 1.9))
-    plot = figure.add_axes((0, 0, 1, 1), xlim=(-0.6, 9.6), ylim=(-0.1, 1.1))
-    plot.set_axis_off()
-    places = []
-    for side, height in enumerate((1, 0)):
-        totals: Counter[str] = Counter()
-        for pair, count in errors.items():
-            totals[pair[side]] += count
-        nodes = totals.most_common(10)
-        places.append({tag: place + (10 - len(nodes)) / 2 for place, (tag, _) in enumerate(nodes)})
-        is_long = max(len(tag) for tag, _ in nodes) > 8
-        for tag, count in nodes:
-            share, x, outward = count / errors.total(), places[side][tag], 1 if height else -1
-            plot.scatter(x, height, 20 + 500 * share, color=_COLOURS[side], zorder=3, clip_on=False)
-            plot.annotate(
-                f"{visible(tag, 24)}{'  ' if is_long else chr(10)}{share:.0%}", (x, height), (0, 12 * outward),
-                textcoords="offset points", rotation=35 * outward * is_long, rotation_mode="anchor",
-                ha="left" if is_long else "center", va="bottom" if height else "top",
-            )  # fmt: skip
-        plot.text(-0.6, height, ("gold", "predicted")[side], ha="right", va="center", color=_GREY)
-    edges = [(pair, count) for pair, count in errors.most_common() if pair[0] in places[0] and pair[1] in places[1]]
-    for (gold, predicted), count in reversed(edges):
-        if (weight := count / edges[0][1]) >= 0.04:
-            plot.plot(
-                [places[0][gold], places[1][predicted]],
-                [1, 0],
-                color="#333333",
-                lw=0.4 + 5 * weight,
-                alpha=0.2 + 0.6 * weight,
-            )
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.6, _TAGS_IN_GRAPH - 0.4), ylim=(-0.1, 1.1))
+    axes.set_axis_off()
+    by_gold: Counter[str] = Counter()
+    by_predicted: Counter[str] = Counter()
+    for (gold, predicted), count in errors.items():
+        by_gold[gold] += count
+        by_predicted[predicted] += count
+    gold_x = _row_of_tags(axes, by_gold, is_gold=True)
+    predicted_x = _row_of_tags(axes, by_predicted, is_gold=False)
+    edges = [
+        (gold_x[gold], predicted_x[predicted], count)
+        for (gold, predicted), count in errors.most_common()
+        if gold in gold_x and predicted in predicted_x
+    ]
+    highest_count = max((count for _, _, count in edges), default=1)
+    for top_x, bottom_x, count in reversed(edges):
+        weight = count / highest_count
+        if weight >= _FAINTEST_EDGE:
+            axes.plot([top_x, bottom_x], [1, 0], color="#333333", linewidth=0.4 + 5 * weight, alpha=0.2 + 0.6 * weight)
     return figure
+
+
+def _row_of_tags(axes: Axes, errors: Counter[str], *, is_gold: bool) -> dict[str, float]:
+    """Draw the upper or the lower row of an error graph, and return each tag's x."""
+    y, outward, colour = (1, 1, _BLUE) if is_gold else (0, -1, _ORANGE)
+    tags = [tag for tag, _ in errors.most_common(_TAGS_IN_GRAPH)]
+    margin = (_TAGS_IN_GRAPH - len(tags)) / 2
+    x_of = {tag: margin + index for index, tag in enumerate(tags)}
+    is_slanted = max(map(len, tags)) > 8
+    separator = "  " if is_slanted else "\n"
+    for tag, x in x_of.items():
+        share = errors[tag] / errors.total()
+        axes.scatter(x, y, s=20 + 500 * share, color=colour, zorder=3, clip_on=False)
+        axes.annotate(
+            f"{visible(tag, 24)}{separator}{share:.0%}",
+            xy=(x, y),
+            xytext=(0, 12 * outward),
+            textcoords="offset points",
+            rotation=35 * outward if is_slanted else 0,
+            rotation_mode="anchor",
+            ha="left" if is_slanted else "center",
+            va="bottom" if is_gold else "top",
+        )
+    axes.text(-0.6, y, "gold" if is_gold else "predicted", ha="right", va="center", color=_GREY)
+    return x_of
 
 
 @_as_svg
 def learning_curves(panels: Mapping[str, Mapping[str, Sequence[float]]]) -> Figure:
-    figure, axes = _panels(len(panels), 2.3)
-    for plot, (title, curves) in zip(axes, panels.items(), strict=True):
-        for task, accuracies in curves.items():
-            kind = ("pos", "joint", "lemma").index(task)
+    """A panel for each network, from each layer's development accuracy after each epoch."""
+    figure, grid = _panels(len(panels), 2.3)
+    for axes, (title, curves) in zip(grid, panels.items(), strict=True):
+        for layer, accuracies in curves.items():
+            index = _LAYERS.index(layer)  # a layer looks the same in all panels
             epochs = np.arange(len(accuracies)) + 1
-            plot.plot(epochs, accuracies, marker="os^"[kind], ms=3, lw=1, color=_COLOURS[kind], label=task)
-        plot.set(title=visible(title, 48), xlabel="epoch", ylabel="development accuracy, %")
-        plot.xaxis.set_major_locator(MaxNLocator(integer=True))
-        plot.legend(frameon=False, loc="best")
+            style = {"marker": _MARKERS[index], "markersize": 4, "linewidth": 1, "color": _COLOURS[index]}
+            _curve(axes, epochs, np.array(accuracies, float), label=layer, **style)
+        axes.set(title=visible(title, 48), xlabel="epoch", ylabel="development accuracy, %")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.legend(frameon=False, loc="best")
     return figure
 
 
 @_as_svg
 def coverage(panels: Mapping[str, Mapping[str, Array]]) -> Figure:
-    """Each curve is the accuracy after checking no word, one word, and so on up to all."""
-    figure, axes = _panels(len(panels), 2.4)
-    for plot, (title, curves) in zip(axes, panels.items(), strict=True):
-        for place, (name, accuracies) in enumerate(curves.items()):
-            shares = np.linspace(0, 100, 201)
-            points = 100 * np.interp(shares, np.linspace(0, 100, len(accuracies)), accuracies)
-            plot.plot(
-                shares,
-                points,
-                lw=1.3,
-                ls=_LINES[place % 4],
-                color=_COLOURS[place % len(_COLOURS)],
-                label=visible(name, 36),
-            )
-        plot.axhline(99, color=_GREY, lw=0.6, zorder=0)
-        plot.set(title=visible(title, 48), xlabel="words checked, least confident first, %", ylabel="accuracy, %")
-        plot.legend(frameon=False, loc="lower right")
+    """Accuracy against the words checked. Each curve is the accuracy after no word, one word, and so on up to all."""
+    figure, grid = _panels(len(panels), 2.4)
+    checked = np.linspace(0, 100, 201)
+    for axes, (title, curves) in zip(grid, panels.items(), strict=True):
+        for index, (name, accuracies) in enumerate(curves.items()):
+            percentages = 100 * np.interp(checked, np.linspace(0, 100, len(accuracies)), accuracies)
+            style = {"linewidth": 1.3, "linestyle": _nth(_LINE_STYLES, index), "color": _nth(_COLOURS, index)}
+            _curve(axes, checked, percentages, label=visible(name, 36), **style)
+        axes.axhline(100 * TARGET_ACCURACY, color=_GREY, linewidth=0.6, zorder=0)
+        axes.set(title=visible(title, 48), xlabel="words checked, least confident first, %", ylabel="accuracy, %")
+        axes.legend(frameon=False, loc="lower right")
+    return figure
+
+
+@_as_svg
+def reliability_diagram(panels: Mapping[str, Mapping[str, ReliabilityCurve]]) -> Figure:
+    """Accuracy against mean confidence, with the diagonal on which a calibrated model lies."""
+    figure, grid = _panels(len(panels), 2.4)
+    for axes, (title, curves) in zip(grid, panels.items(), strict=True):
+        for index, (name, curve) in enumerate(curves.items()):
+            style = {"linewidth": 1.3, "linestyle": _nth(_LINE_STYLES, index), "color": _nth(_COLOURS, index)}
+            markers = {"marker": _nth(_MARKERS, index), "markersize": 4, "clip_on": False}
+            _curve(axes, 100 * curve.confidence, 100 * curve.accuracy, label=visible(name, 36), **style, **markers)
+        axes.plot([0, 100], [0, 100], color=_GREY, linewidth=0.6, zorder=0)
+        axes.set(title=visible(title, 48), xlabel="mean confidence, %", ylabel="accuracy, %")
+        axes.set(xlim=(0, 100), ylim=(0, 100))
+        axes.legend(frameon=False, loc="best")
     return figure
 
 
 @_as_svg
 def size_curves(panels: Mapping[str, Mapping[str, pd.DataFrame]]) -> Figure:
-    """Each frame has `words`, and the `mean`, `min` and `max` of the accuracy."""
-    figure, axes = _panels(len(panels), 2.4)
-    for plot, (title, curves) in zip(axes, panels.items(), strict=True):
-        for place, (name, points) in enumerate(curves.items()):
-            colour = _COLOURS[place % len(_COLOURS)]
-            plot.plot(
-                points["words"],
-                points["mean"],
-                marker="os^D"[place % 4],
-                ms=3,
-                lw=1,
-                color=colour,
-                label=visible(name, 30),
-            )
-            plot.fill_between(points["words"], points["min"], points["max"], color=colour, alpha=0.15, lw=0)
-        plot.set(xscale="log", title=visible(title, 48), xlabel="training words", ylabel="accuracy, %")
-        plot.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-        plot.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
-        plot.xaxis.set_minor_formatter(NullFormatter())
-        plot.legend(frameon=False, loc="lower right")
+    """Accuracy against training words. Each frame has `words`, and the `mean`, `min` and `max` of the accuracy."""
+    figure, grid = _panels(len(panels), 2.4)
+    for axes, (title, curves) in zip(grid, panels.items(), strict=True):
+        for index, (name, points) in enumerate(curves.items()):
+            colour, words = _nth(_COLOURS, index), points["words"].to_numpy(float)
+            style = {"marker": _nth(_MARKERS, index), "markersize": 4, "linewidth": 1, "color": colour}
+            _curve(axes, words, points["mean"].to_numpy(float), label=visible(name, 30), **style)
+            axes.fill_between(words, points["min"], points["max"], color=colour, alpha=0.15, linewidth=0)
+        axes.set(xscale="log", title=visible(title, 48), xlabel="training words", ylabel="accuracy, %")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.legend(frameon=False, loc="lower right")
     return figure

@@ -12,7 +12,7 @@ _LATEX = str.maketrans({
 
 
 def as_latex(table: Table) -> str:
-    """Needs the booktabs package."""
+    """The rows that are shown, as a `tabular` that needs the booktabs package."""
 
     def line(cells: list[str]) -> str:
         return "  " + " & ".join(cells) + r" \\"
@@ -22,7 +22,7 @@ def as_latex(table: Table) -> str:
 
     alignment = "".join("r" if column["is_number"] else "l" for column in table.columns)
     header = line([escaped(column["name"]) for column in table.columns])
-    body = [line([escaped(cell["text"], cell["is_bold"]) for cell in row]) for row in table.rows(table.shown)]
+    body = [line([escaped(cell["text"], cell["is_bold"]) for cell in row]) for row in table.rows]
     rules = [r"  \toprule", header, r"  \midrule", *body, r"  \bottomrule"]
     return "\n".join(
         [f"% {visible(table.caption)}", rf"\begin{{tabular}}{{{alignment}}}", *rules, r"\end{tabular}", ""]

@@ -8,7 +8,8 @@ from helpers import NEWS, PROSE, demo, load, run, write
 
 import evalkit
 from evalkit.adapters.crf import CrfModel
-from evalkit.metrics import stats
+from evalkit.metrics import calibration
+from evalkit.reports import figures
 from evalkit.tools import tagging
 
 
@@ -19,8 +20,24 @@ def model():
 
 def test_the_figures_follow_their_definitions():
     confidence, right = np.array([0.95, 0.15, 0.95, 0.55]), np.array([True, False, False, True])
-    assert stats.after_checking(confidence, right).tolist() == [0.5, 0.75, 0.75, 0.75, 1]
-    assert stats.calibration_error(confidence, right) == pytest.approx((0.9 + 0.15 + 0.45) / 4)
+    assert calibration.after_checking(confidence, right).tolist() == [0.5, 0.75, 0.75, 0.75, 1]
+    assert calibration.calibration_error(confidence, right) == pytest.approx((0.9 + 0.15 + 0.45) / 4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_reliability_curve_has_known_values():
+    confidence, right = np.array([0.92, 0.15, 1.0000001, 0.5, 0.55]), np.array([True, False, False, True, True])
+    curve = calibration.reliability_curve(confidence, right)
+    assert curve.confidence == pytest.approx([0.15, 0.5, 0.55, 0.96])
+    assert curve.accuracy.tolist() == [0, 1, 1, 0.5] and curve.words.tolist() == [1, 1, 1, 2]
+    assert calibration.reliability_curve(np.ones(3), np.ones(3, bool)).accuracy.tolist() == [1]
+
+
+def test_the_reliability_diagram_has_confidence_across_and_accuracy_up():
+    curve = calibration.ReliabilityCurve(np.array([0.5, 0.75]), np.array([0.25, 1.0]), np.array([20, 30]))
+    (axes,) = figures.reliability_diagram.__wrapped__({"crf": {"news": curve}}).axes
+    drawn, diagonal = (line.get_xydata().tolist() for line in axes.lines)
+    assert drawn == [[50, 25], [75, 100]] and diagonal == [[0, 0], [100, 100]]
 
 
 def test_confidence_joins_what_misc_has_and_the_review_starts_with_the_least_certain(cli, model):
@@ -75,5 +92,5 @@ def test_on_real_text_the_confidence_is_true(real):
     test = load(real / "en-ewt", "test")
     words = model.tag(test.sentences())
     right = (words["xpos"] == test["xpos"].strings()).to_numpy()
-    assert stats.calibration_error(words["tag_confidence"].to_numpy(), right) < 0.015
+    assert calibration.calibration_error(words["tag_confidence"].to_numpy(), right) < 0.015
     assert right[words["tag_confidence"] > 0.99].mean() > 0.99

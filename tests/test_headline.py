@@ -9,7 +9,7 @@ import pytest
 from helpers import NEWS, PROSE, conllu, demo, documents, run, with_column, write, write_documents
 
 import evalkit
-from evalkit.metrics import stats
+from evalkit.metrics import significance
 from evalkit.metrics.pooling import pooled
 from evalkit.reports.comparison import comparisons_of
 
@@ -25,12 +25,12 @@ def test_every_figure_of_a_run_comes_from_the_pooled_words():
     assert finished.results["words"].nunique() > 1
     table = pd.read_csv("out/tables/accuracy-1.csv").set_index(["task", "system"])
     for comparison in comparisons_of(finished):
-        for system, matches in comparison.marks.items():
+        for system, matches in comparison.matches.items():
             assert table.loc[(comparison.task, system), "accuracy"] == round(matches.score().accuracy, 4)
     joint, lemma = comparisons_of(finished)
     combined = pd.read_csv("out/tables/combined.csv").set_index("tagger")
     assert combined.loc["lookup", "lemma+joint"] == round(
-        (joint.marks["lookup"] & lemma.marks["lookup"]).score().accuracy, 4
+        (joint.matches["lookup"] & lemma.matches["lookup"]).score().accuracy, 4
     )
     by_feature = pd.read_csv("out/tables/features-1-joint-all.csv").set_index("category")["tnt"]
     pos = [[tag.split("\t")[0] for tag in column.strings()] for column in (joint.gold, joint.answers["tnt"])]
@@ -43,7 +43,9 @@ def test_intervals_over_few_documents_cover_the_truth():
     for _ in range(1000):
         words = random.integers(200, 3000, random.integers(3, 8))
         right = random.binomial(words, random.normal(0.75, 0.05, len(words)))
-        covered.append(abs(100 * right.sum() / words.sum() - 75) <= stats.half_interval_of_documents(right, words))
+        covered.append(
+            abs(100 * right.sum() / words.sum() - 75) <= significance.half_interval_of_documents(right, words)
+        )
     assert 0.93 < np.mean(covered) < 0.995
 
 
@@ -52,10 +54,10 @@ def test_the_interval_rests_on_the_unit_that_was_held_out():
         comparisons_of(run(corpus=NEWS, tasks="pos", out=split, split=split))[0] for split in ("document", "random")
     )
     right, words = (
-        np.bincount(by_document.document_of, values) for values in (by_document.marks["lookup"].right, None)
+        np.bincount(by_document.document_of, values) for values in (by_document.matches["lookup"].right, None)
     )
     assert len(words) == 3
-    assert by_document.half_interval("lookup") >= stats.half_interval_of_documents(right, words) > 0
+    assert by_document.half_interval("lookup") >= significance.half_interval_of_documents(right, words) > 0
     assert by_sentence.document_of is None and by_sentence.half_interval("lookup") > 0
 
 

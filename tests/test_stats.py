@@ -6,18 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit.adapters.ensemble.vote_search import best_votes, winners
-from evalkit.metrics import stats
+from evalkit.metrics import significance
 
 
 @given(st.lists(st.integers(-4, 4), min_size=1, max_size=9))
 def test_the_paired_test_equals_trying_every_swap(differences):
     sums = [abs(np.dot(signs, differences)) for signs in product((1, -1), repeat=len(differences))]
     wanted = np.mean(np.array(sums) >= abs(sum(differences)))
-    assert stats.paired_p(np.array(differences), np.zeros(len(differences))) == pytest.approx(wanted)
+    assert significance.paired_p(np.array(differences), np.zeros(len(differences))) == pytest.approx(wanted)
 
 
 def test_equal_systems_get_p_1():
-    assert set(stats.corrected_p(dict.fromkeys("abc", np.array([3, 1, 4]))).values()) == {1.0}
+    assert set(significance.corrected_p(dict.fromkeys("abc", np.array([3, 1, 4]))).values()) == {1.0}
 
 
 def simulated(random, systems, edge=0.0):
@@ -30,9 +30,12 @@ def simulated(random, systems, edge=0.0):
 
 def test_error_rates_by_simulation():
     random = np.random.default_rng(0)
-    alarms = [min(stats.corrected_p(simulated(random, 5)[1]).values()) < stats.ALPHA for _ in range(400)]
+    alarms = [min(significance.corrected_p(simulated(random, 5)[1]).values()) < significance.ALPHA for _ in range(400)]
     assert 0.01 < np.mean(alarms) < 0.07
-    found = [stats.corrected_p(simulated(random, 2, 0.4)[1])[frozenset((0, 1))] < stats.ALPHA for _ in range(50)]
+    found = [
+        significance.corrected_p(simulated(random, 2, 0.4)[1])[frozenset((0, 1))] < significance.ALPHA
+        for _ in range(50)
+    ]
     assert np.mean(found) > 0.9
 
 
@@ -40,7 +43,8 @@ def test_intervals_cover_the_truth_95_times_in_100():
     random = np.random.default_rng(1)
     samples = [(lengths, right[0]) for lengths, right in (simulated(random, 1) for _ in range(1000))]
     covered = [
-        abs(100 * right.sum() / n.sum() - 100 * (1 - 2 / 14)) <= stats.half_interval(right, n) for n, right in samples
+        abs(100 * right.sum() / n.sum() - 100 * (1 - 2 / 14)) <= significance.half_interval(right, n)
+        for n, right in samples
     ]
     assert 0.93 < np.mean(covered) < 0.975
 

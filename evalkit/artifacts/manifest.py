@@ -1,16 +1,14 @@
-"""What a run keeps in its folder, so that every score can be derived from the folder alone."""
+"""What a run keeps in its folder, so that every score can be derived from the folder alone.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+The names of the fields are part of the saved format.
+"""
+
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import BaseModel
 
 from evalkit.contract import Details, Task
-from evalkit.corpora.corpus import Column, Corpus
-from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.versions import FORMAT
 
 DATA = "data"
@@ -18,57 +16,13 @@ GOLD, ANSWERS, CONFIDENCES = "gold", "answers", "confidences"
 
 
 def manifest_path(folder: Path) -> Path:
+    """Where the run in this folder keeps its manifest."""
     return folder / DATA / "run.json"
 
 
-@dataclass(frozen=True)
-class Gold:
-    """A fold's test part as it is scored, with what the training part knew of each word."""
-
-    columns: dict[str, Column]
-    offsets: Array
-    files: Column
-    lines: Array
-    frequency: Array
-    """How often training had the form."""
-    usual: dict[str, Column]
-    """For each layer, the form's most frequent value in training."""
-    ambiguous: dict[str, Array]
-    """For each layer, whether training had the form with several values."""
-    seen: dict[str, Array]
-    """For each layer, whether training had the gold value at all."""
-    documents: Array | None = None
-    """If whole documents were held out, each sentence's, numbered alike in all folds."""
-
-    @classmethod
-    def join(cls, parts: Sequence["Gold"]) -> "Gold":
-        def by_layer(name: str, join: Callable[[list[Any]], Any]) -> dict[str, Any]:
-            layers = set.intersection(*(set(getattr(part, name)) for part in parts))
-            return {layer: join([getattr(part, name)[layer] for part in parts]) for layer in layers}
-
-        documents = [part.documents for part in parts if part.documents is not None]
-        return cls(
-            by_layer("columns", Column.join),
-            offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
-            Column.join([part.files for part in parts]),
-            np.concatenate([part.lines for part in parts]),
-            np.concatenate([part.frequency for part in parts]),
-            by_layer("usual", Column.join),
-            by_layer("ambiguous", np.concatenate),
-            by_layer("seen", np.concatenate),
-            np.concatenate(documents) if documents else None,
-        )
-
-    @property
-    def corpus(self) -> Corpus:
-        return Corpus(self.columns, self.offsets)
-
-    def oov(self, layer: str) -> Array:
-        """For each word, whether training had its form nowhere with this layer annotated."""
-        return ~self.usual[layer].annotated
-
-
 class CorpusFacts(BaseModel):
+    """A corpus of the run: its files, a hash of its content, and its sizes."""
+
     name: str
     files: list[str]
     digest: str
@@ -82,23 +36,27 @@ class CorpusFacts(BaseModel):
 
 
 class FoldFacts(BaseModel):
+    """One split into training and test data. Folds are numbered from 1."""
+
     number: int
     gold: str
     """The key of its `Gold`."""
     split: str
-    """A hash of its training and test parts."""
+    """A hash of its training and test data."""
     train_words: int
     test_words: int
 
 
 class EvaluationFacts(BaseModel):
+    """Training on one corpus and testing on the same or another, with its tasks and folds."""
+
     name: str
     train: str
     test: str
     map: str
     in_domain: bool
     training: str
-    """A hash of the first fold's training part."""
+    """A hash of the first fold's training data."""
     method: str
     tasks: list[Task]
     notes: list[str]
@@ -111,8 +69,11 @@ class Result(BaseModel):
     system: str
     task: Task
     evaluation: int
+    """An index into `Manifest.evaluations`."""
     fold: int
+    """The number of the fold, from 1."""
     model: str = ""
+    """The key of the model in the store."""
     error: str | None = None
 
 
@@ -138,7 +99,7 @@ class Calibration(Result):
 
 
 class Outcome(Result):
-    """With neither an answer nor an error, it has yet to run."""
+    """A system's predictions and costs. With neither an answer nor an error, it has yet to run."""
 
     answer: str | None = None
     """The key of its predictions, as they are scored."""
@@ -151,6 +112,8 @@ class Outcome(Result):
 
 
 class SystemFacts(BaseModel):
+    """A system as it was configured for one task."""
+
     configuration: dict[str, Any]
     members: list[str]
     """Their names in the run. One that is not in the run by itself has its system's name and a star."""
@@ -162,6 +125,8 @@ class SystemFacts(BaseModel):
 
 
 class BestModel(BaseModel):
+    """The system that a run recommends for a task."""
+
     system: str
     evaluations: list[int]
     """Those on which it was chosen. It is the model of the first one's first fold."""
@@ -172,6 +137,8 @@ class BestModel(BaseModel):
 
 
 class Manifest(BaseModel):
+    """A run's settings, its data and its results so far."""
+
     format: int = FORMAT
     title: str
     note: str

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from evalkit.artifacts.best import choose_best
+from evalkit.artifacts.gold import Gold
 from evalkit.artifacts.manifest import (
     ANSWERS,
     CONFIDENCES,
@@ -19,7 +20,6 @@ from evalkit.artifacts.manifest import (
     BestModel,
     Calibration,
     FoldFacts,
-    Gold,
     Manifest,
     Outcome,
     Result,
@@ -29,7 +29,8 @@ from evalkit.contract import TASKS, Task
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.nbest import NBest
 from evalkit.corpora.tags import POS, categories_in
-from evalkit.metrics import scoring, stats
+from evalkit.metrics import scoring
+from evalkit.metrics.calibration import calibration_error, share_to_check
 from evalkit.metrics.pooling import pooled
 from evalkit.metrics.scoring import Matches
 from evalkit.support import checksums, serialization
@@ -41,11 +42,15 @@ from evalkit.training.store import Store
 KEYS = ["system", "task", "evaluation", "train", "test", "map", "in_domain"]
 SCORES = ["words", "accuracy", "oov_words", "oov_accuracy"]
 COSTS = ["train_seconds", "tag_seconds", "load_seconds", "peak_megabytes", "model_megabytes"]
+_MOST_FILES = 2**32
 _REMEDY = "Copy the run again, or repeat it into this folder"
 
 
 class Run:
-    """Accuracies are percentages. An unfinished run has rows for what is done."""
+    """The run in a folder, with its scores as DataFrames.
+
+    Accuracies are percentages. An unfinished run has rows for what is done.
+    """
 
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder)
@@ -55,22 +60,25 @@ class Run:
         with as_damage(path, _REMEDY):
             self.manifest = Manifest.model_validate(read_versioned(path))
             for result in (*self.manifest.outcomes, *self.manifest.trials, *self.manifest.calibrations):
-                self._fold(result)
+                self._fold(result)  # raises if the manifest lacks that fold
             if not all(outcome.system in self.manifest.systems[outcome.task] for outcome in self.manifest.outcomes):
                 raise ValueError("it has results of a system that it does not list")
         self._load = cache(self._read)
 
     @property
     def done(self) -> list[Outcome]:
+        """The outcomes that have their predictions."""
         return [outcome for outcome in self.manifest.outcomes if outcome.answer]
 
     @property
     def failed(self) -> list[Result]:
+        """The outcomes, trials and calibrations that ended in an error."""
         manifest = self.manifest
         return [result for result in (*manifest.outcomes, *manifest.trials, *manifest.calibrations) if result.error]
 
     @property
     def waiting(self) -> list[Outcome]:
+        """The outcomes that have yet to run."""
         return [outcome for outcome in self.manifest.outcomes if not outcome.answer and not outcome.error]
 
     def verify(self) -> None:
@@ -80,25 +88,28 @@ class Run:
                 getattr(self, name)
 
     def gold(self, result: Result) -> Gold:
-        """The test part that a result is scored on."""
+        """The test data that a result is scored on."""
         gold: Gold = self._load(Gold, GOLD, self._fold(result).gold)
         if gold.documents is None and "whole documents" in self.manifest.evaluations[result.evaluation].method:
             # The first release did not keep the documents. Each file of each fold stands in for one.
             files = gold.files.codes[gold.offsets[:-1]]
-            return replace(gold, documents=files.astype(np.int64) + (result.fold << 32))
+            first_document = result.fold * _MOST_FILES
+            return replace(gold, documents=first_document + files.astype(np.int64))
         return gold
 
     def answer(self, outcome: Outcome) -> Column:
+        """An outcome's predictions, as they are scored."""
         return self._load(Column, ANSWERS, outcome.answer)
 
-    def marks(self, outcome: Outcome) -> Matches:
+    def matches(self, outcome: Outcome) -> Matches:
+        """For each test word of an outcome, whether it is scored and whether it is right."""
         return Matches.of(self.gold(outcome).columns[outcome.task.layer], self.answer(outcome))
 
     def confidence(self, calibration: Calibration) -> tuple[Array, Array]:
         """Each scored word's confidence, and whether it is right."""
         nbest: NBest = self._load(NBest, CONFIDENCES, calibration.confidence)
-        marks = Matches.of(self.gold(calibration).columns[calibration.task.layer], nbest.answer)
-        return nbest.confidence[marks.scored], marks.right[marks.scored]
+        matches = Matches.of(self.gold(calibration).columns[calibration.task.layer], nbest.answer)
+        return nbest.confidence[matches.scored], matches.right[matches.scored]
 
     def complete(self, evaluation: int, task: Task) -> dict[str, list[Outcome]]:
         """The systems that have finished every fold, with their outcomes."""
@@ -122,7 +133,7 @@ class Run:
     def results(self) -> pd.DataFrame:
         """One row per system, task, test corpus and fold, as in `results.csv`."""
         rows = [
-            self._row(outcome, self.marks(outcome))
+            self._row(outcome, self.matches(outcome))
             | outcome.model_dump(include={"train_seconds", "tag_seconds", "load_seconds"})
             | {"peak_megabytes": outcome.peak_bytes, "model_megabytes": outcome.model_bytes}
             for outcome in self.done
@@ -148,20 +159,20 @@ class Run:
 
     @cached_property
     def categories(self) -> pd.DataFrame:
-        """For `joint` and `pipeline`, the accuracy of each feature category, over all words."""
+        """For the tasks that have features, the accuracy of each feature category, over all words."""
 
         @cache
         def categories(evaluation: int) -> list[str]:
             """Those of any fold, so that each is scored on all of them."""
             golds = (self._load(Gold, GOLD, fold.gold) for fold in self.manifest.evaluations[evaluation].folds)
-            return categories_in(tag for gold in golds for tag in gold.columns["joint"].vocabulary)
+            return categories_in(tag for gold in golds for tag in gold.columns[Task.JOINT.layer].vocabulary)
 
         rows = [
-            self._row(outcome, marks) | {"category": "POS" if category == POS else category}
+            self._row(outcome, matches) | {"category": "POS" if category == POS else category}
             for outcome in self._comparable()
             if outcome.task.has_features
-            for category, marks in scoring.by_category(
-                self.gold(outcome).columns["joint"], self.answer(outcome), categories(outcome.evaluation)
+            for category, matches in scoring.by_category(
+                self.gold(outcome).columns[outcome.task.layer], self.answer(outcome), categories(outcome.evaluation)
             ).items()
         ]
         return pd.DataFrame(rows, columns=[*KEYS, "fold", "category", *SCORES])
@@ -171,10 +182,11 @@ class Run:
         """Each tagger with each lemmatizer: the words whose tag and lemma are both right."""
         rows = []
         for index, task in product(range(len(self.manifest.evaluations)), (Task.POS, Task.JOINT)):
-            pairs = product(self.complete(index, task).values(), self.complete(index, Task.LEMMA).values())
-            for tagging, lemmatizing in (folds for pair in pairs for folds in zip(*pair, strict=True)):
-                marks = self.marks(tagging) & self.marks(lemmatizing)
-                rows.append(self._row(tagging, marks) | {"task": f"lemma+{task}", "lemmatizer": lemmatizing.system})
+            taggers, lemmatizers = self.complete(index, task), self.complete(index, Task.LEMMA)
+            for tagger, lemmatizer in product(taggers, lemmatizers):
+                for tagging, lemmatizing in zip(taggers[tagger], lemmatizers[lemmatizer], strict=True):
+                    matches = self.matches(tagging) & self.matches(lemmatizing)
+                    rows.append(self._row(tagging, matches) | {"task": f"lemma+{task}", "lemmatizer": lemmatizer})
         return pd.DataFrame(rows, columns=[*KEYS, "fold", "lemmatizer", *SCORES])
 
     @cached_property
@@ -184,10 +196,12 @@ class Run:
         for outcome in self._comparable():
             if outcome.task == Task.LEMMA:
                 gold = self.gold(outcome).columns
-                bare = [scoring.without_senses(gold["form"], c) for c in (gold["lemma"], self.answer(outcome))]
-                rows.append(self._row(outcome, Matches.of(*bare)))
-                if bare[0].digest != gold["lemma"].digest:
-                    has_senses.add(rows[-1]["evaluation"])
+                bare_gold = scoring.without_senses(gold["form"], gold["lemma"])
+                bare_answer = scoring.without_senses(gold["form"], self.answer(outcome))
+                row = self._row(outcome, Matches.of(bare_gold, bare_answer))
+                rows.append(row)
+                if bare_gold.digest != gold["lemma"].digest:
+                    has_senses.add(row["evaluation"])
         return pd.DataFrame([row for row in rows if row["evaluation"] in has_senses], columns=[*KEYS, "fold", *SCORES])
 
     @cached_property
@@ -218,16 +232,23 @@ class Run:
         """For each task's best system, on the first fold: how true its confidence is, and the share of the
         words to check, least confident first, to reach 99%. All in percent."""
         rows = []
-        for one in self.manifest.calibrations:
-            if one.confidence:
-                confidence, right = self.confidence(one)
-                evaluation, corrected = (
-                    self.manifest.evaluations[one.evaluation],
-                    stats.after_checking(confidence, right),
-                )
-                shares = right.mean(), confidence.mean(), stats.calibration_error(confidence, right)
-                figures = (100 * float(share) for share in (*shares, (corrected < 0.99).sum() / len(right)))
-                rows.append((one.system, one.task.value, evaluation.name, evaluation.in_domain, *figures))
+        for calibration in self.manifest.calibrations:
+            if not calibration.confidence:
+                continue
+            confidence, right = self.confidence(calibration)
+            evaluation = self.manifest.evaluations[calibration.evaluation]
+            rows.append(
+                {
+                    "system": calibration.system,
+                    "task": calibration.task.value,
+                    "evaluation": evaluation.name,
+                    "in_domain": evaluation.in_domain,
+                    "accuracy": 100 * float(right.mean()),
+                    "confidence": 100 * float(confidence.mean()),
+                    "calibration_error": 100 * calibration_error(confidence, right),
+                    "to_check": 100 * share_to_check(confidence, right),
+                }
+            )
         names = ["accuracy", "confidence", "calibration_error", "to_check"]
         return pd.DataFrame(rows, columns=["system", "task", "evaluation", "in_domain", *names])
 
@@ -241,14 +262,15 @@ class Run:
             return serialization.load(kind, folder)
 
     def _comparable(self) -> Iterator[Outcome]:
+        """The outcomes of the systems that have finished every fold."""
         for index, evaluation in enumerate(self.manifest.evaluations):
             for task in evaluation.tasks:
                 for outcomes in self.complete(index, task).values():
                     yield from outcomes
 
-    def _row(self, outcome: Outcome, marks: Matches) -> dict[str, Any]:
+    def _row(self, outcome: Outcome, matches: Matches) -> dict[str, Any]:
         evaluation = self.manifest.evaluations[outcome.evaluation]
-        score, oov = marks.score(), marks.score(self.gold(outcome).oov(outcome.task.layer))
+        score, oov = matches.score(), matches.score(self.gold(outcome).oov(outcome.task.layer))
         return {
             **outcome.model_dump(mode="json", include={"system", "task", "fold"}),
             **evaluation.model_dump(include={"train", "test", "map", "in_domain"}),

@@ -1,1 +1,1 @@
-"""Accuracy, intervals and tests."""
+"""Accuracy, scores by tag, intervals and tests, calibration, and agreement between annotators."""

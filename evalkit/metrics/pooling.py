@@ -4,8 +4,8 @@ import pandas as pd
 
 
 def pooled(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """From rows with `words`, `accuracy`, `oov_words` and `oov_accuracy`, the same for each group, indexed by
-    `keys`."""
+    """From rows with `words`, `accuracy`, `oov_words` and `oov_accuracy`, those four columns over the words of each
+    group, indexed by `keys`."""
     counts = rows[[*keys, "words", "oov_words"]].assign(
         right=(rows["accuracy"] * rows["words"] / 100).round(),
         oov_right=(rows["oov_accuracy"] * rows["oov_words"] / 100).round(),
@@ -17,7 +17,7 @@ def pooled(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def weighted_mean(accuracies: pd.Series, words: pd.Series, by: list[pd.Series]) -> pd.Series:
-    """The same for one column, where trainings that differ in their seed or options are averaged too."""
+    """The mean of `accuracies` in each group of `by`, weighted by `words`. Missing accuracies do not count."""
     weights = words.astype(float).fillna(1).where(accuracies.notna())
     sums = pd.DataFrame({"right": accuracies * weights, "words": weights}).groupby(by, sort=False, dropna=False).sum()
     return sums["right"] / sums["words"]

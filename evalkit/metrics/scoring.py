@@ -21,17 +21,21 @@ class Matches:
 
     @classmethod
     def of(cls, gold: Column, predicted: Column) -> "Matches":
+        """Compare two columns word by word. The words that the gold annotates are scored."""
         return cls(gold.annotated, gold.annotated & gold.equals(predicted))
 
     def __and__(self, other: "Matches") -> "Matches":
         return Matches(self.scored & other.scored, self.right & other.right)
 
     def score(self, among: Array | bool = True) -> "Score":
+        """The counts over all words, or over those of a mask."""
         return Score(int(np.count_nonzero(self.scored & among)), int(np.count_nonzero(self.right & among)))
 
 
 @dataclass(frozen=True)
 class Score:
+    """How many words were scored, and how many of them are right."""
+
     words: int = 0
     right: int = 0
 

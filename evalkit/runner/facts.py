@@ -11,7 +11,8 @@ from evalkit.adapters.configuration import describe
 from evalkit.adapters.counting import Distributions
 from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.adapters.external.tool import Tool
-from evalkit.artifacts.manifest import CorpusFacts, EvaluationFacts, FoldFacts, Gold, SystemFacts
+from evalkit.artifacts.gold import Gold
+from evalkit.artifacts.manifest import CorpusFacts, EvaluationFacts, FoldFacts, SystemFacts
 from evalkit.contract import Task
 from evalkit.corpora.corpus import MISSING, Column
 from evalkit.scenario.datasets import Dataset

@@ -1,1 +1,1 @@
-"""The report's sections. Each is a function from the run and its comparisons to blocks."""
+"""A module for each section, with a `TITLE` and `blocks(run, comparisons)`. `evalkit.reports.SECTIONS` lists them."""

@@ -7,99 +7,127 @@ from math import isnan
 from evalkit.artifacts.manifest import BestModel
 from evalkit.artifacts.run import Run
 from evalkit.metrics.scoring import Score
-from evalkit.metrics.stats import ALPHA
+from evalkit.metrics.significance import ALPHA
 from evalkit.reports import figures
-from evalkit.reports.blocks import Block, Figure, Paragraph, Verdict, Verdicts
+from evalkit.reports.blocks import Block, Figure, Paragraph, Recommendation, Recommendations
 from evalkit.reports.comparison import Comparison
 from evalkit.support.wording import duration, listing
 
+TITLE = "The answer"
 
-def answer(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
-    if run.manifest.note:
-        yield Paragraph(run.manifest.note, is_warning=True)
-    for system, error in dict.fromkeys((outcome.system, outcome.error) for outcome in run.failed):
-        tasks = dict.fromkeys(o.task for o in run.failed if (o.system, o.error) == (system, error))
-        yield Paragraph(f"{system} failed on {listing(list(tasks))}: {error}", is_warning=True)
-    if run.waiting:
-        systems = listing(list(dict.fromkeys(outcome.system for outcome in run.waiting)))
-        yield Paragraph(f"This run is unfinished: results of {systems} are still missing.", is_warning=True)
-    verdicts, panels = [], {}
+
+def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
+    """The run's warnings, a recommendation for each task, and accuracy against time."""
+    yield from _warnings(run)
+    recommendations, panels = [], {}
     for task, best in run.best.items():
-        own = [comparison for comparison in comparisons if comparison.task == task]
+        of_task = [comparison for comparison in comparisons if comparison.task == task]
         deciding = [
             comparison
-            for comparison in own
-            if comparison.index in best.evaluations and best.system in comparison.outcomes
+            for comparison in of_task
+            if comparison.evaluation_index in best.evaluations and best.system in comparison.outcomes
         ]
-        verdicts.append(_verdict(run, best, deciding, own))
-        points = deciding[0].summary[["accuracy"]].assign(seconds=deciding[0].seconds).dropna()
+        recommendations.append(_recommendation(run, best, deciding, of_task))
+        first = deciding[0]
+        points = first.summary[["accuracy"]].assign(seconds=first.seconds).dropna()
         if len(points):
-            panels[deciding[0].name] = points
-    yield Verdicts(verdicts)
+            panels[first.name] = points
+    yield Recommendations(recommendations)
     if panels:
         caption = "Accuracy against time. No other system beats a filled point on both."
         yield Figure("accuracy-against-time", caption, figures.tradeoff(panels))
 
 
-def _verdict(run: Run, best: BestModel, deciding: list[Comparison], comparisons: list[Comparison]) -> Verdict:
-    first, system = deciding[0], best.system
-    row, facts = first.summary.loc[system].to_dict(), run.manifest.systems[first.task]
-    scores = [_with_interval(comparison, system) for comparison in deciding]
-    domain = "in domain; texts of another kind will score lower" if first.evaluation.in_domain else "out of domain"
-    sentences = [f"{listing(scores)} ({domain})."]
-    if best.trainings > 1:
-        sentences.append(
-            f"Of {best.trainings} sets of training data, {first.evaluation.train} did best on this test data."
-        )
-    at_home = (
-        c
-        for c in comparisons
-        if c.evaluation.in_domain and c.evaluation.map == first.evaluation.map and system in c.outcomes
-    )
-    if not first.evaluation.in_domain and (
-        home := next((c for c in at_home if c.evaluation.train == first.evaluation.train), None)
-    ):
-        drop = home.accuracy(system) - row["accuracy"]
-        sentences.append(f"That is {abs(drop):.1f} points {'below' if drop >= 0 else 'above'} its score in domain.")
+def _warnings(run: Run) -> Iterator[Block]:
+    if run.manifest.note:
+        yield Paragraph(run.manifest.note, is_warning=True)
+    for system, error in dict.fromkeys((result.system, result.error) for result in run.failed):
+        tasks = dict.fromkeys(result.task for result in run.failed if (result.system, result.error) == (system, error))
+        yield Paragraph(f"{system} failed on {listing(list(tasks))}: {error}", is_warning=True)
+    if run.waiting:
+        systems = listing(list(dict.fromkeys(outcome.system for outcome in run.waiting)))
+        yield Paragraph(f"This run is unfinished: results of {systems} are still missing.", is_warning=True)
+
+
+def _recommendation(run: Run, best: BestModel, deciding: list[Comparison], of_task: list[Comparison]) -> Recommendation:
+    """`deciding` are the comparisons on which the best system was chosen, and `of_task` all those of its task."""
+    first, task = deciding[0], deciding[0].task
+    sentences = [
+        *_on_accuracy(best, deciding),
+        *_on_domain(best.system, first, of_task),
+        *_on_effort(run, best, first),
+        *_on_other_systems(run, best.system, deciding),
+    ]
+    overall = sum((comparison.matches[best.system].score() for comparison in deciding), Score())
+    commands = []
     if best.path:
+        scenario = str(run.folder / f"train-{task}.toml")
+        commands = [
+            shlex.join(["evalkit", "tag", str(run.folder / best.path), "TEXT"]),
+            shlex.join(["evalkit", "train", best.system, "--scenario", scenario, "--out", "MODEL"]),
+        ]
+    return Recommendation(
+        f"{task.description} ({task})", f"{best.system}: {overall.accuracy:.2f}%", sentences, commands
+    )
+
+
+def _on_accuracy(best: BestModel, deciding: list[Comparison]) -> Iterator[str]:
+    evaluation = deciding[0].evaluation
+    scores = [_with_interval(comparison, best.system) for comparison in deciding]
+    domain = "in domain; texts of another kind will score lower" if evaluation.in_domain else "out of domain"
+    yield f"{listing(scores)} ({domain})."
+    if best.trainings > 1:
+        yield f"Of {best.trainings} sets of training data, {evaluation.train} did best on this test data."
+
+
+def _on_domain(system: str, first: Comparison, of_task: list[Comparison]) -> Iterator[str]:
+    """How a score out of domain compares with that of the same training data in domain."""
+    if first.evaluation.in_domain:
+        return
+    for comparison in of_task:
+        evaluation = comparison.evaluation
+        is_same_training = (evaluation.train, evaluation.map) == (first.evaluation.train, first.evaluation.map)
+        if evaluation.in_domain and is_same_training and system in comparison.outcomes:
+            drop = comparison.accuracy(system) - first.accuracy(system)
+            yield f"That is {abs(drop):.1f} points {'below' if drop >= 0 else 'above'} its score in domain."
+            return
+
+
+def _on_effort(run: Run, best: BestModel, first: Comparison) -> Iterator[str]:
+    if best.path:
+        row = first.summary.loc[best.system].to_dict()
         speed = row["words"] / row["folds"] / max(row["tag_seconds"], 1e-6)
-        sentences.append(
-            f"It trains in {duration(row['train_seconds'])} and tags {float(f'{speed:.2g}'):,.0f} words a second."
-        )
+        rounded_speed = float(f"{speed:.2g}")
+        yield f"It trains in {duration(row['train_seconds'])} and tags {rounded_speed:,.0f} words a second."
     calibrated = run.calibration.set_index(["task", "evaluation"])["to_check"]
     if to_check := calibrated.get((first.task, first.evaluation.name)):
-        sentences.append(f"To reach 99%, check the {to_check:.0f}% of the words of which it is least sure.")
-    if facts[system].is_vote and first.singles:
-        single = first.singles[0]
-        sentences.append(f"The best single system is {single}, with {first.accuracy(single):.2f}%.")
-    level = [
+        yield f"To reach 99%, check the {to_check:.0f}% of the words of which it is least sure."
+
+
+def _on_other_systems(run: Run, system: str, deciding: list[Comparison]) -> Iterator[str]:
+    first = deciding[0]
+    facts = run.manifest.systems[first.task]
+    if facts[system].is_vote and first.single_systems:
+        single = first.single_systems[0]
+        yield f"The best single system is {single}, with {first.accuracy(single):.2f}%."
+    tied = [
         other
         for other in first.ranking
         if other != system
-        and all(other in c.outcomes for c in deciding)
-        and not any(_is_worse(c, other, system) for c in deciding)
+        and all(other in comparison.outcomes for comparison in deciding)
+        and not any(_is_worse(comparison, other, system) for comparison in deciding)
     ]
-    if level:
-        sentences.append(f"On these texts it cannot be told apart from {listing(level)}.")
-        costs = first.seconds.loc[[system, *level]].dropna()
-        if len(costs) > 1:
-            sentences.append(f"The fastest of these is {costs.idxmin()} ({duration(costs.min())}).")
+    if tied:
+        yield f"On these texts it cannot be told apart from {listing(tied)}."
+        seconds = first.seconds.loc[[system, *tied]].dropna()
+        if len(seconds) > 1:
+            yield f"The fastest of these is {seconds.idxmin()} ({duration(seconds.min())})."
     elif len(first.ranking) > 1:
-        where = " on at least one test corpus" * (len(deciding) > 1)
-        sentences.append(f"On these texts every other system is significantly worse{where}.")
-    if any(facts[one].has_network for one in (system, *level, *first.ranking[1:2])):
-        sentences.append("This rests on one seed of a network.")
-    overall = sum((comparison.marks[system].score() for comparison in deciding), Score())
-    commands = []
-    if best.path:
-        recipe = str(run.folder / f"train-{first.task}.toml")
-        commands = [
-            shlex.join(["evalkit", "tag", str(run.folder / best.path), "TEXT"]),
-            shlex.join(["evalkit", "train", system, "--scenario", recipe, "--out", "MODEL"]),
-        ]
-    return Verdict(
-        f"{first.task.description} ({first.task})", f"{system}: {overall.accuracy:.2f}%", sentences, commands
-    )
+        where = " on at least one test corpus" if len(deciding) > 1 else ""
+        yield f"On these texts every other system is significantly worse{where}."
+    runner_up = first.ranking[1:2]
+    if any(facts[name].has_network for name in (system, *tied, *runner_up)):
+        yield "This rests on one seed of a network."
 
 
 def _with_interval(comparison: Comparison, system: str) -> str:
@@ -109,4 +137,5 @@ def _with_interval(comparison: Comparison, system: str) -> str:
 
 
 def _is_worse(comparison: Comparison, system: str, other: str) -> bool:
-    return comparison.p(system, other) < ALPHA and comparison.ranking.index(system) > comparison.ranking.index(other)
+    ranks_lower = comparison.ranking.index(system) > comparison.ranking.index(other)
+    return ranks_lower and comparison.p_value(system, other) < ALPHA

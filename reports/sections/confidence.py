@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
+import pandas as pd
+
 from evalkit.artifacts.run import Run
-from evalkit.metrics import stats
+from evalkit.metrics.calibration import ReliabilityCurve, after_checking, reliability_curve
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Table
 from evalkit.reports.comparison import Comparison
 from evalkit.support.arrays import Array
 
+TITLE = "Confidence"
+_FEWEST_WORDS_IN_BIN = 10
 
-def confidence(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
+
+def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
+    """The calibration of each task's best system, its reliability diagram, and accuracy against coverage."""
     if not len(run.calibration):
         return
     yield Paragraph(
@@ -25,11 +31,43 @@ def confidence(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     }
     frame = run.calibration.assign(in_domain=run.calibration["in_domain"].map({True: "in", False: "out"}))
     frame = frame[["task", "system", "evaluation", "in_domain", "accuracy", *names]]
-    yield Table("calibration", "Calibration.", frame.rename(columns=names | {"in_domain": "domain"}), groups=2)
+    yield Table("calibration", "Calibration.", frame.rename(columns=names | {"in_domain": "domain"}), group_columns=2)
+    yield from _reliability(run)
+    yield _coverage(run)
+
+
+def _reliability(run: Run) -> Iterator[Block]:
+    panels: dict[str, dict[str, ReliabilityCurve]] = {}
+    rows = []
+    for model, evaluation, confidence, right in _confidences(run):
+        curve = reliability_curve(confidence, right)
+        bins = zip(100 * curve.confidence, 100 * curve.accuracy, curve.words, strict=True)
+        rows += [(model, evaluation, *values) for values in bins]
+        is_drawn = curve.words >= _FEWEST_WORDS_IN_BIN
+        if is_drawn.any():
+            panels.setdefault(model, {})[evaluation] = ReliabilityCurve(*(values[is_drawn] for values in curve))
+    if panels:
+        caption = (
+            "Reliability: accuracy in ten bins of confidence. Below the diagonal, a system is too sure. "
+            f"Bins of fewer than {_FEWEST_WORDS_IN_BIN} words are not drawn."
+        )
+        yield Figure("reliability", caption, figures.reliability_diagram(panels))
+    frame = pd.DataFrame(rows, columns=["model", "evaluation", "mean confidence", "accuracy", "words"])
+    caption = "Every bin of confidence, with its words."
+    yield Table("reliability", caption, frame, group_columns=2, is_folded=True, is_printed=False)
+
+
+def _coverage(run: Run) -> Figure:
     panels: dict[str, dict[str, Array]] = {}
-    for one in run.manifest.calibrations:
-        if one.confidence:
-            curves = panels.setdefault(f"{one.system}, {one.task}", {})
-            curves[run.manifest.evaluations[one.evaluation].name] = stats.after_checking(*run.confidence(one))
+    for model, evaluation, confidence, right in _confidences(run):
+        panels.setdefault(model, {})[evaluation] = after_checking(confidence, right)
     caption = "Accuracy against coverage: the text after a corrector has checked some of it. The line marks 99%."
-    yield Figure("accuracy-against-coverage", caption, figures.coverage(panels))
+    return Figure("accuracy-against-coverage", caption, figures.coverage(panels))
+
+
+def _confidences(run: Run) -> Iterator[tuple[str, str, Array, Array]]:
+    """For each calibrated model and evaluation: their names, each word's confidence, and whether it is right."""
+    for calibration in run.manifest.calibrations:
+        if calibration.confidence:
+            evaluation = run.manifest.evaluations[calibration.evaluation]
+            yield f"{calibration.system}, {calibration.task}", evaluation.name, *run.confidence(calibration)

@@ -7,46 +7,66 @@ import pandas as pd
 
 from evalkit.adapters.ensemble.vote_search import MOST_SYSTEMS, best_votes, winners
 from evalkit.artifacts.run import Run
-from evalkit.contract import Task
 from evalkit.corpora.corpus import Column
 from evalkit.reports.blocks import Block, Paragraph, Table
 from evalkit.reports.comparison import Comparison
+from evalkit.support.arrays import Array
+
+TITLE = "Votes"
+_FEWEST_VOTERS = 3
 
 
-def votes(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
-    able = [c for c in comparisons if c.task != Task.PIPELINE and len(c.singles) >= 3 and c.sentence_of.max() > 0]
-    if able:
+def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
+    """A table for each comparison that has enough single systems to vote."""
+    eligible = [comparison for comparison in comparisons if _can_vote(comparison)]
+    if eligible:
         yield Paragraph(
-            "Every choice and order of the single systems was tried (of the "
-            f"{MOST_SYSTEMS} best, if there are more). The "
-            "best of each size was chosen on one half of the distinct test "
-            "sentences and scored on the other, both ways, "
-            "so no vote is scored on the sentences that chose it. Size 1 is "
-            "the best single system, chosen the same way."
+            f"Every choice and order of the single systems was tried (of the {MOST_SYSTEMS} best, if there are more). "
+            "The best of each size was chosen on one half of the distinct test sentences and scored on the other, "
+            "both ways, so no vote is scored on the sentences that chose it. "
+            "Size 1 is the best single system, chosen the same way."
         )
-    for comparison in able:
+    for comparison in eligible:
         frame = best_of_each_size(comparison)
         bold = [(int(frame["accuracy"].argmax()), "accuracy")]
         yield Table(f"votes-{comparison.id}", f"The best vote of each size: {comparison.name}.", frame, bold=bold)
 
 
+def _can_vote(comparison: Comparison) -> bool:
+    if comparison.task.by_category or len(comparison.single_systems) < _FEWEST_VOTERS:
+        return False
+    return bool(comparison.sentence_of.max() > 0)  # each half needs a sentence
+
+
 def best_of_each_size(comparison: Comparison) -> pd.DataFrame:
-    systems = [
-        system for system in comparison.outcomes if system in comparison.singles
-    ]  # an order that scores have no say in
-    gold, *rest = Column.join([comparison.gold, *(comparison.answers[s] for s in systems)]).codes.reshape(
-        len(systems) + 1, -1
-    )
-    random = np.random.default_rng(comparison.run.manifest.seed)
-    half = random.permutation(comparison.sentence_of.max() + 1)[comparison.sentence_of] % 2
-    answers, halves = np.array(rest), [comparison.gold.annotated & (half == side) for side in (0, 1)]
-    chosen = [best_votes(answers[:, words], gold[words]) for words in halves]
+    """For each size of vote, its accuracy by two-fold cross-validation, and the members that each half chose."""
+    # In the order of the run, since the ranking comes from the test words.
+    systems = [system for system in comparison.outcomes if system in comparison.single_systems]
+    joined = Column.join([comparison.gold, *(comparison.answers[system] for system in systems)])
+    codes = joined.codes.reshape(1 + len(systems), -1)
+    gold, answers = codes[0], codes[1:]
+    one_half, other_half = _halves(comparison)
+    chosen_on_one = best_votes(answers[:, one_half], gold[one_half])
+    chosen_on_other = best_votes(answers[:, other_half], gold[other_half])
+
+    def words_right(members: Sequence[int], half: Array) -> int:
+        return int((winners(answers[list(members)][:, half]) == gold[half]).sum())
+
+    def names(members: Sequence[int]) -> str:
+        return ", ".join(systems[member] for member in members)
+
     rows = []
-    for size in [size for size in chosen[0] if size != 2]:  # of two, the first always wins
-        right = sum(
-            int((winners(answers[c[size]][:, other]) == gold[other]).sum())
-            for c, other in zip(chosen, halves[::-1], strict=True)
-        )
-        members = (", ".join(systems[row] for row in choice[size]) for choice in chosen)
-        rows.append((size, 100 * right / int(comparison.gold.annotated.sum()), *members))
+    for size in chosen_on_one:
+        if size == 2:  # of two, the first always wins
+            continue
+        right = words_right(chosen_on_one[size], other_half) + words_right(chosen_on_other[size], one_half)
+        accuracy = 100 * right / int(comparison.gold.annotated.sum())
+        rows.append((size, accuracy, names(chosen_on_one[size]), names(chosen_on_other[size])))
     return pd.DataFrame(rows, columns=["size", "accuracy", "chosen on one half", "chosen on the other"])
+
+
+def _halves(comparison: Comparison) -> tuple[Array, Array]:
+    """Two masks that split the annotated words at random, by distinct sentence."""
+    random = np.random.default_rng(comparison.run.manifest.seed)
+    is_even = random.permutation(comparison.sentence_of.max() + 1)[comparison.sentence_of] % 2 == 0
+    return comparison.gold.annotated & is_even, comparison.gold.annotated & ~is_even

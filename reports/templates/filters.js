@@ -17,17 +17,17 @@ function matches(wanted, value, comparison) {
   return !wanted || wanted === value || (!comparison.endsWith("lemma") && value.split(/[ |]/).includes(wanted));
 }
 
-function item([comparison, place, [before, word, after], gold, answers]) {
+function item([comparison, source, [before, word, after], gold, answers]) {
   const sentence = element("p", before + " ", element("mark", word), " " + after);
   sentence.dir = "auto";
-  const verdicts = element("p", "gold ", element("b", element("bdi", gold)));
+  const values = element("p", "gold ", element("b", element("bdi", gold)));
   for (const [answer, systems] of Object.entries(answers)) {
-    verdicts.append(`; ${systems.join(", ")} `, element("b", element("bdi", answer)));
+    values.append(`; ${systems.join(", ")} `, element("b", element("bdi", answer)));
   }
   const name = [...form.elements.comparison.options].find((option) => option.value === comparison).text;
-  const source = element("p", `${name} · ${place}`);
-  source.className = "file";
-  return element("li", sentence, verdicts, source);
+  const caption = element("p", `${name} · ${source}`);
+  caption.className = "file";
+  return element("li", sentence, values, caption);
 }
 
 function show(count) {

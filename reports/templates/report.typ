@@ -13,7 +13,7 @@
 #let direction(words) = if words.contains(regex("[\\p{Arabic}\\p{Hebrew}]")) { rtl } else { ltr }
 #let caption(words) = block(sticky: true, above: 1.6em, below: 0.7em, text(weight: "bold", size: 8pt, words))
 
-#let verdict(it) = block(width: 100%, breakable: false, inset: 7pt, radius: 3pt, stroke: 0.5pt + rule, {
+#let recommendation(it) = block(width: 100%, breakable: false, inset: 7pt, radius: 3pt, stroke: 0.5pt + rule, {
   text(fill: grey, it.task)
   h(1fr)
   text(fill: blue, weight: "bold", size: 11pt, it.headline)
@@ -27,7 +27,7 @@
   caption(it.caption)
   layout(page => {
     let picture = image.with(bytes(it.svg), format: "svg")
-    picture(width: calc.min(measure(picture()).width * if it.is_detail { 0.7 } else { 0.9 }, page.width))
+    picture(width: calc.min(measure(picture()).width * if it.is_folded { 0.7 } else { 0.9 }, page.width))
   })
 })
 
@@ -61,7 +61,7 @@
       block(above: 0.6em, text(size: 7pt, fill: grey, {
         [gold #box(strong(error.gold))]
         for (answer, systems) in error.answers [; #systems.join(", ") #box(strong(answer))]
-        [ · #error.place.split(regex("[/\\\\]")).last()]
+        [ · #error.location.split(regex("[/\\\\]")).last()]
       }))
     })
   }
@@ -75,8 +75,8 @@
       block(width: 100%, inset: 5pt, fill: rgb("#fdf4e0"), breakable(it.text))
     } else if it.kind == "paragraph" {
       par(breakable(it.text))
-    } else if it.kind == "verdicts" {
-      it.verdicts.map(verdict).join()
+    } else if it.kind == "recommendations" {
+      it.recommendations.map(recommendation).join()
     } else {
       block(above: 1.6em, (figure: figures, table: tables, errors: errors).at(it.kind)(it))
     }
