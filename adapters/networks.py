@@ -58,11 +58,8 @@ class LemmaTag(Settings, UsesVectors):
         return None, True
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
-        wanted: Collection[str]
-        if isinstance(self.learn, str):
-            wanted = {"corpus": available, "tasks": ()}[self.learn]  # outside a run, the only task is this one
-        else:
-            wanted = self.learn
+        by_name = {"corpus": available, "tasks": ()}  # outside a run, the only task is this one
+        wanted = by_name[self.learn] if isinstance(self.learn, str) else self.learn
         layers = {task.layer, *wanted} & {Task(name).layer for name in self.tasks} & set(available)
         if self.separate:
             layers = {"lemma"} if task == Task.LEMMA else layers - {"lemma"}

@@ -9,7 +9,7 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from peers import PEERS, Result
+from peers import PEERS, Measurement
 
 from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.contract import Adapter, Task
@@ -72,17 +72,19 @@ def main() -> None:
                         print(f"| {names[index]} | {task} | {name} | {row} |", flush=True)
 
 
-def measured(adapter: Adapter, task: Task, train: Corpus, tests: list[Corpus], trainer: StoreTrainer) -> list[Result]:
+def measured(
+    adapter: Adapter, task: Task, train: Corpus, tests: list[Corpus], trainer: StoreTrainer
+) -> list[Measurement]:
     key = trainer.fit(adapter, task, train)
     costs, predictions = trainer.record(key).costs, [trainer.prediction(key, test) for test in tests]
     seconds = sum(costs.train.values())
     return [
-        Result(p.of(task), seconds, sum(p.costs.tag.values()), max(costs.peak_bytes, p.costs.peak_bytes))
+        Measurement(p.of(task), seconds, sum(p.costs.tag.values()), max(costs.peak_bytes, p.costs.peak_bytes))
         for p in predictions
     ]
 
 
-def figures(result: Result, last: Result, task: Task, train: Corpus, test: Corpus) -> str:
+def figures(result: Measurement, last: Measurement, task: Task, train: Corpus, test: Corpus) -> str:
     matches = Matches.of(test[task.layer], result.answers)
     oov = ~test.forms.occurs_in(train.forms)
     return (

@@ -9,14 +9,14 @@ from evalkit.corpora.shapes import shape
 from evalkit.training.meter import Cost, measure
 
 
-class Result(NamedTuple):
+class Measurement(NamedTuple):
     answers: Column
     train_seconds: float
     tag_seconds: float
     peak_bytes: int
 
 
-def nltk(train: Corpus, tests: list[Corpus], layer: str) -> list[Result]:
+def nltk(train: Corpus, tests: list[Corpus], layer: str) -> list[Measurement]:
     from nltk.tag.tnt import TnT
 
     sentences = [list(zip(*both, strict=True)) for both in zip(train.sentences(), train.sentences(layer), strict=True)]
@@ -26,7 +26,7 @@ def nltk(train: Corpus, tests: list[Corpus], layer: str) -> list[Result]:
     return [_tagged(lambda words: [tag for _, tag in tagger.tag(words)], test, training) for test in tests]
 
 
-def crfsuite(train: Corpus, tests: list[Corpus], layer: str) -> list[Result]:
+def crfsuite(train: Corpus, tests: list[Corpus], layer: str) -> list[Measurement]:
     """Its averaged perceptron, ten passes, over word, affix and shape features."""
     import pycrfsuite
 
@@ -53,11 +53,11 @@ def _features(words: list[str]) -> list[list[str]]:
     ]
 
 
-def _tagged(tag: Callable[[list[str]], list[str]], test: Corpus, training: Cost) -> Result:
+def _tagged(tag: Callable[[list[str]], list[str]], test: Corpus, training: Cost) -> Measurement:
     sentences = test.sentences()
     with measure() as tagging:
         tags = [tag(words) for words in sentences]
-    return Result(
+    return Measurement(
         Column.of(tag for sentence in tags for tag in sentence), training.seconds, tagging.seconds, training.peak_bytes
     )
 

@@ -248,13 +248,13 @@ def embed(
 
     given = parse_settings(EmbedSettings, settings)
     options = read_options(given, texts)
-    recipe = embedding.Recipe(
+    chosen = embedding.EmbeddingSettings(
         **{key: value for key, value in given.items() if key not in OPTIONS and value is not None}
     )
     listing = Listing.join(list_named(path, options, "train", allow_text=True) for path in texts)
     for message in (*(f"text: {source.path}" for source in listing.sources), *listing.notes):
         progress(message)
-    return embedding.embed(listing.sources, Path(out), recipe, progress, force=force)
+    return embedding.embed(listing.sources, Path(out), chosen, progress, force=force)
 
 
 def add_corpus(name: str, path: str | Path, *, progress: Progress = _quiet, **settings: Unpack[ReadSettings]) -> Path:

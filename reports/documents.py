@@ -46,7 +46,6 @@ def as_pdf(title: str, sections: Sequence[Section]) -> bytes:
     return typst.compile(
         str(_TEMPLATES / "report.typ"),
         font_paths=[str(Path(matplotlib.get_data_path()) / "fonts" / "ttf")],
-        ignore_system_fonts=True,
         sys_inputs={"report": json.dumps({"title": visible(title), "sections": content})},
     )
 

@@ -21,7 +21,7 @@ from evalkit.adapters.markov import viterbi
 from evalkit.adapters.markov.lexicon import PossibleTags
 from evalkit.adapters.tnt import TnT
 from evalkit.adapters.tree import Tree
-from evalkit.candidates import Attested, gold_places
+from evalkit.candidates import Attested, gold_indices
 from evalkit.contract import Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.support.hashing import count_of, mix
@@ -283,7 +283,7 @@ def test_the_ranker_gradient():
     found, table = attested.candidates(corpus.forms.vocabulary), np.full((4096, 2), 1e4, np.float32)
     words, gold, scratch = (
         ranker.input_of(corpus, corpus.get("pos"), attested),
-        gold_places(corpus, found),
+        gold_indices(corpus, found),
         ranker.CandidateFeatures.new(),
     )
     table[:, ranker.WEIGHT] = np.random.default_rng(0).normal(0, 0.1, len(table))

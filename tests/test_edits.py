@@ -4,7 +4,7 @@ from helpers import demo
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalkit.candidates import WIDTH, Attested, gold_places
+from evalkit.candidates import MAX_CANDIDATES, Attested, gold_indices
 from evalkit.candidates.edits import Edit, affix_edit, edit_tree
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.support.hashing import keys_of
@@ -42,8 +42,8 @@ def test_the_kernel_finds_the_lemmas_that_python_spells(pairs, new):
     attested = Attested.of(Corpus.of([[form for form, _ in pairs]], lemma=[[lemma for _, lemma in pairs]]))
     forms = Column.of([*new, *(form for form, _ in pairs)])
     found = attested.candidates(forms.vocabulary)
-    for slot in range(WIDTH):
-        spelled = attested.guesses(forms, found, np.eye(WIDTH)[[slot] * len(forms)], None).answer
+    for slot in range(MAX_CANDIDATES):
+        spelled = attested.nbest(forms, found, np.eye(MAX_CANDIDATES)[[slot] * len(forms)], None).answer
         keys = found.lemma[forms.codes, slot]
         assert (keys_of(spelled.strings()) == keys)[keys != 0].all()
 
@@ -68,7 +68,7 @@ def test_the_index_of_cues_misses_no_edit_that_fits():
 def test_evidence_for_a_form_leaves_that_form_out():
     corpus = Corpus.of([["rosam", "rosae", "rosae", "portam"]], lemma=[["rosa", "rosa", "rosa", "porta"]])
     found = Attested.of(corpus).candidates(corpus.forms.vocabulary)
-    at = (corpus.forms.codes, gold_places(corpus, found))
+    at = (corpus.forms.codes, gold_indices(corpus, found))
     assert found.lemma_forms[at].tolist() == [1, 1, 1, 0]
     assert found.lemma_words[at].tolist() == [2, 1, 1, 0]
     assert found.edit_forms[at].tolist() == [1, 0, 0, 1]
@@ -76,7 +76,7 @@ def test_evidence_for_a_form_leaves_that_form_out():
 
 
 def test_every_training_lemma_is_a_candidate():
-    assert (gold_places(demo(), Attested.of(demo()).candidates(demo().forms.vocabulary)) < WIDTH).all()
+    assert (gold_indices(demo(), Attested.of(demo()).candidates(demo().forms.vocabulary)) < MAX_CANDIDATES).all()
 
 
 def test_threads_find_the_same_candidates():

@@ -8,7 +8,7 @@ from helpers import conllu, write
 import evalkit
 from evalkit import InputError
 from evalkit.embedding import dependencies, glove
-from evalkit.embedding.recipe import KINDS
+from evalkit.embedding.settings import KINDS
 from evalkit.resources.vectors import Vectors
 
 NOUNS, VERBS = ["Haus", "Baum", "Zug", "Weg"], ["geht", "fällt", "ruht", "sinkt"]

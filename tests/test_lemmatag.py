@@ -1,4 +1,6 @@
+import itertools
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -172,6 +174,21 @@ def test_one_training_serves_all_tasks_unless_separate(trainer):
     assert len(set(models(DEFAULT))) == 1
     layers = [trainer.record(key).details.layers for key in models(replace(PAPER, separate=True))]
     assert layers == [["pos", "joint"]] * 3 + [["lemma"]]
+
+
+def test_a_resumed_training_has_only_the_time_that_is_left(tmp_path, monkeypatch):
+    def kill(message):
+        raise KeyboardInterrupt
+
+    ticks = itertools.count()
+    monkeypatch.setattr("evalkit.lemmatag.training.time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+    adapter, corpus, heard = replace(DEFAULT, epochs=100, time_limit=60), demo("news", 10), ([], [])
+    StoreTrainer(Store(tmp_path / "whole"), 0, heard[0].append).fit(adapter, "pos", corpus)
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            StoreTrainer(Store(tmp_path / "killed"), 0, kill).fit(adapter, "pos", corpus)
+    StoreTrainer(Store(tmp_path / "killed"), 0, heard[1].append).fit(adapter, "pos", corpus)
+    assert 0 < len(heard[1]) < len(heard[0])
 
 
 def test_a_killed_training_resumes_and_ends_like_an_undisturbed_one(tmp_path):

@@ -31,7 +31,7 @@ TABLES = {
 def test_every_kind_of_lexicon_gives_the_same_entries(name):
     lexicon = Lexicon.read([write(name, TABLES[name])])
     assert list(lexicon.lemmas_of(FORMS)) == [{"rosa": 1}, {"amo": 1}, {"cano": 0.5, "canus": 0.5}, {}]
-    classes, likeliest = lexicon.marks(FORMS).T[:2]
+    classes, likeliest = lexicon.feature_keys(FORMS).T[:2]
     assert len(set(classes)) == 4
     assert likeliest[1] == likeliest[2] != likeliest[0]
 

@@ -15,28 +15,36 @@ from evalkit.reports.comparison import comparisons_of
 from evalkit.support.versions import FORMAT
 from evalkit.training import registry
 
+SAMPLES = Path(__file__).parent / "saved"
+WITH_A_RUN = [f"format-{version}" for version in range(1, FORMAT + 1)]
+ALL = sorted(path.name.removesuffix(".tar.xz") for path in SAMPLES.glob("*.tar.xz"))
 
-@pytest.fixture(params=range(1, FORMAT + 1))
-def expected(request):
-    shutil.unpack_archive(Path(__file__).parent / "saved" / f"format-{request.param}.tar.xz", filter="data")
+
+def unpacked(sample):
+    shutil.unpack_archive(SAMPLES / f"{sample}.tar.xz", filter="data")
     return json.loads(Path("expected.json").read_text())
+
+
+@pytest.fixture(params=WITH_A_RUN)
+def expected(request):
+    return unpacked(request.param)
 
 
 def assert_holds(frame, wanted):
     pd.testing.assert_frame_equal(frame[list(wanted.columns)], wanted, check_dtype=False, atol=1e-3)
 
 
-def test_models_give_the_output_that_they_once_gave(expected):
+@pytest.mark.parametrize("sample", ALL)
+def test_models_give_the_output_that_they_once_gave(sample):
+    expected = unpacked(sample)
     for name, words in expected["models"].items():
         if name != "transformer" or find_spec("transformers"):
             assert_holds(evalkit.SavedModel.open(name).tag(expected["text"]), pd.DataFrame(words))
 
 
-@pytest.mark.parametrize("expected", [FORMAT], indirect=True)
-def test_the_latest_sample_has_every_built_in_system(expected):
-    assert {name for name, path in registry.BUILT_IN.items() if not path.startswith("external")} <= expected[
-        "models"
-    ].keys()
+def test_every_built_in_system_is_in_some_sample():
+    sampled = {name for sample in ALL for name in unpacked(sample)["models"]}
+    assert {name for name, path in registry.BUILT_IN.items() if not path.startswith("external")} <= sampled
 
 
 def test_a_run_gives_its_scores_and_its_report(expected):
@@ -46,7 +54,7 @@ def test_a_run_gives_its_scores_and_its_report(expected):
     assert "Which option mattered" in Path("run/report.html").read_text()
 
 
-@pytest.mark.parametrize("expected", [1], indirect=True)
+@pytest.mark.parametrize("expected", ["format-1"], indirect=True)
 def test_a_run_of_the_first_release_can_be_repeated_into_and_keeps_its_held_out_documents(expected):
     manifest = json.loads(Path("run/data/run.json").read_text())
     manifest["evaluations"][0]["method"] = "2 splits, holding out whole documents (about 10% of the words)"

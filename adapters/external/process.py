@@ -54,7 +54,7 @@ def run(
             except (psutil.TimeoutExpired, subprocess.TimeoutExpired):
                 problem = f"{name} was ended after {limit:g} s; the option time_limit allows more"
             finally:
-                end(process)
+                kill_tree(process)
         log.seek(max(0, log.seek(0, os.SEEK_END) - _QUOTED_BYTES))
         messages = log.read().decode("utf-8", "replace").strip()
     if problem:
@@ -62,7 +62,7 @@ def run(
     return messages
 
 
-def end(process: psutil.Process) -> None:
+def kill_tree(process: psutil.Process) -> None:
     """Kill a process and all that it started."""
     with suppress(psutil.NoSuchProcess):
         for member in [*process.children(recursive=True), process]:

@@ -123,7 +123,7 @@ def _listed_lemmas(forms: Column, lemmas: Column, lexicon: Lexicon, known: froze
     def choose(form: str, lemma: str) -> str:
         if form in known or not listed[form]:
             return lemma
-        predicted, *entries = lexicon.plain([lemma, *listed[form]])
+        predicted, *entries = lexicon.as_headwords([lemma, *listed[form]])
         return lemma if predicted in entries else next(iter(listed[form]))
 
     return forms.zip(lemmas, choose)

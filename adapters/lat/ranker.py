@@ -12,7 +12,7 @@ import numpy as np
 
 from evalkit.adapters.ensemble.jackknife import jackknife
 from evalkit.adapters.linear.proposals import log_sum_exp
-from evalkit.candidates import LISTED_BONUS, SEEN_BONUS, WIDTH, Attested, Candidates, gold_places, part_keys
+from evalkit.candidates import LISTED_BONUS, MAX_CANDIDATES, SEEN_BONUS, Attested, Candidates, gold_indices, part_keys
 from evalkit.contract import Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest
@@ -95,9 +95,9 @@ class RankerModel(Model):
         tags = trainer.predict(self.tagger, self.tagger_task, text) if self.tagger else text.only().get("pos")
         lexicon = self.resources.lexicon(trainer)
         found = self.attested.candidates(text.forms.vocabulary, lexicon)
-        probabilities = np.zeros((len(text), WIDTH))
+        probabilities = np.zeros((len(text), MAX_CANDIDATES))
         _rank(input_of(text, tags, self.attested), found, self.weights, CandidateFeatures.new(), probabilities)
-        return self.attested.guesses(text.forms, found, probabilities, lexicon)
+        return self.attested.nbest(text.forms, found, probabilities, lexicon)
 
     def parts(self) -> Sequence[str]:
         return [*filter(None, [self.tagger]), *self.resources.keys]
@@ -116,12 +116,12 @@ def fit_ranker(
     attested = Attested.of(corpus)
     found = attested.candidates(corpus.forms.vocabulary, resources.lexicon(trainer))
     words = input_of(corpus, tags, attested)
-    gold = gold_places(corpus, found)
+    gold = gold_indices(corpus, found)
     bits = min(max(len(corpus).bit_length() + 4, _MIN_BITS), _MAX_BITS)
     table = np.zeros((1 << bits, 2), np.float32)
     random = np.random.default_rng(trainer.seed)
     for _ in range(epochs):
-        order = random.permutation(np.flatnonzero(gold < WIDTH))
+        order = random.permutation(np.flatnonzero(gold < MAX_CANDIDATES))
         learn(words, found, gold, order, random.random(len(order)) < _WORD_DROPOUT, table, CandidateFeatures.new())
     return RankerModel(attested, key, task, table[:, [WEIGHT]].copy(), resources)
 
@@ -154,8 +154,10 @@ class CandidateFeatures(NamedTuple):
     @classmethod
     def new(cls) -> "CandidateFeatures":
         """Room for one word's candidates."""
-        slots = np.zeros((WIDTH, _MAX_FEATURES), np.int64)
-        return cls(slots, np.zeros(WIDTH, np.int64), np.ones(slots.shape, np.float32), np.zeros(WIDTH))
+        slots = np.zeros((MAX_CANDIDATES, _MAX_FEATURES), np.int64)
+        return cls(
+            slots, np.zeros(MAX_CANDIDATES, np.int64), np.ones(slots.shape, np.float32), np.zeros(MAX_CANDIDATES)
+        )
 
 
 @leaf_kernel
@@ -247,11 +249,11 @@ def _features(
 def score(
     words: _RankerInput, found: Candidates, word: int, gold: int, hide: bool, table: Array, out: CandidateFeatures
 ) -> None:
-    """Fill `out` with the features and scores of a word's candidates. `gold` is `WIDTH` outside training.
+    """Fill `out` with the features and scores of a word's candidates. `gold` is `MAX_CANDIDATES` outside training.
 
     A candidate that nothing but this word attests scores minus infinity."""
     form = words.forms[word]
-    for candidate in range(WIDTH):
+    for candidate in range(MAX_CANDIDATES):
         from_this_word = int(candidate == gold)
         out.sizes[candidate] = 0
         out.scores[candidate] = -np.inf
@@ -270,9 +272,9 @@ def score(
 @leaf_kernel
 def _rank(words: _RankerInput, found: Candidates, table: Array, out: CandidateFeatures, probabilities: Array) -> None:
     for word in range(len(probabilities)):
-        score(words, found, word, WIDTH, False, table, out)
+        score(words, found, word, MAX_CANDIDATES, False, table, out)
         total = log_sum_exp(out.scores)
-        for candidate in range(WIDTH):
+        for candidate in range(MAX_CANDIDATES):
             probabilities[word, candidate] = np.exp(out.scores[candidate] - total) if out.sizes[candidate] else 0
 
 
@@ -286,7 +288,7 @@ def learn(
         if not out.sizes[gold[word]]:
             continue
         total = log_sum_exp(out.scores)
-        for candidate in range(WIDTH):
+        for candidate in range(MAX_CANDIDATES):
             error = (candidate == gold[word]) - np.exp(out.scores[candidate] - total)
             if abs(error) > _NEGLIGIBLE:
                 for i in range(out.sizes[candidate]):

@@ -76,7 +76,9 @@ class LinearState:
         forms = text.forms
         size = self.weights.size
         lexicon, vectors = self.resources.lexicon(trainer), self.resources.vectors(trainer)
-        lexicon_keys = lexicon.marks(forms.vocabulary) if lexicon else np.zeros((len(forms.vocabulary), 0), np.int64)
+        lexicon_keys = (
+            lexicon.feature_keys(forms.vocabulary) if lexicon else np.zeros((len(forms.vocabulary), 0), np.int64)
+        )
         rows = feature_rows(text, self.templates, classes, lexicon_keys, size)
         values = np.full((1, rows.shape[1]), _LEXICON_VALUE, np.float32)
         values[0, : len(self.templates)] = [templates.value_of(template) for template in self.templates]

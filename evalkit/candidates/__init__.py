@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.candidates.edits import IDENTITY, N_CAPITALISATIONS, N_CASINGS, Edit, best_casing, casings, edit_tree
-from evalkit.candidates.search import WIDTH, Evidence, contexts_of, cues_of, search
+from evalkit.candidates.search import MAX_CANDIDATES, Evidence, contexts_of, cues_of, search
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest, top_k
 from evalkit.corpora.shapes import capitalisation
@@ -35,7 +35,7 @@ _FORM, _TAG = range(2)  # the last axis of `Attested.witnesses`
 
 
 class Candidates(NamedTuple):
-    """A row of `WIDTH` slots for each form, best first. An empty slot has the lemma key 0."""
+    """A row of `MAX_CANDIDATES` slots for each form, best first. An empty slot has the lemma key 0."""
 
     lemma: Array
     """The lemma's key."""
@@ -169,8 +169,8 @@ class Attested:
         """Mark the candidates that the lexicon has. Its lemmas that no edit gives take the last slots."""
         for row, (form, entries) in enumerate(zip(forms, lexicon.lemmas_of(forms), strict=True)):
             slots = range(np.count_nonzero(lemma[row]))
-            wanted = lexicon.plain(list(entries))
-            found = lexicon.plain([self._apply(form, edit[row, slot], casing[row, slot]) for slot in slots])
+            wanted = lexicon.as_headwords(list(entries))
+            found = lexicon.as_headwords([self._apply(form, edit[row, slot], casing[row, slot]) for slot in slots])
             for slot, plain in enumerate(found):
                 if plain in wanted:
                     listed[row, slot] = _LIKELIEST if plain == wanted[0] else _LISTED
@@ -178,18 +178,18 @@ class Attested:
                     listed[row, slot] = _HEADWORD if plain in lexicon.headwords else _UNLISTED
             for rank, (given, plain) in enumerate(zip([*entries][:_MAX_GIVEN], wanted, strict=False)):
                 if plain not in found:
-                    at = row, WIDTH - 1 - rank
+                    at = row, MAX_CANDIDATES - 1 - rank
                     lemma[at] = keys_of([given])[0]
                     edit[at] = len(self.edits) - 1
                     casing[at] = 0
                     listed[at] = _LIKELIEST if rank == 0 else _LISTED
 
-    def guesses(self, forms: Column, found: Candidates, probabilities: Array, lexicon: Lexicon | None) -> NBest:
+    def nbest(self, forms: Column, found: Candidates, probabilities: Array, lexicon: Lexicon | None) -> NBest:
         """The n-best lemmas of each word, given the probability of each of its form's candidates."""
         slots, probabilities = top_k(probabilities)
-        cells, codes = np.unique(forms.codes[:, None].astype(np.int64) * WIDTH + slots, return_inverse=True)
+        cells, codes = np.unique(forms.codes[:, None].astype(np.int64) * MAX_CANDIDATES + slots, return_inverse=True)
         given = list(lexicon.lemmas_of(forms.vocabulary)) if lexicon else []
-        rows, slots = np.divmod(cells, WIDTH)
+        rows, slots = np.divmod(cells, MAX_CANDIDATES)
         lemmas = []
         for row, slot, edit, casing in zip(
             rows.tolist(),
@@ -199,7 +199,7 @@ class Attested:
             strict=True,
         ):
             if self.edits[edit] == _GIVEN:
-                lemmas.append([*given[row]][WIDTH - 1 - slot])
+                lemmas.append([*given[row]][MAX_CANDIDATES - 1 - slot])
             else:
                 lemmas.append(self._apply(forms.vocabulary[row], edit, casing))
         return NBest.coded(codes, probabilities, lemmas)
@@ -213,11 +213,11 @@ class Attested:
         return [Edit.from_label(label) for label in self.edits[:-1]]
 
 
-def gold_places(corpus: Corpus, candidates: Candidates) -> Array:
-    """Where each word's gold lemma stands among its candidates; `WIDTH` if it is missing or not there."""
+def gold_indices(corpus: Corpus, candidates: Candidates) -> Array:
+    """Where each word's gold lemma stands among its candidates; `MAX_CANDIDATES` if it is missing or not there."""
     lemmas = corpus.get("lemma")
     is_gold = candidates.lemma[corpus.forms.codes] == keys_of(lemmas.vocabulary)[lemmas.codes, None]
-    return np.where(is_gold.any(1) & lemmas.annotated, is_gold.argmax(1), WIDTH)
+    return np.where(is_gold.any(1) & lemmas.annotated, is_gold.argmax(1), MAX_CANDIDATES)
 
 
 def part_keys(tags: Sequence[str], max_parts: int) -> Array:

@@ -9,7 +9,7 @@ from evalkit.support.arrays import Array
 from evalkit.support.hashing import Counts, HashTable, Key, Strings, affix_keys, count_of, keys_of, mix, string_at
 from evalkit.support.kernels import leaf_kernel
 
-WIDTH = 16
+MAX_CANDIDATES = 16
 """The most candidates kept for a form."""
 _LONGEST_SUFFIX = 6  # the longest suffix that informs the prior
 _ALWAYS = 1  # the cue of edits that ask for no character at either end
@@ -140,14 +140,14 @@ def _prior(suffixes: Counts, contexts: Array, totals: Array, edit: int) -> tuple
 
 @leaf_kernel
 def _slot_for(lemmas: Array, scores: Array, lemma: Key, score: float) -> int:
-    """The slot to overwrite with this candidate: the same lemma's, or the worst; `WIDTH` for none."""
+    """The slot to overwrite with this candidate: the same lemma's, or the worst; `MAX_CANDIDATES` for none."""
     worst = 0
-    for slot in range(WIDTH):
+    for slot in range(MAX_CANDIDATES):
         if lemmas[slot] == lemma:
-            return slot if score > scores[slot] else WIDTH
+            return slot if score > scores[slot] else MAX_CANDIDATES
         if scores[slot] < scores[worst]:
             worst = slot
-    return worst if score > scores[worst] else WIDTH
+    return worst if score > scores[worst] else MAX_CANDIDATES
 
 
 @leaf_kernel
@@ -177,7 +177,7 @@ def _scan(evidence: Evidence, forms: _Forms, found: Hits, scores: Array, totals:
                     is_pair = count_of(evidence.folded, mix(lower_keys[form], lemma)) > 0
                     score += _SEEN_PAIR_BONUS if is_pair else _SEEN_LEMMA_BONUS
                 slot = _slot_for(found.lemma[form], scores[form], lemma, score)
-                if slot < WIDTH:
+                if slot < MAX_CANDIDATES:
                     found.lemma[form, slot] = lemma
                     found.edit[form, slot] = edit
                     found.casing[form, slot] = casing
@@ -187,7 +187,7 @@ def _scan(evidence: Evidence, forms: _Forms, found: Hits, scores: Array, totals:
 
 
 def search(evidence: Evidence, spellings: Strings, contexts: Array, lower_keys: Array, capitals: Array) -> Hits:
-    """The `WIDTH` best candidates of each form, best first.
+    """The `MAX_CANDIDATES` best candidates of each form, best first.
 
     Each form comes as its `casings`, its `contexts_of`, the key of its lower case, and its capitalisation."""
     always = np.full(N_CASINGS * len(contexts), _ALWAYS)
@@ -196,7 +196,7 @@ def search(evidence: Evidence, spellings: Strings, contexts: Array, lower_keys: 
     no_cue = evidence.cues.size
     cues[capitals <= _FIRST_CAPITAL, _AS_WRITTEN] = no_cue  # it repeats one of the other casings
     cues[evidence.casings[capitals] == 0] = no_cue
-    size = (len(contexts), WIDTH)
+    size = (len(contexts), MAX_CANDIDATES)
     found = Hits(
         lemma=np.zeros(size, np.int64),
         edit=np.zeros(size, np.int32),

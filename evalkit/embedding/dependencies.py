@@ -14,7 +14,7 @@ import numpy as np
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.base import Sentence
 from evalkit.corpora.formats.conll import CONLLU, CONLLX
-from evalkit.embedding.recipe import Recipe
+from evalkit.embedding.settings import EmbeddingSettings
 from evalkit.embedding.text import frequent_words, words_of
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError, MalformedLine
@@ -32,32 +32,32 @@ DependencyTree = list[tuple[int, str]]
 
 
 def train(
-    sources: Sequence[Source], recipe: Recipe, scratch: Path, progress: Callable[[str], None]
+    sources: Sequence[Source], settings: EmbeddingSettings, scratch: Path, progress: Callable[[str], None]
 ) -> tuple[list[str], Array]:
     """Return the frequent words of parsed sources, and a vector for each. `scratch` takes the pairs."""
-    code_of, counts = _write_pairs(sources, recipe, scratch / "pairs")
+    code_of, counts = _write_pairs(sources, settings, scratch / "pairs")
     pairs = np.memmap(scratch / "pairs", np.int32, "r").reshape(-1, 2)
     chunks = [pairs[start : start + _CHUNK] for start in range(0, len(pairs), _CHUNK)]
-    words, _ = frequent_words(counts, recipe)
+    words, _ = frequent_words(counts, settings)
     row_of = np.full(len(code_of), len(words))
     row_of[[code_of[word] for word in words]] = range(len(words))
     context_counts = np.sum([np.bincount(chunk[:, _CONTEXT], minlength=len(code_of)) for chunk in chunks], 0)
-    is_kept = context_counts >= min(recipe.least_count, context_counts.max())
+    is_kept = context_counts >= min(settings.least_count, context_counts.max())
     column_of = np.cumsum(is_kept) - 1
     noise = np.cumsum(context_counts[is_kept] ** _NOISE_POWER)
 
-    random = np.random.default_rng(recipe.seed)
-    vectors = (random.random((len(words), recipe.size), np.float32) - 0.5) / recipe.size
-    contexts = np.zeros((len(noise), recipe.size), np.float32)
-    for epoch in range(recipe.epochs):
+    random = np.random.default_rng(settings.seed)
+    vectors = (random.random((len(words), settings.size), np.float32) - 0.5) / settings.size
+    contexts = np.zeros((len(noise), settings.size), np.float32)
+    for epoch in range(settings.epochs):
         for done, chunk in enumerate(random.permutation(len(chunks)).tolist(), epoch * len(chunks)):
             word, context = random.permutation(chunks[chunk]).T
             kept = (row_of[word] < len(words)) & is_kept[context]
             negatives = np.searchsorted(noise, noise[-1] * random.random((kept.sum(), _NEGATIVES)))
             targets = np.column_stack([column_of[context[kept]], negatives])
-            rate = _LEARNING_RATE * (1 - done / (recipe.epochs * len(chunks)))
-            sgd_pass(row_of[word[kept]], targets, rate, vectors, contexts, np.zeros(recipe.size, np.float32))
-        progress(f"epoch {epoch + 1}/{recipe.epochs}")
+            rate = _LEARNING_RATE * (1 - done / (settings.epochs * len(chunks)))
+            sgd_pass(row_of[word[kept]], targets, rate, vectors, contexts, np.zeros(settings.size, np.float32))
+        progress(f"epoch {epoch + 1}/{settings.epochs}")
     return words, vectors
 
 
@@ -80,7 +80,9 @@ def pairs_of(words: list[str], tree: DependencyTree, kind: str) -> Iterator[tupl
                 yield words[word], words[other]
 
 
-def _write_pairs(sources: Sequence[Source], recipe: Recipe, path: Path) -> tuple[dict[str, int], Counter[str]]:
+def _write_pairs(
+    sources: Sequence[Source], settings: EmbeddingSettings, path: Path
+) -> tuple[dict[str, int], Counter[str]]:
     """Write all pairs as int32 codes. Return the code of each word and context, and the counts of the words."""
     code_of: dict[str, int] = {}
     counts = Counter[str]()
@@ -88,13 +90,13 @@ def _write_pairs(sources: Sequence[Source], recipe: Recipe, path: Path) -> tuple
         for source in sources:
             if source.format not in (CONLLU, CONLLX):
                 raise InputError(
-                    f"{source.path}: {recipe.kind} needs parsed CoNLL-U. For other text, use --kind fasttext."
+                    f"{source.path}: {settings.kind} needs parsed CoNLL-U. For other text, use --kind fasttext."
                 )
             for sentence in source.sentences():
-                counts.update(words := words_of(sentence, recipe))
+                counts.update(words := words_of(sentence, settings))
                 for word in words:
                     code_of.setdefault(word, len(code_of))
-                pairs = pairs_of(words, _tree(sentence, source.path), recipe.kind)
+                pairs = pairs_of(words, _tree(sentence, source.path), settings.kind)
                 codes = [code_of.setdefault(name, len(code_of)) for pair in pairs for name in pair]
                 array("i", codes).tofile(file)
     if not path.stat().st_size:

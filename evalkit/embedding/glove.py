@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from evalkit.corpora.formats import Source
-from evalkit.embedding.recipe import Recipe
+from evalkit.embedding.settings import EmbeddingSettings
 from evalkit.embedding.text import copy_text
 from evalkit.support.arrays import Array
 from evalkit.support.kernels import leaf_kernel
@@ -21,18 +21,18 @@ _CHUNK = 20_000_000  # characters
 
 
 def train(
-    sources: Sequence[Source], recipe: Recipe, scratch: Path, progress: Callable[[str], None]
+    sources: Sequence[Source], settings: EmbeddingSettings, scratch: Path, progress: Callable[[str], None]
 ) -> tuple[list[str], Array]:
     """Return the frequent words of the sources, and a vector for each. `scratch` takes a copy of the text."""
-    words, _ = copy_text(sources, recipe, scratch / "text")
-    counts = cooccurrences(scratch / "text", words, recipe.window)
-    random = np.random.default_rng(recipe.seed)
+    words, _ = copy_text(sources, settings, scratch / "text")
+    counts = cooccurrences(scratch / "text", words, settings.window)
+    random = np.random.default_rng(settings.seed)
     # For words and for contexts: the vector, then the bias.
-    weights = (random.random((2, len(words), recipe.size + 1), np.float32) - 0.5) / recipe.size
+    weights = (random.random((2, len(words), settings.size + 1), np.float32) - 0.5) / settings.size
     squares = np.full_like(weights, _INITIAL_SQUARES)
-    for epoch in range(recipe.epochs):
+    for epoch in range(settings.epochs):
         loss = adagrad_pass(counts.row, counts.col, counts.data, random.permutation(counts.nnz), weights, squares)
-        progress(f"epoch {epoch + 1}/{recipe.epochs}, loss {loss / max(counts.nnz, 1):.4f}")
+        progress(f"epoch {epoch + 1}/{settings.epochs}, loss {loss / max(counts.nnz, 1):.4f}")
     return words, weights[_WORD, :, :-1]  # adding the contexts, as the paper does, would make neighbours alike
 
 

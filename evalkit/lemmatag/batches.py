@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from evalkit.candidates import WIDTH, Candidates, gold_places
+from evalkit.candidates import MAX_CANDIDATES, Candidates, gold_indices
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.tags import POS
 from evalkit.lemmatag.features import InputFeatures
@@ -78,7 +78,7 @@ class Batch:
     components: Tensor
     """Each word's gold value of each component."""
     gold_candidates: Tensor
-    """The index of each word's gold lemma among its candidates; `WIDTH` if it is not there."""
+    """The index of each word's gold lemma among its candidates; `MAX_CANDIDATES` if it is not there."""
     lemmas: Tensor | None
     """The gold lemmas' characters, a row for each word."""
 
@@ -104,16 +104,16 @@ class Examples:
         self.marks = vocabulary.marks.rows(mark_keys(forms, settings, features))
         self.lexicon_marks = None
         if features.lexicon and vocabulary.lexicon_marks:
-            self.lexicon_marks = vocabulary.lexicon_marks.rows(features.lexicon.marks(forms))
+            self.lexicon_marks = vocabulary.lexicon_marks.rows(features.lexicon.feature_keys(forms))
 
         self.tags, self.components = _tag_targets(corpus, vocabulary)
         self.candidate_features = self.candidate_counts = self.lemmas = None
-        self.gold_candidates = np.full(len(corpus), WIDTH)
+        self.gold_candidates = np.full(len(corpus), MAX_CANDIDATES)
         if features.attested and features.candidates and settings.lemma_head == "edits":
             keys = candidate_keys(features.attested, features.candidates)
             self.candidate_features = vocabulary.candidate_features.rows(keys)
             self.candidate_counts = _candidate_counts(features.candidates)
-            self.gold_candidates = gold_places(corpus, features.candidates)
+            self.gold_candidates = gold_indices(corpus, features.candidates)
         elif "lemma" in corpus:
             self.lemmas = _lemma_targets(corpus["lemma"].vocabulary, codes)
 

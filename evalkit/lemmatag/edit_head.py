@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from evalkit.candidates import LISTED_BONUS, SEEN_BONUS, WIDTH
+from evalkit.candidates import LISTED_BONUS, MAX_CANDIDATES, SEEN_BONUS
 from evalkit.lemmatag.batches import IGNORED, Batch
 from evalkit.lemmatag.encoder import Dropout, Encoded
 from evalkit.lemmatag.ragged import rows_of
@@ -21,7 +21,7 @@ _CONTEXT_DROPOUT = 0.3
 
 
 class EditHead(nn.Module):
-    """Scores each of a word's `WIDTH` candidate lemmas, as the sum of a score in context and a score from counts.
+    """Scores each of a word's candidate lemmas, as the sum of a score in context and a score from counts.
 
     Its attribute names are keys of the saved weights. `traits` embeds the sparse features of a candidate, `query`
     turns the word's vector into weights for that embedding and for the counts, and `trust` scores the counts alone.
@@ -41,14 +41,14 @@ class EditHead(nn.Module):
 
     def loss(self, word_vectors: Tensor, encoded: Encoded, batch: Batch) -> Tensor:
         """The cross-entropy, summed over the words whose gold lemma is an allowed candidate."""
-        is_gold = functional.one_hot(batch.gold_candidates, WIDTH + 1)[:, :WIDTH].bool()
+        is_gold = functional.one_hot(batch.gold_candidates, MAX_CANDIDATES + 1)[:, :MAX_CANDIDATES].bool()
         scores, is_allowed = self._scores(word_vectors, batch, is_gold, encoded.dropped)
         targets = batch.gold_candidates.masked_fill(~(is_gold & is_allowed).any(1), IGNORED)
         return functional.cross_entropy(scores, targets, ignore_index=IGNORED, reduction="sum")
 
     def predict(self, word_vectors: Tensor, encoded: Encoded, batch: Batch) -> Tensor:
         """A row for each word, with the probability of each of its candidates."""
-        no_gold = encoded.dropped.new_zeros(len(word_vectors), WIDTH)
+        no_gold = encoded.dropped.new_zeros(len(word_vectors), MAX_CANDIDATES)
         scores, is_allowed = self._scores(word_vectors, batch, no_gold, encoded.dropped)
         return scores.softmax(1) * is_allowed
 
@@ -69,7 +69,7 @@ class EditHead(nn.Module):
 
         sparse = batch.candidate_features
         kept = self.dropout(torch.ones_like(sparse.indices, dtype=torch.float32))
-        embedded = self.traits(sparse.indices, sparse.offsets, kept).view(-1, WIDTH, _CANDIDATE_SIZE)
+        embedded = self.traits(sparse.indices, sparse.offsets, kept).view(-1, MAX_CANDIDATES, _CANDIDATE_SIZE)
         query, weights = self.query(word_vectors).float()[:, None].split([_CANDIDATE_SIZE, dense.shape[2]], 2)
         in_context = (rows_of(embedded, batch.type_of) * query).sum(2) + (dense * weights).sum(2)
 

@@ -115,7 +115,7 @@ def _lemmas(outputs: Array, examples: Examples) -> NBest:
     vocabulary = examples.vocabulary
     features = examples.features
     if features.attested and features.candidates and examples.candidate_counts is not None:
-        return features.attested.guesses(forms, features.candidates, outputs, features.lexicon)
+        return features.attested.nbest(forms, features.candidates, outputs, features.lexicon)
     codes = vocabulary.character_codes()
     words = zip(outputs, forms.strings(), strict=True)
     return NBest.certain(

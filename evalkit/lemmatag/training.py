@@ -27,7 +27,7 @@ from evalkit.support.atomic import replacing
 
 _STEP_DECAY = 0.25
 _STEP_MILESTONES = (0.5, 0.75)  # shares of the training
-# The linear schedule warms up from this share of the rate, and meets the decay after extract 2% of the training.
+# The linear schedule warms up from this share of the rate, and meets the decay after about 2% of the training.
 _WARMUP_START, _WARMUP_SLOPE = 0.05, 50
 
 
@@ -99,9 +99,10 @@ def _run_epochs(
     optimizer = LazyAdam(network, network.settings.clip, network.encoder.tuned)
     checkpoint = trainer.scratch() / "checkpoint.pt"
     progress = _restore(checkpoint, network, optimizer)
-    trainer.charge(sum(point["seconds"] for point in progress.curve))
+    spent = sum(point["seconds"] for point in progress.curve)  # before a resumed training was stopped
+    trainer.charge(spent)
     epochs = network.settings.epochs
-    clock = _Clock(time.perf_counter(), deadline)
+    clock = _Clock(time.perf_counter() - spent, deadline - spent)
     for epoch in range(len(progress.curve), epochs):
         if progress.curve and clock.used >= 1:
             break
@@ -115,7 +116,7 @@ def _run_epochs(
             progress.kept_epoch = epoch + 1
         _save(checkpoint, network, optimizer, progress)
         development = ", ".join(f"{task} {score:.2f}" for task, score in scores.items())
-        seconds_left = min(seconds * (epochs - epoch - 1), deadline - time.perf_counter())
+        seconds_left = min(seconds * (epochs - epoch - 1), clock.deadline - time.perf_counter())
         left = timedelta(seconds=round(max(seconds_left, 0)))
         trainer.progress(f"epoch {epoch + 1}/{epochs}, development {development or 'none'}, {left} left")
     return progress

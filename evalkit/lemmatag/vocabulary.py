@@ -63,7 +63,7 @@ class Vocabulary:
             candidate_features = candidate_keys(features.attested, features.candidates)
         lexicon_marks = None
         if features.lexicon:
-            lexicon_marks = HashTable.frequent(features.lexicon.marks(forms), settings.least_count)
+            lexicon_marks = HashTable.frequent(features.lexicon.feature_keys(forms), settings.least_count)
         pretrained = (features.static_vectors, features.contextual_vectors)
         return cls(
             characters="".join(sorted(set("".join(forms + corpus.get("lemma").vocabulary)))),

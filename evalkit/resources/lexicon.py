@@ -79,25 +79,25 @@ class Lexicon:
         """For each form, whether it is listed."""
         return self.rows(forms) < len(self.forms)
 
-    def marks(self, forms: Sequence[str]) -> Array:
+    def feature_keys(self, forms: Sequence[str]) -> Array:
         """`MARKS` keys for each form, 0 for none: its set of word classes, its likeliest class, its set of tags;
         then each class with its share, each tag and each feature."""
         rows, row_of = np.unique(self.rows(forms), return_inverse=True)
-        names = Column.of(name for row in rows.tolist() for name in self._marks(row))
+        names = Column.of(name for row in rows.tolist() for name in self._feature_names(row))
         return keys_of(names.vocabulary)[names.codes].reshape(-1, MARKS)[row_of]
 
     def lemmas_of(self, forms: Sequence[str]) -> Iterator[dict[str, float]]:
         """For each form, its lemmas with their shares, the most frequent first."""
         return (self._shares(row, self.lemmas, self.lemma_names) for row in self.rows(forms).tolist())
 
-    def plain(self, lemmas: Sequence[str]) -> list[str]:
+    def as_headwords(self, lemmas: Sequence[str]) -> list[str]:
         """These lemmas, respelled and without sense numbers, since two sources never number senses alike."""
         return respell_all(lemmas, (*self.spelling, "senses"))
 
     @cached_property
     def headwords(self) -> frozenset[str]:
-        """All its lemmas, as `plain` gives them."""
-        return frozenset(self.plain(self.lemma_names)) - {""}
+        """All its lemmas, as `as_headwords` gives them."""
+        return frozenset(self.as_headwords(self.lemma_names)) - {""}
 
     @cached_property
     def _parts(self) -> dict[str, dict[str, str]]:
@@ -118,7 +118,7 @@ class Lexicon:
         total = counts.total()
         return {name: count / total for name, count in counts.most_common() if count >= _RARE * total}
 
-    def _marks(self, row: int) -> list[str]:
+    def _feature_names(self, row: int) -> list[str]:
         tags = self._shares(row, self.tags, self.tag_names)
         classes: dict[str, float] = {}
         for tag, share in tags.items():

@@ -17,7 +17,7 @@ import cloudpickle
 import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
-from evalkit.adapters.external.process import end
+from evalkit.adapters.external.process import kill_tree
 from evalkit.runner.jobs import Job
 from evalkit.support.errors import InputError
 from evalkit.training import registry
@@ -116,7 +116,7 @@ def _end_with(parent: int) -> None:
     def watch() -> None:
         while psutil.pid_exists(parent) and os.getppid() == first_parent:
             time.sleep(0.5)
-        end(psutil.Process())
+        kill_tree(psutil.Process())
 
     first_parent = os.getppid()
     threading.Thread(target=watch, daemon=True).start()

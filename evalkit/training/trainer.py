@@ -124,7 +124,8 @@ class StoreTrainer:
         return folder
 
     def charge(self, seconds: float) -> None:
-        self._working[-1].uncharged -= seconds
+        if self._working:  # none is, where a model's `predict` is called directly
+            self._working[-1].uncharged -= seconds
 
     def progress(self, message: str) -> None:
         if self._progress:

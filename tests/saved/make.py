@@ -1,6 +1,7 @@
-"""Makes the sample of the current format version: python tests/saved/make.py
+"""Adds a frozen sample: python tests/saved/make.py [NAME SYSTEM...]
 
-Run it once, when the version is raised. The samples of earlier versions stay as they are.
+Without arguments it makes the sample of a new format version, with every built-in system and a run. With them it makes
+a small one for new systems. A sample that exists is never made again: it is the evidence that old files still open.
 """
 
 import json
@@ -44,7 +45,33 @@ systems = ["lookup", "tnt", "lemmagen"]
 sweeps.tuned = { system = "tnt", order = [1, 3], words = [60] }
 """
 
+VARIANTS = ["lat-tnt", "crf-resources", "lemmatag-resources", "pipeline-tnt", "choice-tnt"]
+
+
+def add_models(names, text):
+    expected = {}
+    for name in names:
+        tasks = "pipeline" if name.startswith("pipeline") else None
+        model = evalkit.train(name, scenario="options.toml", train="news.conllu", tasks=tasks, out=f"sample/{name}")
+        expected[name] = model.tag(text).to_dict("list")
+    return {"text": text, "models": expected}
+
+
+def add_run(expected):
+    run = evalkit.run("run.toml", out="run", jobs=1)
+    for part in ("data", "models"):
+        shutil.copytree(f"run/{part}", f"sample/run/{part}")
+    model = evalkit.SavedModel.open("run/models/joint")
+    expected["models"]["run/models/joint"] = model.tag(expected["text"]).to_dict("list")
+    expected["run"] = {
+        name: json.loads(getattr(run, name).to_json(orient="records")) for name in ("results", "trials", "calibration")
+    }
+
+
 if __name__ == "__main__":
+    name, systems = "-".join([f"format-{FORMAT}", *sys.argv[1:2]]), sys.argv[2:]
+    if (HERE / f"{name}.tar.xz").exists():
+        sys.exit(f"{name}.tar.xz exists, and stays as it is. Name a new sample and its systems.")
     with TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["EVALKIT_HOME"] = "home"
@@ -52,19 +79,9 @@ if __name__ == "__main__":
             write(path.name, "\n\n".join(path.read_text().split("\n\n")[:14]) + "\n\n")
         untrained_encoder(Path("encoder")), write("v.vec", "der 1 0\ndie 1 0.1\nist 0 1\n")
         write("options.toml", OPTIONS), write("run.toml", RUN)
-        own = [name for name, path in registry.BUILT_IN.items() if not path.startswith("external")]
-        text, expected = demo("prose", 3).sentences(), {}
-        for name in [*own, "lat-tnt", "crf-resources", "lemmatag-resources", "pipeline-tnt", "choice-tnt"]:
-            tasks = "pipeline" if name.startswith("pipeline") else None
-            model = evalkit.train(name, scenario="options.toml", train="news.conllu", tasks=tasks, out=f"sample/{name}")
-            expected[name] = model.tag(text).to_dict("list")
-        run = evalkit.run("run.toml", out="run", jobs=1)
-        for part in ("data", "models"):
-            shutil.copytree(f"run/{part}", f"sample/run/{part}")
-        expected["run/models/joint"] = evalkit.SavedModel.open("run/models/joint").tag(text).to_dict("list")
-        tables = {
-            name: json.loads(getattr(run, name).to_json(orient="records"))
-            for name in ("results", "trials", "calibration")
-        }
-        write("sample/expected.json", json.dumps({"text": text, "models": expected, "run": tables}))
-        shutil.make_archive(str(HERE / f"format-{FORMAT}"), "xztar", "sample", owner="root", group="root")
+        built_in = [name for name, path in registry.BUILT_IN.items() if not path.startswith("external")]
+        expected = add_models(systems or built_in + VARIANTS, demo("prose", 3).sentences())
+        if not systems:
+            add_run(expected)
+        write("sample/expected.json", json.dumps(expected))
+        shutil.make_archive(str(HERE / name), "xztar", "sample", owner="root", group="root")

@@ -10,7 +10,7 @@ KINDS = ("fasttext", "skipgram", "cbow", "glove", "levy", "komninos")
 
 
 @dataclass(frozen=True)
-class Recipe:
+class EmbeddingSettings:
     """The settings of `evalkit embed`. A bad value raises an `InputError`."""
 
     kind: str = "fasttext"
