@@ -70,7 +70,7 @@ class Capabilities:
     uses_development: bool = False
     """`fit` gets the scenario's development data, as `corpus.development`."""
     is_network: bool = False
-    """It is slow, can fit its training to a `time_limit`, and another seed may well change its rank."""
+    """It is slow, and another seed may well change its rank. `auto` sets its option `time_limit`, if it has one."""
     is_vote: bool = False
     is_calibrated: bool = False
     """Its probabilities were fitted to development data."""

@@ -208,3 +208,16 @@ def test_copied_gold_is_not_scored_and_unknown_is_no_answer():
     assert finished.results.query("system == 'p'")[["task", "accuracy"]].to_numpy().tolist() == [["lemma", 0]]
     assert "copied through" in finished.manifest.notes[0]
     assert "<unknown>" not in next(Path("out/predictions").rglob("p.lemma*")).read_text()
+
+
+@pytest.mark.parametrize("line", ["needs_trust = True", "needs_trust: ClassVar[bool] = True", "def members(self): ..."])
+def test_a_flag_or_members_that_would_be_ignored_are_refused(line):
+    source = f"""
+from typing import ClassVar
+from evalkit.adapters.tnt import TnT
+class Old(TnT):
+    name = "old"
+    {line}
+"""
+    with pytest.raises(InputError, match="has no effect here"):
+        evalkit.train("old", train=NEWS, plugins=write("old.py", source), out="m")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
+from evalkit.adapters.composite import Composite
 from evalkit.contract import Adapter, Capabilities
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError
@@ -37,7 +38,7 @@ def from_entry_point(entry: EntryPoint) -> type[Adapter]:
 
 def from_file(path: Path) -> list[type[Adapter]]:
     """Run the file, and return the systems that it defines."""
-    # NamedCorpus by its content, so that a cluster's worker knows the module wherever its copy lies.
+    # Named by its content, so that a cluster's worker knows the module wherever its copy lies.
     name = f"evalkit_plugin_{content_digest(path)[:8]}" if path.is_file() else ""
     if not name or not (spec := importlib.util.spec_from_file_location(name, path.resolve())):
         raise InputError(f"{path}: no such Python file. Check the path of the plug-in.")
@@ -64,12 +65,13 @@ def checked(kind: type[Adapter], where: str) -> type[Adapter]:
         raise InputError(
             f"{where}: {kind.__name__} lacks {', '.join(sorted(kind.__abstractmethods__))}. Write that too."
         )
-    # A `needs_trust` that was silently ignored would be dangerous.
-    attributes = vars(kind).keys() - inspect.get_annotations(kind).keys()
-    for name in [field.name for field in fields(Capabilities) if field.name in attributes and field.type is bool]:
-        raise InputError(f"{where}: {name} has no effect here. Write capabilities = Capabilities({name}=...).")
     # Without the decorator, annotated attributes would silently be neither options nor part of the key.
     kind = kind if "__dataclass_fields__" in vars(kind) else dataclass(frozen=True)(kind)
+    # A `needs_trust` that was silently ignored would be dangerous.
+    for name in [field.name for field in fields(Capabilities) if field.type is bool and hasattr(kind, field.name)]:
+        raise InputError(f"{where}: {name} has no effect here. Write capabilities = Capabilities({name}=...).")
+    if hasattr(kind, "members") and not issubclass(kind, Composite) and callable(kind.members):
+        raise InputError(f"{where}: members has no effect here. Subclass evalkit.adapters.composite.Composite.")
     kind.__hash__ = _hash_of_simple_options  # type: ignore[method-assign,assignment]
     return kind
 

@@ -7,9 +7,9 @@ from itertools import zip_longest
 
 import numpy as np
 
+from evalkit.adapters.configuration import option_names
 from evalkit.adapters.ensemble.auto.candidate import CandidateSystem
 from evalkit.adapters.ensemble.development import DevelopmentSplit
-from evalkit.adapters.networks import LemmaTag
 from evalkit.contract import Adapter, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.splits import sample
@@ -188,7 +188,7 @@ class Race:
 
 def _within(network: Adapter, seconds: float) -> Adapter:
     """The network with its training fitted into so much time."""
-    return replace(network, time_limit=seconds) if isinstance(network, LemmaTag) else network
+    return replace(network, time_limit=seconds) if "time_limit" in option_names(type(network)) else network
 
 
 def _is_behind(candidate: CandidateSystem, best: CandidateSystem, test_words: int) -> bool:
