@@ -12,7 +12,7 @@ import numpy as np
 
 import evalkit
 from evalkit.corpora.folders import list_sources
-from evalkit.corpora.formats.conll import CONLLU
+from evalkit.corpora.formats.conllu_writer import word_rows
 from evalkit.corpora.reading import read
 from evalkit.reports.comparison import comparisons_of
 from evalkit.reports.sections.suspect_gold import suspects
@@ -31,7 +31,8 @@ def main(corpus: Path) -> None:
     with TemporaryDirectory() as folder:
         file = Path(folder) / "planted.conllu"
         text = "".join(
-            CONLLU.write({"form": forms, "upos": tags[start : start + len(forms)]}) for forms, start in spans
+            "".join(word_rows({"form": forms, "upos": tags[start : start + len(forms)]})) + "\n"
+            for forms, start in spans
         )
         file.write_text(text, encoding="utf-8")
         run = evalkit.run(

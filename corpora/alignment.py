@@ -1,19 +1,30 @@
 """Aligns two tokenizations of one text, as the scorer of the CoNLL 2018 shared task defines it."""
 
-import re
 import unicodedata
 from dataclasses import dataclass
 from os.path import commonprefix
+from typing import NamedTuple
 
 import numpy as np
+import regex
 
-from evalkit.corpora.formats.base import Sentence
-from evalkit.corpora.reading import Reading
-from evalkit.support.arrays import Array
+from evalkit.corpora.reading import CONTINUED, Reading
+from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.errors import InputError
 
-_RANGE = re.compile(r"\ufeff?(\d+)-(\d+)\t([^\t]*)")
+_UNSEEN = regex.compile(r"[\s\p{Cc}\p{Cf}]+")
 _LARGEST_SPAN = 2000  # words; aligning within a span is quadratic
+
+
+class Alignment(NamedTuple):
+    """Two tokenizations of one text."""
+
+    in_gold: Array
+    in_predicted: Array
+    """The indices of the words that correspond."""
+    tokens: tuple[Array, Array]
+    sentences: tuple[Array, Array]
+    """For the gold and for the prediction, the places in the text where these begin, and its end."""
 
 
 @dataclass(frozen=True)
@@ -27,13 +38,23 @@ class _Spans:
     forms: list[str]
 
 
-def align(gold: Reading, predicted: Reading) -> tuple[Array, Array]:
-    """The indices of the words that correspond."""
-    if gold.corpus.forms.digest == predicted.corpus.forms.digest:
-        return np.arange(len(gold.corpus)), np.arange(len(gold.corpus))
-    texts = _spans(gold), _spans(predicted)
-    _require_same_text(texts, (gold, predicted))
-    a, b = texts
+def align(gold: Reading, predicted: Reading) -> Alignment:
+    """Find what corresponds. Texts that differ in more than white space are refused."""
+    readings = gold, predicted
+    if gold.corpus.forms.digest == predicted.corpus.forms.digest:  # then a word's index is its place
+        places = [np.arange(len(gold.corpus) + 1)] * 2
+        in_gold = in_predicted = places[0][:-1]
+    else:
+        texts = _spans(gold), _spans(predicted)
+        _require_same_text(texts, readings)
+        places = [np.array([*spans.starts, len(spans.text)]) for spans in texts]
+        in_gold, in_predicted = _aligned_words(*texts)
+    tokens = [at[np.append(_opens_token(reading), True)] for reading, at in zip(readings, places, strict=True)]
+    sentences = [at[reading.corpus.offsets] for reading, at in zip(readings, places, strict=True)]
+    return Alignment(in_gold, in_predicted, (tokens[0], tokens[1]), (sentences[0], sentences[1]))
+
+
+def _aligned_words(a: _Spans, b: _Spans) -> tuple[Array, Array]:
     pairs, i, j = [], 0, 0
     while i < len(a.starts) and j < len(b.starts):
         if a.in_multiword[i] or b.in_multiword[j]:
@@ -54,28 +75,17 @@ def align(gold: Reading, predicted: Reading) -> tuple[Array, Array]:
     return aligned[:, 0], aligned[:, 1]
 
 
+def _opens_token(reading: Reading) -> Array:
+    return reading.multiwords.where(CONTINUED.__ne__)
+
+
 def _spans(reading: Reading) -> _Spans:
-    pieces, starts, ends, in_multiword, size = [], [], [], [], 0
-    for _, sentence in reading.sentences_in_files():
-        for form, words in _tokens(sentence):
-            pieces.append("".join(unicodedata.normalize("NFD", form).split()))
-            starts += [size] * words
-            size += len(pieces[-1])
-            ends += [size] * words
-            in_multiword += [words > 1] * words
-    return _Spans("".join(pieces), starts, ends, in_multiword, reading.corpus.forms.map(str.lower).strings())
-
-
-def _tokens(sentence: Sentence) -> list[tuple[str, int]]:
-    """Each surface token with its number of words."""
-    tokens, word = [], 0
-    while word < len(sentence.words):
-        row = sentence.lines[word] - sentence.first_line
-        multiword = _RANGE.match(sentence.source[row - 1]) if sentence.source and row else None
-        words = min(max(int(multiword[2]) - int(multiword[1]) + 1, 1), len(sentence.words) - word) if multiword else 1
-        tokens.append((multiword[3] if multiword else sentence.words[word][0], words))
-        word += words
-    return tokens
+    opens, forms = _opens_token(reading), reading.corpus.forms
+    written = reading.multiwords.zip(forms, lambda multiword, form: multiword or form).take(np.flatnonzero(opens))
+    tokens = written.map(lambda form: _UNSEEN.sub("", unicodedata.normalize("NFD", form))).strings()
+    offsets, token_of = offsets_of([len(token) for token in tokens]), np.cumsum(opens) - 1
+    starts, ends = offsets[token_of].tolist(), offsets[token_of + 1].tolist()
+    return _Spans("".join(tokens), starts, ends, reading.multiwords.annotated.tolist(), forms.map(str.lower).strings())
 
 
 def _require_same_text(texts: tuple[_Spans, _Spans], readings: tuple[Reading, Reading]) -> None:

@@ -11,14 +11,15 @@ import numpy as np
 from evalkit.corpora.corpus import MISSING, Column, Corpus, annotated_only
 from evalkit.corpora.folders import list_sources
 from evalkit.corpora.formats import Source
-from evalkit.corpora.formats.base import FIELDS, Sentence, Word
 from evalkit.corpora.formats.conll import Conll
+from evalkit.corpora.sentence import FIELDS, Sentence, Token, Word
 from evalkit.corpora.tags import NO_FEATURES, parse_features
 from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.errors import InputError
 from evalkit.support.wording import counted, listing
 
 LARGEST_TAGSET = 50_000
+CONTINUED = "\0"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Reading:
     """For each sentence, how many sentences of its file come before it."""
     lines: Array
     """For each word, its line."""
+    multiwords: Column
+    """A multiword token's form at its first word, and `CONTINUED` at its others. Elsewhere it is missing."""
     notes: tuple[str, ...] = ()
     """What was left out or taken as not annotated."""
 
@@ -50,6 +53,7 @@ class Reading:
             np.concatenate([reading.document_of + documents[i] for i, reading in enumerate(readings)]),
             np.concatenate([reading.positions for reading in readings]),
             np.concatenate([reading.lines for reading in readings]),
+            Column.join([reading.multiwords for reading in readings]),
             tuple(note for reading in readings for note in reading.notes),
         )
 
@@ -60,13 +64,15 @@ class Reading:
     def take(self, sentences: Array) -> "Reading":
         """These sentences, with only the files and documents that they stand in."""
         used, source_of = np.unique(self.source_of[sentences], return_inverse=True)
+        words = self.corpus.words_of(sentences)
         return Reading(
             self.corpus.take(sentences),
             tuple(self.sources[index] for index in used),
             source_of,
             np.unique(self.document_of[sentences], return_inverse=True)[1],
             self.positions[sentences],
-            self.lines[self.corpus.words_of(sentences)],
+            self.lines[words],
+            self.multiwords.take(words),
             self.notes,
         )
 
@@ -97,14 +103,22 @@ class Reading:
 
 def read(sources: Sequence[Source]) -> Reading:
     """All the words of these files, as they are. For annotation to learn from or score against, see `read_gold`."""
+    return reading_of(sources, (source.sentences() for source in sources))
+
+
+def reading_of(sources: Sequence[Source], contents: Iterable[Iterable[Sentence]]) -> Reading:
+    """From the sentences of each source."""
     rows = _Rows()
     source_of, opens_document, lines = array("i"), array("b"), array("i")
-    for index, source in enumerate(sources):
+    multiwords: dict[int, Token] = {}
+    for index, sentences in enumerate(contents):
         first = len(source_of)
-        for sentence in source.sentences():
+        for sentence in sentences:
             if sentence.words:
                 opens_document.append(sentence.opens_document or len(source_of) == first)
                 source_of.append(index)
+                if sentence.multiwords:
+                    multiwords |= {len(lines) + one.first_word: one for one in sentence.tokens() if one.n_words > 1}
                 lines.extend(sentence.lines)
                 rows.add(sentence.words)
     if not source_of:
@@ -118,9 +132,16 @@ def read(sources: Sequence[Source]) -> Reading:
             )
     files = np.array(source_of)
     positions = np.arange(len(files)) - np.searchsorted(files, files)
-    return _without_marks(
-        Reading(corpus, tuple(sources), files, np.cumsum(opens_document) - 1, positions, np.array(lines))
-    )
+    documents, tokens = np.cumsum(opens_document) - 1, _multiword_column(multiwords, len(corpus))
+    return _without_marks(Reading(corpus, tuple(sources), files, documents, positions, np.array(lines), tokens))
+
+
+def _multiword_column(multiwords: dict[int, Token], n_words: int) -> Column:
+    values, codes = [MISSING, CONTINUED], np.zeros(n_words, np.int32)
+    for first, token in multiwords.items():
+        codes[first], codes[first + 1 : first + token.n_words] = len(values), values.index(CONTINUED)
+        values.append(token.form)
+    return Column.coded(codes, values)
 
 
 def _without_marks(reading: Reading) -> Reading:

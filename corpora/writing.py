@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from itertools import chain, zip_longest
 
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.corpora.formats.base import FIELDS, Format, Sentence
+from evalkit.corpora.formats.base import Format
 from evalkit.corpora.formats.conll import CONLLU
+from evalkit.corpora.formats.conllu_writer import as_conllu_sentence, word_rows
 from evalkit.corpora.reading import Reading
+from evalkit.corpora.sentence import FIELDS, Sentence
 from evalkit.support.arrays import Array
 
 _LAYERS = FIELDS[1:]
@@ -15,13 +17,16 @@ _GAP = "\t".join("\0" for _ in _LAYERS)  # these columns stand side by side, and
 
 def blank_sentences(reading: Reading) -> list[str]:
     """Each sentence as CoNLL-U, with a gap for its lemmas, tags and features."""
-    return [_blank(sentence, source.format) for source, sentence in reading.sentences_in_files()]
+    return [
+        _blank(sentence, source.format, number)
+        for number, (source, sentence) in enumerate(reading.sentences_in_files(), 1)
+    ]
 
 
-def _blank(sentence: Sentence, format: Format) -> str:
+def _blank(sentence: Sentence, format: Format, number: int) -> str:
     gaps = dict.fromkeys(_LAYERS, ["\0"] * len(sentence.words))
     if format.name != CONLLU.name:
-        return CONLLU.write({"form": [word[0] for word in sentence.words], **gaps})
+        return as_conllu_sentence(sentence, gaps, number)
     lines = format.write_back(sentence, gaps).replace("\r\n", "\n").replace("\r", "\n").split("\n")
     rows = (line.lstrip("\ufeff") for line in lines)
     return "".join(row + "\n" for row in rows if row.strip()) + "\n"
@@ -38,4 +43,6 @@ def fill(blanks: list[str], sentences: Array, fields: Mapping[str, Column]) -> s
 def as_conllu(corpus: Corpus) -> str:
     """A corpus whose columns are fields."""
     sentences = zip(*map(corpus.sentences, corpus.columns), strict=True)
-    return "".join(CONLLU.write(dict(zip(corpus.columns, sentence, strict=True))) for sentence in sentences)
+    return "".join(
+        "".join(word_rows(dict(zip(corpus.columns, sentence, strict=True)))) + "\n" for sentence in sentences
+    )

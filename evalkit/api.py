@@ -6,7 +6,7 @@ raises `InputError`. With `force`, a call replaces files that evalkit did not wr
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Unpack
@@ -115,7 +115,7 @@ def report(folder: str | Path, *, force: bool = False) -> Run:
 
 
 def train(
-    system: str,
+    system: str | Sequence[str],
     *,
     out: str | Path,
     scenario: str | Path | None = None,
@@ -123,8 +123,9 @@ def train(
     progress: Progress = _quiet,
     **settings: Unpack[TrainSettings],
 ) -> SavedModel:
-    """Train one system on all of the training data, and return the saved model.
+    """Train a model on all of the training data, with a tokenizer, and return it.
 
+    system: one system, or a tagger and a lemmatizer, as in "crf,lat".
     out: the folder to save it in.
     scenario: gives the system's options, and the training data of its first evaluation unless `train` is given.
     calibrate: fit the model's confidence to development data, which trains a second time.
@@ -135,8 +136,10 @@ def train(
 
     loaded = Scenario.load(scenario, **settings)
     has_train, has_tasks = is_given(settings.get("train")), is_given(settings.get("tasks"))
+    if isinstance(system, str):
+        system = [system] if system in loaded.options else [name.strip() for name in system.split(",")]
     plan = plan_training(system, loaded, replaces_corpus=has_train, demands_tasks=has_tasks)
-    return training.train(system, plan, loaded.seed, Path(out), calibrate, progress)
+    return training.train(plan, loaded.seed, Path(out), calibrate, progress)
 
 
 def tag(

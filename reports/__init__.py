@@ -17,6 +17,7 @@ from evalkit.support.spreadsheets import as_csv
 # In the report's order. They are imported only to draw, since they bring in seaborn and scikit-learn.
 SECTIONS = (
     "answer",
+    "one_model",
     "corpora",
     "accuracy",
     "morphology",

@@ -16,6 +16,7 @@ from evalkit.corpora.folders import list_sources
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.conll import CONLL09, CONLLU
 from evalkit.corpora.formats.text import RunningText
+from evalkit.tokenizer import Tokenizer
 
 SENTENCES = [
     [("Häuser", "Haus", "NOUN", "NN", "Case=Nom|Number=Plur"), ("stehen", "stehen", "VERB", "VVFIN", "_")],
@@ -346,7 +347,7 @@ def test_what_is_written_is_read_back_and_merging_nothing_changes_nothing(senten
     ],
 )
 def test_running_text(text, sentences):
-    found = Source(write("a.txt", text), RunningText(known=frozenset(["z.B."]))).sentences()
+    found = Source(write("a.txt", text), RunningText(Tokenizer.default(["z.B."]))).sentences()
     assert "|".join(" ".join(word[0] for word in sentence.words) for sentence in found) == sentences
 
 

@@ -219,5 +219,5 @@ class Old(TnT):
     name = "old"
     {line}
 """
-    with pytest.raises(InputError, match="has no effect here"):
+    with pytest.raises(evalkit.InputError, match="has no effect here"):
         evalkit.train("old", train=NEWS, plugins=write("old.py", source), out="m")

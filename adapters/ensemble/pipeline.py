@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from evalkit.adapters.composite import Composite, Ensemble, with_each_member, with_members
 from evalkit.adapters.networks import LemmaTag
 from evalkit.contract import Adapter, Capabilities, Model, Task, Trainer
+from evalkit.corpora.both_columns import without_xpos
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import POS, categories_in, merge_categories, split_by_category
 
@@ -19,7 +20,7 @@ def as_trained(system: Adapter, task: Task, corpus: Corpus) -> Adapter:
     wants_networks = isinstance(system, LemmaTag) and (system.network_per_category or not system.components)
     if system.capabilities.predicts_categories and not wants_networks:
         return system
-    return Pipeline(system, len(categories_in(corpus["joint"].vocabulary)))
+    return Pipeline(system, len(categories_in(without_xpos(corpus["joint"]).vocabulary)))
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Pipeline(Composite):
         return PipelineModel
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        columns = split_by_category(corpus["joint"], categories_in(corpus["joint"].vocabulary))
+        joint = without_xpos(corpus["joint"])
+        columns = split_by_category(joint, categories_in(joint.vocabulary))
         columns[POS] = corpus["pos"]  # so that this is the `pos` task's model
         texts = {category: corpus.only().with_columns(pos=column) for category, column in columns.items()}
         return PipelineModel({category: trainer.fit(self.tagger, Task.POS, text) for category, text in texts.items()})

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalkit.corpora.both_columns import without_xpos
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest, top_k
 from evalkit.support.arrays import Array
@@ -99,7 +100,8 @@ class StackerInput:
 
     def gold_indices(self, gold: Column) -> Array:
         """For each word, the slot of its gold value; the last if no member has it."""
-        is_gold = self.codes == gold.codes_in(self.values.vocabulary)[:, None]
+        values = without_xpos(self.values)  # as they are scored
+        is_gold = values.codes.reshape(self.codes.shape) == without_xpos(gold).codes_in(values.vocabulary)[:, None]
         return np.where(is_gold.any(1), is_gold.argmax(1), is_gold.shape[1])
 
     def probabilities(self, weights: Array, words: Array | slice = slice(None)) -> Array:

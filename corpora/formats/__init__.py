@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from evalkit.corpora.files import is_beyond_ascii_in_utf8, read_lines
-from evalkit.corpora.formats.base import FileStart, Format, NotACorpus, Sentence
+from evalkit.corpora.formats.base import FileStart, Format, NotACorpus
 from evalkit.corpora.formats.conll import CONLL09, CONLLU, CONLLX, Conll
 from evalkit.corpora.formats.slash import PENN, SLASH
 from evalkit.corpora.formats.table import LEMMATAG, TABLE, VERTICAL, TableFormat, columns
 from evalkit.corpora.formats.text import RunningText, Tokenized
 from evalkit.corpora.formats.xml import PROIEL_XML, TIGER_XML, ProielConll, refuse_other_xml
 from evalkit.corpora.read_options import ReadOptions
+from evalkit.corpora.sentence import Sentence
 from evalkit.support.errors import InputError, unknown
 
 FORMATS: tuple[Format, ...] = (

@@ -1,47 +1,20 @@
-"""What a format provides, and what its reader yields."""
+"""What a format provides."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
 from evalkit.corpora.files import open_file, read_lines, suffix_of
-from evalkit.support.errors import InputError, MalformedLine, PastLimit
+from evalkit.corpora.sentence import Sentence
+from evalkit.support.errors import InputError
 
-FIELDS = ("form", "lemma", "upos", "xpos", "feats")
-Word = tuple[str, ...]
-"""The `FIELDS` of a word as the file spells them, with `_` for none."""
-
-LONGEST_SENTENCE = 50_000
 MARKUP_LINE = re.compile(r"<(/?)([A-Za-z_?!][^\s>/]*)[^\t]*>")
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 2000, 2_000_000
-
-
-@dataclass(slots=True)
-class Sentence:
-    """A sentence as its file has it."""
-
-    words: list[Word] = field(default_factory=list)
-    lines: list[int] = field(default_factory=list)
-    """The line of each word."""
-    opens_document: bool = False
-    source: list[str] = field(default_factory=list)
-    """In CoNLL files, every line from `first_line` to the next sentence's, untouched."""
-    first_line: int = 1
-
-    def add(self, word: Word, path: Path, line: int) -> None:
-        """Append a word. An empty form and a sentence past the limit are refused."""
-        if not word[0].strip(" "):
-            raise MalformedLine(path, line, "a word with an empty form", "Fill in the form, or delete the row")
-        if len(self.words) == LONGEST_SENTENCE:
-            cause = f"a sentence of more than {LONGEST_SENTENCE:,} words"
-            raise PastLimit(path, line, cause, "Put an empty line between sentences")
-        self.words.append(word)
-        self.lines.append(line)
 
 
 class NotACorpus(InputError):
@@ -127,8 +100,3 @@ class Format(ABC):
 def tokens_of(line: str) -> list[str]:
     """Split at spaces and tabs only: `str.split` would also cut words at U+2028 and no-break spaces."""
     return re.findall(r"[^ \t\r\n]+", line.lstrip("\ufeff"))
-
-
-def bare_word(form: str, tag: str = "_") -> Word:
-    """A word with at most an XPOS tag."""
-    return form, "_", "_", tag, "_"

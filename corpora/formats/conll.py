@@ -7,13 +7,16 @@ from operator import itemgetter
 from pathlib import Path
 from statistics import mode
 
-from evalkit.corpora.formats.base import FIELDS, FileStart, Format, Sentence
+from evalkit.corpora.formats.base import FileStart, Format
+from evalkit.corpora.sentence import FIELDS, Sentence
 from evalkit.corpora.tags import is_upos
 from evalkit.support.errors import MalformedLine
 
 NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword range or an empty node
 WORD_ID = re.compile(r"(?:\w+_)?(\d+)")  # TIGER numbers its words 12_1, 12_2, ...
-NEWDOC = re.compile(r"#\s*newdoc\b")
+_RANGE = re.compile(r"(\d{1,9})-(\d{1,9})")
+NO_SPACE = "SpaceAfter=No"
+_COMMENT = re.compile(r"#\s*(?:(newdoc|newpar)\b|text\s*=(.*))")
 _DECLARATION = re.compile(r"#\s*global\.columns")
 _STANDARD = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 
@@ -50,13 +53,19 @@ class Conll(Format):
                     yield sentence
                     sentence, ended = Sentence(first_line=number), False
                 if identifier.startswith("#") or NOT_A_WORD.fullmatch(identifier):
-                    sentence.opens_document |= bool(NEWDOC.match(identifier))
+                    take_comment(identifier, sentence)
+                    if len(cells) > self.columns["form"] and (size := words_in_range(identifier)):
+                        if NO_SPACE in line:
+                            sentence.spaces_after[len(sentence.words)] = ""
+                        sentence.open_multiword(cells[self.columns["form"]], size)
                     sentence.source.append(line)
                     continue
                 if not WORD_ID.fullmatch(identifier):
                     raise self._malformed(path, number, cells)
             if len(cells) not in widths and not self._is_padded(cells):
                 raise self._malformed(path, number, cells)
+            if NO_SPACE in line:
+                sentence.spaces_after[len(sentence.words)] = ""
             cells.append("_")  # what `pick` takes for a field that the format lacks
             sentence.add(pick(cells), path, number)
             sentence.source.append(line)
@@ -87,14 +96,6 @@ class Conll(Format):
                 cells[misc] = _with_attributes(cells[misc], fields["misc"][word])
             lines[number - sentence.first_line] = "\t".join(cells) + line[len(row) :]
         return "".join(lines)
-
-    def write(self, fields: Mapping[str, Sequence[str]]) -> str:
-        """A new sentence, with `_` in the fields that are not given."""
-        rows = [[str(word + 1)] + ["_"] * (self.fewest - 1) for word in range(len(fields["form"]))]
-        for name, column in self.columns.items():
-            for row, value in zip(rows, fields.get(name, ()), strict=False):
-                row[column] = value or "_"
-        return "".join("\t".join(row) + "\n" for row in rows) + "\n"
 
     def as_output(self) -> "Conll":
         """Reads the columns of a tool's output, where the format has such."""
@@ -161,6 +162,21 @@ class Conll2009(Conll):
 
     def recognise(self, start: FileStart) -> Format | None:
         return self if usual_width(numbered_rows(start)) >= self.fewest else None
+
+
+def take_comment(comment: str, sentence: Sentence) -> None:
+    """Note what a comment of CoNLL-U says of the sentence that follows it."""
+    if found := _COMMENT.match(comment):
+        mark, text = found.groups()
+        sentence.opens_document |= mark == "newdoc"
+        sentence.opens_paragraph |= mark is not None
+        sentence.text = text.strip() if text else sentence.text
+
+
+def words_in_range(identifier: str) -> int:
+    """How many words an ID such as `3-4` spans; 0 for any other ID."""
+    found = _RANGE.fullmatch(identifier)
+    return max(int(found[2]) - int(found[1]) + 1, 0) if found else 0
 
 
 def numbered_rows(start: FileStart) -> list[list[str]]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from evalkit.corpora.formats.base import FileStart, Format, Sentence, bare_word, tokens_of
+from evalkit.corpora.formats.base import FileStart, Format, tokens_of
+from evalkit.corpora.sentence import Sentence, bare_word
 from evalkit.support.errors import MalformedLine
 
 _PENN_MARKUP = re.compile(r"[\[\]]|={5,}")

@@ -1,23 +1,27 @@
 """Text without annotation: running, or tokenized with a sentence on each line."""
 
-import unicodedata
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import regex
 
-from evalkit.corpora.formats.base import FileStart, Format, Sentence, bare_word, tokens_of
+from evalkit.corpora.formats.base import FileStart, Format
+from evalkit.corpora.running_text import sentences_of
+from evalkit.corpora.sentence import Sentence, bare_word
 
-_WORD_BOUNDARY = regex.compile(r"(?wV1)\b")  # Unicode's default boundaries (UAX 29)
-_ENDS_SENTENCE = regex.compile(r"[\p{Sentence_Terminal}…\u037e]+")
-_CLOSES = regex.compile(r"[\p{Pe}\p{Quotation_Mark}\p{Sentence_Terminal}]+")
+if TYPE_CHECKING:
+    from evalkit.tokenizer import Tokenizer
+
 _FINAL_MARK = regex.compile(r" [^\w\s]+\s*$")
 _SET_OFF_MARK = regex.compile(r" [.,。，،۔](?!\S)")  # no typography puts a space before these
 _ATTACHED_STOP = regex.compile(r"\w\w\. +\p{Lu}")
 _ATTACHED_COMMA = regex.compile(r"\w, ")
-_LONGEST_JOIN = 6
-_LONGEST_SENTENCE = 1000  # text without punctuation is cut here
+_TOKEN = re.compile(r"([^ \t\r\n\ufeff][^ \t\r\n]*)")
+_BLOCK = 200_000  # characters that are tokenized at once
+_UNSETTLED = 2  # the sentences at a block's end, which the text after it could still change
 
 
 @dataclass(frozen=True)
@@ -36,12 +40,26 @@ class Tokenized(Format):
         return self if ends_set_off and set_off >= max(attached, 1) and not _ATTACHED_COMMA.search(text) else None
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
+        previous: Sentence | None = None
+        pending: list[str] = []  # the white space since the last token
         for number, line in enumerate(lines, 1):
-            sentence = Sentence()
-            for token in tokens_of(line):
+            before, *parts = _TOKEN.split(line)
+            pending.append(before)
+            if not parts:
+                continue
+            sentence = Sentence(opens_paragraph=len(pending) > 2)
+            if previous:
+                previous.spaces_after[len(previous.words) - 1] = "".join(pending)
+                yield previous
+            else:
+                sentence.spaces_before = "".join(pending)
+            for token in parts[::2]:
                 sentence.add(bare_word(token), path, number)
-            if sentence.words:
-                yield sentence
+            sentence.spaces_after = {word: spaces for word, spaces in enumerate(parts[1::2]) if spaces != " "}
+            previous, pending = sentence, [parts[-1]]
+        if previous:
+            previous.spaces_after[len(previous.words) - 1] = "".join(pending)
+            yield previous
 
 
 @dataclass(frozen=True)
@@ -52,50 +70,32 @@ class RunningText(Format):
     aliases = ("text",)
     is_annotated = False
 
-    known: frozenset[str] = frozenset()
-    """The forms of the training data. Pieces that make one of them, such as *z.B.*, stay together."""
+    tokenizer: "Tokenizer | None" = field(default=None, compare=False)
+    """A model's. Without one, the general rules split the text."""
 
     def recognise(self, start: FileStart) -> Format | None:
         """It is asked last: whatever is nothing else is text."""
         return self
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
-        sentence, has_ended = Sentence(), False
-        # A corpus that splits at hyphens has the hyphen as a word, and hardly a form with one inside.
-        keeps_hyphens = "-" not in self.known or 100 * sum("-" in f[1:-1] for f in self.known) >= len(self.known)
-        for number, line in enumerate(lines, 1):
-            chunks = line.replace("\ufeff", "").split()
-            if not chunks and sentence.words:
-                yield sentence
-                sentence, has_ended = Sentence(), False
-            for chunk in chunks:
-                for index, token in enumerate(self._split(chunk, keeps_hyphens)):
-                    opens = has_ended and index == 0 and not token[0].islower()
-                    if opens or len(sentence.words) == _LONGEST_SENTENCE:
-                        yield sentence
-                        sentence = Sentence()
-                    sentence.add(bare_word(token), path, number)
-                    is_closing = has_ended and index > 0 and _CLOSES.fullmatch(token)
-                    has_ended = bool(is_closing or _ENDS_SENTENCE.fullmatch(token))
-        if sentence.words:
-            yield sentence
+        """The text is tokenized in blocks. The last sentences of each are tokenized again with the next."""
+        from evalkit.tokenizer import Tokenizer  # Numba is slow to import
 
-    def _split(self, chunk: str, keeps_hyphens: bool) -> Iterator[str]:
-        pieces = [chunk] if chunk.isalpha() else [piece for piece in _WORD_BOUNDARY.split(chunk) if piece]
-        start = 0
-        while start < len(pieces):
-            ends = range(min(start + _LONGEST_JOIN, len(pieces)), start + 1, -1)
-            end = next((end for end in ends if self._is_known("".join(pieces[start:end]))), start + 1)
-            while keeps_hyphens and _is_hyphenated(pieces[end - 1 : end + 2]):
-                end += 2
-            yield "".join(pieces[start:end])
-            start = end
-
-    def _is_known(self, form: str) -> bool:
-        """A word that training also has without its dot is taken to end a sentence, unless it is short."""
-        form = unicodedata.normalize("NFC", form)
-        return form in self.known and not (len(form) > 4 and form[-1] == "." and form[:-1] in self.known)
-
-
-def _is_hyphenated(pieces: list[str]) -> bool:
-    return len(pieces) == 3 and pieces[1] == "-" and pieces[0][-1].isalnum() and pieces[2][0].isalnum()
+        tokenizer = self.tokenizer or Tokenizer.default()
+        block: list[str] = []
+        size, limit, first_line, opens_paragraph = 0, _BLOCK, 1, True
+        for line in lines:
+            block.append(line)
+            if (size := size + len(line)) < limit:
+                continue
+            text = "".join(block)
+            found = tokenizer.split(text)
+            sentences = sentences_of(text, found, first_line, opens_paragraph)
+            if len(sentences) > _UNSETTLED:
+                yield from sentences[:-_UNSETTLED]
+                held = sentences[-_UNSETTLED]
+                text = text[found.starts[found.sentences[-_UNSETTLED - 1]] :]
+                first_line, opens_paragraph = held.lines[0], held.opens_paragraph
+            block, size, limit = [text], len(text), max(_BLOCK, 2 * len(text))
+        text = "".join(block)
+        yield from sentences_of(text, tokenizer.split(text), first_line, opens_paragraph)

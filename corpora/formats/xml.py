@@ -12,8 +12,9 @@ from defusedxml import DefusedXmlException
 from defusedxml.expatreader import create_parser
 
 from evalkit.corpora.files import LARGEST_FILE, LONGEST_LINE, open_file
-from evalkit.corpora.formats.base import FileStart, Format, NotACorpus, Sentence, Word
+from evalkit.corpora.formats.base import FileStart, Format, NotACorpus
 from evalkit.corpora.formats.conll import CONLLX, numbered_rows
+from evalkit.corpora.sentence import Sentence, Word
 from evalkit.support.errors import PastLimit
 
 _TIGER_CATEGORIES = ("case", "number", "gender", "person", "degree", "tense", "mood")

@@ -9,10 +9,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from evalkit.contract import Details, Task
+from evalkit.metrics.f_scores import FScore
 from evalkit.support.versions import FORMAT
 
 DATA = "data"
 GOLD, ANSWERS, CONFIDENCES = "gold", "answers", "confidences"
+ALL_LAYERS = "all"
 
 
 def manifest_path(folder: Path) -> Path:
@@ -136,6 +138,24 @@ class BestModel(BaseModel):
     """Among how many sets of training data it was chosen."""
 
 
+class OneModel(BaseModel):
+    """The model that has the tokenizer and every layer."""
+
+    path: str
+    systems: dict[Task, str]
+    """The winners that it is made of."""
+    fields: list[str]
+    """The columns that it predicts."""
+    to_train: str | None
+    """The systems to give `evalkit train` with its scenario, if it has one."""
+    evaluation: int
+    """It is the model of this evaluation's first fold, and is scored there."""
+    on_gold_tokens: dict[str, FScore]
+    """For `pos`, `xpos`, `joint` and `lemma`, as far as they are scored, and for `ALL_LAYERS` together."""
+    from_text: dict[str, FScore]
+    """The same from running text, after `tokens`, `words` and `sentences`. It is empty if the corpus has no text."""
+
+
 class Manifest(BaseModel):
     """A run's settings, its data and its results so far."""
 
@@ -154,5 +174,6 @@ class Manifest(BaseModel):
     trials: list[Trial]
     calibrations: list[Calibration] = []
     best: dict[Task, BestModel] = {}
+    one_model: OneModel | None = None
     scenario_file: str = "scenario.toml"
     """The scenario that repeats the run."""

@@ -61,6 +61,8 @@ class Run:
             self.manifest = Manifest.model_validate(read_versioned(path))
             for result in (*self.manifest.outcomes, *self.manifest.trials, *self.manifest.calibrations):
                 self._fold(result)  # raises if the manifest lacks that fold
+            if (model := self.manifest.one_model) and model.evaluation >= len(self.manifest.evaluations):
+                raise ValueError("its best model is of an evaluation that it does not list")
             if not all(outcome.system in self.manifest.systems[outcome.task] for outcome in self.manifest.outcomes):
                 raise ValueError("it has results of a system that it does not list")
         self._load = cache(self._read)
@@ -188,6 +190,25 @@ class Run:
                     matches = self.matches(tagging) & self.matches(lemmatizing)
                     rows.append(self._row(tagging, matches) | {"task": f"lemma+{task}", "lemmatizer": lemmatizer})
         return pd.DataFrame(rows, columns=[*KEYS, "fold", "lemmatizer", *SCORES])
+
+    @cached_property
+    def best_model(self) -> pd.DataFrame:
+        """For each layer of `models/best`, on its first fold: the accuracy on gold tokens, and the F1 from running text
+        if the corpus has that. It is empty for a run that has no such model."""
+        model = self.manifest.one_model
+        gold_tokens, from_text = (model.on_gold_tokens, model.from_text) if model else ({}, {})
+        rows = [
+            (
+                layer,
+                score.gold,
+                gold_tokens[layer].recall if layer in gold_tokens else None,
+                score.f1 if from_text else None,
+            )
+            for layer, score in (from_text or gold_tokens).items()
+            if score.gold
+        ]
+        frame = pd.DataFrame(rows, columns=["layer", "count", "gold_tokens", "running_text"])
+        return frame.astype({"gold_tokens": float, "running_text": float})
 
     @cached_property
     def without_senses(self) -> pd.DataFrame:

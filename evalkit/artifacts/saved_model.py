@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 from unicodedata import normalize
 
+import numpy as np
 from pydantic import BaseModel, Field
 
-from evalkit.contract import EXPLANATION, Task
+from evalkit.contract import EXPLANATION, NO_ANSWER, Task
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.corpora.layers import fields_of, to_fields
+from evalkit.corpora.running_text import words_in
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError, as_damage, blaming
 from evalkit.support.versions import FORMAT, read_versioned
@@ -25,12 +27,16 @@ from evalkit.training.trainer import MODELS, StoreTrainer
 if TYPE_CHECKING:
     import pandas as pd
 
+    from evalkit.tokenizer import Tokenizer
+
 
 class _Description(BaseModel):
     system: str
     pos: Literal["upos", "xpos"]
     keys: Annotated[dict[Task, str], Field(min_length=1)]
+    fields: list[Literal["lemma", "upos", "xpos", "feats"]] | None = None
     forms: list[str]
+    tokenizer: str | None = None
 
 
 class Annotation(NamedTuple):
@@ -48,10 +54,14 @@ class SavedModel:
     folder: Path
     system: str
     pos: str
-    """The column that its POS tags belong in."""
+    """The column that its POS tags belong in. Beside `upos`, its joint tags may carry the XPOS."""
     keys: Mapping[Task, str]
+    fields: Sequence[str]
+    """The columns that it predicts."""
     forms: Sequence[str]
     """The forms of the training data."""
+    tokenizer_key: str | None
+    """A model of format 1 has none."""
     is_trusted: bool = False
 
     @classmethod
@@ -64,27 +74,44 @@ class SavedModel:
         saved = read_versioned(path)
         with as_damage(path, "Copy the model again, or train it again"):
             described = _Description.model_validate(saved)
-        return cls(Path(folder), described.system, described.pos, described.keys, described.forms, trust)
+        fields = described.fields or fields_of([task.layer for task in described.keys], described.pos)
+        return cls(
+            Path(folder),
+            described.system,
+            described.pos,
+            described.keys,
+            fields,
+            described.forms,
+            described.tokenizer,
+            trust,
+        )
 
     def save(self, trainer: StoreTrainer, write_description: Callable[[str], None]) -> None:
         """Copy the models from the trainer's store. An earlier model there stays whole until this one is."""
-        parts = {part for key in self.keys.values() for part in trainer.with_parts(key)}
+        parts = {part for key in self._all_keys for part in trainer.with_parts(key)}
         store = Store(self.folder)
         store.refuse_links(MODELS)
         for key in parts:
             store.obtain(MODELS, key, partial(shutil.copytree, trainer.store.path(MODELS, key), dirs_exist_ok=True))
-        described = {"system": self.system, "pos": self.pos, "keys": self.keys, "forms": self.forms}
-        write_description(json.dumps({"format": FORMAT, **described}))
+        described = {"system": self.system, "pos": self.pos, "keys": self.keys, "fields": self.fields}
+        write_description(
+            json.dumps({"format": FORMAT, **described, "tokenizer": self.tokenizer_key, "forms": self.forms})
+        )
         store.keep_only(MODELS, parts)
 
     @property
     def files(self) -> list[Path]:
         return [self.folder / MODEL_DESCRIPTION, *(self.folder / MODELS).rglob("*")]
 
-    @property
-    def fields(self) -> list[str]:
-        """The columns that it predicts."""
-        return fields_of([task.layer for task in self.keys], self.pos)
+    @cached_property
+    def tokenizer(self) -> "Tokenizer":
+        """Its own, or for a model that has none, the general rules with its forms."""
+        from evalkit.tokenizer import Tokenizer  # tokenized input does without it
+        from evalkit.training.tokenizers import load_tokenizer
+
+        if self.tokenizer_key:
+            return load_tokenizer(self.tokenizer_key, self._trainer)
+        return Tokenizer.default(self.forms)
 
     @property
     def is_calibrated(self) -> bool:
@@ -96,16 +123,24 @@ class SavedModel:
         with blaming(self.system):
             nbests = {task.layer: trainer.predict_nbest(key, task, text) for task, key in self.keys.items()}
         confidence = {"lemma" if layer == "lemma" else "tag": one.confidence for layer, one in nbests.items()}
-        return Annotation(to_fields({layer: one.answer for layer, one in nbests.items()}, self.pos), confidence)
+        fields = to_fields({layer: one.answer for layer, one in nbests.items()}, self.pos)
+        no_answer = Column.coded(np.zeros(len(text), np.int32), [NO_ANSWER])
+        return Annotation({name: fields.get(name, no_answer) for name in self.fields}, confidence)
 
-    def tag(self, sentences: Sequence[Sequence[str]]) -> "pd.DataFrame":
-        """Annotate tokenized sentences. One row per word, with `sentence`, `form`, the predicted fields and,
-        if the model is calibrated, `tag_confidence` and `lemma_confidence`."""
+    def tag(self, sentences: str | Sequence[Sequence[str]]) -> "pd.DataFrame":
+        """Annotate running text, or tokenized sentences. One row per word, with `sentence`, `form`, the predicted
+        fields and, if the model is calibrated, `tag_confidence` and `lemma_confidence`.
+
+        Running text also gives each word's `token`, and its offsets `start` and `end` in the string.
+        """
         import pandas as pd  # `evalkit tag` does without it
 
+        places: dict[str, Any] = {}
+        if isinstance(sentences, str):
+            sentences, places = words_in(sentences, self.tokenizer.split(sentences))
         forms = [form for sentence in sentences for form in sentence]
-        if isinstance(sentences, str) or any(isinstance(sentence, str) for sentence in sentences) or not all(forms):
-            raise InputError("give a list of sentences, each a list of words that are not empty.")
+        if any(isinstance(sentence, str) for sentence in sentences) or not all(forms):
+            raise InputError("give a string, or a list of sentences, each a list of words that are not empty.")
         text = Corpus.of([[normalize("NFC", form) for form in sentence] for sentence in sentences if sentence])
         annotation = self.annotate(text) if forms else Annotation({}, {})
         fields: dict[str, Any] = {name: column.strings() for name, column in annotation.fields.items()}
@@ -113,8 +148,8 @@ class SavedModel:
             fields |= {f"{name}_confidence": values for name, values in annotation.confidence.items()}
         numbers = [number for number, sentence in enumerate(sentences) for _ in sentence]
         return pd.DataFrame(
-            {"sentence": numbers, "form": forms, **fields},
-            columns=["sentence", "form", *dict.fromkeys([*self.fields, *fields])],
+            {"sentence": numbers, "form": forms, **fields, **places},
+            columns=["sentence", "form", *dict.fromkeys([*self.fields, *fields]), *places],
         )
 
     def readable_parts(self) -> list[str]:
@@ -122,11 +157,15 @@ class SavedModel:
         files = [file for file in sorted(self.folder.glob(f"{MODELS}/*/{EXPLANATION}")) if not file.is_symlink()]
         return [file.read_text(encoding="utf-8", errors="replace") for file in files]
 
+    @property
+    def _all_keys(self) -> list[str]:
+        return [*self.keys.values(), *filter(None, [self.tokenizer_key])]
+
     @cached_property
     def _trainer(self) -> StoreTrainer:
         trainer = StoreTrainer(Store(self.folder), 0, records_costs=False, is_trusted=self.is_trusted)
         with as_damage(self.folder, "Copy the model again, or train it again"):
-            for part in (inner for key in self.keys.values() for inner in trainer.with_parts(key)):
+            for part in (inner for key in self._all_keys for inner in trainer.with_parts(key)):
                 if trainer.record(part).system:  # refuse before any output is written
                     trainer.model(part)
         return trainer

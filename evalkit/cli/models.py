@@ -20,13 +20,13 @@ from evalkit.support.wording import counted
 
 
 @click.command()
-@click.argument("system")
+@click.argument("system", metavar="SYSTEM[,SYSTEM]")
 @click.option("--out", metavar="MODEL", required=True, help="The folder to save the model in.")
 @options.scenario
 @options.of(TrainSettings)
 @click.option("--calibrate/--no-calibrate", default=True, help="For `tag --confidence`; it trains a second time.")
 def train(system: str, **settings: Any) -> None:
-    """Train one system on all of a corpus, and save the model."""
+    """Train a model on all of a corpus: one system, or a tagger and a lemmatizer, as in crf,lat."""
     if not (settings["train"] or settings["scenario"]):
         raise click.UsageError("give --train.")
     model = fetching_what_is_missing(lambda: evalkit.train(system, **settings, progress=options.progress))

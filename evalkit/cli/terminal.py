@@ -1,5 +1,6 @@
 """A run in the terminal: its plan and progress on stderr, its results on stdout."""
 
+import shlex
 import time
 from datetime import timedelta
 from pathlib import Path
@@ -9,6 +10,7 @@ import pandas as pd
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from evalkit.artifacts.manifest import ALL_LAYERS
 from evalkit.artifacts.run import Run
 from evalkit.cli.printing import console, print_table, printable, say
 from evalkit.runner.execution import Observer
@@ -123,4 +125,10 @@ def print_run(run: Run) -> None:
         data = f", trained on {run.manifest.evaluations[best.evaluations[0]].train}" if best.trainings > 1 else ""
         saved = f", saved in {run.folder / best.path}" if best.path else ""
         say(f"Best for {task}: {best.system}{data}{saved}")
+    if model := run.manifest.one_model:
+        together, from_text = model.on_gold_tokens[ALL_LAYERS], model.from_text.get(ALL_LAYERS)
+        scores = [f"{together.recall:.2f}% right in all layers"] if together.gold else []
+        scores += [f"F1 {from_text.f1:.2f} from running text"] if together.gold and from_text else []
+        command = shlex.join(["evalkit", "tag", str(run.folder / model.path), "TEXT"])
+        say(f"One model for {'; '.join([', '.join(model.fields), *scores])}: {command}")
     say(f"Report: {run.folder / 'report.html'}")

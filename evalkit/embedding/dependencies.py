@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from evalkit.corpora.formats import Source
-from evalkit.corpora.formats.base import Sentence
 from evalkit.corpora.formats.conll import CONLLU, CONLLX
+from evalkit.corpora.sentence import Sentence
 from evalkit.embedding.settings import EmbeddingSettings
 from evalkit.embedding.text import frequent_words, words_of
 from evalkit.support.arrays import Array

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from evalkit.corpora.formats import Source
-from evalkit.corpora.formats.base import Sentence
+from evalkit.corpora.sentence import Sentence
 from evalkit.corpora.spelling import respell_all
 from evalkit.embedding.settings import EmbeddingSettings
 from evalkit.support.arrays import Array

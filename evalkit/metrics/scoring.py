@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from evalkit.corpora.both_columns import without_xpos
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.spelling import without_sense
 from evalkit.corpora.tags import split_by_category
@@ -21,8 +22,18 @@ class Matches:
 
     @classmethod
     def of(cls, gold: Column, predicted: Column) -> "Matches":
-        """Compare two columns word by word. The words that the gold annotates are scored."""
-        return cls(gold.annotated, gold.annotated & gold.equals(predicted))
+        """Compare two columns word by word. The words that the gold annotates are scored.
+
+        An XPOS that a joint tag carries is not a part of its score.
+        """
+        return cls(gold.annotated, gold.annotated & without_xpos(gold).equals(without_xpos(predicted)))
+
+    @classmethod
+    def aligned(cls, gold: Column, predicted: Column, in_gold: Array, in_predicted: Array) -> "Matches":
+        """For each gold word, where only the words at these indices correspond. The others are wrong."""
+        right = np.zeros(len(gold), bool)
+        right[in_gold] = cls.of(gold.take(in_gold), predicted.take(in_predicted)).right
+        return cls(gold.annotated, right)
 
     def __and__(self, other: "Matches") -> "Matches":
         return Matches(self.scored & other.scored, self.right & other.right)

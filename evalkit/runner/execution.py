@@ -88,12 +88,17 @@ def execute(
                 report(folder.save_with_models())
             finish(stage)
         folder.save()
-        calibrating, folder.manifest.calibrations = jobs.to_calibrate(Run(path).best)
-        if waiting := folder.take_in_stored(calibrating):
+        run = Run(path)
+        calibrating, folder.manifest.calibrations = jobs.to_calibrate(run.best)
+        text, best_parts = folder.models.running_text(run), {}
+        for task, winner in folder.models.parts_of_best(run).items():
+            job, best_parts[task] = jobs.for_best_model(task, winner, text)
+            calibrating.append(job)
+        if waiting := folder.take_in_stored(list({job.spec.key: job for job in calibrating}.values())):
             observer.progress("Calibrating the confidence of the best models")
             for job, error in workers.run(waiting):
                 folder.take_in(job, error)
-        return report(folder.save_with_models())
+        return report(folder.save_with_models(best_parts))
 
 
 @contextmanager

@@ -1,17 +1,14 @@
 """Fills a run's folder as the jobs end."""
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from functools import cache, partial
 from pathlib import Path
 
-from evalkit.artifacts import saved_model
 from evalkit.artifacts.manifest import (
     ANSWERS,
     CONFIDENCES,
     DATA,
     GOLD,
-    BestModel,
     Calibration,
     Manifest,
     Outcome,
@@ -20,21 +17,19 @@ from evalkit.artifacts.manifest import (
     manifest_path,
 )
 from evalkit.artifacts.run import Run
-from evalkit.contract import TASKS, Task
+from evalkit.contract import Task
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.corpora.layers import to_fields
 from evalkit.corpora.nbest import NBest
 from evalkit.corpora.writing import blank_sentences, fill
 from evalkit.metrics.scoring import Matches
 from evalkit.runner import facts, recipes
 from evalkit.runner.jobs import Job, Jobs
+from evalkit.runner.models import RunModels
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import distinct_slugs
 from evalkit.support import serialization
-from evalkit.support.digests import content_digest, digest
-from evalkit.support.errors import InputError
-from evalkit.support.ledger import WrittenFile
+from evalkit.support.digests import digest
 from evalkit.support.output import Output, OutputFolder
 from evalkit.training.records import Prediction
 from evalkit.training.store import Store
@@ -54,14 +49,13 @@ class RunFolder:
         self.data.refuse_links(GOLD, ANSWERS, CONFIDENCES)
         self._folders = distinct_slugs([evaluation.name for evaluation in plan.evaluations])
         self._systems = distinct_slugs([outcome.system for outcome in outcomes])
-        self._adopt_models_of_first_release()
+        self.models = RunModels(plan, self.files, StoreTrainer(store, plan.scenario.seed))
+        self.models.adopt_those_of_first_release()
         scenario = recipes.to_repeat(plan)
         scenario_file, is_up_to_date = self._scenario_file(scenario)
         names = [_MANIFEST, *map(self._prediction_name, outcomes), *self.files.written(*reports)]
         names += [name for name in reports if not name.endswith("/")]
-        names += [
-            name for task, able in plan.systems.items() if able for name in (_recipe_name(task), _model_name(task))
-        ]
+        names += self.models.file_names()
         self.files.claim(names if is_up_to_date else [*names, scenario_file])
         self._blanks = cache(lambda index: blank_sentences(plan.evaluations[index].reading))
         self.manifest = Manifest(
@@ -82,8 +76,7 @@ class RunFolder:
         self._version = digest(self.manifest.model_dump(mode="json", exclude={"machine"}))
         if not self.files.has(_MANIFEST, self._version):  # another run's results must not pass for this one's
             self.files.prune("predictions/", *reports)
-            for task in TASKS:
-                self._remove_model(task)
+            self.models.remove_all()
         self.save()
         if not is_up_to_date:
             self.files.write(scenario_file, scenario)
@@ -116,17 +109,12 @@ class RunFolder:
         """Write the manifest as it stands."""
         self.files.write(_MANIFEST, self.manifest.model_dump_json(indent=1), self._version, is_internal=True)
 
-    def save_with_models(self) -> Run:
-        """Choose the best model of each task among what is done, and drop what earlier runs left."""
+    def save_with_models(self, best_parts: Mapping[Task, Result] | None = None) -> Run:
+        """Save the best models among what is done, and drop what earlier runs left. `best_parts` are the trainings
+        that were made for the one best model."""
         self.save()
         run = Run(self.path)
-        for task in TASKS:
-            best = run.best.get(task)
-            if best and self.plan.systems[task][best.system].capabilities.is_trained_here:
-                outcome = run.complete(best.evaluations[0], task)[best.system][0]
-                self.manifest.best[task] = self._save_model(task, best, outcome)
-            else:
-                self._remove_model(task)
+        self.models.save(run, self.manifest, best_parts)
         self.save()
         self.data.keep_only(GOLD, {fold.gold for e in self.manifest.evaluations for fold in e.folds})
         self.data.keep_only(ANSWERS, {outcome.answer for outcome in run.done if outcome.answer})
@@ -143,40 +131,6 @@ class RunFolder:
             if not self.files.output.is_input(path):
                 break
         return name, False
-
-    def _adopt_models_of_first_release(self) -> None:
-        """Its ledgers do not list the models. One is the run's own if the run trained it."""
-        unlisted = [
-            task
-            for task in TASKS
-            if (self.path / _model_name(task)).is_file() and not self.files.written(_model_name(task))
-        ]
-        for task in unlisted:
-            with suppress(InputError):
-                earlier, model = Run(self.path).manifest, saved_model.SavedModel.open(self.path / "models" / task)
-                trained = {result.model for result in (*earlier.outcomes, *earlier.calibrations)}
-                if task in earlier.best and set(model.keys.values()) <= trained:
-                    hashes = [content_digest(self.path / _model_name(task))]
-                    self.files.ledger.note(_model_name(task), WrittenFile(hashes=hashes))
-
-    def _remove_model(self, task: Task) -> None:
-        """Delete the model that an earlier run left, but not one that the user trained into its place."""
-        is_ours, folder = self.files.ledger.is_unedited(_model_name(task)), self.path / "models" / task
-        self.files.prune(_model_name(task), _recipe_name(task))
-        if is_ours:
-            Store(folder).keep_only(MODELS, ())
-            with suppress(OSError):
-                folder.rmdir()
-
-    def _save_model(self, task: Task, best: BestModel, outcome: Outcome) -> BestModel:
-        evaluation, path = self.plan.evaluations[outcome.evaluation], f"models/{task}"
-        forms = evaluation.folds[0].train.forms.vocabulary
-        calibrated = (c for c in self.manifest.calibrations if (c.task, c.evaluation) == (task, outcome.evaluation))
-        key = next((one.model for one in calibrated if one.confidence), outcome.model)
-        model = saved_model.SavedModel(self.path / path, best.system, self.plan.pos, {task: key}, forms)
-        model.save(StoreTrainer(self.store, self.plan.scenario.seed), partial(self.files.write, _model_name(task)))
-        self.files.write(_recipe_name(task), recipes.to_train(self.plan, evaluation, task, best.system))
-        return best.model_copy(update={"path": path})
 
     def _record(self, outcome: Outcome, prediction: Prediction, trainer: StoreTrainer) -> None:
         record = trainer.record(outcome.model)
@@ -244,14 +198,6 @@ class RunFolder:
     def _prediction_name(self, outcome: Outcome) -> str:
         folder = self._folders[self.plan.evaluations[outcome.evaluation].name]
         return f"predictions/{folder}/{self._systems[outcome.system]}.{outcome.task}.{outcome.fold}.conllu"
-
-
-def _recipe_name(task: Task) -> str:
-    return f"train-{task}.toml"
-
-
-def _model_name(task: Task) -> str:
-    return f"models/{task}/{MODEL_DESCRIPTION}"
 
 
 def _origin(evaluation: Evaluation, fold: Fold) -> str:

@@ -10,6 +10,7 @@ from evalkit.adapters.ensemble.development import DevelopmentSplit
 from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.artifacts.manifest import BestModel, Calibration, Outcome, Result, Trial
 from evalkit.contract import Adapter, Task
+from evalkit.corpora.both_columns import with_xpos, without_features
 from evalkit.corpora.corpus import Corpus
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan
@@ -61,7 +62,8 @@ class Jobs:
             for task in evaluation.tasks:
                 for (name, adapter), fold in product(plan.systems[task].items(), evaluation.folds):
                     self.outcomes.append(Outcome(system=name, task=task, evaluation=index, fold=fold.number))
-                    self._add(self.outcomes[-1], name, adapter, fold.train, plan.scenario.seed)
+                    train = evaluation.training_parts[fold.number - 1]
+                    self._add(self.outcomes[-1], name, adapter, train, plan.scenario.seed)
                 for sweep, fold in product(plan.sweeps, evaluation.folds):
                     self.trials += self._trials(sweep, task, index, fold)
 
@@ -76,17 +78,33 @@ class Jobs:
             for index, evaluation in enumerate(evaluations if adapter.capabilities.is_trained_here else ()):
                 if task in evaluation.tasks and evaluation.map_name == evaluations[winner.evaluations[0]].map_name:
                     calibrations.append(Calibration(system=winner.system, task=task, evaluation=index, fold=1))
-                    label, train = f"calibrating {winner.system}", evaluation.folds[0].train
+                    label, train = f"calibrating {winner.system}", evaluation.training_parts[0]
                     job = self._add(calibrations[-1], label, Calibrated(adapter), train, self.plan.scenario.seed)
                     jobs[job.spec.key] = job
         return list(jobs.values()), calibrations
 
+    def for_best_model(self, task: Task, winner: BestModel, text: Corpus | None) -> tuple[Job, Result]:
+        """A task's winner as it goes into the one best model: calibrated, and with the XPOS if it can learn that. It
+        also tags `text`. Mostly this is a job of `to_calibrate`."""
+        adapter, index = self.plan.systems[task][winner.system], winner.evaluations[0]
+        evaluation = self.plan.evaluations[index]
+        fold, train = evaluation.folds[0], evaluation.training_parts[0]
+        if task == Task.POS and evaluation.adds_xpos and adapter.can(Task.JOINT):
+            has_learned_xpos = adapter.capabilities.multitask and train is not fold.train
+            if not has_learned_xpos:
+                train = with_xpos(without_features(fold.train), evaluation.training_xpos(fold))
+            task = Task.JOINT
+        result = Result(system=winner.system, task=task, evaluation=index, fold=1)
+        label, texts = f"calibrating {winner.system}", filter(None, [text])
+        return self._add(result, label, Calibrated(adapter), train, self.plan.scenario.seed, *texts), result
+
     def _trials(self, sweep: Sweep, task: Task, index: int, fold: Fold) -> Iterator[Trial]:
         if not all(variant.can(task) for variant in sweep.variants):
             return
-        split, texts = DevelopmentSplit(fold.train, fold.train), []
+        whole = self.plan.evaluations[index].training_parts[fold.number - 1]
+        split, texts = DevelopmentSplit(whole, whole), []
         if sweep.chooses:
-            split = DevelopmentSplit.of(fold.train, sweep.variants, self.plan.scenario.seed)
+            split = DevelopmentSplit.of(whole, sweep.variants, self.plan.scenario.seed)
             texts = [split.development]
             self.development[sweep.name, task, index, fold.number] = split.development
         variants = [variant.in_run(task, list(self.plan.systems), ()) for variant in sweep.variants]

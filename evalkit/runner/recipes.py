@@ -1,5 +1,6 @@
 """Scenarios that a run leaves behind: one to repeat it, and one to train each winner on all the data."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -19,9 +20,12 @@ def to_repeat(plan: Plan) -> str:
     return tomli_w.dumps(_settled(plan))
 
 
-def to_train(plan: Plan, evaluation: Evaluation, task: Task, system: str) -> str:
-    """It lists the files that the run resolved, each with the options that it was read with, so that nothing is guessed
-    from a name a second time."""
+def to_train(plan: Plan, evaluation: Evaluation, winners: Mapping[Task, str]) -> tuple[str, str]:
+    """The systems to give `evalkit train`, and its scenario, for a model of these tasks' winners.
+
+    It lists the files that the run resolved, each with the options that it was read with, so that nothing is guessed
+    from a name a second time.
+    """
     request, corpora = evaluation.request, {}
     scenario = {key: value for key, value in _settled(plan).items() if key in _SHARED}
     scenario |= request.settings.model_dump(include={"features", "map"}, exclude_defaults=True)
@@ -35,16 +39,22 @@ def to_train(plan: Plan, evaluation: Evaluation, task: Task, system: str) -> str
                 **for_each_file(files),
             }
             scenario.setdefault(key, []).append(name)
-    options = {system: _as_table(plan.systems[task][system])}
-    return tomli_w.dumps(scenario | {"tasks": [task.value], "corpora": corpora, "options": options})
+    options: dict[str, dict[str, Any]] = {}
+    for task, system in winners.items():
+        table = _as_table(plan.systems[task][system])
+        # A vote has other members for lemmas than for tags.
+        options[system if options.get(system, table) == table else f"{system}-{task}"] = table
+    tasks = [task.value for task in winners]
+    return ",".join(options), tomli_w.dumps(scenario | {"tasks": tasks, "corpora": corpora, "options": options})
 
 
 def _settled(plan: Plan) -> dict[str, Any]:
     scenario = plan.scenario.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    if plan.pos == "xpos":  # naming the UPOS would leave the XPOS out
+        scenario["pos"] = plan.pos
     return scenario | {
         "title": plan.title,
         "folder": str(plan.scenario.folder.absolute()),
-        "pos": plan.pos,
         "systems": plan.names,
     }
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from evalkit.contract import Adapter, Task
+from evalkit.corpora.both_columns import with_xpos, without_xpos
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.maps import TagMap
 from evalkit.corpora.reading import Reading
+from evalkit.corpora.splits import others
 from evalkit.corpora.tags import keep_categories
 from evalkit.scenario.datasets import Dataset
-from evalkit.scenario.schema import EvaluationSettings
+from evalkit.scenario.schema import DEFAULT_TASKS, EvaluationSettings
 from evalkit.support.arrays import Array
 
 
@@ -49,6 +52,8 @@ class Evaluation:
     request: Request
     reading: Reading
     """The files of the test parts."""
+    train_reading: Reading | None
+    """The files that every fold trains on."""
     method: str
     folds: list[Fold]
     documents: Array | None = None
@@ -56,6 +61,8 @@ class Evaluation:
     tasks: list[Task] = field(default_factory=list)
     categories: list[str] | None = None
     """The feature categories to score, if not all."""
+    adds_xpos: bool = False
+    """Whether the models learn the XPOS beside the UPOS that is scored."""
     notes: list[str] = field(default_factory=list)
     suffix: str = ""
     """Tells apart evaluations that would have the same name."""
@@ -82,8 +89,27 @@ class Evaluation:
         name = test if train == test else f"{train} → {test}"
         return (f"{name} ({self.map_name})" if self.map_name else name) + self.suffix
 
+    def training_reading(self, fold: Fold) -> Reading:
+        """A fold's training part, as its files have it."""
+        own = [self.reading.take(others(fold.sentences, self.reading.corpus))] if self.request.kind == "folds" else []
+        return Reading.join([*own, *filter(None, [self.train_reading])])
+
+    def training_xpos(self, fold: Fold) -> Column:
+        """The XPOS of each word of a fold's training part."""
+        return self.training_reading(fold).corpus.get("xpos")
+
+    @cached_property
+    def training_parts(self) -> list[Corpus]:
+        """What the systems learn from in each fold. A run without the task `joint` needs no XPOS in its joint tags."""
+        carries_xpos = self.adds_xpos and Task.JOINT in (self.request.settings.tasks or DEFAULT_TASKS)
+        return [
+            with_xpos(fold.train, self.training_xpos(fold)) if carries_xpos and "joint" in fold.train else fold.train
+            for fold in self.folds
+        ]
+
     def as_scored(self, layer: str, column: Column) -> Column:
-        """Gold or predicted values, after the scoring maps and without the categories left out."""
+        """Gold or predicted values, after the scoring maps, and without an XPOS and the categories left out."""
+        column = without_xpos(column)
         for tag_map in self.request.score_maps:
             column = tag_map.rename(layer, column)
         if layer == "joint" and (categories := self.categories) is not None:

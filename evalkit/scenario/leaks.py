@@ -8,22 +8,23 @@ from evalkit.corpora.copies import LONG_TEXT
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.overlap import repeated_sentences, touched_sentences
 from evalkit.corpora.reading import Reading
+from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError
 from evalkit.support.wording import counted, first_few
 
 
-def without_test_documents(train: Corpus, origin: Reading, test: Reading) -> tuple[Corpus, list[str]]:
-    """The training data without the long test documents that it holds most of, and a note if there are any. `origin`
-    has the training data's files.
+def without_test_documents(origin: Reading, test: Reading) -> tuple[Array, list[str]]:
+    """The training sentences that are left without the long test documents which the training data holds most of,
+    and a note if there are any.
 
     Single sentences, such as greetings and formulas, may well stand on both sides: they will recur in new texts too.
     """
-    lengths = test.corpus.lengths
+    train, lengths = origin.corpus, test.corpus.lengths
     sizes = np.bincount(test.document_of, lengths)
     shared = np.bincount(test.document_of, lengths * repeated_sentences(test.corpus, [train]))
     copied = np.flatnonzero(((2 * shared > sizes) & (sizes >= LONG_TEXT))[test.document_of])
     if not len(copied):
-        return train, []
+        return np.arange(train.n_sentences), []
     copies = test.take(copied)
     is_leak = touched_sentences(train, [copies.corpus])  # another edition cuts or spells some sentences differently
     tested = first_few([str(source.path) for source in copies.sources])
@@ -37,7 +38,7 @@ def without_test_documents(train: Corpus, origin: Reading, test: Reading) -> tup
         f"Dropped from the training data: {counted(int(is_leak.sum()), 'sentence')} of {trained}, since they make "
         f"up most of {counted(copies.n_documents, 'test document')} in {tested}."
     )
-    return train.take(np.flatnonzero(~is_leak)), [note]
+    return np.flatnonzero(~is_leak), [note]
 
 
 def without_test_sentences(development: Corpus, tests: Sequence[Corpus]) -> tuple[Corpus | None, int]:

@@ -12,12 +12,12 @@ from evalkit.adapters.configuration import option_names, paths_in
 from evalkit.adapters.ensemble.selection import Choice
 from evalkit.contract import TASKS, Adapter, Task
 from evalkit.corpora.folders import corpus_files
-from evalkit.corpora.maps import TagMap
 from evalkit.scenario.baselines import add_baselines
 from evalkit.scenario.datasets import CorpusLoader, Dataset
 from evalkit.scenario.evaluation import Evaluation, Request
 from evalkit.scenario.imports import imported
 from evalkit.scenario.lexicon_filter import filter_lexicons
+from evalkit.scenario.pos_columns import choose_pos
 from evalkit.scenario.requests import prepare, requests
 from evalkit.scenario.schema import FOR_ALL_SYSTEMS, Scenario
 from evalkit.scenario.sweeps import Sweep
@@ -76,7 +76,7 @@ def make_plan(scenario: Scenario) -> Plan:
     everything = sum((request.train + request.test + request.development for request in asked), Dataset())
     pos = choose_pos(scenario.pos, everything, [m for request in asked for m in request.maps + request.score_maps])
     doable = [task for task in TASKS if scenario.predictions or any(adapters[name].can(task) for name in names)]
-    evaluations = [prepare(request, pos, scenario.seed, doable) for request in asked]
+    evaluations = [prepare(request, pos, scenario.seed, doable, may_add_xpos=not scenario.pos) for request in asked]
     repeated = Counter(evaluation.name for evaluation in evaluations)
     for number, evaluation in enumerate(evaluations, 1):
         if repeated[evaluation.name] > 1:
@@ -151,19 +151,6 @@ def input_files(scenario: Scenario, data: Dataset, systems: Iterable[Adapter]) -
         with suppress(InputError):  # a folder may hold a program or an encoder
             paths += corpus_files(path)
     return paths + [source.path for corpus in data.corpora for source in corpus.sources]
-
-
-def choose_pos(wanted: str | None, corpora: Dataset, maps: Sequence[TagMap]) -> str:
-    """UPOS where every corpus has it, else XPOS; but a map that is written for one of them decides."""
-    maps = [*maps, *(tag_map for corpus in corpora.corpora for tag_map in corpus.maps)]
-    pos = wanted or next((tag_map.layer for tag_map in maps if tag_map.layer), None)
-    pos = pos or ("upos" if corpora.has_column("upos") else "xpos")
-    for tag_map in maps:
-        if tag_map.layer not in (None, pos) and tag_map.pos:
-            raise InputError(
-                f"the map {tag_map.name} renames {tag_map.layer} tags, not {pos}. Change --pos or the map."
-            )
-    return pos
 
 
 def slug(name: str) -> str:

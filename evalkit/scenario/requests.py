@@ -17,6 +17,7 @@ from evalkit.scenario.datasets import CorpusLoader, Dataset, refuse_shared_files
 from evalkit.scenario.evaluation import Evaluation, Fold, Request
 from evalkit.scenario.fairness import settle_tasks
 from evalkit.scenario.folds import HeldOut, hold_out
+from evalkit.scenario.pos_columns import can_add_xpos
 from evalkit.scenario.schema import DEFAULT_TASKS, EvaluationSettings
 from evalkit.support.errors import InputError, unknown
 from evalkit.support.wording import counted
@@ -57,7 +58,7 @@ def uses_own_split(settings: EvaluationSettings, loader: CorpusLoader) -> bool:
     return bool(settings.corpus) and not (settings.folds or settings.split) and loader.has_split(settings.corpus)
 
 
-def prepare(request: Request, pos: str, seed: int, doable: Collection[Task]) -> Evaluation:
+def prepare(request: Request, pos: str, seed: int, doable: Collection[Task], *, may_add_xpos: bool) -> Evaluation:
     """Make the folds. `doable` are the tasks that some system of the run does."""
 
     def layers(dataset: Dataset) -> Corpus:
@@ -70,11 +71,12 @@ def prepare(request: Request, pos: str, seed: int, doable: Collection[Task]) -> 
     reading, test = request.test.reading(), layers(request.test)
     train: list[Corpus] = []
     notes: list[str] = []
-    if request.train:
-        rest, notes = leaks.without_test_documents(
-            layers(request.train), request.train.reading(), request.all_tests.reading()
-        )
-        train = [rest]
+    train_reading = request.train.reading() if request.train else None
+    if train_reading:
+        kept, notes = leaks.without_test_documents(train_reading, request.all_tests.reading())
+        train = [layers(request.train)]
+        if notes:
+            train, train_reading = [train[0].take(kept)], train_reading.take(kept)
     if request.kind == "folds":
         # All the wanted layers count, so that the folds do not depend on the systems.
         wanted = dict.fromkeys(task.layer for task in settings.tasks or DEFAULT_TASKS)
@@ -88,11 +90,20 @@ def prepare(request: Request, pos: str, seed: int, doable: Collection[Task]) -> 
         held = HeldOut(method, [np.arange(test.n_sentences)])
         folds = [Fold(1, train[0], test, held.sentences[0])]
     evaluation = Evaluation(
-        request, reading, held.method, folds, held.documents, categories=features, notes=notes + held.notes
+        request,
+        reading,
+        train_reading,
+        held.method,
+        folds,
+        held.documents,
+        categories=features,
+        notes=notes + held.notes,
     )
     if request.development:
         _add_development(evaluation, layers(request.development))
     settle_tasks(evaluation, pos)
+    if may_add_xpos and any(task.is_tagging for task in evaluation.tasks):
+        evaluation.adds_xpos = can_add_xpos(pos, evaluation.training_data, evaluation.notes)
     return evaluation
 
 

@@ -1,15 +1,18 @@
-"""The plan of `evalkit train`: one system, on all the training data of a scenario's first evaluation."""
+"""The plan of `evalkit train`: a tagger, a lemmatizer or both, on the data of a scenario's first evaluation."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evalkit.adapters.ensemble.pipeline import as_trained
-from evalkit.contract import Adapter, Task
+from evalkit.contract import TASKS, Adapter, Task
+from evalkit.corpora.both_columns import with_xpos, without_features
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.layers import fields_of, with_categories
 from evalkit.scenario.datasets import CorpusLoader, Dataset, refuse_shared_files
 from evalkit.scenario.lexicon_filter import LexiconFilter
-from evalkit.scenario.plan import choose_pos, input_files, unused_options
+from evalkit.scenario.plan import input_files, unused_options
+from evalkit.scenario.pos_columns import can_add_xpos, choose_pos
 from evalkit.scenario.requests import features_asked, uses_own_split
 from evalkit.scenario.schema import DEFAULT_TASKS, Scenario
 from evalkit.support.errors import InputError
@@ -26,15 +29,22 @@ class TrainingPlan:
     corpus: Corpus
     systems: dict[Task, Adapter]
     """The system as it is trained for each task."""
+    names: dict[Task, str]
+    """What the user calls each."""
+    fields: list[str]
+    """The columns that the model predicts."""
     notes: list[str]
     inputs: list[Path]
 
 
-def plan_training(system: str, scenario: Scenario, *, replaces_corpus: bool, demands_tasks: bool) -> TrainingPlan:
+def plan_training(
+    names: Sequence[str], scenario: Scenario, *, replaces_corpus: bool, demands_tasks: bool
+) -> TrainingPlan:
     """`replaces_corpus` and `demands_tasks` say that the caller gave `train` and `tasks`, and not the scenario's file.
-    A scenario's tasks are for all of its systems, so there this one does those that it can."""
+    A scenario's tasks are for all of its systems, so there these do those that they can."""
     others = [scenario.system(name) for name in (*registry.load_plugins(scenario.plugin_files), *scenario.options)]
-    adapter = scenario.system(system)
+    adapters = {name: scenario.system(name) for name in names}
+    system_for = _division_of_tasks(adapters)
     settings = scenario.each_evaluation()[0].model_copy(
         update={"test": []} | ({"corpus": []} if replaces_corpus else {})
     )
@@ -46,34 +56,59 @@ def plan_training(system: str, scenario: Scenario, *, replaces_corpus: bool, dem
     development, maps = loader.dataset(settings.development, "dev"), loader.maps(settings.map)
     refuse_shared_files(data, development)
     pos, wanted = choose_pos(scenario.pos, data, maps), settings.tasks or DEFAULT_TASKS
-    (data + development).refuse_spoiled(fields_of([task.layer for task in wanted if adapter.can(task)], pos))
+    (data + development).refuse_spoiled(fields_of([task.layer for task in wanted if task in system_for], pos))
     features = features_asked(settings.features, data, pos, maps)
     corpus = with_categories(data.layers(pos, maps), features)
     if development:
         corpus = replace(corpus, development=with_categories(development.layers(pos, maps), features))
 
-    tasks = [task for task in wanted if adapter.can(task) and task.layer in corpus]
+    tasks = [task for task in wanted if task in system_for and task.layer in corpus]
     left_out = [task for task in wanted if task not in tasks]
-    if not tasks or (left_out and demands_tasks):
+    idle = [name for name in adapters if all(system_for[task] != name for task in tasks)]
+    if idle or (left_out and demands_tasks):
+        name = idle[0] if idle else ",".join(adapters)
+        does = [task for task in TASKS if any(adapters[one].can(task) for one in idle[:1] or adapters)]
         columns = ", ".join(name for name in data.reading().corpus.columns if name != "form") or "no annotation"
         raise InputError(
-            f"{system} cannot be trained for {listing(left_out)}: it does {', '.join(adapter.tasks)}, the POS is "
+            f"{name} cannot be trained for {listing(left_out or tasks)}: it does {', '.join(does)}, the POS is "
             f"{pos.upper()}, and the corpus has {columns}. Choose other --tasks or --pos, or another system."
         )
     notes = list(dict.fromkeys(note for one in (data + development).corpora for note in one.notes))
     if left_out and settings.tasks:
         notes.append(
-            f"Left out of the scenario's tasks, since {system} cannot be trained for it here: {listing(left_out)}."
+            f"Left out of the scenario's tasks, since {','.join(adapters)} cannot be trained for it here: "
+            f"{listing(left_out)}."
         )
-    tasks, lexicon_filter = _needed_for_tagging(tasks), LexiconFilter(corpus, [])
-    systems = {task: adapter.in_run(task, tasks, others) for task in tasks}
+    chosen = {task: system_for[task] for task in needed_for_tagging(tasks)}
+    fields, tagging = fields_of([task.layer for task in chosen], pos), next(iter(chosen))
+    can_carry_xpos = tagging in (Task.POS, Task.JOINT) and adapters[chosen[tagging]].can(Task.JOINT)
+    if can_carry_xpos and not scenario.pos and can_add_xpos(pos, data, notes):
+        corpus = with_xpos(corpus if tagging.has_features else without_features(corpus), data.reading().corpus["xpos"])
+        chosen = {Task.JOINT if task == tagging else task: name for task, name in chosen.items()}
+        fields.insert(1, "xpos")
+
+    systems = {task: adapters[name].in_run(task, list(chosen), others) for task, name in chosen.items()}
     notes += unused_options(scenario, list(systems.values()))
-    inputs = input_files(scenario, data + development, systems.values())
+    inputs, lexicon_filter = input_files(scenario, data + development, systems.values()), LexiconFilter(corpus, [])
     systems = {task: as_trained(lexicon_filter(settled), task, corpus) for task, settled in systems.items()}
-    return TrainingPlan(data, pos, corpus, systems, notes + lexicon_filter.notes, inputs)
+    return TrainingPlan(data, pos, corpus, systems, chosen, fields, notes + lexicon_filter.notes, inputs)
 
 
-def _needed_for_tagging(tasks: list[Task]) -> list[Task]:
-    """One task fills each column, and a joint tag brings its own POS."""
+def needed_for_tagging(tasks: Collection[Task]) -> list[Task]:
+    """The tasks of one model, the tagging first. One task fills each column, and a joint tag brings its own POS."""
     tagging = next((task for task in (Task.JOINT, Task.PIPELINE, Task.POS) if task in tasks), None)
-    return [task for task in tasks if task in (tagging, Task.LEMMA)]
+    return [task for task in (tagging, Task.LEMMA) if task and task in tasks]
+
+
+def _division_of_tasks(adapters: dict[str, Adapter]) -> dict[Task, str]:
+    """The system for each task. Of two, the first tags and the second lemmatizes, or else the other way round."""
+    names = list(adapters)
+    for tagger, lemmatizer in zip(names, reversed(names), strict=True) if len(names) <= 2 else ():
+        wanted = {task: tagger if task.is_tagging else lemmatizer for task in TASKS}
+        able = {task: name for task, name in wanted.items() if adapters[name].can(task)}
+        if len(names) == 1 or set(able.values()) == set(names):
+            return able
+    raise InputError(
+        f"a model has one tagger and one lemmatizer, and {listing(names) or 'none'} is not that. Name one system, or "
+        "two as in crf,lat. To let several vote, see the system vote."
+    )

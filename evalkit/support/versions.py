@@ -6,7 +6,7 @@ from typing import Any
 
 from evalkit.support.errors import InputError, as_damage
 
-FORMAT = 1
+FORMAT = 2
 
 
 def read_versioned(path: Path) -> dict[str, Any]:

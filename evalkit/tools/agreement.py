@@ -74,9 +74,9 @@ def _shared_words(annotators: Mapping[str, Reading]) -> dict[str, Array]:
     """For each annotator, the indices in their corpus of the words that all annotators have."""
     first, *_ = annotators.values()
     alignments = {name: align(first, reading) for name, reading in annotators.items()}
-    times_aligned = np.bincount(np.concatenate([in_first for in_first, _ in alignments.values()]))
+    times_aligned = np.bincount(np.concatenate([one.in_gold for one in alignments.values()]))
     shared = np.flatnonzero(times_aligned == len(annotators))
-    return {name: in_theirs[np.isin(in_first, shared)] for name, (in_first, in_theirs) in alignments.items()}
+    return {name: one.in_predicted[np.isin(one.in_gold, shared)] for name, one in alignments.items()}
 
 
 def _kappas(names: list[str], labels: Array, is_annotated: Array) -> Iterator[tuple[str, str, int, float, float]]:

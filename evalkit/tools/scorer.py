@@ -8,6 +8,7 @@ from evalkit.corpora.alignment import align
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.reading import Reading
 from evalkit.corpora.tags import joint_tag
+from evalkit.metrics.f_scores import FScore, annotation_score, segmentation_scores
 from evalkit.metrics.scoring import Matches
 from evalkit.support.errors import InputError
 
@@ -15,10 +16,11 @@ _FIELDS = ("upos", "xpos", "feats", "lemma")
 
 
 def score(name: str, gold: Reading, predicted: Reading, train: Corpus | None) -> pd.DataFrame:
-    """One row for each layer that both have. With equal tokens, precision, recall and F1 are the accuracy."""
+    """One row for each layer that both have, and then one each for tokens, words and sentences. With equal tokens, a
+    layer's precision, recall and F1 are its accuracy."""
     spoiled = [finding for finding in placeholders.findings(gold.corpus) if finding.spoils]
     placeholders.refuse_spoiled(gold, spoiled, ())
-    in_gold, in_predicted = align(gold, predicted)
+    alignment = align(gold, predicted)
     layers = [fields for fields in _layers(gold.corpus) if fields in _layers(predicted.corpus)]
     if not layers:
         has, gold_has = (", ".join(map("+".join, _layers(one.corpus))) for one in (predicted, gold))
@@ -31,23 +33,22 @@ def score(name: str, gold: Reading, predicted: Reading, train: Corpus | None) ->
     rows = []
     for fields in layers:
         golds, predictions = _column(gold.corpus, fields), _column(predicted.corpus, fields)
-        right = np.zeros(len(gold.corpus), bool)
-        right[in_gold] = Matches.of(golds.take(in_gold), predictions.take(in_predicted)).right
-        matches = Matches(golds.annotated, right)
-        total, answered = matches.score(), len(predicted.corpus) - int((~matches.scored[in_gold]).sum())
-        figures = {
-            "precision": 100 * total.right / max(answered, 1),
-            "recall": total.accuracy,
-            "f1": 200 * total.right / max(total.words + answered, 1),
-        }
-        counts = {"words": total.words}
+        matches = Matches.aligned(golds, predictions, alignment.in_gold, alignment.in_predicted)
+        total = annotation_score(matches, alignment, len(predicted.corpus))
+        figures, counts = _figures(total), {"words": total.gold}
         if train:
             oov = matches.score(~gold.corpus.forms.occurs_in(_known_forms(train, fields)))
             counts["oov_words"], figures["oov_accuracy"] = oov.words, oov.accuracy
         note = _note(fields, copied)
         figures = dict.fromkeys(figures, np.nan) if note else figures
         rows.append({"file": name, "layer": "+".join(fields), **counts, **figures, "note": note})
-    return pd.DataFrame(rows)
+    for unit, total in segmentation_scores(alignment, len(gold.corpus), len(predicted.corpus)).items():
+        rows.append({"file": name, "layer": unit, "words": total.gold, **_figures(total), "note": ""})
+    return pd.DataFrame(rows).astype({"oov_words": "Int64"} if train else {})
+
+
+def _figures(score: FScore) -> dict[str, float]:
+    return {"precision": score.precision, "recall": score.recall, "f1": score.f1}
 
 
 def _layers(corpus: Corpus) -> list[tuple[str, ...]]:

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from io import TextIOWrapper
+from itertools import count
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
@@ -17,12 +18,12 @@ from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.files import stem_of
 from evalkit.corpora.folders import list_sources
 from evalkit.corpora.formats import Source
-from evalkit.corpora.formats.base import FIELDS, Sentence
-from evalkit.corpora.formats.conll import CONLLU
+from evalkit.corpora.formats.conllu_writer import as_conllu_sentence
 from evalkit.corpora.formats.text import RunningText
 from evalkit.corpora.read_options import ReadOptions
 from evalkit.corpora.reading import corpus_of
 from evalkit.corpora.schemes import unseen_classes
+from evalkit.corpora.sentence import FIELDS, Sentence
 from evalkit.support.errors import InputError
 from evalkit.support.output import Output
 from evalkit.support.spreadsheets import as_csv
@@ -132,7 +133,7 @@ class Annotator:
             raise InputError(f"{model.folder} has no calibrated confidence. Train it again, or let its run finish.")
         self.jobs, self.writes_confidence, self.reviews = jobs, writes_confidence, reviews
         self.model, self.known = model, frozenset(model.forms)
-        self.tagged, self._root = Tagged(model.fields), path if path.is_dir() else path.parent
+        self.tagged, self._root = Tagged(list(model.fields)), path if path.is_dir() else path.parent
 
     def name_for(self, source: Source) -> str:
         """The name of a source's output in a folder."""
@@ -144,9 +145,10 @@ class Annotator:
     def write(self, source: Source, stream: IO[bytes]) -> None:
         """In the source's own format if that has a place for all that the model predicts, else as CoNLL-U."""
         if isinstance(source.format, RunningText):
-            source = replace(source, format=RunningText(known=self.known))
+            source = replace(source, format=RunningText(self.model.tokenizer))
         self.tagged.files.append((source.path, source.format.name))
         in_place = self._can_write_back(source)
+        numbers = count(1)
         text = TextIOWrapper(stream, source.encoding if in_place else "utf-8", newline="")
         try:
             for chunk, annotation in self._annotated(_chunks(source.sentences())):
@@ -154,9 +156,7 @@ class Annotator:
                     if in_place:
                         text.write(source.format.write_back(sentence, layers))
                     elif sentence.words:
-                        given = dict(zip(FIELDS, zip(*sentence.words, strict=True), strict=True))
-                        comment = "# newdoc\n" if sentence.opens_document else ""
-                        text.write(comment + CONLLU.write(given | layers))
+                        text.write(as_conllu_sentence(sentence, layers, next(numbers)))
         except UnicodeEncodeError as error:
             raise InputError(
                 f"a prediction cannot be written in {error.encoding}. Save {source.path} as UTF-8."

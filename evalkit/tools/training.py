@@ -1,4 +1,4 @@
-"""Trains one system on all of a corpus, and saves it."""
+"""Trains one model on all of a corpus, and saves it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,12 +12,11 @@ from evalkit.support.errors import InputError, blaming
 from evalkit.support.output import Output
 from evalkit.support.wording import counted
 from evalkit.training.store import Store
+from evalkit.training.tokenizers import fit_tokenizer
 from evalkit.training.trainer import StoreTrainer
 
 
-def train(
-    system: str, plan: TrainingPlan, seed: int, out: Path, calibrate: bool, progress: Callable[[str], None]
-) -> SavedModel:
+def train(plan: TrainingPlan, seed: int, out: Path, calibrate: bool, progress: Callable[[str], None]) -> SavedModel:
     """Carry out the plan, and save the model in the folder `out`, in place of any earlier one."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file, and a model is a folder. Choose another --out.")
@@ -28,6 +27,7 @@ def train(
     trainer, corpus = StoreTrainer(Store.default(), seed, progress), plan.corpus
     keys: dict[Task, str] = {}
     for task, adapter in plan.systems.items():
+        system = plan.names[task]
         progress(f"Training {system} for {task} on {counted(int(corpus[task.layer].annotated.sum()), 'word')}")
         with blaming(system):
             keys[task] = trainer.fit(Calibrated(adapter) if calibrate else adapter, task, corpus)
@@ -36,6 +36,7 @@ def train(
         with output.writing(out / MODEL_DESCRIPTION) as file:
             file.write_text(description, encoding="utf-8")
 
-    model = SavedModel(out, system, plan.pos, keys, corpus.forms.vocabulary, is_trusted=True)
+    name, tokenizer = ",".join(dict.fromkeys(plan.names.values())), fit_tokenizer(plan.data.reading(), trainer)
+    model = SavedModel(out, name, plan.pos, keys, plan.fields, corpus.forms.vocabulary, tokenizer, is_trusted=True)
     model.save(trainer, write)
     return model

@@ -11,15 +11,17 @@ from evalkit.metrics.significance import ALPHA
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Recommendation, Recommendations
 from evalkit.reports.comparison import Comparison
+from evalkit.reports.sections import one_model
 from evalkit.support.wording import duration, listing
 
 TITLE = "The answer"
 
 
 def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
-    """The run's warnings, a recommendation for each task, and accuracy against time."""
+    """The run's warnings, the one best model, a recommendation for each task, and accuracy against time."""
     yield from _warnings(run)
-    recommendations, panels = [], {}
+    model = run.manifest.one_model
+    recommendations, panels = [one_model.recommendation(run, model)] if model else [], {}
     for task, best in run.best.items():
         of_task = [comparison for comparison in comparisons if comparison.task == task]
         deciding = [

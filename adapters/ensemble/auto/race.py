@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
@@ -188,7 +189,8 @@ class Race:
 
 def _within(network: Adapter, seconds: float) -> Adapter:
     """The network with its training fitted into so much time."""
-    return replace(network, time_limit=seconds) if "time_limit" in option_names(type(network)) else network
+    limit: dict[str, Any] = {"time_limit": seconds} if "time_limit" in option_names(type(network)) else {}
+    return replace(network, **limit)
 
 
 def _is_behind(candidate: CandidateSystem, best: CandidateSystem, test_words: int) -> bool:

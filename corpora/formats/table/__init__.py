@@ -6,15 +6,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from evalkit.corpora.formats.base import FIELDS, MARKUP_LINE, FileStart, Format, NotACorpus, Sentence, Word, tokens_of
-from evalkit.corpora.formats.conll import NEWDOC, NOT_A_WORD, usual_width
+from evalkit.corpora.formats.base import MARKUP_LINE, FileStart, Format, NotACorpus, tokens_of
+from evalkit.corpora.formats.conll import NO_SPACE, NOT_A_WORD, take_comment, usual_width, words_in_range
 from evalkit.corpora.formats.table import columns as roles
 from evalkit.corpora.formats.table.layout import Layout, open_quote
+from evalkit.corpora.sentence import FIELDS, Sentence, Word
 from evalkit.support.errors import InputError, MalformedLine
 
-_FIRST_WORD = re.compile(r"(\w+_)?1")
+_FIRST_WORD = re.compile(r"(\w+_)?1(-\d+)?")
+_DOCUMENTS, _PARAGRAPHS = ("text", "doc"), ("p", "posting")
+_NO_MARKS = Sentence()
 _DATE = re.compile(r"\d+[-. ]+[^\W\d]{3,4}\.?|\d+([-./])\d+\1\d+.*")
-_CONLLU_ROLES = ["id", "form", "lemma", "upos", "xpos", "feats", "_", "_", "_", "_"]
+_CONLLU_ROLES = ["id", "form", "lemma", "upos", "xpos", "feats", "_", "_", "_", "misc"]
 _MOST_SPACED_COLUMNS = 15
 _SURELY_REGULAR = 20  # rows; prose never has so many lines with the same number of words
 
@@ -54,29 +57,48 @@ class TableFormat(Format):
         is_numbered = "sentence" in self.columns or self.has_compound_ids
         for number, cells in self.layout.rows(lines, path):
             markup = MARKUP_LINE.fullmatch(cells[0].strip()) if self.layout.has_structure and len(cells) == 1 else None
-            is_word = ends = opens_document = False
+            identifier, ends, ahead = None, False, _NO_MARKS
             if markup:
-                ends = markup[2].lower() in ("s", "sentence", "p", "text", "doc", "posting")
-                opens_document = markup[2].lower() in ("text", "doc") and not markup[1]
+                element, opens = markup[2].lower(), not markup[1]
+                ends = element in ("s", "sentence", *_PARAGRAPHS, *_DOCUMENTS)
+                ahead = Sentence(
+                    opens_document=opens and element in _DOCUMENTS, opens_paragraph=opens and element in _PARAGRAPHS
+                )
+                if element == "g" and sentence.words:  # "glue"
+                    sentence.spaces_after[len(sentence.words) - 1] = ""
             elif not "".join(cells).strip(" \t"):
                 ends = not is_numbered  # where sentences have numbers, an empty row is just an empty row
             elif self._is_comment(cells):
-                ends = opens_document = bool(NEWDOC.match(self.layout.delimiter.join(cells)))
+                ahead = Sentence()
+                take_comment(self.layout.delimiter.join(cells), ahead)
+                ends = ahead.opens_paragraph
             elif tuple(cells) != self.layout.header:
                 identifier, new = self._identifiers(cells, path, number)
-                if not NOT_A_WORD.fullmatch(identifier):
-                    changed = [role for role in new if new[role] != labels[role]]
+                if changed := [role for role in new if new[role] != labels[role]]:
                     labels |= new
-                    is_word, opens_document = True, "document" in changed
-                    ends = bool(changed) or bool(_FIRST_WORD.fullmatch(identifier))
+                    ahead = Sentence(opens_document="document" in changed)
+                ends = bool(changed) or bool(_FIRST_WORD.fullmatch(identifier))
             if ends and sentence.words:
                 yield sentence
                 sentence = Sentence()
-            sentence.opens_document |= opens_document
-            if is_word:
-                sentence.add(self.word(cells, path, number), path, number)
+            sentence.opens_document |= ahead.opens_document
+            sentence.opens_paragraph |= ahead.opens_paragraph
+            if identifier is not None:
+                self._add_row(cells, identifier, sentence, path, number)
         if sentence.words:
             yield sentence
+
+    def _add_row(self, cells: list[str], identifier: str, sentence: Sentence, path: Path, number: int) -> None:
+        """Add a word, or open a multiword token. An empty node is passed over."""
+        size = words_in_range(identifier)
+        if not size and NOT_A_WORD.fullmatch(identifier):
+            return
+        if "misc" in self.columns and NO_SPACE in "".join(roles.cells_of("misc", self.columns, [cells])):
+            sentence.spaces_after[len(sentence.words)] = ""
+        if size:
+            sentence.open_multiword(self.word(cells, path, number)[0], size)
+        else:
+            sentence.add(self.word(cells, path, number), path, number)
 
     def word(self, cells: list[str], path: Path, number: int) -> Word:
         """A row as a word. One that is too short or too long is refused."""

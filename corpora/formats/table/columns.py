@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from evalkit.corpora.formats.base import FIELDS
 from evalkit.corpora.formats.conll import NOT_A_WORD, WORD_ID
+from evalkit.corpora.sentence import FIELDS
 from evalkit.corpora.tags import is_upos
 from evalkit.support.errors import InputError, unknown
 
-ROLES = (*FIELDS, "id", "sentence", "document", "_")
+ROLES = (*FIELDS, "misc", "id", "sentence", "document", "_")
 """What a column can hold. A name that ends in `=`, such as `Case=`, is one feature category."""
 POS = "pos"
 """A column of tags that becomes `upos` or `xpos` by what it holds."""
@@ -20,6 +20,7 @@ _NAMES = {
     "xpos": "xpos xpostag stts",
     POS: "pos tag postag partofspeech",
     "feats": "feats feat features morph morphology",
+    "misc": "misc",
     "id": "id tokenid wordid tokid",
     "sentence": "sentence sent sentid sentenceid sentenceno sentencenumber sid",
     "document": "document doc docid documentid textid",

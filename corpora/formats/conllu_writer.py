@@ -1,0 +1,57 @@
+"""Writes new CoNLL-U, from which the text that it came from can be rebuilt."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from evalkit.corpora.formats.conll import NO_SPACE
+from evalkit.corpora.sentence import FIELDS, Sentence
+
+_ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
+_NEEDS_ESCAPING = re.compile(r"[\s|\\\x00-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff]")
+
+
+def word_rows(fields: Mapping[str, Sequence[str]]) -> list[str]:
+    """A line for each word of a sentence, with `_` in the columns that `fields` lacks."""
+    blank = ["_"] * len(fields["form"])
+    columns = zip(*(fields.get(name, blank) for name in (*FIELDS, "misc")), strict=True)
+    return [
+        f"{number}\t{form}\t{lemma or '_'}\t{upos or '_'}\t{xpos or '_'}\t{feats or '_'}\t_\t_\t_\t{misc or '_'}\n"
+        for number, (form, lemma, upos, xpos, feats, misc) in enumerate(columns, 1)
+    ]
+
+
+def as_conllu_sentence(sentence: Sentence, fields: Mapping[str, Sequence[str]], number: int) -> str:
+    """The sentence with these fields in place of its own. `number` counts a file's sentences from 1."""
+    given: dict[str, Sequence[str]] = dict(zip(FIELDS, zip(*sentence.words, strict=True), strict=True))
+    spacing, misc = spacing_attributes(sentence), list(fields.get("misc", [""] * len(sentence.words)))
+    multiwords = [token for token in sentence.tokens() if token.n_words > 1] if sentence.multiwords else []
+    in_multiwords = {word for _, first, n_words in multiwords for word in range(first, first + n_words)}
+    for word in spacing.keys() - in_multiwords:
+        misc[word] = f"{spacing[word]}|{misc[word]}" if misc[word] else spacing[word]
+    rows = word_rows(given | {**fields, "misc": misc})
+    for form, first, n_words in multiwords:
+        cells = [f"{first + 1}-{first + n_words}", form, *["_"] * 7, spacing.get(first, "_")]
+        rows[first] = "\t".join(cells) + "\n" + rows[first]
+    opens_document = sentence.opens_document or number == 1
+    comments = ["# newdoc\n"] if opens_document else []
+    if opens_document or sentence.opens_paragraph:
+        comments.append("# newpar\n")
+    return "".join([*comments, f"# sent_id = {number}\n# text = {sentence.joined()}\n", *rows, "\n"])
+
+
+def spacing_attributes(sentence: Sentence) -> dict[int, str]:
+    """The MISC of each token that is not just followed by one space, as UD defines it."""
+    attributes = {
+        word: f"SpacesAfter={_escaped(spaces)}" if spaces else NO_SPACE
+        for word, spaces in sentence.spaces_after.items()
+        if word < len(sentence.words)
+    }
+    others = [(0, f"SpacesBefore={_escaped(sentence.spaces_before)}")] if sentence.spaces_before else []
+    others += [(word, f"SpacesInToken={_escaped(spelling)}") for word, spelling in sentence.spellings.items()]
+    for word, attribute in others:
+        attributes[word] = f"{attributes[word]}|{attribute}" if word in attributes else attribute
+    return attributes
+
+
+def _escaped(text: str) -> str:
+    return _NEEDS_ESCAPING.sub(lambda found: _ESCAPES.get(found[0]) or f"\\u{ord(found[0]):04X}", text)

@@ -1,0 +1,78 @@
+"""A sentence as its file has it: what every format's reader yields."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from evalkit.support.errors import MalformedLine, PastLimit
+
+FIELDS = ("form", "lemma", "upos", "xpos", "feats")
+Word = tuple[str, ...]
+"""The `FIELDS` of a word as the file spells them, with `_` for none."""
+
+LONGEST_SENTENCE = 50_000
+
+
+class Token(NamedTuple):
+    """What is written as one unit. It is one word, or several as *zum* is *zu dem*."""
+
+    form: str
+    first_word: int
+    n_words: int
+
+
+@dataclass(slots=True)
+class Sentence:
+    """Its words, and as much as the file tells of how they were written. A token goes by its first word's index."""
+
+    words: list[Word] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    """The line of each word."""
+    opens_document: bool = False
+    opens_paragraph: bool = False
+    multiwords: dict[int, Token] = field(default_factory=dict)
+    spaces_before: str = ""
+    """What precedes the first token of a text."""
+    spaces_after: dict[int, str] = field(default_factory=dict)
+    """What follows each token, where that is not one space."""
+    spellings: dict[int, str] = field(default_factory=dict)
+    """The tokens that are written otherwise than their form, as across a line end."""
+    text: str | None = None
+    """The sentence as running text, if the file gives that apart from the words."""
+    source: list[str] = field(default_factory=list)
+    """In CoNLL files, every line from `first_line` to the next sentence's, untouched."""
+    first_line: int = 1
+
+    def add(self, word: Word, path: Path, line: int) -> None:
+        """Append a word. An empty form and a sentence past the limit are refused."""
+        if not word[0].strip(" "):
+            raise MalformedLine(path, line, "a word with an empty form", "Fill in the form, or delete the row")
+        if len(self.words) == LONGEST_SENTENCE:
+            cause = f"a sentence of more than {LONGEST_SENTENCE:,} words"
+            raise PastLimit(path, line, cause, "Put an empty line between sentences")
+        self.words.append(word)
+        self.lines.append(line)
+
+    def open_multiword(self, form: str, n_words: int) -> None:
+        """Say that the next words to be added are written as one token."""
+        if n_words > 1 and form.strip():
+            self.multiwords[len(self.words)] = Token(form, len(self.words), n_words)
+
+    def tokens(self) -> list[Token]:
+        """Its tokens in order. A range that runs past the last word ends there."""
+        tokens, word = [], 0
+        while word < len(self.words):
+            form, _, n_words = self.multiwords.get(word) or (self.words[word][0], word, 1)
+            tokens.append(Token(form, word, min(n_words, len(self.words) - word)))
+            word += n_words
+        return tokens
+
+    def joined(self) -> str:
+        """Its tokens as one line, with a space between them unless they are known to have none."""
+        pieces = (form if self.spaces_after.get(word) == "" else form + " " for form, word, _ in self.tokens())
+        return "".join(pieces).rstrip(" ")
+
+
+def bare_word(form: str, tag: str = "_") -> Word:
+    """A word with at most an XPOS tag."""
+    return form, "_", "_", tag, "_"
