@@ -58,11 +58,14 @@ class Rule(NamedTuple):
     after: str
 
     @classmethod
-    def between(cls, token: str, words: Sequence[str]) -> "Rule":
-        """The rule whose stem is the longest stretch that the token shares with one of its words."""
-        joined = "\t".join(words)
-        start, at, size = SequenceMatcher(None, token, joined, autojunk=False).find_longest_match()
-        return cls(token[:start], token[start + size :], joined[:at], joined[at + size :])
+    def between(cls, token: str, words: Sequence[str]) -> list["Rule"]:
+        """A rule for each word as the host. Its stem is the longest stretch that it shares with the token."""
+        joined, rules = "\t".join(words), []
+        matcher = SequenceMatcher(None, token, joined, autojunk=False)
+        for word, offset in zip(words, accumulate((len(word) + 1 for word in words), initial=0)):
+            start, at, size = matcher.find_longest_match(0, len(token), offset, offset + len(word))
+            rules.append(cls(token[:start], token[start + size :], joined[:at], joined[at + size :]))
+        return rules
 
     def words(self, token: str) -> list[str]:
         """The words of a token that the rule fits. The stem keeps its spelling."""
@@ -93,6 +96,8 @@ class Multiwords:
         is_split[list(words)] = True
         seen = Counter((_plain(forms[token]), tuple(map(_plain, its_words))) for token, its_words in words.items())
         usual = {token: Rule.between(token, its_words) for (token, its_words), _ in reversed(seen.most_common())}
+        votes = Counter(rule for rules in usual.values() for rule in rules)
+        usual = {token: max(rules, key=lambda rule: (votes[rule], -len(rule.prefix + rule.suffix))) for token, rules in usual.items()}
         support = Counter(usual.values())
         numbers = {rule: number for number, rule in enumerate(support)}
         whole = dict.fromkeys(form for form, split in zip(forms, is_split.tolist(), strict=True) if not split)
