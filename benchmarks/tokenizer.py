@@ -1,7 +1,8 @@
 """The tokenizer's accuracy and speed on UD treebanks: python benchmarks/tokenizer.py CORPORA
 
-CORPORA has a folder for each treebank, with `train.conllu.gz` and `test.conllu.gz`. The test text is the `# text` lines
-joined by spaces, with an empty line at each `# newpar` or `# newdoc`. F1 is by UD's official scorer, and times are CPU time.
+CORPORA has a folder for each treebank, with `train.conllu.gz` and `test.conllu.gz`. The test text is the `# text`
+lines joined by spaces, with an empty line at each `# newpar` or `# newdoc`. F1 is by UD's official scorer. Times are
+CPU time, without compiling.
 """
 
 import gzip
@@ -26,8 +27,6 @@ TREEBANKS = {
     "la-perseus": "Latin-Perseus",
     "en-ewt": "English-EWT",
 }
-BLOCK = 1_000_000
-"""Speed is measured on the test text, repeated to about this many characters."""
 
 
 def read(path: Path) -> list[Example]:
@@ -45,7 +44,7 @@ def example_of(lines: list[str]) -> Example:
             multiwords[len(tokens) - 1].append(form)
         elif number.isdigit():
             tokens.append(form)
-    text = next((line.removeprefix("# text = ") for line in lines if line.startswith("# text = ")), None)
+    text = next((line.partition("=")[2].strip() for line in lines if line.startswith("# text =")), None)
     return Example(tokens, multiwords, text, any(line.startswith(("# newpar", "# newdoc")) for line in lines))
 
 
@@ -56,7 +55,9 @@ def running_text(examples: Sequence[Example]) -> str:
 def examples_in(found: Segmentation) -> list[Example]:
     examples = []
     for start, end in pairwise(found.sentences.tolist()):
-        multiwords = {token - start: found.multiwords[token] for token in range(start, end) if token in found.multiwords}
+        multiwords = {
+            token - start: found.multiwords[token] for token in range(start, end) if token in found.multiwords
+        }
         examples.append(Example(found.forms[start:end], multiwords))
     return examples
 
@@ -94,7 +95,9 @@ def seconds(function: Callable[..., object], argument: object) -> float:
 
 
 def words_in(examples: Sequence[Example]) -> int:
-    return sum(len(example.tokens) + sum(len(words) - 1 for words in example.multiwords.values()) for example in examples)
+    return sum(
+        len(example.tokens) + sum(len(words) - 1 for words in example.multiwords.values()) for example in examples
+    )
 
 
 def main(corpora: Path) -> None:
@@ -104,8 +107,7 @@ def main(corpora: Path) -> None:
         train, test = read(corpora / folder / "train.conllu.gz"), read(corpora / folder / "test.conllu.gz")
         tokenizer, text = Tokenizer.train(train), running_text(test)
         words, sentences = f1(test, tokenizer.split(text))
-        copies = max(BLOCK // len(text), 1)
-        speed = copies * words_in(test) / seconds(tokenizer.split, "\n\n".join([text] * copies))
+        speed = words_in(test) / seconds(tokenizer.split, text)
         print(
             f"| {name} | {words_in(train):,} | {words:.2f} | {sentences:.2f} "
             f"| {seconds(Tokenizer.train, train):.2f} s | {round(speed, -4):,.0f} |",

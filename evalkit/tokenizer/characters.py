@@ -13,11 +13,15 @@ from evalkit.support.kernels import kernel, leaf_kernel
 # The kinds of character. Those up to DIGIT make words.
 LOWER, UPPER, CASELESS, UNSPACED, DIGIT = range(1, 6)
 STOP, TERMINAL, COMMA, COLON, APOSTROPHE, HYPHEN, DASH, JOINER, OPENING, CLOSING, SYMBOL, SPACE = range(6, 18)
+KINDS = SPACE + 1
 # These never reach the tokenizer. An accent becomes a part of its letter. The others are passed over, but a token's
 # span takes in a TRAILING character after it and a LEADING one before it.
 ACCENT, INVISIBLE, TRAILING, LEADING, QUOTE = range(18, 23)
 
-_UNSPACED_SCRIPT = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+"""The scripts that put no spaces between words, for a character class of `regex`."""
+_UNSPACED_SCRIPT = regex.compile(f"[{UNSPACED_SCRIPTS}]")
+_IGNORABLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _TERMINAL = regex.compile(r"[\p{Sentence_Terminal}…\u037e]")
 _LISTED = {
     ".": STOP,
@@ -32,7 +36,8 @@ _LISTED = {
     typography.ZERO_WIDTH_SPACE: SPACE,
 }
 _PLAIN = {APOSTROPHE: "'", QUOTE: '"', HYPHEN: "-", SPACE: " "}
-_OPENING_QUOTES = np.array([ord(mark) for mark in "“„‟«‹〝「『"])
+_OPENING_QUOTES = tuple(ord(mark) for mark in "“„‟«‹〝「『")
+_ZERO_WIDTH_JOINER = 0x200D
 _ACCENT_FACTOR = 0x110001  # an accent adds its code times this to its letter's, whether or not the two are composed
 
 # By code point, filled as characters are met.
@@ -60,7 +65,7 @@ class Characters(NamedTuple):
             kinds = _kinds[points]
         if overruled:
             kinds[list(overruled)] = list(overruled.values())
-        return cls(*_visible(points, kinds, _values, _OPENING_QUOTES))
+        return cls(*_visible(points, kinds, _values))
 
 
 @leaf_kernel
@@ -81,8 +86,8 @@ def _classified(character: str) -> tuple[int, int]:
     if kind == ACCENT:
         return _ACCENT_FACTOR * sum(map(ord, unicodedata.normalize("NFD", character))), kind
     plain = _PLAIN.get(kind) or {"İ": "i", "ς": "σ"}.get(character) or character.lower()
-    base, *accents = unicodedata.normalize("NFD", plain)
-    return ord(base) + _ACCENT_FACTOR * sum(map(ord, accents)), kind
+    base, *accents = map(ord, unicodedata.normalize("NFD", plain))
+    return base + _ACCENT_FACTOR * sum(accents), kind
 
 
 def _kind_by_category(character: str) -> int:
@@ -91,6 +96,8 @@ def _kind_by_category(character: str) -> int:
         return SPACE
     if category == "Cf":
         return INVISIBLE
+    if _IGNORABLE.match(character):  # such as a variation selector, which chooses the shape of what comes before
+        return TRAILING
     if category.startswith("M") or "🏻" <= character <= "🏿":  # those are the skin tones of emoji
         return ACCENT
     if category in ("Nd", "No"):
@@ -105,9 +112,8 @@ def _kind_by_category(character: str) -> int:
 
 
 @kernel
-def _visible(
-    points: Array, all_kinds: Array, value_of: Array, opening_quotes: Array
-) -> tuple[Array, Array, Array, Array]:
+def _visible(points: Array, all_kinds: Array, value_of: Array) -> tuple[Array, Array, Array, Array]:
+    """The fields of `Characters`, from a text's code points and their kinds."""
     size = len(points)
     values, kinds = np.empty(size, np.int64), np.empty(size, np.uint8)
     starts, ends = np.empty(size, np.int32), np.empty(size, np.int32)
@@ -115,19 +121,21 @@ def _visible(
     for offset in range(size):
         kind, follows_word = all_kinds[offset], n > 0 and kinds[n - 1] != SPACE
         # A zero-width joiner makes one emoji of two.
-        is_joined = kind == SYMBOL and follows_word and kinds[n - 1] == SYMBOL and points[offset - 1] == 0x200D
-        if follows_word and (kind == ACCENT or kind == TRAILING or is_joined):
-            ends[n - 1] = offset + 1
+        is_joined = (
+            kind == SYMBOL and follows_word and kinds[n - 1] == SYMBOL and points[offset - 1] == _ZERO_WIDTH_JOINER
+        )
+        if follows_word and (kind in (ACCENT, TRAILING) or is_joined):
+            ends[n - 1], leading = offset + 1, -1
             if kind != TRAILING:
                 values[n - 1] += value_of[points[offset]]
         elif kind == LEADING:
             leading = offset if leading < 0 else leading
         elif kind == SPACE and n > 0 and not follows_word:
             ends[n - 1] = offset + 1
-        elif kind != INVISIBLE and kind != TRAILING:
+        elif kind not in (INVISIBLE, TRAILING):
             if kind == QUOTE:  # the spaces around it say more than its shape, which differs between languages
                 precedes_word = offset + 1 < size and all_kinds[offset + 1] != SPACE
-                opens = precedes_word if precedes_word != follows_word else (opening_quotes == points[offset]).any()
+                opens = precedes_word if precedes_word != follows_word else points[offset] in _OPENING_QUOTES
                 kind = OPENING if opens or (follows_word and kinds[n - 1] == OPENING) else CLOSING
             values[n], kinds[n] = value_of[points[offset]], SYMBOL if kind == ACCENT else kind
             starts[n], ends[n] = offset if leading < 0 else leading, offset + 1
