@@ -1,0 +1,135 @@
+"""One model for every layer: from two systems, with both POS columns, and as a run's best."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import tomli_w
+from helpers import NEWS, PROSE, TINY_NETWORK, demo, load, notes, plan, run, with_column, write
+
+import evalkit
+from evalkit.corpora.both_columns import with_xpos, without_xpos, xpos_of
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.reports.sections.one_model import recommendation
+
+TAGS = ["upos", "xpos", "feats"]
+
+
+def triples(corpus):
+    return set(zip(*(corpus[name].strings() for name in TAGS), strict=True))
+
+
+@pytest.mark.parametrize("systems", ["tnt,lemmagen", "lemmagen, tnt", ["tnt", "lemmagen"], "lookup,lemmagen"])
+def test_two_systems_make_one_model(systems):
+    text, tagger = demo("prose").sentences(), "tnt" if "tnt" in systems else "lookup"
+    words = evalkit.train(systems, train=NEWS, out="both").tag(text)
+    assert words[TAGS].equals(evalkit.train(tagger, train=NEWS, out="tags").tag(text)[TAGS])
+    assert words["lemma"].equals(evalkit.train("lemmagen", train=NEWS, out="lemmas").tag(text)["lemma"])
+    assert evalkit.SavedModel.open("both").system == f"{tagger},lemmagen"
+
+
+@pytest.mark.parametrize(
+    ("systems", "options", "message"),
+    [
+        ("tnt,crf", {}, "one tagger and one lemmatizer"),
+        ("tnt,lat,lemmagen", {}, "one tagger and one lemmatizer"),
+        ("tnt,lat", {"tasks": "pos"}, "lat cannot be trained"),
+    ],
+)
+def test_a_system_with_nothing_to_do_is_refused(systems, options, message):
+    with pytest.raises(evalkit.InputError, match=message):
+        evalkit.train(systems, train=NEWS, out="m", **options)
+
+
+@pytest.mark.parametrize("system", ["tnt", "crf", "vote", "lemmatag"])
+def test_upos_xpos_and_features_are_consistent(system):
+    scenario = write("s.toml", tomli_w.dumps({"options": {"lemmatag": TINY_NETWORK | {"epochs": 12}}}))
+    model = evalkit.train(system, train=NEWS, scenario=scenario, out="m")
+    words = model.tag(demo("prose").sentences())
+    assert set(words[TAGS].itertuples(index=False, name=None)) <= triples(load(NEWS))
+    assert (words["xpos"] == load(PROSE)["xpos"].strings()).mean() > 0.6
+
+
+@pytest.mark.parametrize(
+    ("options", "fields"),
+    [
+        ({"pos": "upos"}, ["upos", "feats"]),
+        ({"pos": "xpos"}, ["xpos", "feats"]),
+        ({"tasks": "pos"}, ["upos", "xpos"]),
+        ({"tasks": "pipeline"}, ["upos", "feats"]),
+        ({"features": "Case"}, TAGS),
+    ],
+)
+def test_which_columns_a_model_predicts(options, fields):
+    evalkit.train("tnt", train=NEWS, out="m", **options)
+    words = evalkit.SavedModel.open("m").tag("Die Stadt")
+    assert [name for name in TAGS if name in words] == fields
+    assert "xpos" not in fields or words["xpos"].tolist() == ["ART", "NN"]
+    assert "feats" not in fields or words["feats"].str.fullmatch(r"(\w+=\w+\|?)+").all()
+
+
+def test_any_xpos_is_carried_unchanged_and_gaps_take_the_usual_one():
+    corpus = Corpus.of([list("abcde")], joint=[["N\tA=b", "N\tA=b", "P\t_", "Q\t_", ""]])
+    joint = with_xpos(corpus, Column.of(["n|b,a=%20ü", "", "$,", "", "z"]))["joint"]
+    assert joint.map(xpos_of).strings() == ["n|b,a=%20ü", "n|b,a=%20ü", "$,", "_", "_"]
+    assert without_xpos(joint).strings() == corpus["joint"].strings()
+
+
+@pytest.mark.parametrize(
+    ("xpos", "reason"), [("_", "most words of other have none"), (lambda cells: "x" + cells[4], "unrelated XPOS")]
+)
+def test_an_xpos_that_cannot_be_learned_is_left_out_and_said(xpos, reason):
+    other, heard = write("other.conllu", with_column(PROSE.read_text(), "xpos", xpos)), []
+    assert evalkit.train("tnt", train=[NEWS, other], out="m", progress=heard.append).fields == ["upos", "feats"]
+    assert reason in " ".join(heard)
+    assert reason in notes(run(corpus=NEWS, train=other, folds=1))
+
+
+def test_a_runs_best_model_has_every_layer_and_the_figures_that_score_gives():
+    finished = evalkit.run(train=NEWS, test=PROSE, systems="lookup,tnt,lemmagen", out="out", jobs=1)
+    figures = finished.best_model.set_index("layer")
+    model, gold = evalkit.SavedModel.open("out/models/best"), load(PROSE)
+    assert (model.system, model.fields) == ("tnt,lemmagen", [*TAGS, "lemma"])
+    words = model.tag(gold.sentences())
+    is_right = [words[name] == gold[name].strings() for name in model.fields]
+    assert figures.loc["all", "gold_tokens"] == pytest.approx(100 * (sum(is_right) == 4).mean())
+    assert figures.loc["joint", "gold_tokens"] == finished.summary.query("task == 'joint'")["accuracy"].max()
+
+    marks = re.findall(r"# (newdoc|text = .*)", PROSE.read_text())
+    text = write("a.txt", "".join("\n\n" if mark == "newdoc" else mark[7:] + " " for mark in marks))
+    evalkit.tag("out/models/best", text, "a.conllu")
+    scores = evalkit.score(PROSE, "a.conllu").set_index("layer")["f1"].rename({"upos": "pos", "upos+feats": "joint"})
+    for layer in ("tokens", "words", "sentences", "pos", "xpos", "joint", "lemma"):
+        assert figures.loc[layer, "running_text"] == pytest.approx(scores[layer])
+    page = Path("out/report.html").read_text()
+    assert f"{figures.loc['all', 'gold_tokens']:.2f}% of the words" in page and "models/best TEXT" in page
+
+
+@pytest.mark.parametrize("settings", [{}, {"tasks": "pos,lemma"}, {"systems": "vote"}, {"pos": "xpos"}])
+def test_the_printed_command_trains_the_best_model_again(cli, settings):
+    finished = run(train=NEWS, test=PROSE, **{"systems": "tnt,lemmagen"} | settings)
+    cli(*shlex.split(recommendation(finished, finished.manifest.one_model).commands[1])[1:])
+    text = "Die Stadt baut z.B. zwei Brücken. Wer zahlt?"
+    best, again = (evalkit.SavedModel.open(folder).tag(text) for folder in ("out/models/best", "MODEL"))
+    assert best.equals(again) and best["xpos"][0] == "ART"
+
+
+def test_without_its_text_a_corpus_gets_no_figures_from_running_text():
+    test = write("test.conllu", re.sub(r"# text = .*\n", "", PROSE.read_text()))
+    figures = run(train=NEWS, test=test).best_model
+    assert figures["layer"].tolist() == ["pos", "xpos", "joint", "lemma", "all"]
+    assert figures["running_text"].isna().all()
+
+
+def test_a_test_corpus_with_another_xpos_tagset_is_not_scored_on_it():
+    test = write("test.conllu", with_column(PROSE.read_text(), "xpos", lambda cells: "x" + cells[4]))
+    figures = run(train=NEWS, test=test).best_model.set_index("layer")
+    assert "xpos" not in figures.index and figures.loc["all", "gold_tokens"] > 30
+
+
+def test_the_tokenizer_learns_from_exactly_the_training_part():
+    (evaluation,) = plan(corpus=NEWS, train=PROSE, folds=2).evaluations
+    for fold in evaluation.folds:
+        sentences = [sentence for _, sentence in evaluation.training_reading(fold).sentences_in_files()]
+        assert [[word[0] for word in sentence.words] for sentence in sentences] == fold.train.sentences()
