@@ -10,6 +10,12 @@ ZERO_WIDTH_SPACE = "\u200b"
 JOINERS = "\u200c\u200d"
 """In Persian and in Indic scripts these are part of a word's spelling."""
 EDITORIAL_BRACKETS = "[]<>⟨⟩〈〉⟦⟧{}⸢⸣⸤⸥⌈⌉()"
+INVISIBLE = (
+    "\u00ad\u034f\u061c\u180e\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e"
+    "\u2060\u2061\u2062\u2063\u2064\u2066\u2067\u2068\u2069\ufe0e\ufe0f\ufeff"
+)
+"""Hints for breaking lines, marks of direction, variation selectors and the byte order mark. No spelling has them."""
+COMBINING_ELISION_MARKS = "\u0313\u0343\u0315"
 
 # Over a vowel or an initial rho, the same signs are breathings.
 _COMBINING_ELISION = re.compile(r"[\u0313\u0343](?:(?<=[^aeiouyαεηιουωρ\W].)|(?<=ρ.)(?!\w))|\u0315", re.IGNORECASE)

@@ -37,6 +37,10 @@ class Record:
     parts: list[str]
     details: Details
     costs: Costs
+    normalizer: str | None = None
+    """The part that respells a text for it. Models of format 1 have none, and see each text as it is."""
+    punctuation: dict[str, str] = field(default_factory=dict)
+    """By layer, the answer for punctuation that the normalizer hides from it."""
 
     def save(self, folder: Path) -> None:
         """Write it into the model's folder."""
@@ -47,6 +51,8 @@ class Record:
             "parts": self.parts,
             "details": details,
             "bill": asdict(self.costs),
+            "normalizer": self.normalizer,
+            "punctuation": self.punctuation,
         }
         (folder / "record.json").write_text(json.dumps(saved), encoding="utf-8")
 
@@ -55,7 +61,9 @@ class Record:
         """The record in a model's folder."""
         saved = json.loads((folder / "record.json").read_text(encoding="utf-8"))
         details = Details.model_validate(saved["details"])
-        return cls(saved["system"], Task(saved["task"]), saved["parts"], details, Costs(**saved["bill"]))
+        task, costs = Task(saved["task"]), Costs(**saved["bill"])
+        normalizer, punctuation = saved.get("normalizer"), saved.get("punctuation", {})
+        return cls(saved["system"], task, saved["parts"], details, costs, normalizer, punctuation)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,15 @@
 """What identifies a training."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
-from evalkit.adapters.composite import with_members
+from evalkit.adapters.composite import Ensemble, with_members
 from evalkit.adapters.configuration import describe_for_key
 from evalkit.contract import Adapter, Task
+from evalkit.corpora import normalization
 from evalkit.corpora.corpus import Corpus
 from evalkit.support.digests import digest
+from evalkit.support.source_code import evalkit_source
 from evalkit.support.versions import FORMAT
 
 
@@ -29,6 +32,17 @@ class TrainingSpec:
         if corpus.development and any(one.capabilities.uses_development for one in with_members(adapter)):
             seen = replace(seen, development=corpus.development.only(*layers))
         trained_for = None if adapter.capabilities.multitask else task
-        return cls(
-            adapter, task, seen, seed, digest([FORMAT, describe_for_key(adapter), trained_for, seed, seen.digest])
-        )
+        key = digest([FORMAT, describe_for_key(adapter), _normalizer_code(), trained_for, seed, seen.digest])
+        return cls(adapter, task, seen, seed, key)
+
+    @property
+    def needs_normalizer(self) -> bool:
+        """An ensemble leaves that to its members, and so shares their stored predictions. Imported predictions are
+        found by the forms as they are."""
+        is_trained_here = all(one.capabilities.is_trained_here for one in with_members(self.adapter))
+        return is_trained_here and not isinstance(self.adapter, Ensemble)
+
+
+@cache
+def _normalizer_code() -> str:
+    return digest(evalkit_source(normalization.__name__))

@@ -12,6 +12,8 @@ from evalkit.adapters.configuration import describe_for_key
 from evalkit.contract import Adapter, Answer, Details, Kept, Model, Task
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.nbest import NBest
+from evalkit.corpora.normalization import Normalizer, annotated_words
+from evalkit.corpora.punctuation import usual_answers
 from evalkit.support import checksums, serialization
 from evalkit.support.digests import digest
 from evalkit.support.errors import InputError, as_damage
@@ -193,20 +195,40 @@ class StoreTrainer:
         spec.adapter.model_type()  # imports are not training
         with self._measuring(spec.key, "train") as costs:
             model = spec.adapter.fit(spec.corpus, spec.task, self)
+            normalizer = self._keep_normalizer(spec.corpus) if spec.needs_normalizer else None
         model.save(folder)
         self._records.pop(spec.key, None)  # that of a damaged model
         # What the members spent on loading and tagging, as in jack-knifing, was part of this training.
         costs = Costs(costs.train | costs.tag, peak_bytes=costs.peak_bytes)
         system = describe_for_key(spec.adapter)
-        Record(system, spec.task, list(model.parts()), model.details(), costs).save(folder)
+        parts = [*model.parts(), *filter(None, [normalizer])]
+        punctuation = usual_answers(spec.corpus) if normalizer else {}
+        Record(system, spec.task, parts, model.details(), costs, normalizer, punctuation).save(folder)
+
+    def _keep_normalizer(self, corpus: Corpus) -> str:
+        """As a part of its own, so that all the models of one corpus share it."""
+        words = annotated_words(corpus)
+        return self.keep(["normalizer", words.digest], lambda folder: serialization.save(Normalizer.of(words), folder))
 
     def _predict(self, key: str, wanted: str, text: Corpus) -> Prediction:
-        model = self.model(key)
+        model, record = self.model(key), self.record(key)
+
+        def predict(seen: Corpus) -> dict[Task, NBest]:
+            answer = model.predict(seen, self)
+            answers = {record.task: answer} if isinstance(answer, Answer) else answer
+            return {task: _checked(answer, Task(task), seen) for task, answer in answers.items()}
+
         with self._measuring(wanted, "tag") as costs:
-            answer = model.predict(text, self)
+            if record.normalizer:
+                normalized = self.kept(record.normalizer, partial(serialization.load, Normalizer)).apply(text)
+                nbests = {
+                    task: normalized.restore(nbest, Task(task).layer, record.punctuation)
+                    for task, nbest in predict(normalized.seen).items()
+                }
+            else:
+                nbests = predict(text)
         costs.load[key] = self._loaded[key][1]
-        answers = {self.record(key).task: answer} if isinstance(answer, Answer) else answer
-        return Prediction({task: _checked(answer, Task(task), text) for task, answer in answers.items()}, costs)
+        return Prediction(nbests, costs)
 
     @contextmanager
     def _reading(self, key: str) -> Iterator[Path]:
