@@ -2,6 +2,8 @@
 
 A rule says: if the form ends so, replace this ending by that one, except where a rule with a longer
 suffix holds. The longest suffix is the whole form.
+
+Words whose lemma has a capital, such as names and German nouns, inflect unlike others, and have rules of their own.
 """
 
 from dataclasses import dataclass
@@ -12,14 +14,16 @@ import numpy as np
 from evalkit.adapters.counting import Distributions
 from evalkit.candidates.edits import N_CAPITALISATIONS, N_CASINGS, best_casing, casings
 from evalkit.contract import Adapter, Capabilities, Model, Task, Trainer, require
+from evalkit.corpora.casing import CapitalGuesser, first_words
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.shapes import capitalisation
 from evalkit.support.arrays import Array
-from evalkit.support.hashing import HashTable, Strings, affix_keys, number
+from evalkit.support.hashing import HashTable, Strings, affix_keys, combine, number
 
 _START = "\n"  # marks the start of a form, so that a suffix can be the whole of it
 _NO_CHANGE = "0 "  # the transformation of the root rule
 _INHERITED_BONUS = 0.1  # so that a tie makes no new rule
+_FIRST_WORD_WEIGHT = 1e-6  # first words decide the casing only where no other word has capitals
 
 
 @dataclass(frozen=True)
@@ -37,19 +41,23 @@ class LemmaGenModel(Model):
     """For each kind of capitalisation, the casing that the rules work on."""
     exceptions: dict[str, str]
     """The forms of the training data that the rules get wrong, mostly by letter case."""
+    capitals: CapitalGuesser | None = None
+    """Whether a sentence's first word keeps its capital. Models of format 1 have none, and one tree for all words."""
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        return Column.coded(text.forms.codes, self.lemmas(text.forms.vocabulary))
+        forms = self.capitals.without_first_capitals(text, self.exceptions) if self.capitals else text.forms
+        return Column.coded(forms.codes, self.lemmas(forms.vocabulary))
 
     def lemmas(self, forms: tuple[str, ...]) -> list[str]:
         """The lemma of each of these forms."""
-        rules = self.conditions.rows(_suffixes(forms, self.longest_suffix))
+        stems = [casings(form)[self.usual_casing[capitalisation(form)]] for form in forms]
+        has_capital = [self.capitals is not None and stem[0].isupper() for stem in stems]
+        rules = self.conditions.rows(_suffixes(forms, has_capital, self.longest_suffix))
         deepest = np.where(rules < self.conditions.size, np.arange(rules.shape[1]), 0).argmax(1)
         fired = self.consequents[rules[np.arange(len(forms)), deepest]]
         lemmas = []
-        for form, transformation in zip(forms, fired.tolist(), strict=True):
+        for form, stem, transformation in zip(forms, stems, fired.tolist(), strict=True):
             cut, _, ending = self.transformations[transformation].partition(" ")
-            stem = casings(form)[self.usual_casing[capitalisation(form)]]
             lemmas.append(self.exceptions.get(form) or stem[: len(stem) - int(cut)] + ending or form)
         return lemmas
 
@@ -79,18 +87,22 @@ class LemmaGen(Adapter):
         lemmas = [corpus["lemma"].vocabulary[code] for code in best.tolist()]
         transformations = Column.of([_NO_CHANGE, *map(_transformation, forms, lemmas)])
         cuts = np.array([int(text.partition(" ")[0]) for text in transformations.vocabulary])
-        suffixes = _suffixes(forms, self.longest_suffix)
+        usual_casing = _usual_casing(corpus, lemmas)
+        has_capital = [
+            lemma[0].isupper() and casings(form)[usual_casing[capitalisation(form)]][0].isupper()
+            for form, lemma in zip(forms, lemmas, strict=True)
+        ]
+        suffixes = _suffixes(forms, has_capital, self.longest_suffix)
         conditions, consequents = _learn_rules(suffixes, transformations.codes[1:], cuts, corpus.forms.counts)
+        capitals = CapitalGuesser.for_lemmas(corpus, lemmas)
         model = LemmaGenModel(
-            conditions,
-            consequents,
-            transformations.vocabulary,
-            self.longest_suffix,
-            _usual_casing(forms, lemmas),
-            {},
+            conditions, consequents, transformations.vocabulary, self.longest_suffix, usual_casing, {}, capitals
         )
-        by_rule = zip(forms, lemmas, model.lemmas(forms), strict=True)
-        model.exceptions.update({form: lemma for form, lemma, given in by_rule if given != lemma})
+        # A known form must get its lemma both inside a sentence and at the start of one.
+        at_start = capitals.without_first_capitals(Corpus({"form": Column.of(forms)}, np.arange(len(forms) + 1)), ())
+        for spellings in (forms, tuple(at_start.strings())):
+            by_rule = zip(forms, lemmas, model.lemmas(spellings), strict=True)
+            model.exceptions.update({form: lemma for form, lemma, given in by_rule if given != lemma})
         return model
 
 
@@ -100,16 +112,20 @@ def _transformation(form: str, lemma: str) -> str:
     return f"{len(form) - stem} {lemma[stem:]}"
 
 
-def _usual_casing(forms: tuple[str, ...], lemmas: list[str]) -> list[int]:
+def _usual_casing(corpus: Corpus, lemmas: list[str]) -> list[int]:
+    forms = corpus.forms
+    is_inner = np.bincount(forms.codes[~first_words(corpus)], minlength=len(lemmas)) > 0
     counts = np.zeros((N_CAPITALISATIONS, N_CASINGS))
-    for form, lemma in zip(forms, lemmas, strict=True):
-        counts[capitalisation(form), best_casing(form, lemma)] += 1
+    for form, lemma, inner in zip(forms.vocabulary, lemmas, is_inner.tolist(), strict=True):
+        counts[capitalisation(form), best_casing(form, lemma)] += 1 if inner else _FIRST_WORD_WEIGHT
     return counts.argmax(1).tolist()
 
 
-def _suffixes(forms: tuple[str, ...], longest: int) -> Array:
+def _suffixes(forms: tuple[str, ...], has_capital: list[bool], longest: int) -> Array:
     """The keys of each form's suffixes, from the empty one up; 0 past its start."""
     keys = affix_keys(Strings.of([_START + form.lower() for form in forms]), longest, True)
+    rows = np.flatnonzero(has_capital)
+    keys[rows] = np.where(keys[rows] != 0, combine(keys[rows], np.ones_like(keys[rows])), 0)
     return np.column_stack([np.ones(len(forms), np.int64), keys])
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit.adapters.counting import Distributions
 from evalkit.contract import TASKS, Adapter, Capabilities, Model, Task, Trainer
+from evalkit.corpora.casing import CapitalGuesser
 from evalkit.corpora.corpus import Column, Corpus
 
 _LONGEST_SUFFIX = 6
@@ -21,9 +22,12 @@ class LookupModel(Model):
     """The tag of an unknown form. Without one, the form is its own lemma."""
     by_suffix: dict[str, str] = field(metadata={"stored_as": "guesses"})
     """The tag for each of `_suffixes`. It is empty without the option `guess`."""
+    capitals: CapitalGuesser | None = None
+    """For lemmas: whether an unknown form keeps its capital at a sentence's start."""
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        return text.forms.map(lambda form: self.answers.get(form) or self._guess(form) or self.unknown or form)
+        forms = self.capitals.without_first_capitals(text, self.answers) if self.capitals else text.forms
+        return forms.map(lambda form: self.answers.get(form) or self._guess(form) or self.unknown or form)
 
     def _guess(self, form: str) -> str | None:
         if not self.by_suffix:
@@ -54,7 +58,7 @@ class Lookup(Adapter):
         best = Distributions.of(forms.codes, gold.codes).most_frequent(np.arange(len(forms.vocabulary)), 0)
         answers = {form: gold.vocabulary[code] for form, code in zip(forms.vocabulary, best.tolist(), strict=True)}
         if task == Task.LEMMA:
-            return LookupModel(answers, None, {})
+            return LookupModel(answers, None, {}, CapitalGuesser.for_lemmas(corpus, list(answers.values())))
         # Unknown forms are like rare ones, so count forms and not words.
         votes = Counter((suffix, tag) for form, tag in answers.items() if self.guess for suffix in _suffixes(form))
         by_suffix = {suffix: tag for (suffix, tag), count in reversed(votes.most_common()) if count > 1}
