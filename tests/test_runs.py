@@ -36,7 +36,7 @@ def test_scores_follow_their_definitions():
     )
     write("b.conllu", conllu(
         [("a", "a", "X", "_", "B=1|A=1"), ("b", "c", "Y", "_", "A=1|B=1"), ("e\u0301", "_", "Y", "_", "A=1|B=2")],
-        [("B", "B", "X", "_", "_"), ("z", "y", "_", "_", "A=1")],
+        [("q", "q", "X", "_", "_"), ("z", "y", "_", "_", "A=1")],
     ))  # fmt: skip
     finished = run(train="a.conllu", test="b.conllu", tasks=["pos", "joint", "pipeline", "lemma"])
     rows = finished.results.set_index("task")[["words", "accuracy", "oov_words", "oov_accuracy"]]
