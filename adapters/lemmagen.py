@@ -18,7 +18,7 @@ from evalkit.corpora.casing import CapitalGuesser, first_words
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.shapes import capitalisation
 from evalkit.support.arrays import Array
-from evalkit.support.hashing import HashTable, Strings, affix_keys, combine, number
+from evalkit.support.hashing import HashTable, Strings, affix_keys, number
 
 _START = "\n"  # marks the start of a form, so that a suffix can be the whole of it
 _NO_CHANGE = "0 "  # the transformation of the root rule
@@ -124,8 +124,8 @@ def _usual_casing(corpus: Corpus, lemmas: list[str]) -> list[int]:
 def _suffixes(forms: tuple[str, ...], has_capital: list[bool], longest: int) -> Array:
     """The keys of each form's suffixes, from the empty one up; 0 past its start."""
     keys = affix_keys(Strings.of([_START + form.lower() for form in forms]), longest, True)
-    rows = np.flatnonzero(has_capital)
-    keys[rows] = np.where(keys[rows] != 0, combine(keys[rows], np.ones_like(keys[rows])), 0)
+    if any(has_capital):
+        keys[has_capital] = -keys[has_capital]  # other keys, and so other rules
     return np.column_stack([np.ones(len(forms), np.int64), keys])
 
 

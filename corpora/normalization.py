@@ -37,6 +37,7 @@ _BETWEEN = "\0"  # readers refuse it, so no form holds it
 
 _MIN_LETTERS = 4  # of a lone word in capitals; shorter ones are mostly acronyms
 _MIN_RUN = 3  # words in capitals that make a heading inside a sentence
+_N_RARE = 8000  # forms that teach which new words of a heading have a capital; more would delay the first answer
 
 
 @dataclass(frozen=True)
@@ -170,9 +171,12 @@ class Normalizer:
         words = in_heading | forms.where(lambda form: len(form) >= _MIN_LETTERS and lone.get(form))
         if not words.any():
             return text
-        is_first = casing.first_words(text)
-        text = _replaced(text, words, lambda form: self._usual_spelling(form) or self._guessed_spelling(form))
-        return _replaced(text, words & is_first, self._at_start) if self.starts_with_capitals else text
+        indices = np.flatnonzero(words)
+        respelled = forms.take(indices).map(lambda form: self._usual_spelling(form) or self._guessed_spelling(form))
+        if self.starts_with_capitals:
+            firsts = np.flatnonzero(casing.first_words(text)[indices])
+            respelled = _put(respelled, firsts, respelled.take(firsts).map(self._at_start))
+        return text.with_columns(form=_put(forms, indices, respelled))
 
     def _usual_spelling(self, capitals: str) -> str | None:
         key = self._in_capitals(capitals)
@@ -209,7 +213,7 @@ class Normalizer:
 
     @cached_property
     def _guesser(self) -> casing.CapitalGuesser:
-        words = [form for form in self.forms[: self.n_inner] if form.isalpha()]
+        words = [form for form in self.forms[: self.n_inner][-_N_RARE:] if form.isalpha()]
         return casing.CapitalGuesser.of(words, [form[0].isupper() for form in words])
 
     # Punctuation
@@ -217,7 +221,7 @@ class Normalizer:
     def _with_known_marks(self, text: Corpus) -> tuple[Corpus, Array | None]:
         """The text with a stand-in for each new mark, and a mask of the marks that have none, if there are any."""
         new = (form for form in text.forms.vocabulary if form not in self.known)
-        kinds = {form: kind for form in new if (kind := punctuation.kind_of(form))}
+        kinds = {form: kind for form in new if not form.isalnum() and (kind := punctuation.kind_of(form))}
         if not kinds:
             return text, None
         is_new = text.forms.where(kinds.__contains__)
@@ -363,7 +367,7 @@ def _put(column: Column, indices: Array, values: Column) -> Column:
     """The column with other values at these indices."""
     codes = column.codes.copy()
     codes[indices] = values.codes + len(column.vocabulary)
-    return Column.coded(codes, [*column.vocabulary, *values.vocabulary])
+    return Column.coded(codes, column.vocabulary + values.vocabulary)
 
 
 def _replaced(text: Corpus, words: Array, respell: Callable[[str], str]) -> Corpus:
