@@ -16,6 +16,7 @@ from evalkit.contract import EXPLANATION, NO_ANSWER, Task
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.corpora.layers import fields_of, to_fields
+from evalkit.corpora.normalization import known_words
 from evalkit.corpora.running_text import words_in
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError, as_damage, blaming
@@ -112,6 +113,14 @@ class SavedModel:
         if self.tokenizer_key:
             return load_tokenizer(self.tokenizer_key, self._trainer)
         return Tokenizer.default(self.forms)
+
+    @cached_property
+    def knows(self) -> Callable[[Corpus], Array]:
+        """For each word of a text, whether training had it. A model of format 1 knows only the exact spelling."""
+        if self.tokenizer_key:
+            return known_words(self.forms)
+        forms = frozenset(self.forms)
+        return lambda text: text.forms.where(forms.__contains__)
 
     @property
     def is_calibrated(self) -> bool:

@@ -175,7 +175,7 @@ class Annotator:
             for number, chunk in enumerate(chunks):
                 text = corpus_of(chunk).only()
                 self.tagged.words += len(text)
-                self.tagged.oov_words += int(text.forms.where(lambda form: form not in self.known).sum())
+                self.tagged.oov_words += int(np.count_nonzero(~self.model.knows(text))) if len(text) else 0
                 self.tagged.unseen += unseen_classes(self.known, text.forms)
                 if self.jobs == 1 or number == 0:  # the first chunk loads what the others share
                     yield annotate(chunk, text)
