@@ -67,6 +67,7 @@ _TEMPLATES = (
 )  # fmt: skip
 
 _THRESHOLD = -0.5  # log odds. Rival rules share a token's probability, so the best one needs less than half.
+_NEVER = -50.0  # log odds
 _SHORTEST_STEM, _LONGEST_TOKEN = 2, 60
 _LONG_HOST = 8  # longer ones have this as their length
 _AFFIX = 2  # letters of a junction, and of a relative's ending
@@ -159,7 +160,10 @@ class Analogy:
         table[:, : _SUPPORT + 1] = rules.attributes[candidates.rules]
         _describe(candidates, strings, rules, self.lexicon, own_hosts, table)
         _add_context(rows[candidates.owners], context, table)
-        return candidates, Decisions(table, np.arange(count), np.zeros(count, np.int64), np.zeros(count, np.float32))
+        # A rule that only one token has, like *zum*, may be an exception. It must at least leave a known word.
+        is_baseless = (table[:, _SUPPORT] <= 1) & (table[:, _AS_WORD] == 0)
+        priors = np.where(is_baseless, _NEVER, 0).astype(np.float32)
+        return candidates, Decisions(table, np.arange(count), np.zeros(count, np.int64), priors)
 
     @cached_property
     def _rules(self) -> list[Rule]:

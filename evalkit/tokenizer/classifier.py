@@ -79,6 +79,8 @@ class Classifier:
 
     def scores(self, decisions: Decisions) -> Array:
         """The log odds of "yes" for each decision."""
+        if not (self.is_trained.any() and len(decisions.rows)):  # then there is nothing to compile or load either
+            return decisions.priors.copy()
         return _scores(decisions, self._parsed, self.weights, self.is_trained)
 
     @cached_property

@@ -21,6 +21,8 @@ _UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}。，、]")
 _FIRST_UNSPACED = "\u0e00"  # no script before Thai lacks spaces
 _BLANK = regex.compile(r"[\s\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}]*")
 _SPACES = regex.compile(r"[\s\p{Cc}\u200b]+")
+_MARK = regex.compile(r"\p{P}")
+_PUNCTUATED = 1 / 5  # of a corpus's sentences end with punctuation, if it has any
 _QUOTES = {*typography.QUOTATION_MARKS, *typography.APOSTROPHES}
 
 
@@ -46,6 +48,12 @@ class MarkedText:
     opens_paragraph: Array
     """For each token."""
     multiwords: dict[int, list[str]]
+
+    @property
+    def is_punctuated(self) -> bool:
+        """Whether sentences end with punctuation. Some corpora of old texts have none but in abbreviations."""
+        last_tokens = [self.forms[first - 1] for first in np.flatnonzero(self.opens_sentence).tolist()]
+        return sum(bool(_MARK.match(token[-1])) for token in last_tokens) > _PUNCTUATED * len(last_tokens)
 
     @classmethod
     def of(cls, examples: Sequence[Example]) -> "MarkedText":

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from evalkit.support import typography
 
-_UNSEEN = re.compile(
-    f"[{typography.SOFT_HYPHEN}\u200e\u200f\u2060-\u2069\ufeff{re.escape(typography.EDITORIAL_BRACKETS)}]"
+_INVISIBLE = (
+    "\u00ad\u034f\u061c\u200e\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff"  # but no joiners, which spell
 )
+_UNSEEN = re.compile(f"[{_INVISIBLE}{re.escape(typography.EDITORIAL_BRACKETS)}]")
 _LOOK_ALIKES = {"İ": "i", **dict.fromkeys(typography.APOSTROPHES, "'"), **dict.fromkeys(typography.HYPHENS, "-")}
 _LOOK_ALIKE = re.compile(f"[{re.escape(''.join(_LOOK_ALIKES))}]")
 

@@ -38,8 +38,11 @@ class Multiwords:
         tokens, is_split = plain(forms), np.zeros(len(forms), bool)
         is_split[list(words)] = True
         analyses = Counter((tokens[row], tuple(plain(its_words))) for row, its_words in words.items())
-        # A token with several analyses keeps its most frequent one.
-        usual = {token: its_words for (token, its_words), _ in reversed(analyses.most_common()) if all(its_words)}
+        usual = {  # a token with several analyses keeps its most frequent one, which comes last
+            token: its_words
+            for (token, its_words), _ in reversed(analyses.most_common())
+            if all(word and word == word.strip() for word in its_words)
+        }
         rules = learn_rules(usual)
         splits, wholes = Counts.of(table[is_split, FORM]), Counts.of(table[~is_split, FORM])
         doubtful = _doubtful(table, splits.get(table[:, FORM]), wholes.get(table[:, FORM]))

@@ -62,8 +62,8 @@ class Tokenizer:
         table = attributes_of(characters, gold, 0)
         return cls(
             typesetting,
-            TokenSplitter.train(text, gold, table, corpus.forms),
-            SentenceSplitter.train(characters, gold, table, corpus.opens_sentence, corpus.opens_paragraph),
+            TokenSplitter.train(text, gold, table, corpus),
+            SentenceSplitter.train(characters, gold, table, corpus),
             Multiwords.train(corpus.forms, corpus.multiwords, table) if corpus.multiwords else None,
         )
 

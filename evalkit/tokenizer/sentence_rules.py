@@ -9,8 +9,8 @@ from evalkit.tokenizer.characters import APOSTROPHE, CLOSING, COLON, COMMA, LOWE
 from evalkit.tokenizer.spans import FIRST, LAST, LENGTH, SPACED
 
 # The situations, by what comes before the gap. FINAL is a full stop or the like, and CLOSED is one that quotation marks
-# or brackets follow.
-AFTER_FINAL, AFTER_CLOSED, AFTER_ABBREVIATION, AFTER_PUNCTUATION, AFTER_WORD = range(5)
+# or brackets follow. DOUBTFUL is either, where the sentence seems to go on.
+AFTER_FINAL, AFTER_CLOSED, AFTER_DOUBTFUL, AFTER_ABBREVIATION, AFTER_PUNCTUATION, AFTER_WORD = range(6)
 
 _LIKELY_END, _LIKELY_NO_END, _NO_END = 1.5, -1.5, -4.0
 _MOST_CLOSING = 3  # marks between a full stop and the sentence's end
@@ -30,10 +30,11 @@ def rule(table: Array, row: int, starts_in_lower_case: bool) -> tuple[int, float
         return AFTER_PUNCTUATION, _NO_END
 
     is_stop = table[mark, FIRST] == STOP
-    follows_initial = is_stop and mark > 0 and table[mark - 1, LENGTH] == 1 and table[mark - 1, FIRST] == UPPER
+    follows_initial = is_stop and mark > 0 and table[mark - 1, LENGTH] == 1 and table[mark - 1, FIRST] in (LOWER, UPPER)
     is_inside_word = is_stop and not table[row, SPACED] and first != UPPER
-    goes_on = follows_initial or is_inside_word or (first == LOWER and not starts_in_lower_case)
-    return AFTER_FINAL if mark == row - 1 else AFTER_CLOSED, _LIKELY_NO_END if goes_on else _LIKELY_END
+    if follows_initial or is_inside_word or (first == LOWER and not starts_in_lower_case):
+        return AFTER_DOUBTFUL, _LIKELY_NO_END
+    return AFTER_FINAL if mark == row - 1 else AFTER_CLOSED, _LIKELY_END
 
 
 @leaf_kernel

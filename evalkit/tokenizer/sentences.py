@@ -22,7 +22,8 @@ from evalkit.tokenizer.characters import (
     is_word,
 )
 from evalkit.tokenizer.classifier import Classifier, Decisions
-from evalkit.tokenizer.sentence_rules import AFTER_CLOSED, AFTER_FINAL, AFTER_WORD, is_final, rule
+from evalkit.tokenizer.examples import MarkedText
+from evalkit.tokenizer.sentence_rules import AFTER_CLOSED, AFTER_DOUBTFUL, AFTER_FINAL, AFTER_WORD, is_final, rule
 from evalkit.tokenizer.spans import FIRST, FORM, LAST, SPACED, SUFFIX3, Spans, attributes_of
 
 LONGEST_SENTENCE = 1000
@@ -62,7 +63,6 @@ _TEMPLATES = (
 _AS_LOWER_CASE, _AS_FORM, _AS_FIRST, _AS_SUFFIX, _AS_LAST = range(5)  # what is counted
 _LONGEST_QUOTE = 150  # tokens
 _WORTH_ASKING = 1 / 200  # of the gaps after a word must end a sentence. Asking at all of them is slow.
-_PUNCTUATED = 1 / 5  # of a corpus's sentences end with punctuation, if it has any
 _THRESHOLD = -0.5  # log odds. At 0, cross-validation misses far more ends than it invents.
 _NO_GOLD = np.zeros(0, bool)
 
@@ -91,10 +91,9 @@ class SentenceSplitter:
         return cls(conventions, Classifier.untrained(), True)
 
     @classmethod
-    def train(
-        cls, characters: Characters, tokens: Spans, table: Array, opens: Array, opens_paragraph: Array
-    ) -> "SentenceSplitter":
-        """From a corpus's tokens with their attributes, and for each whether it opens a sentence and a paragraph."""
+    def train(cls, characters: Characters, tokens: Spans, table: Array, corpus: MarkedText) -> "SentenceSplitter":
+        """From a corpus's characters, and the spans and attributes of its tokens."""
+        opens, opens_paragraph = corpus.opens_sentence, corpus.opens_paragraph
         kinds, follows_word = table[:, FIRST], np.append(False, table[:-1, LAST] <= DIGIT)
         starts_in_lower_case = bool(np.sum(kinds[opens] == LOWER) > np.sum(kinds[opens] == UPPER))
         # Headings end without punctuation too, but so do their paragraphs, which a text shows.
@@ -104,10 +103,12 @@ class SentenceSplitter:
         conventions = Conventions(_count_positions(table, opens), starts_in_lower_case, starts_after_word)
 
         decisions = _decisions(characters, tokens, conventions, opens)
-        follows_final = np.isin(decisions.situations, (AFTER_FINAL, AFTER_CLOSED))
+        follows_final = np.isin(decisions.situations, (AFTER_FINAL, AFTER_CLOSED, AFTER_DOUBTFUL))
         decisions = decisions.only(follows_final | ~opens_paragraph[decisions.rows])
+        if not corpus.is_punctuated:  # its few marks say nothing of those in a text that has them all
+            decisions = decisions.only(decisions.situations == AFTER_WORD)
         classifier = Classifier.train(_ATTRIBUTES, _TEMPLATES, decisions, opens[decisions.rows])
-        return cls(conventions, classifier, bool(np.mean(~follows_word[opens]) > _PUNCTUATED))
+        return cls(conventions, classifier, corpus.is_punctuated)
 
     def split(self, characters: Characters, tokens: Spans, opens_paragraph: Array) -> tuple[Array, Array]:
         """The index of each sentence's first token, and the tokens' attributes, which the next step needs too."""

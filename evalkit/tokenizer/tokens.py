@@ -1,6 +1,6 @@
 """Decides, between each two pieces, whether a new token starts."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,9 +10,9 @@ from evalkit.support.arrays import Array
 from evalkit.support.hashing import Counts, HashTable, count_of, mix
 from evalkit.support.kernels import leaf_kernel
 from evalkit.tokenizer import spans
-from evalkit.tokenizer.characters import APOSTROPHE, DIGIT, KINDS, Characters, is_word
+from evalkit.tokenizer.characters import APOSTROPHE, COLON, COMMA, DIGIT, KINDS, STOP, TERMINAL, Characters, is_word
 from evalkit.tokenizer.classifier import Classifier, Decisions
-from evalkit.tokenizer.examples import keeps_hyphens
+from evalkit.tokenizer.examples import MarkedText, keeps_hyphens
 from evalkit.tokenizer.pieces import learn_clitics, pieces_of
 from evalkit.tokenizer.spans import FIRST, FORM, LAST, SPACED, Spans, attributes_of, binned, extended, keys_of_forms
 from evalkit.tokenizer.token_rules import (
@@ -48,7 +48,8 @@ _TEMPLATES = (
 _MOST_PIECES = 8  # of a known token
 _LONGEST_QUOTE = 100  # pieces
 _HIDDEN_ONE_IN = 8  # training takes so many known tokens for new ones, to learn more about those
-_RARELY_ONE_SIDED = 0.1
+_RARELY_ONE_SIDED = 0.1  # of the signs between two words, which French often cuts so: *dit* and *-il*
+_PUNCTUATION = (STOP, TERMINAL, COMMA, COLON)
 _NO_GOLD = np.zeros(0, bool)
 
 
@@ -77,15 +78,18 @@ class TokenSplitter:
         return cls(conventions, HashTable.of(np.zeros(0, np.int64)), Classifier.untrained(), np.zeros(KINDS, bool))
 
     @classmethod
-    def train(cls, text: PreparedText, gold: Spans, table: Array, forms: Sequence[str]) -> "TokenSplitter":
-        """From a corpus's text and its tokens: their spans, their attributes and their forms."""
-        distinct = set(forms)
+    def train(cls, text: PreparedText, gold: Spans, table: Array, corpus: MarkedText) -> "TokenSplitter":
+        """From a corpus's text, and the spans and attributes of its tokens."""
+        distinct = set(corpus.forms)
         has_spaces = any(" " in form for form in distinct)
         conventions = Conventions(Counts.of(table[:, FORM]), has_spaces, keeps_hyphens(distinct))
         clitics = learn_clitics(text.characters, gold.starts)
         pieces = pieces_of(text.characters, clitics, text.continues_address)
         opens = np.isin(pieces.starts, gold.starts)
         decisions = _decisions(text.characters, pieces, conventions, opens)
+        if not corpus.is_punctuated:  # it would teach that every full stop is an abbreviation's
+            left, right = decisions.table[decisions.rows - 1, LAST], decisions.table[decisions.rows, FIRST]
+            decisions = decisions.only(~np.isin(left, _PUNCTUATION) & ~np.isin(right, _PUNCTUATION))
         labels = opens[decisions.rows]
 
         before_sign, kinds = _signs_in_words(decisions)
