@@ -40,6 +40,14 @@ def test_models_give_the_output_that_they_once_gave(sample):
     for name, words in expected["models"].items():
         if name != "transformer" or find_spec("transformers"):
             assert_holds(evalkit.SavedModel.open(name).tag(expected["text"]), pd.DataFrame(words))
+    for name, words in expected.get("from text", {}).items():
+        assert_holds(evalkit.SavedModel.open(name).tag(expected["running text"]), pd.DataFrame(words))
+
+
+def test_a_model_of_format_1_splits_text_by_the_general_rules():
+    unpacked("format-1")
+    words = evalkit.SavedModel.open("tnt").tag("Die Stadt (M. Wolf) baut. Wer zahlt?")
+    assert words.groupby("sentence")["form"].agg(" ".join).tolist() == ["Die Stadt ( M. Wolf ) baut .", "Wer zahlt ?"]
 
 
 def test_every_built_in_system_is_in_some_sample():

@@ -23,8 +23,8 @@ from evalkit.training.trainer import StoreTrainer
 Scores = dict[str, FScore]
 
 
-def tokenized_again(gold: Reading, tokenizer: Tokenizer) -> Reading | None:
-    """The text of these sentences as the tokenizer splits it. None unless nearly all of them have their text.
+def running_text_of(gold: Reading) -> str:
+    """The text of these sentences. It is empty unless nearly all of them have their text.
 
     A space stands between two sentences, and an empty line before each paragraph, document and file.
     """
@@ -34,10 +34,13 @@ def tokenized_again(gold: Reading, tokenizer: Tokenizer) -> Reading | None:
         with_text += bool(sentence.text)
         pieces += ["\n\n" if opens else " ", _text_of(sentence)]
         previous = source
-    if with_text < 0.9 * gold.corpus.n_sentences:
-        return None
-    text = "".join(pieces)
-    sentences = sentences_of(text, tokenizer.split(text))
+    return "".join(pieces) if with_text >= 0.9 * gold.corpus.n_sentences else ""
+
+
+def tokenized_again(gold: Reading, tokenizer: Tokenizer) -> Reading | None:
+    """The running text of these sentences as the tokenizer splits it, if they have any."""
+    text = running_text_of(gold)
+    sentences = sentences_of(text, tokenizer.split(text)) if text else []
     return reading_of(gold.sources[:1], [sentences]) if sentences else None
 
 

@@ -17,14 +17,13 @@ from evalkit.training import registry
 
 HERE = Path(__file__).parent.absolute()
 sys.path.insert(0, str(HERE.parent))
-from helpers import NEWS, PROSE, demo, untrained_encoder, write  # noqa: E402
+from helpers import NEWS, PROSE, conllu, demo, untrained_encoder, write  # noqa: E402
 
 NETWORK = (
     "hidden = 8, word_size = 4, character_size = 4, character_hidden = 4, tag_features = 4, depth = 1, threads = 1, "
     "epochs = 20, learning_rate = 0.03"
 )
 OPTIONS = f"""
-pos = "xpos"
 [options]
 {"".join(f"{name} = {{ {NETWORK} }}{chr(10)}" for name in ("lemmatag", "lemmatag-paper", "nonlexnn", "blstm"))}
 transformer = {{ {NETWORK}, encoder = "encoder" }}
@@ -45,7 +44,11 @@ systems = ["lookup", "tnt", "lemmagen"]
 sweeps.tuned = { system = "tnt", order = [1, 3], words = [60] }
 """
 
-VARIANTS = ["lat-tnt", "crf-resources", "lemmatag-resources", "pipeline-tnt", "choice-tnt"]
+RUNNING_TEXT = "DIE STADT\n\nAm 3. Mai kam Dr. Wol[f] zur Bahn-\nstrecke. „Wer war’s?“ fragte sie."
+WITH_MULTIWORD = "1-2\tzur\t_\t_\t_\t_\t_\t_\t_\t_\n" + conllu(
+    [["zu", "zu", "ADP", "APPR"], ["der", "der", "DET", "ART"]]
+)
+VARIANTS = ["lat-tnt", "crf-resources", "lemmatag-resources", "pipeline-tnt", "choice-tnt", "tnt,lat"]
 
 
 def add_models(names, text):
@@ -54,17 +57,19 @@ def add_models(names, text):
         tasks = "pipeline" if name.startswith("pipeline") else None
         model = evalkit.train(name, scenario="options.toml", train="news.conllu", tasks=tasks, out=f"sample/{name}")
         expected[name] = model.tag(text).to_dict("list")
-    return {"text": text, "models": expected}
+    from_text = evalkit.SavedModel.open(f"sample/{names[-1]}").tag(RUNNING_TEXT).to_dict("list")
+    return {"text": text, "models": expected, "running text": RUNNING_TEXT, "from text": {names[-1]: from_text}}
 
 
 def add_run(expected):
     run = evalkit.run("run.toml", out="run", jobs=1)
     for part in ("data", "models"):
         shutil.copytree(f"run/{part}", f"sample/run/{part}")
-    model = evalkit.SavedModel.open("run/models/joint")
-    expected["models"]["run/models/joint"] = model.tag(expected["text"]).to_dict("list")
+    model = evalkit.SavedModel.open("run/models/best")
+    expected["models"]["run/models/best"] = model.tag(expected["text"]).to_dict("list")
     expected["run"] = {
-        name: json.loads(getattr(run, name).to_json(orient="records")) for name in ("results", "trials", "calibration")
+        name: json.loads(getattr(run, name).to_json(orient="records"))
+        for name in ("results", "trials", "calibration", "best_model")
     }
 
 
@@ -77,6 +82,8 @@ if __name__ == "__main__":
         os.environ["EVALKIT_HOME"] = "home"
         for path in (NEWS, PROSE):
             write(path.name, "\n\n".join(path.read_text().split("\n\n")[:14]) + "\n\n")
+        with Path("news.conllu").open("a", encoding="utf-8") as file:
+            file.write(WITH_MULTIWORD)
         untrained_encoder(Path("encoder")), write("v.vec", "der 1 0\ndie 1 0.1\nist 0 1\n")
         write("options.toml", OPTIONS), write("run.toml", RUN)
         built_in = [name for name, path in registry.BUILT_IN.items() if not path.startswith("external")]
