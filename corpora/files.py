@@ -34,6 +34,17 @@ def name_of(path: Path) -> str:
 
 
 @contextmanager
+def open_output(file: Path, name: Path) -> Iterator[Any]:
+    """Open a file for writing, compressed if its final `name` asks for that."""
+    with file.open("wb") as stream:
+        if name.suffix.lower() == ".gz":
+            with gzip.GzipFile(name.name, "wb", fileobj=stream) as packed:
+                yield packed
+        else:
+            yield stream
+
+
+@contextmanager
 def open_file(path: Path, mode: str, **options: Any) -> Iterator[IO[Any]]:
     """Open a file for reading, plain or gzipped."""
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open

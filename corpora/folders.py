@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from evalkit.corpora.files import stem_of, suffix_of
-from evalkit.corpora.formats import Source
+from evalkit.corpora.formats import FORMATS, Source
 from evalkit.corpora.formats.base import NotACorpus
 from evalkit.corpora.read_options import ReadOptions
 from evalkit.support.errors import InputError
@@ -17,21 +17,9 @@ from evalkit.support.wording import counted, first_few
 
 MODEL_DESCRIPTION = "evalkit-model.json"
 ROLES = ("train", "dev", "test")
-_CORPORA = {
-    ".conllu",
-    ".conll",
-    ".conll09",
-    ".conll2009",
-    ".conllup",
-    ".conllx",
-    ".vrt",
-    ".vert",
-    ".tsv",
-    ".csv",
-    ".pos",
-}
 _MAYBE_CORPORA = {".txt", ".xml", ".tab", ".tt", ".tagged", ".text", ""}
 """In a folder, files with these suffixes count only if they look like corpora."""
+_CORPORA = {suffix for format in FORMATS for suffix in format.suffixes} - _MAYBE_CORPORA
 _ABOUT_THE_CORPUS = re.compile(r"(readme|licen[cs]e|copying|changelog|contributing|citation)\b", re.IGNORECASE)
 _HIDDEN = (".", "__MACOSX", "not-to-release")
 
@@ -61,10 +49,15 @@ class Listing:
 
     @property
     def notes(self) -> list[str]:
-        return [
+        passed_over = [
             f"Passed over {counted(len(files), 'file')} ({reason}): {first_few([str(file) for file in files])}."
             for reason, files in self.passed_over.items()
         ]
+        by_note: dict[str, list[str]] = {}
+        for source in self.sources:
+            if source.format.note:
+                by_note.setdefault(source.format.note, []).append(str(source.path))
+        return passed_over + [f"{note}: {first_few(files)}." for note, files in by_note.items()]
 
 
 def list_sources(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evalkit.support.errors import MalformedLine, PastLimit
 
@@ -11,6 +11,7 @@ Word = tuple[str, ...]
 """The `FIELDS` of a word as the file spells them, with `_` for none."""
 
 LONGEST_SENTENCE = 50_000
+NO_SPACE = "SpaceAfter=No"
 
 
 class Token(NamedTuple):
@@ -42,6 +43,8 @@ class Sentence:
     source: list[str] = field(default_factory=list)
     """In CoNLL files, every line from `first_line` to the next sentence's, untouched."""
     first_line: int = 1
+    places: list[Any] = field(default_factory=list)
+    """Where each word stands in its file, for a format that needs more than the lines to write it back."""
 
     def add(self, word: Word, path: Path, line: int) -> None:
         """Append a word. An empty form and a sentence past the limit are refused."""

@@ -38,8 +38,8 @@ if TYPE_CHECKING:
     from evalkit.runner.execution import Observer
     from evalkit.scenario.plan import Plan
     from evalkit.tools.agreement import Agreement
+    from evalkit.tools.annotator import Tagged
     from evalkit.tools.checker import Checked
-    from evalkit.tools.tagging import Tagged
 
 Progress = Callable[[str], None]
 """Gets each message that the command would print on stderr."""
@@ -164,19 +164,20 @@ def tag(
     """
     from evalkit.artifacts.saved_model import SavedModel
     from evalkit.tools import tagging
+    from evalkit.tools.annotator import Annotator
 
     given = parse_settings(TagSettings, settings)
     plugins, found = [Path(file) for file in given["plugins"]], locate(path)
     options = with_saved_options(found, read_options(given, [path]))
+    opened = SavedModel.open(model, trust=trust, plugins=plugins)
     return tagging.tag(
-        SavedModel.open(model, trust=trust, plugins=plugins),
+        Annotator(opened, found, jobs, writes_confidence=confidence, reviews=bool(review)),
         found,
         Path(output) if isinstance(output, str) else output,
         options,
-        confidence=confidence,
+        to=given["to"],
         review=Path(review) if review else None,
         force=force,
-        jobs=jobs,
         plugins=plugins,
     )
 

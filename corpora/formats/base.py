@@ -2,16 +2,21 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
-from typing import ClassVar
+from typing import IO, TYPE_CHECKING, ClassVar
 
 from evalkit.corpora.files import open_file, read_lines, suffix_of
-from evalkit.corpora.sentence import Sentence
+from evalkit.corpora.sentence import FIELDS, Sentence
 from evalkit.support.errors import InputError
+
+if TYPE_CHECKING:
+    from evalkit.tokenizer import Tokenizer
 
 MARKUP_LINE = re.compile(r"<(/?)([A-Za-z_?!][^\s>/]*)[^\t]*>")
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 2000, 2_000_000
@@ -65,6 +70,37 @@ class FileStart:
         return "Its first rows are:\n" + "\n".join(f"    {line[:150]}" for line in self.text_lines[:4])
 
 
+Fields = Mapping[str, Sequence[str | None]]
+"""New values for the words of a sentence, by field. None leaves what the file has."""
+
+
+@dataclass(frozen=True)
+class Annotated:
+    """A file with new annotation, on its way to be written."""
+
+    path: Path
+    encoding: str
+    format: "Format"
+    fields: Sequence[str]
+    """Those that are predicted: of `FIELDS`, and perhaps `misc`, which is added to what that column has."""
+    sentences: Iterable[tuple[Sentence, Fields]]
+    """All that `format.read` yields, in order. They are annotated as they are asked for, and only once."""
+
+    def in_full(self) -> Iterator[tuple[Sentence, dict[str, list[str]]]]:
+        """For a new file: each sentence that has words, with all of `FIELDS`, old or new, and any other columns."""
+        for sentence, fields in self.sentences:
+            if sentence.words:
+                columns = dict(zip(FIELDS, map(list, zip(*sentence.words, strict=True)), strict=True))
+                columns |= self.format.other_columns(sentence)
+                for name, values in fields.items():
+                    old = columns.get(name) or ["_"] * len(values)
+                    merge = with_attributes if name == "misc" else lambda _, new: new
+                    columns[name] = [
+                        was if new is None else merge(was, new) for was, new in zip(old, values, strict=True)
+                    ]
+                yield sentence, columns
+
+
 class Format(ABC):
     """A file format: how it is recognised, read and written back."""
 
@@ -72,6 +108,10 @@ class Format(ABC):
     """What messages call it."""
     aliases: tuple[str, ...]
     """The values of `--format` that choose it."""
+    suffixes: tuple[str, ...] = ()
+    """What the names of such files end in. A new file gets the first."""
+    can_write: ClassVar[bool] = False
+    """Whether it has `write`."""
     is_annotated: ClassVar[bool] = True
     reads_bytes: ClassVar[bool] = False
     """Whether such a file declares its own encoding, so that `read` opens the path itself."""
@@ -88,13 +128,50 @@ class Format(ABC):
         """This format as the file uses it, where the user has named the format and perhaps the columns."""
         return self
 
+    def with_tokenizer(self, tokenizer: "Callable[[], Tokenizer]") -> "Format":
+        """This format with a model's tokenizer, if its files need one. The function loads it."""
+        return self
+
+    @property
+    def note(self) -> str | None:
+        """What the user should be told about how the file is read. The file's name follows it, after a colon."""
+        return None
+
+    def other_columns(self, sentence: Sentence) -> dict[str, list[str]]:
+        """Those of CoNLL-U's `head`, `deprel`, `deps` and `misc` that the file has, for each word."""
+        return {}
+
     def can_write_back(self, fields: Collection[str]) -> bool:
         """Whether its files have a place for each of these fields: those of `FIELDS`, and `misc`."""
         return False
 
-    def write_back(self, sentence: Sentence, fields: Mapping[str, Sequence[str]]) -> str:
-        """The sentence as it stood in its file, with these fields, which have a value for each word."""
+    def write_back(self, annotated: Annotated, stream: IO[bytes]) -> None:
+        """Write the file as it is, but for the new annotation."""
         raise NotImplementedError(f"{self.name} is only read")
+
+    def includes(self, other: "Format") -> bool:
+        """Whether a file that is read as `other` is in this format already, so that it need not be converted."""
+        return type(other) is type(self) and other.name == self.name
+
+    def write(self, annotated: Annotated, stream: IO[bytes]) -> None:
+        """Write a new file in this format, from a file in any."""
+        raise NotImplementedError(f"{self.name} is not written")
+
+
+@contextmanager
+def as_text(stream: IO[bytes], encoding: str = "utf-8") -> Iterator[IO[str]]:
+    """To write text to a stream, with its line ends as they are. The stream stays open."""
+    text = TextIOWrapper(stream, encoding, newline="")
+    try:
+        yield text
+    finally:
+        text.detach()
+
+
+def with_attributes(misc: str, new: str) -> str:
+    """A cell of MISC with new attributes, which replace those of the same names."""
+    replaced = {attribute.partition("=")[0] for attribute in new.split("|")} | {"_", ""}
+    return "|".join([*(old for old in misc.split("|") if old.partition("=")[0] not in replaced), new])
 
 
 def tokens_of(line: str) -> list[str]:

@@ -6,16 +6,17 @@ from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
 from statistics import mode
+from typing import IO
 
-from evalkit.corpora.formats.base import FileStart, Format
-from evalkit.corpora.sentence import FIELDS, Sentence
+from evalkit.corpora.formats.base import Annotated, Fields, FileStart, Format, as_text, with_attributes
+from evalkit.corpora.formats.conllu_writer import as_conllu_sentence
+from evalkit.corpora.sentence import FIELDS, NO_SPACE, Sentence
 from evalkit.corpora.tags import is_upos
 from evalkit.support.errors import MalformedLine
 
 NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword range or an empty node
 WORD_ID = re.compile(r"(?:\w+_)?(\d+)")  # TIGER numbers its words 12_1, 12_2, ...
 _RANGE = re.compile(r"(\d{1,9})-(\d{1,9})")
-NO_SPACE = "SpaceAfter=No"
 _COMMENT = re.compile(r"#\s*(?:(newdoc|newpar)\b|text\s*=(.*))")
 _DECLARATION = re.compile(r"#\s*global\.columns")
 _STANDARD = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
@@ -75,8 +76,17 @@ class Conll(Format):
     def can_write_back(self, fields: Collection[str]) -> bool:
         return set(fields) <= self.columns.keys()
 
-    def write_back(self, sentence: Sentence, fields: Mapping[str, Sequence[str]]) -> str:
-        """Every other byte stays as it was. `misc` is added to what that column has."""
+    def write_back(self, annotated: Annotated, stream: IO[bytes]) -> None:
+        with as_text(stream, annotated.encoding) as text:
+            text.writelines(self.with_fields(sentence, fields) for sentence, fields in annotated.sentences)
+
+    def other_columns(self, sentence: Sentence) -> dict[str, list[str]]:
+        rows = [sentence.source[line - sentence.first_line].rstrip("\r\n").split("\t") for line in sentence.lines]
+        others = {name: column for name, column in self.columns.items() if name not in FIELDS}
+        return {name: [row[at] or "_" if at < len(row) else "_" for row in rows] for name, at in others.items()}
+
+    def with_fields(self, sentence: Sentence, fields: Fields) -> str:
+        """The sentence's lines with these fields. Every other byte stays as it was."""
         lines = list(sentence.source)
         replaced = [
             (columns[name], values)
@@ -89,11 +99,11 @@ class Conll(Format):
             row = line.rstrip("\r\n")
             cells = row.split("\t")
             for column, values in replaced:
-                cells[column] = values[word]
-            if "misc" in fields:
+                cells[column] = values[word] or cells[column]
+            if "misc" in fields and (attributes := fields["misc"][word]):
                 misc = self.columns["misc"]
                 cells += ["_"] * (misc + 1 - len(cells))
-                cells[misc] = _with_attributes(cells[misc], fields["misc"][word])
+                cells[misc] = with_attributes(cells[misc], attributes)
             lines[number - sentence.first_line] = "\t".join(cells) + line[len(row) :]
         return "".join(lines)
 
@@ -119,6 +129,14 @@ class Conll(Format):
 
 class Conllu(Conll):
     """CoNLL-U, and CoNLL-U Plus."""
+
+    suffixes = (".conllu", ".conllup")
+    can_write = True
+
+    def write(self, annotated: Annotated, stream: IO[bytes]) -> None:
+        with as_text(stream) as text:
+            for number, (sentence, columns) in enumerate(annotated.in_full(), 1):
+                text.write(as_conllu_sentence(sentence, columns, number))
 
     def recognise(self, start: FileStart) -> Format | None:
         if any(map(_DECLARATION.match, start.lines[:5])):
@@ -149,6 +167,8 @@ class Conllu(Conll):
 class ConllX(Conll):
     """CoNLL-X. Its fine tag is the XPOS, or its coarse tag where it has no fine ones."""
 
+    suffixes = (".conll", ".conllx")
+
     def recognise(self, start: FileStart) -> Format | None:
         rows = numbered_rows(start)
         if usual_width(rows) not in (self.fewest, self.most):
@@ -159,6 +179,8 @@ class ConllX(Conll):
 
 class Conll2009(Conll):
     """CoNLL-2009, as TIGER comes."""
+
+    suffixes = (".conll09", ".conll2009")
 
     def recognise(self, start: FileStart) -> Format | None:
         return self if usual_width(numbered_rows(start)) >= self.fewest else None
@@ -202,11 +224,6 @@ def _is_delimited_otherwise(start: FileStart) -> bool:
     return any(2 * sum(row[0].count(delimiter) >= 9 for row in body) > len(body) for delimiter in ",; ")
 
 
-def _with_attributes(misc: str, new: str) -> str:
-    replaced = {attribute.partition("=")[0] for attribute in new.split("|")} | {"_", ""}
-    return "|".join([*(old for old in misc.split("|") if old.partition("=")[0] not in replaced), new])
-
-
 def _opens_sentence(identifier: str) -> bool:
     """Whether a line starts a new sentence although the empty line before it is missing."""
     if identifier.startswith("#"):
@@ -214,12 +231,12 @@ def _opens_sentence(identifier: str) -> bool:
     return bool(re.fullmatch(r"(\w+_)?1(-\d+)?", identifier))
 
 
-CONLLU = Conllu("CoNLL-U", ("conllu",), {name: _STANDARD.index(name) for name in (*FIELDS, "misc")}, 10, 10)
-CONLLX = ConllX("CoNLL-X", ("conllx",), {"form": 1, "lemma": 2, "xpos": 4, "feats": 5}, 8, 10)
+CONLLU = Conllu("CoNLL-U", ("conllu",), {name: _STANDARD.index(name) for name in _STANDARD[1:]}, 10, 10)
+CONLLX = ConllX("CoNLL-X", ("conllx",), {"form": 1, "lemma": 2, "xpos": 4, "feats": 5, "head": 6, "deprel": 7}, 8, 10)
 CONLL09 = Conll2009(
     "CoNLL-2009",
     ("conll09",),
-    {"form": 1, "lemma": 2, "xpos": 4, "feats": 6},
+    {"form": 1, "lemma": 2, "xpos": 4, "feats": 6, "head": 8, "deprel": 10},
     fewest=12,
     most=None,
     predicted={"lemma": 3, "xpos": 5, "feats": 7},

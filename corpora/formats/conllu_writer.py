@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from evalkit.corpora.formats.conll import NO_SPACE
-from evalkit.corpora.sentence import FIELDS, Sentence
+from evalkit.corpora.sentence import FIELDS, NO_SPACE, Sentence
 
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
 _NEEDS_ESCAPING = re.compile(r"[\s|\\\x00-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff]")
@@ -13,22 +12,21 @@ _NEEDS_ESCAPING = re.compile(r"[\s|\\\x00-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u202a
 def word_rows(fields: Mapping[str, Sequence[str]]) -> list[str]:
     """A line for each word of a sentence, with `_` in the columns that `fields` lacks."""
     blank = ["_"] * len(fields["form"])
-    columns = zip(*(fields.get(name, blank) for name in (*FIELDS, "misc")), strict=True)
+    columns = zip(*(fields.get(name, blank) for name in (*FIELDS, "head", "deprel", "deps", "misc")), strict=True)
     return [
-        f"{number}\t{form}\t{lemma or '_'}\t{upos or '_'}\t{xpos or '_'}\t{feats or '_'}\t_\t_\t_\t{misc or '_'}\n"
-        for number, (form, lemma, upos, xpos, feats, misc) in enumerate(columns, 1)
+        "\t".join([str(number), *(cell or "_" for cell in cells)]) + "\n" for number, cells in enumerate(columns, 1)
     ]
 
 
 def as_conllu_sentence(sentence: Sentence, fields: Mapping[str, Sequence[str]], number: int) -> str:
-    """The sentence with these fields in place of its own. `number` counts a file's sentences from 1."""
-    given: dict[str, Sequence[str]] = dict(zip(FIELDS, zip(*sentence.words, strict=True), strict=True))
-    spacing, misc = spacing_attributes(sentence), list(fields.get("misc", [""] * len(sentence.words)))
+    """The sentence with these columns. `number` counts a file's sentences from 1."""
+    spacing, misc = spacing_attributes(sentence), list(fields.get("misc", ["_"] * len(sentence.words)))
     multiwords = [token for token in sentence.tokens() if token.n_words > 1] if sentence.multiwords else []
     in_multiwords = {word for _, first, n_words in multiwords for word in range(first, first + n_words)}
     for word in spacing.keys() - in_multiwords:
-        misc[word] = f"{spacing[word]}|{misc[word]}" if misc[word] else spacing[word]
-    rows = word_rows(given | {**fields, "misc": misc})
+        if spacing[word] not in misc[word]:
+            misc[word] = spacing[word] if misc[word] == "_" else f"{spacing[word]}|{misc[word]}"
+    rows = word_rows({**fields, "misc": misc})
     for form, first, n_words in multiwords:
         cells = [f"{first + 1}-{first + n_words}", form, *["_"] * 7, spacing.get(first, "_")]
         rows[first] = "\t".join(cells) + "\n" + rows[first]

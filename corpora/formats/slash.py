@@ -19,6 +19,8 @@ _CLOSING_TAGS = ("''", ")", "-RRB-", ".")
 class Slash(Format):
     """Words with their tags after a slash."""
 
+    suffixes = (".pos",)
+
     name: str
     aliases: tuple[str, ...]
     is_penn: bool

@@ -1,7 +1,7 @@
 """Text without annotation: running, or tokenized with a sentence on each line."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -72,6 +72,9 @@ class RunningText(Format):
 
     tokenizer: "Tokenizer | None" = field(default=None, compare=False)
     """A model's. Without one, the general rules split the text."""
+
+    def with_tokenizer(self, tokenizer: "Callable[[], Tokenizer]") -> Format:
+        return RunningText(tokenizer())
 
     def recognise(self, start: FileStart) -> Format | None:
         """It is asked last: whatever is nothing else is text."""

@@ -153,6 +153,15 @@ class ScoreSettings(ReadSettings, total=False):
 class TagSettings(PluginSettings, ReadSettings, total=False):
     """Of `tag`."""
 
+    to: Annotated[
+        str | None,
+        Option(
+            "FORMAT",
+            text,
+            "conllu, csv, tsv, vrt, xlsx or tei. [default: by the suffix of -o; in a folder, the input's own]",
+        ),
+    ]
+
 
 class EmbedSettings(_Spelling, _Seed, ReadSettings, total=False):
     """Of `embed`."""

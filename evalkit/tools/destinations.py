@@ -1,7 +1,7 @@
 """Where `evalkit tag` writes: the file for each input, and the record that evalkit wrote it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -52,21 +52,19 @@ class Destinations:
                 self._ledger_of(path.resolve().parent).note(path.resolve().name, entry)
 
 
-def destinations_of(
-    path: Path, sources: Sequence[Source], output: Path, name_for: Callable[[Source], str]
-) -> list[Destination]:
-    """For each source of the file or folder `path`, where its annotation goes."""
+def destinations_in(folder: Path, path: Path, sources: Sequence[Source], names: Sequence[str]) -> list[Destination]:
+    """For each source of the file or folder `path`, where in `folder` it goes, given the name that it would get."""
     if not path.is_dir():
-        return [Destination(output / name_for(sources[0]), True) if output.is_dir() else Destination(output, False)]
-    names = [source.path.relative_to(path).with_name(name_for(source)) for source in sources]
-    # a.txt and a.csv cannot both become a.conllu, nor on some file systems a.txt and A.csv.
-    taken = Counter(str(name).lower() for name in names)
-    names = [
-        name
-        if taken[str(name).lower()] == 1 or name.name == source.path.name
-        else name.with_name(f"{source.path.name}.conllu")
-        for source, name in zip(sources, names, strict=True)
+        return [Destination(folder / names[0], True)]
+    places = [source.path.relative_to(path).with_name(name) for source, name in zip(sources, names, strict=True)]
+    # a.txt and a.pos cannot both become a.conllu, nor on some file systems a.txt and A.pos.
+    taken = Counter(str(place).lower() for place in places)
+    places = [
+        place
+        if taken[str(place).lower()] == 1 or place.name == source.path.name
+        else place.with_name(source.path.name + place.suffix)
+        for source, place in zip(sources, places, strict=True)
     ]
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"two files in {path} would both be written to {output / twice[0]}. Rename one of them.")
-    return [Destination(output / name, True) for name in names]
+    if twice := [place for place, count in Counter(places).items() if count > 1]:
+        raise InputError(f"two files in {path} would both be written to {folder / twice[0]}. Rename one of them.")
+    return [Destination(folder / place, True) for place in places]

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from evalkit.corpora.formats.base import MARKUP_LINE, FileStart, Format, NotACorpus, tokens_of
-from evalkit.corpora.formats.conll import NO_SPACE, NOT_A_WORD, take_comment, usual_width, words_in_range
+from evalkit.corpora.formats.conll import NOT_A_WORD, take_comment, usual_width, words_in_range
 from evalkit.corpora.formats.table import columns as roles
 from evalkit.corpora.formats.table.layout import Layout, open_quote
-from evalkit.corpora.sentence import FIELDS, Sentence, Word
+from evalkit.corpora.sentence import FIELDS, NO_SPACE, Sentence, Word
 from evalkit.support.errors import InputError, MalformedLine
 
 _FIRST_WORD = re.compile(r"(\w+_)?1(-\d+)?")
@@ -25,6 +25,8 @@ _SURELY_REGULAR = 20  # rows; prose never has so many lines with the same number
 @dataclass(frozen=True)
 class TableFormat(Format):
     """A table. `adapted_to` gives the one that has the layout and the columns of a particular file."""
+
+    suffixes = (".tsv", ".csv", ".vrt", ".vert")
 
     name: str
     aliases: tuple[str, ...]

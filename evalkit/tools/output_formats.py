@@ -1,0 +1,55 @@
+"""In which format `evalkit tag` writes each input."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from evalkit.corpora.files import stem_of, suffix_of
+from evalkit.corpora.formats import FORMATS, Source
+from evalkit.corpora.formats.base import Annotated, Format
+from evalkit.corpora.formats.conll import CONLLU, Conll
+from evalkit.support.errors import unknown
+
+_WRITTEN = [format for format in FORMATS if format.can_write]
+
+
+class OutputFormat(NamedTuple):
+    """How one input is written."""
+
+    format: Format
+    is_own: bool
+    """Whether the input comes back as it is, with the annotation added."""
+
+    def name_for(self, source: Source) -> str:
+        """The name of its output in a folder."""
+        return source.path.name if self.is_own else stem_of(source.path) + self.format.suffixes[0]
+
+    def write(self, annotated: Annotated, stream: IO[bytes]) -> None:
+        """Write the annotated input to a stream."""
+        (annotated.format.write_back if self.is_own else self.format.write)(annotated, stream)
+
+
+def written_format(name: str) -> Format:
+    """The format that `--to` calls so, by a name or a suffix. One that is not written is refused."""
+    by_name = {alias: format for format in _WRITTEN for alias in (*format.aliases, format.suffixes[0][1:])}
+    if name.lower() not in by_name:
+        raise unknown("format to write", name, by_name)
+    return by_name[name.lower()]
+
+
+def output_format(
+    source: Source, fields: Sequence[str], to: Format | None, output: Path | None, *, in_folder: bool
+) -> OutputFormat:
+    """`to` decides, and else the suffix of `output`. In a folder a file keeps its own format. Where nothing decides, a
+    CoNLL file comes back as it is, and any other as CoNLL-U."""
+    own, suffix = source.format, suffix_of(output) if output else ""
+    if to:
+        wanted, keeps_own = to, to.includes(own)
+    elif in_folder:
+        wanted, keeps_own = CONLLU, True
+    else:
+        named = next((format for format in _WRITTEN if suffix in format.suffixes), None)
+        has_same_suffix = bool(suffix) and suffix == suffix_of(source.path)
+        wanted = named or CONLLU
+        keeps_own = has_same_suffix or (named.includes(own) if named else isinstance(own, Conll))
+    return OutputFormat(own, True) if keeps_own and own.can_write_back(fields) else OutputFormat(wanted, False)
