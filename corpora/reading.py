@@ -174,15 +174,6 @@ def read_unlabelled(path: Path) -> Corpus:
     return read(list_sources(path, allow_text=True).sources).corpus.only()
 
 
-def corpus_of(sentences: Iterable[Sentence]) -> Corpus:
-    """The corpus of these sentences, without their places in files."""
-    rows = _Rows()
-    for sentence in sentences:
-        if sentence.words:
-            rows.add(sentence.words)
-    return rows.corpus()
-
-
 class _Rows:
     """Codes whole rows, so that a word costs one look-up and each distinct row is cleaned once."""
 

@@ -147,6 +147,7 @@ def tag(
     path: str | Path,
     output: str | Path | IO[bytes],
     *,
+    keep: bool = False,
     confidence: bool = False,
     review: str | Path | None = None,
     jobs: int = 1,
@@ -157,6 +158,7 @@ def tag(
     """Annotate a file or a folder, and return what the model met. For sentences in memory, see `SavedModel.tag`.
 
     output: a file or a binary stream; for a folder, a folder.
+    keep: fill only what is not annotated yet, in agreement with what is.
     confidence: write each word's confidence into MISC.
     review: a CSV file for the sentences, the least certain first.
     jobs: threads, which share the model.
@@ -171,7 +173,7 @@ def tag(
     options = with_saved_options(found, read_options(given, [path]))
     opened = SavedModel.open(model, trust=trust, plugins=plugins)
     return tagging.tag(
-        Annotator(opened, found, jobs, writes_confidence=confidence, reviews=bool(review)),
+        Annotator(opened, found, jobs, writes_confidence=confidence, reviews=bool(review), keeps=keep),
         found,
         Path(output) if isinstance(output, str) else output,
         options,

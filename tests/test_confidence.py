@@ -10,7 +10,7 @@ import evalkit
 from evalkit.adapters.crf import CrfModel
 from evalkit.metrics import calibration
 from evalkit.reports import figures
-from evalkit.tools import tagging
+from evalkit.tools import annotator
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def test_the_report_measures_the_model_that_the_run_saves():
 
 
 def test_workers_share_one_model_and_write_the_same(model, monkeypatch):
-    monkeypatch.setattr(tagging, "_CHUNK", 100)
+    monkeypatch.setattr(annotator, "_CHUNK", 100)
     models, predict = set(), CrfModel.predict
     monkeypatch.setattr(CrfModel, "predict", lambda self, *given: (models.add(id(self)), predict(self, *given))[1])
     evalkit.tag(model, PROSE, "three.conllu", jobs=3, confidence=True)

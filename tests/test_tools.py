@@ -8,7 +8,7 @@ import pytest
 from helpers import NEWS, PROSE, conllu, load, write
 
 import evalkit
-from evalkit.tools import tagging
+from evalkit.tools import annotator
 
 
 @pytest.fixture
@@ -19,7 +19,7 @@ def model(tmp_path):
 
 
 def test_tagging_conllu_changes_only_the_predicted_columns(cli, model, monkeypatch):
-    monkeypatch.setattr(tagging, "_CHUNK", 2)
+    monkeypatch.setattr(annotator, "_CHUNK", 2)
     form = unicodedata.normalize("NFD", "für")
     text = (
         f"\ufeff# a \r\n1-2\tx\t_\t_\t_\t_\t_\t_\t_\t_\r\n1\t{form}\t?\tU\t?\tB=1|A=2\t0\tr\t0:r\tM= "
@@ -74,7 +74,7 @@ def test_a_folder_comes_back_file_for_file(cli, model):
 
 
 def test_an_output_file_is_replaced_only_when_whole(cli, model, monkeypatch):
-    monkeypatch.setattr(tagging, "_CHUNK", 10)
+    monkeypatch.setattr(annotator, "_CHUNK", 10)
     write("out/a.conllu", "old"), write("in.conllu", PROSE.read_text() + "broken\n")
     assert "in.conllu:" in cli("tag", model, "in.conllu", "-o", "out/a.conllu", code=1).stderr
     assert [path.read_text() for path in Path("out").iterdir()] == ["old"]
@@ -100,8 +100,8 @@ def test_newer_and_damaged_models_are_refused(cli, model):
         file.write_text("{")
     assert "is damaged" in cli("tag", model, PROSE, code=1).stderr
     description = model / "evalkit-model.json"
-    description.write_text(json.dumps(json.loads(description.read_text()) | {"format": 2}))
-    assert "format version 2" in cli("tag", model, PROSE, code=1).stderr
+    description.write_text(json.dumps(json.loads(description.read_text()) | {"format": 99}))
+    assert "format version 99" in cli("tag", model, PROSE, code=1).stderr
 
 
 def test_score_ignores_missing_gold_and_names_copies(cli):
@@ -119,7 +119,7 @@ def test_score_ignores_missing_gold_and_names_copies(cli):
         [3, 67, 0],
     ]
     output = cli("score", "gold.conllu", "one.conllu", "gold.conllu").stdout
-    assert output.count("identical to the gold") == 4 and "100.00" not in output
+    assert output.count("identical to the gold") == 4 and not re.search(r"(pos|lemma) .*100.00", output)
 
 
 def test_score_aligns_other_tokens_and_refuses_another_text(cli):
@@ -133,7 +133,8 @@ def test_score_aligns_other_tokens_and_refuses_another_text(cli):
         write("gold.conllu", gold),
         write("a.conllu", conllu([("im", "_", "ADP"), ("New", "_", "X"), ("York", "_", "X"), ("!", "_", "P")])),
     )
-    assert evalkit.score("gold.conllu", "a.conllu")[["precision", "recall", "f1"]].to_numpy().tolist() == [[25, 25, 25]]
+    scores = evalkit.score("gold.conllu", "a.conllu").set_index("layer")
+    assert scores.loc["upos", ["precision", "recall", "f1"]].tolist() == [25, 25, 25]
     write("b.conllu", gold.replace("York", "Work"))
     assert (
         "gold.conllu:4 has 'York!' where b.conllu:4 has 'Work!'"

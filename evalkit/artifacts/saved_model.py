@@ -22,6 +22,7 @@ from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError, as_damage, blaming
 from evalkit.support.versions import FORMAT, read_versioned
 from evalkit.training import registry
+from evalkit.training.analyses import Analyses, load_analyses
 from evalkit.training.store import Store
 from evalkit.training.trainer import MODELS, StoreTrainer
 
@@ -38,6 +39,7 @@ class _Description(BaseModel):
     fields: list[Literal["lemma", "upos", "xpos", "feats"]] | None = None
     forms: list[str]
     tokenizer: str | None = None
+    analyses: str | None = None
 
 
 class Annotation(NamedTuple):
@@ -62,7 +64,8 @@ class SavedModel:
     forms: Sequence[str]
     """The forms of the training data."""
     tokenizer_key: str | None
-    """A model of format 1 has none."""
+    analyses_key: str | None
+    """A model of format 1 has neither."""
     is_trusted: bool = False
 
     @classmethod
@@ -84,6 +87,7 @@ class SavedModel:
             fields,
             described.forms,
             described.tokenizer,
+            described.analyses,
             trust,
         )
 
@@ -95,9 +99,8 @@ class SavedModel:
         for key in parts:
             store.obtain(MODELS, key, partial(shutil.copytree, trainer.store.path(MODELS, key), dirs_exist_ok=True))
         described = {"system": self.system, "pos": self.pos, "keys": self.keys, "fields": self.fields}
-        write_description(
-            json.dumps({"format": FORMAT, **described, "tokenizer": self.tokenizer_key, "forms": self.forms})
-        )
+        extras = {"tokenizer": self.tokenizer_key, "analyses": self.analyses_key, "forms": self.forms}
+        write_description(json.dumps({"format": FORMAT, **described, **extras}))
         store.keep_only(MODELS, parts)
 
     @property
@@ -113,6 +116,11 @@ class SavedModel:
         if self.tokenizer_key:
             return load_tokenizer(self.tokenizer_key, self._trainer)
         return Tokenizer.default(self.forms)
+
+    @property
+    def analyses(self) -> Analyses | None:
+        """Those of its training data."""
+        return load_analyses(self.analyses_key, self._trainer) if self.analyses_key else None
 
     @cached_property
     def knows(self) -> Callable[[Corpus], Array]:
@@ -168,7 +176,7 @@ class SavedModel:
 
     @property
     def _all_keys(self) -> list[str]:
-        return [*self.keys.values(), *filter(None, [self.tokenizer_key])]
+        return [*self.keys.values(), *filter(None, [self.tokenizer_key, self.analyses_key])]
 
     @cached_property
     def _trainer(self) -> StoreTrainer:

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import sys
+from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -46,6 +47,7 @@ def train(system: str, **settings: Any) -> None:
     default="-",
     help="A file, or a folder for a folder. [default: stdout]",
 )
+@click.option("--keep", is_flag=True, help="Fill only what is not annotated yet, in agreement with what is.")
 @click.option("--confidence", is_flag=True, help="Write each word's confidence into MISC.")
 @click.option("--review", metavar="FILE", help="List the sentences in a CSV file, the least certain first.")
 @click.option("--jobs", type=click.IntRange(1), default=1, help="Workers, which share one model in memory.")
@@ -75,10 +77,22 @@ def tag(model: str, path: str, output: str, **settings: Any) -> None:
         say(note, stderr=True)
     oov = f"{tagged.oov_words / max(tagged.words, 1):.1%}"
     say(f"Tagged {counted(tagged.words, 'word')} with {', '.join(tagged.predicted)}. OOV rate: {oov}.", stderr=True)
+    if tagged.replaced:
+        replaced = counted(tagged.replaced.total(), "annotation")
+        say(f"Replaced {replaced} of the input ({_by_field(tagged.replaced)}). --keep leaves them.", stderr=True)
+    if tagged.kept:
+        say(f"Kept {counted(tagged.kept.total(), 'annotation')} ({_by_field(tagged.kept)}).", stderr=True)
+    if tagged.left_empty:
+        words = counted(tagged.left_empty, "word")
+        say(f"Left incomplete: {words}, for whose annotation the model knows nothing that agrees.", stderr=True)
     if tagged.left_alone:
         say(f"Left alone: {', '.join(tagged.left_alone)}.", stderr=True)
     for word_class, count in tagged.unseen.items():
         say(f"The model never saw {word_class} ({counted(count, 'word')} here): expect those to be wrong.", stderr=True)
+
+
+def _by_field(counts: Counter[str]) -> str:
+    return ", ".join(f"{name}: {count:,}" for name, count in sorted(counts.items()))
 
 
 @click.command()

@@ -10,7 +10,6 @@ from evalkit.adapters.ensemble.development import DevelopmentSplit
 from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.artifacts.manifest import BestModel, Calibration, Outcome, Result, Trial
 from evalkit.contract import Adapter, Task
-from evalkit.corpora.both_columns import with_xpos, without_features
 from evalkit.corpora.corpus import Corpus
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan
@@ -92,7 +91,7 @@ class Jobs:
         if task == Task.POS and evaluation.adds_xpos and adapter.can(Task.JOINT):
             has_learned_xpos = adapter.capabilities.multitask and train is not fold.train
             if not has_learned_xpos:
-                train = with_xpos(without_features(fold.train), evaluation.training_xpos(fold))
+                train = evaluation.pos_with_xpos()
             task = Task.JOINT
         result = Result(system=winner.system, task=task, evaluation=index, fold=1)
         label, texts = f"calibrating {winner.system}", filter(None, [text])

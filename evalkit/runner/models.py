@@ -21,6 +21,7 @@ from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError
 from evalkit.support.ledger import WrittenFile
 from evalkit.support.output import OutputFolder
+from evalkit.training.analyses import keep_analyses
 from evalkit.training.store import Store
 from evalkit.training.tokenizers import fit_tokenizer, load_tokenizer
 from evalkit.training.trainer import MODELS, StoreTrainer
@@ -113,14 +114,18 @@ class RunModels:
         fields = fields_of([task.layer for task in parts], plan.pos)
         if results[0].task == Task.JOINT and evaluations[0].adds_xpos:
             fields.insert(1, "xpos")
+        corpus = evaluations[0].training_parts[0]
+        if "xpos" in fields and plan.pos == "upos" and corpus is evaluations[0].folds[0].train:
+            corpus = evaluations[0].pos_with_xpos()
         model = SavedModel(
             self.files.path / "models" / name,
             ",".join(dict.fromkeys(result.system for result in results)),
             plan.pos,
             {result.task: result.model for result in results},
             fields,
-            evaluations[0].folds[0].train.forms.vocabulary,
+            corpus.forms.vocabulary,
             self._tokenizer(results[0].evaluation),
+            keep_analyses(corpus, plan.pos, self.trainer),
         )
         model.save(self.trainer, partial(self.files.write, _description(name)))
         if len({(one.training_data.name, one.map_name) for one in evaluations}) > 1:

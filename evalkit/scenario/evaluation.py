@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from evalkit.contract import Adapter, Task
-from evalkit.corpora.both_columns import with_xpos, without_xpos
+from evalkit.corpora.both_columns import with_xpos, without_features, without_xpos
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.maps import TagMap
 from evalkit.corpora.reading import Reading
@@ -106,6 +106,10 @@ class Evaluation:
             with_xpos(fold.train, self.training_xpos(fold)) if carries_xpos and "joint" in fold.train else fold.train
             for fold in self.folds
         ]
+
+    def pos_with_xpos(self) -> Corpus:
+        """The first fold's training part, with joint tags that are only its two POS tags."""
+        return with_xpos(without_features(self.folds[0].train), self.training_xpos(self.folds[0]))
 
     def as_scored(self, layer: str, column: Column) -> Column:
         """Gold or predicted values, after the scoring maps, and without an XPOS and the categories left out."""

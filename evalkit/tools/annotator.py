@@ -4,19 +4,24 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from evalkit.artifacts.saved_model import Annotation, SavedModel
-from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.corpus import MISSING, Corpus
 from evalkit.corpora.formats import Source
-from evalkit.corpora.formats.base import Annotated
-from evalkit.corpora.reading import corpus_of
+from evalkit.corpora.formats.base import Annotated, Fields
+from evalkit.corpora.reading import reading_of
 from evalkit.corpora.schemes import unseen_classes
 from evalkit.corpora.sentence import FIELDS, Sentence
+from evalkit.corpora.tags import NO_FEATURES
+from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError
+from evalkit.tools.completion import Completer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,6 +39,14 @@ class ReviewRow(NamedTuple):
     least_certain: str
     sentence: str
 
+    @classmethod
+    def of(cls, sentence: Sentence, file: str, confidence: Array) -> "ReviewRow":
+        """`confidence` is each word's, that all its layers are right."""
+        forms, errors = [word[0] for word in sentence.words], float((1 - confidence).sum())
+        return cls(
+            file, sentence.lines[0], float(confidence.mean()), errors, forms[confidence.argmin()], " ".join(forms)
+        )
+
 
 @dataclass
 class Tagged:
@@ -46,8 +59,14 @@ class Tagged:
     oov_words: int = 0
     unseen: Counter[str] = field(default_factory=Counter)
     """Words of classes that the training data did not have."""
+    replaced: Counter[str] = field(default_factory=Counter)
+    """By field, the input's annotations that got another value."""
+    kept: Counter[str] = field(default_factory=Counter)
+    """With `keep`: by field, the input's annotations."""
+    left_empty: int = 0
+    """With `keep`: the words for which nothing was found that agrees with their annotation."""
     notes: list[str] = field(default_factory=list)
-    """The files that were passed over."""
+    """The files that were passed over, and how others were read."""
     review_rows: list[ReviewRow] = field(default_factory=list)
 
     @property
@@ -62,13 +81,47 @@ class Tagged:
         return [name for name in FIELDS[1:] if name not in self.predicted]
 
 
+class _Chunk(NamedTuple):
+    """Sentences that are annotated together."""
+
+    sentences: list[Sentence]
+    given: Corpus
+    """Their words, with the annotation that the file has."""
+
+    @classmethod
+    def of(cls, source: Source, sentences: list[Sentence]) -> "_Chunk":
+        has_words = any(sentence.words for sentence in sentences)
+        return cls(sentences, reading_of([source], [sentences]).corpus if has_words else Corpus.of([]))
+
+    def annotation_by_word(self, completer: Completer) -> Iterator[dict[str, str]]:
+        """The fields that each word has.
+
+        Features that are `_` may be empty or none. They are none in a finished sentence, if the POS can lack features.
+        """
+        columns = {name: self.given[name].strings() for name in FIELDS[1:] if name in self.given}
+        rows = ({name: values[word] for name, values in columns.items()} for word in range(len(self.given)))
+        for sentence in self.sentences:
+            words = [{"feats": NO_FEATURES} | row for row in islice(rows, len(sentence.words))]
+            has_features = any(word["feats"] not in (NO_FEATURES, MISSING) for word in words)
+            is_tagged = all(word.get("upos") or word.get("xpos") for word in words)
+            for word, (*_, cell) in zip(words, sentence.words, strict=True):
+                given = {name: value for name, value in word.items() if value != MISSING}
+                is_finished = has_features and is_tagged and word.get("lemma") != MISSING
+                if cell.strip() in ("", "_") and not (is_finished and completer.can_lack_features(given)):
+                    del given["feats"]
+                yield given
+
+
 class Annotator:
     """Annotates the sources below one path, and counts what it meets."""
 
-    def __init__(self, model: SavedModel, path: Path, jobs: int, *, writes_confidence: bool, reviews: bool) -> None:
+    def __init__(
+        self, model: SavedModel, path: Path, jobs: int, *, writes_confidence: bool, reviews: bool, keeps: bool
+    ) -> None:
         if (writes_confidence or reviews) and not model.is_calibrated:
             raise InputError(f"{model.folder} has no calibrated confidence. Train it again, or let its run finish.")
         self.jobs, self.writes_confidence, self.reviews = jobs, writes_confidence, reviews
+        self._completer = Completer(model.analyses) if keeps else None
         self.model, self.known = model, frozenset(model.forms)
         self.tagged, self._root = Tagged(list(model.fields)), path if path.is_dir() else path.parent
 
@@ -83,62 +136,88 @@ class Annotator:
         self.tagged.files.append((source.path, source.format.name))
         sentences = (
             annotated
-            for chunk, annotation in self._annotated(_chunks(source.sentences()))
-            for annotated in zip(chunk, self._by_sentence(chunk, annotation, source.path), strict=True)
+            for chunk, annotation in self._annotated(_chunks(source))
+            for annotated in zip(chunk.sentences, self._by_sentence(chunk, annotation, source.path), strict=True)
         )
         return Annotated(source.path, source.encoding, source.format, self.fields, sentences)
 
-    def _annotated(self, chunks: Iterable[list[Sentence]]) -> Iterator[tuple[list[Sentence], Annotation]]:
+    def _annotated(self, chunks: Iterable[_Chunk]) -> Iterator[tuple[_Chunk, Annotation]]:
         """In their order. The workers are threads, which share the model: its kernels release the GIL."""
 
-        def annotate(chunk: list[Sentence], text: Corpus) -> tuple[list[Sentence], Annotation]:
-            return chunk, self.model.annotate(text) if len(text) else Annotation({}, {})
+        def annotate(chunk: _Chunk) -> tuple[_Chunk, Annotation]:
+            return chunk, self.model.annotate(chunk.given.only()) if len(chunk.given) else Annotation({}, {})
 
-        ahead: deque[Future[tuple[list[Sentence], Annotation]]] = deque()
+        ahead: deque[Future[tuple[_Chunk, Annotation]]] = deque()
         with ThreadPoolExecutor(self.jobs) as pool:
             for number, chunk in enumerate(chunks):
-                text = corpus_of(chunk).only()
-                self.tagged.words += len(text)
-                self.tagged.oov_words += int(np.count_nonzero(~self.model.knows(text))) if len(text) else 0
-                self.tagged.unseen += unseen_classes(self.known, text.forms)
+                if len(text := chunk.given):
+                    self.tagged.words += len(text)
+                    self.tagged.oov_words += int(np.count_nonzero(~self.model.knows(text)))
+                    self.tagged.unseen += unseen_classes(self.known, text.forms)
                 if self.jobs == 1 or number == 0:  # the first chunk loads what the others share
-                    yield annotate(chunk, text)
+                    yield annotate(chunk)
                     continue
-                ahead.append(pool.submit(annotate, chunk, text))
+                ahead.append(pool.submit(annotate, chunk))
                 if len(ahead) > self.jobs:
                     yield ahead.popleft().result()
             while ahead:
                 yield ahead.popleft().result()
 
-    def _by_sentence(self, chunk: list[Sentence], annotation: Annotation, path: Path) -> Iterator[dict[str, Any]]:
-        fields, start = {name: column.strings() for name, column in annotation.fields.items()}, 0
+    def _by_sentence(self, chunk: _Chunk, annotation: Annotation, path: Path) -> Iterator[Fields]:
+        fields: dict[str, list[Any]] = {name: column.strings() for name, column in annotation.fields.items()}
+        confidence = annotation.confidence
+        if self._completer:
+            confidence = self._complete(self._completer, chunk, fields, confidence)
+        else:
+            self._count_replaced(chunk.given, annotation)
         if self.writes_confidence and fields:
-            pattern = "|".join(f"{name.capitalize()}Confidence={{:.3f}}" for name in annotation.confidence)
-            fields["misc"] = list(map(pattern.format, *(values.tolist() for values in annotation.confidence.values())))
-        all_right = np.prod(list(annotation.confidence.values()), 0)
-        for sentence in chunk:
+            pattern = "|".join(f"{name.capitalize()}Confidence={{:.3f}}" for name in confidence)
+            fields["misc"] = list(map(pattern.format, *(values.tolist() for values in confidence.values())))
+        all_right, start = np.prod(list(confidence.values()), 0), 0
+        for sentence in chunk.sentences:
             words = slice(start, start := start + len(sentence.words))
             if self.reviews and sentence.words:
-                confidence, forms = all_right[words], [word[0] for word in sentence.words]
-                file, errors = str(path.relative_to(self._root)), float((1 - confidence).sum())
-                row = ReviewRow(
-                    file,
-                    sentence.lines[0],
-                    float(confidence.mean()),
-                    errors,
-                    forms[confidence.argmin()],
-                    " ".join(forms),
+                self.tagged.review_rows.append(
+                    ReviewRow.of(sentence, str(path.relative_to(self._root)), all_right[words])
                 )
-                self.tagged.review_rows.append(row)
             yield {name: values[words] for name, values in fields.items()}
 
+    def _count_replaced(self, given: Corpus, annotation: Annotation) -> None:
+        for name in annotation.fields.keys() & given.columns.keys():
+            has_value = given[name].where(lambda value: value not in (MISSING, NO_FEATURES))
+            differs = has_value & ~given[name].equals(annotation.fields[name])
+            self.tagged.replaced += Counter({name: int(np.count_nonzero(differs))})
 
-def _chunks(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-    chunk, size = [], 0
-    for sentence in sentences:
-        chunk.append(sentence)
+    def _complete(
+        self, completer: Completer, chunk: _Chunk, fields: dict[str, list[Any]], confidence: dict[str, Array]
+    ) -> dict[str, Array]:
+        """Change `fields` so that they add to what the words have, and return the confidence in the result."""
+        confidence = {layer: values.copy() for layer, values in confidence.items()}
+        forms, complete = (
+            chunk.given.forms.strings(),
+            cache(lambda form, given, predicted: completer.complete(form, dict(given), dict(predicted))),
+        )
+        for word, given in enumerate(chunk.annotation_by_word(completer)):
+            if not given:
+                continue
+            predicted = tuple((name, values[word]) for name, values in fields.items())
+            added, probabilities = complete(forms[word], tuple(given.items()), predicted)
+            for name, values in fields.items():
+                values[word] = added.get(name)
+            self.tagged.kept.update(given.keys() & fields.keys())
+            self.tagged.left_empty += bool(fields.keys() - given.keys() - added.keys())
+            for layer, column in confidence.items():
+                own = {"lemma"} if layer == "lemma" else fields.keys() - {"lemma"}
+                column[word] = 1 if own <= given.keys() else probabilities.get(layer, column[word])
+        return confidence
+
+
+def _chunks(source: Source) -> Iterator[_Chunk]:
+    sentences, size = [], 0
+    for sentence in source.sentences():
+        sentences.append(sentence)
         if (size := size + max(len(sentence.words), len(sentence.source))) >= _CHUNK:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+            yield _Chunk.of(source, sentences)
+            sentences, size = [], 0
+    if sentences:
+        yield _Chunk.of(source, sentences)

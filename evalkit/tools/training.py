@@ -11,6 +11,7 @@ from evalkit.scenario.training_plan import TrainingPlan
 from evalkit.support.errors import InputError, blaming
 from evalkit.support.output import Output
 from evalkit.support.wording import counted
+from evalkit.training.analyses import keep_analyses
 from evalkit.training.store import Store
 from evalkit.training.tokenizers import fit_tokenizer
 from evalkit.training.trainer import StoreTrainer
@@ -37,6 +38,7 @@ def train(plan: TrainingPlan, seed: int, out: Path, calibrate: bool, progress: C
             file.write_text(description, encoding="utf-8")
 
     name, tokenizer = ",".join(dict.fromkeys(plan.names.values())), fit_tokenizer(plan.data.reading(), trainer)
-    model = SavedModel(out, name, plan.pos, keys, plan.fields, corpus.forms.vocabulary, tokenizer, is_trusted=True)
+    forms, analyses = corpus.forms.vocabulary, keep_analyses(corpus, plan.pos, trainer)
+    model = SavedModel(out, name, plan.pos, keys, plan.fields, forms, tokenizer, analyses, is_trusted=True)
     model.save(trainer, write)
     return model

@@ -1,0 +1,45 @@
+"""The distinct analyses of the training data. A model keeps them, to complete words that are partly annotated."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from evalkit.contract import Trainer
+from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.layers import to_fields
+from evalkit.support import serialization
+from evalkit.support.arrays import Array
+
+
+@dataclass(frozen=True)
+class Analyses:
+    """A row for each combination of form, lemma, tags and features that occurs."""
+
+    columns: dict[str, Column]
+    """By field."""
+    counts: Array
+
+    @classmethod
+    def of(cls, corpus: Corpus, pos: str) -> "Analyses":
+        """From a corpus's layers. `pos` names the column of its POS tags."""
+        columns = {"form": corpus.forms, **to_fields(corpus.columns, pos)}
+        if "pos" in corpus:  # a word without features still has its POS
+            columns[pos] = corpus["pos"]
+        rows = np.zeros(len(corpus), np.int64)
+        for column in columns.values():
+            combined = rows * len(column.vocabulary) + column.codes
+            _, words, rows, counts = np.unique(combined, return_index=True, return_inverse=True, return_counts=True)
+        return cls({name: column.take(words) for name, column in columns.items()}, counts.astype(np.int32))
+
+
+def keep_analyses(corpus: Corpus, pos: str, trainer: Trainer) -> str:
+    """Put a corpus's analyses into the store, and return their key."""
+    return trainer.keep(
+        ["analyses", corpus.digest, pos], lambda folder: serialization.save(Analyses.of(corpus, pos), folder)
+    )
+
+
+def load_analyses(key: str, trainer: Trainer) -> Analyses:
+    """The analyses that `keep_analyses` gave this key."""
+    return trainer.kept(key, partial(serialization.load, Analyses))
