@@ -14,7 +14,7 @@ _PREFIX = "~XPOS="  # no corpus names a category so
 
 def with_xpos(corpus: Corpus, xpos: Column) -> Corpus:
     """The corpus with each word's XPOS in its joint tag."""
-    return corpus.with_columns(joint=corpus["joint"].zip(_filled(xpos, corpus["joint"]), _carrying))
+    return corpus.with_columns(joint=corpus["joint"].zip(_filled(xpos, corpus), carrying))
 
 
 def without_features(corpus: Corpus) -> Corpus:
@@ -34,7 +34,8 @@ def xpos_of(tag: str) -> str:
     return unquote(tag.partition(_PREFIX)[2].partition("|")[0]) or "_"
 
 
-def _carrying(tag: str, xpos: str) -> str:
+def carrying(tag: str, xpos: str) -> str:
+    """A joint tag that also carries this XPOS."""
     if MISSING in (tag, xpos):
         return tag
     return joint_tag(pos_of(tag), join_features([*split_features(features_of(tag)), _PREFIX + quote(xpos, safe="$()")]))
@@ -47,12 +48,21 @@ def _plain(tag: str) -> str:
     return joint_tag(pos_of(tag), "|".join(features) or NO_FEATURES)
 
 
-def _filled(xpos: Column, tags: Column) -> Column:
-    """A word without an XPOS gets the usual one of its tag. Else "not done yet" would be learned as a tag."""
+def _filled(xpos: Column, corpus: Corpus) -> Column:
+    """A word without an XPOS gets the usual one of the words most like it. Else "not done yet" would be learned as a
+    tag."""
     if xpos.annotated.all():
         return xpos
-    pairs, counts = np.unique(np.column_stack([tags.codes, xpos.codes])[xpos.annotated], axis=0, return_counts=True)
-    usual = np.full(len(tags.vocabulary), xpos.vocabulary.index(MISSING))
-    for tag, code in pairs[np.argsort(counts, kind="stable")].tolist():
-        usual[tag] = code
-    return Column.coded(np.where(xpos.annotated, xpos.codes, usual[tags.codes]), xpos.vocabulary)
+    forms, tags, codes = corpus.forms.map(str.lower), corpus["joint"], xpos.codes
+    classes, suffixes = tags.map(pos_of), forms.map(lambda form: form[-2:])
+    missing = xpos.vocabulary.index(MISSING)
+    for tag, spelling in ((tags, forms), (classes, forms), (tags, suffixes), (tags, tags), (classes, classes)):
+        groups = np.unique(tag.codes.astype(np.int64) * len(spelling.vocabulary) + spelling.codes, return_inverse=True)[
+            1
+        ]
+        pairs, counts = np.unique((groups * len(xpos.vocabulary) + xpos.codes)[xpos.annotated], return_counts=True)
+        usual = np.full(groups.max() + 1, missing)
+        for pair in pairs[np.argsort(counts, kind="stable")].tolist():  # the most frequent comes last, and stays
+            usual[pair // len(xpos.vocabulary)] = pair % len(xpos.vocabulary)
+        codes = np.where(codes == missing, usual[groups], codes)
+    return Column.coded(codes, xpos.vocabulary)

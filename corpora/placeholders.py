@@ -9,6 +9,7 @@ import numpy as np
 
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.reading import Reading
+from evalkit.corpora.shapes import is_punctuation
 from evalkit.corpora.tags import NO_FEATURES
 from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.errors import InputError
@@ -124,6 +125,7 @@ def _placeholders(corpus: Corpus, field: str) -> Iterator[Finding]:
             _is_mark_for_lemmas(value, its_forms, share)
             if field == "lemma"
             else _is_mark_for_tags(value, values, share)
+            or (share > _SUSPECT and _is_default_upos(corpus, field, value))
         ):
             message = (
                 f"the {field} {value} stands for {len(its_forms):,} unrelated forms ({share:.1%} of them), so it is "
@@ -140,6 +142,14 @@ def _is_mark_for_lemmas(lemma: str, forms: list[str], share: float) -> bool:
     # The forms of a real lemma, even of *to be*, start with few different letters.
     are_unrelated = not lemma.isalpha() or len({form[0].lower() for form in forms}) > _FEWEST_FORMS
     return are_unrelated and (share > _SUSPECT or bool(_MARK.fullmatch(lemma)))
+
+
+def _is_default_upos(corpus: Corpus, field: str, tag: str) -> bool:
+    """Editors fill in X. As a real tag it is for foreign words, and the marks between those are PUNCT."""
+    if (field, tag) != ("upos", "X"):
+        return False
+    has_tag, is_mark = corpus[field].where(tag.__eq__), corpus.forms.where(is_punctuation)
+    return bool(is_mark.any() and 2 * has_tag[is_mark].mean() > has_tag.mean() and "PUNCT" in corpus[field].vocabulary)
 
 
 def _is_mark_for_tags(tag: str, tags: Column, share: float) -> bool:

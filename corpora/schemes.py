@@ -13,10 +13,11 @@ from evalkit.support.wording import counted, tally
 
 _COMMON_CATEGORY, _COMMON_CLASS = 0.005, 0.02  # shares of the words
 _ENOUGH_EVIDENCE = 3  # occurrences that would have been expected on the side that has none
+PUNCTUATION, CAPITALISED = "punctuation", "capitalised words"
 _CLASSES: dict[str, Callable[[str], bool]] = {
-    "punctuation": is_punctuation,
+    PUNCTUATION: is_punctuation,
     "numbers in digits": lambda form: form[0].isdigit(),
-    "capitalised words": lambda form: form[0].isupper(),
+    CAPITALISED: lambda form: form[0].isupper(),
 }
 
 

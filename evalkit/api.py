@@ -6,6 +6,7 @@ raises `InputError`. With `force`, a call replaces files that evalkit did not wr
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -171,6 +172,8 @@ def tag(
     given = parse_settings(TagSettings, settings)
     plugins, found = [Path(file) for file in given["plugins"]], locate(path)
     options = with_saved_options(found, read_options(given, [path]))
+    if isinstance(output, str) and output.endswith(("/", os.sep)) and not Path(output).exists():
+        Path(output).mkdir(parents=True)
     opened = SavedModel.open(model, trust=trust, plugins=plugins)
     return tagging.tag(
         Annotator(opened, found, jobs, writes_confidence=confidence, reviews=bool(review), keeps=keep),
@@ -200,12 +203,16 @@ def score(
     """Score the output of any tool. Return a row for each predicted file or folder and each layer."""
     import pandas as pd
 
+    from evalkit.corpora import placeholders
     from evalkit.corpora.gold import read_gold, read_predicted
     from evalkit.tools import scorer
 
     given = parse_settings(ScoreSettings, settings)
     options = read_options(given, [gold, *predicted, *given["train"]])
     truth = _announced("gold", read_gold(list_gold(gold, options, "test")), progress)
+    for finding in placeholders.findings(truth.corpus):
+        if not finding.spoils:
+            progress(f"{truth.location(finding.word)}: {finding.message}")
     train = None
     if given["train"]:
         listing = Listing.join(list_gold(path, options, "train") for path in given["train"])

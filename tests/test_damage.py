@@ -42,7 +42,7 @@ def test_a_model_whose_member_was_lost_from_the_store_is_made_whole():
 def test_any_damage_to_a_model_or_a_run_gives_one_error(cli, how):
     run(train=NEWS, test=PROSE, tasks="pos")
     for command, files in (
-        (["tag", "copy/models/pos", PROSE], Path("out/models").glob("*/parts/*/[rs]*")),
+        (["tag", "copy/models/pos", PROSE], Path("out/models/pos").glob("parts/*/[rs]*")),
         (["report", "copy"], Path("out/data").glob("*/*/state*")),
     ):
         for file in sorted(files)[::3]:

@@ -328,7 +328,8 @@ cells = st.text(st.characters(codec="utf-8", exclude_characters="\t\n\r\0"), min
 )
 def test_what_is_written_is_read_back_and_merging_nothing_changes_nothing(sentences, conll):
     layers = [dict(zip(("form", "lemma", "xpos"), map(list, zip(*s, strict=True)), strict=True)) for s in sentences]
-    text = "".join(map(conll.write, layers))
+    gaps = "{}\t{}\t{}\t_\t{}" + "\t_" * (conll.fewest - 5) + "\n"
+    text = "".join("".join(gaps.format(n, *word) for n, word in enumerate(words, 1)) + "\n" for words in sentences)
     path = write("a.conll", text)
     assert contents(load(path, format="conllu" if conll is CONLLU else "conll09")) == {
         name: [s[name] for s in layers] for name in layers[0]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import tomli_w
-from helpers import NEWS, PROSE, TINY_NETWORK, demo, load, notes, plan, run, with_column, write
+from helpers import NEWS, PROSE, TINY_NETWORK, demo, documents, load, notes, plan, run, with_column, write
 
 import evalkit
 from evalkit.corpora.both_columns import with_xpos, without_xpos, xpos_of
@@ -133,3 +133,24 @@ def test_the_tokenizer_learns_from_exactly_the_training_part():
     for fold in evaluation.folds:
         sentences = [sentence for _, sentence in evaluation.training_reading(fold).sentences_in_files()]
         assert [[word[0] for word in sentence.words] for sentence in sentences] == fold.train.sentences()
+
+
+def test_a_gap_in_the_xpos_takes_that_of_the_same_form():
+    corpus = Corpus.of([list(",...,")], joint=[["PUNCT\t_"] * 5])
+    joint = with_xpos(corpus, Column.of(["$,", "$.", "$.", "", ""]))["joint"]
+    assert joint.map(xpos_of).strings() == ["$,", "$.", "$.", "$.", "$,"]
+
+
+@pytest.mark.parametrize("system", ["tnt", "vote"])
+def test_words_without_features_still_teach_the_pos(system):
+    first, *rest = documents()
+    corpus = write("c.conllu", first + with_column("".join(rest), "feats", "_"))
+    text, finished = demo("prose").sentences(), load(write("first.conllu", first))
+    words = evalkit.train(system, train=corpus, out="m").tag(text)
+    only_pos = evalkit.train(system, train=corpus, tasks="pos", out="pos").tag(text)
+    assert (words["xpos"] == only_pos["xpos"]).mean() > (0.999 if system == "tnt" else 0.95)
+    pairs = set(zip(finished["upos"].strings(), finished["feats"].strings(), strict=True))
+    assert all(pair in pairs or pair[1] == "_" for pair in zip(words["upos"], words["feats"], strict=True))
+    assert (words["feats"] != "_").mean() > 0.4
+    figures = run(train=corpus, test=PROSE, systems=system, tasks="joint").best_model.set_index("layer")["gold_tokens"]
+    assert figures["xpos"] == pytest.approx(100 * (words["xpos"] == load(PROSE)["xpos"].strings()).mean())

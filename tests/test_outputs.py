@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import stat
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -130,3 +132,18 @@ def test_an_interrupted_second_run_leaves_nothing_of_the_first(monkeypatch):
         evalkit.run(corpus=PROSE, systems="tnt", folds=1, out="out", jobs=1)
     assert [str(file) for file in snapshot("out") if file.parts[1] != "data"] == ["out/scenario.toml"]
     assert evalkit.Run("out").waiting
+
+
+def test_a_name_that_ends_in_a_slash_is_a_folder(cli):
+    cli("train", "lookup", "--train", NEWS, "--out", "m")
+    for name in ("a", "b"):
+        cli("tag", "m", write(f"{name}.txt", "Die Stadt baut."), "-o", "tagged/")
+    assert sorted(path.name for path in Path("tagged").iterdir()) == ["a.conllu", "b.conllu"]
+
+
+def test_the_output_does_not_replace_the_file_on_stdin(cli):
+    cli("train", "lookup", "--train", NEWS, "--out", "m")
+    with write("only.conllu", NEWS.read_bytes()).open("rb") as stdin:
+        command = [sys.executable, "-m", "evalkit", "tag", "m", "-o", "only.conllu"]
+        result = subprocess.run(command, stdin=stdin, capture_output=True, text=True, check=False)
+    assert "would replace the input" in result.stderr and Path("only.conllu").read_bytes() == NEWS.read_bytes()

@@ -188,10 +188,10 @@ def test_the_key_follows_content_options_and_seed_but_not_paths(trainer):
 
 def test_a_composite_pays_for_members_that_came_from_the_store(trainer):
     members = tuple(map(registry.build, ("tnt", "lookup")))
-    costs = [
-        sum(trainer.record(trainer.fit(one, "pos", demo())).costs.train.values()) for one in (*members, Vote(members))
-    ]
-    assert costs[2] >= costs[0] + costs[1] > 0
+    tnt, lookup, vote = (
+        trainer.record(trainer.fit(one, "pos", demo())).costs.train for one in (*members, Vote(members))
+    )
+    assert (tnt | lookup).items() < vote.items() and min(vote.values()) > 0
 
 
 def test_files_that_evalkit_did_not_write_are_never_replaced():

@@ -69,7 +69,7 @@ def test_a_run_of_the_first_release_can_be_repeated_into_and_keeps_its_held_out_
     Path("run/data/run.json").write_text(json.dumps(manifest))
     assert set(comparisons_of(evalkit.Run("run"))[0].document_of) == {0, 1}
     run(corpus=NEWS, out="run", tasks="pos")
-    assert [path.name for path in Path("run/models").iterdir()] == ["pos"]
+    assert sorted(path.name for path in Path("run/models").iterdir()) == ["best", "pos"]
 
 
 def test_a_newer_format_is_refused(expected):

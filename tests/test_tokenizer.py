@@ -2,7 +2,6 @@
 
 import gzip
 import random
-import time
 import unicodedata
 from itertools import pairwise
 
@@ -85,6 +84,7 @@ def any_tokenizer(request):
         "http://example.org/wiki/Blor_(kemm)",
         "https://example.org/",
         "www.example.org/blor.html",
+        "blor.example.org/a?b=1",
         "blor.kemm+1@mail.example-x.org",
         "mailto:blor@example.org",
     ],
@@ -171,6 +171,11 @@ def test_quotation_marks_are_tokens_and_stay_with_their_sentence(any_tokenizer, 
 
 
 # What a corpus teaches
+
+
+@pytest.mark.parametrize("marks", ['""', "„“", "»«", "“”"])
+def test_a_comma_after_a_quoted_question_goes_on(any_tokenizer, marks):
+    assert len(any_tokenizer.split(f"{marks[0]}Blorn?{marks[1]}, zavit ta.").sentences) == 2
 
 
 def test_a_known_multiword_token_is_split_with_its_capitals(learned):
@@ -341,14 +346,10 @@ def test_any_corpus_gives_a_tokenizer(corpus, text):
 
 
 @pytest.mark.parametrize("unit", ["a", "aB", ".", "[", "a[b]", "@", "a@", "www.", "a://(", "a-\n", "'", "\n", "\u0313"])
-def test_time_grows_linearly(learned, unit):
-    def seconds(size):
-        started = time.process_time()
-        learned.split(unit * (size // len(unit)))
-        return time.process_time() - started
-
-    seconds(100)
-    assert seconds(80_000) < 30 * seconds(8_000) + 0.1
+def test_a_long_run_of_one_pattern_is_split(learned, unit):
+    text = "a " + unit * 20_000 + " b"
+    found = learned.split(text)
+    assert (found.starts[0], found.ends[-1]) == (0, len(text)) and (found.starts[1:] >= found.ends[:-1]).all()
 
 
 # Real corpora

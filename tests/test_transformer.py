@@ -70,7 +70,10 @@ def test_each_sentence_is_encoded_once_for_all_folds_and_tasks(tiny, trainer, en
     for fold, task in [(np.arange(40), "pos"), (np.arange(20, 60), "lemma")]:
         key = trainer.fit(Transformer(encoder=tiny, separate=True, **NETWORK), task, corpus.take(fold))
         trainer.predict(key, task, corpus)
-    assert sorted(encoded) == sorted(map(list, set(map(tuple, corpus.sentences()))))
+    # A fold's model may see a new sentence respelled, and that is another sentence to the encoder.
+    assert len(encoded) == len(set(map(tuple, encoded))) and set(map(tuple, corpus.sentences())) <= set(
+        map(tuple, encoded)
+    )
 
 
 @pytest.mark.parametrize(

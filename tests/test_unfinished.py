@@ -190,3 +190,18 @@ def test_withheld_text_is_left_out_or_refused():
 def test_check_points_out_xml_entities():
     problems = evalkit.check(write("a.conllu", conllu([("a", "a", "X"), ("&lt;b&gt;", "b", "X")]))).problems
     assert problems[["line", "kind"]].to_numpy().tolist() == [[2, "XML entity"]]
+
+
+def test_files_whose_upos_is_all_x_are_a_placeholder():
+    texts = documents()
+    write_documents("c", [with_column(text, "upos", "X") if number % 2 else text for number, text in enumerate(texts)])
+    with pytest.raises(evalkit.InputError, match="--missing X"):
+        evalkit.train("lookup", train="c", out="m")
+    foreign = with_column(NEWS.read_text(), "upos", lambda cells: "X" if cells[3] == "NOUN" else cells[3])
+    assert "upos" in evalkit.train("lookup", train=write("foreign.conllu", foreign), out="m").fields
+
+
+def test_score_points_out_a_placeholder_below_the_limit(cli):
+    first, *rest = documents()
+    gold = write("gold.conllu", with_column(first, "lemma", "TODO") + "".join(rest))
+    assert "--missing TODO" in cli("score", gold, NEWS).stderr

@@ -12,6 +12,7 @@ from unicodedata import normalize
 import numpy as np
 from pydantic import BaseModel, Field
 
+from evalkit.completion.analyses import Analyses, load_analyses
 from evalkit.contract import EXPLANATION, NO_ANSWER, Task
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.folders import MODEL_DESCRIPTION
@@ -22,7 +23,6 @@ from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError, as_damage, blaming
 from evalkit.support.versions import FORMAT, read_versioned
 from evalkit.training import registry
-from evalkit.training.analyses import Analyses, load_analyses
 from evalkit.training.store import Store
 from evalkit.training.trainer import MODELS, StoreTrainer
 
@@ -122,10 +122,15 @@ class SavedModel:
         """Those of its training data."""
         return load_analyses(self.analyses_key, self._trainer) if self.analyses_key else None
 
+    @property
+    def respells(self) -> bool:
+        """Whether it sees words as its training data spells them. A model of format 1 does not."""
+        return self.tokenizer_key is not None
+
     @cached_property
     def knows(self) -> Callable[[Corpus], Array]:
-        """For each word of a text, whether training had it. A model of format 1 knows only the exact spelling."""
-        if self.tokenizer_key:
+        """For each word of a text, whether training had it."""
+        if self.respells:
             return known_words(self.forms)
         forms = frozenset(self.forms)
         return lambda text: text.forms.where(forms.__contains__)

@@ -17,6 +17,7 @@ from evalkit.cli.corpora import fetching_what_is_missing
 from evalkit.scenario.settings import ReadSettings, ScoreSettings, TagSettings, TrainSettings
 from evalkit.support.errors import InputError
 from evalkit.support.options import declared_in
+from evalkit.support.output import is_open_as
 from evalkit.support.wording import counted
 
 
@@ -60,6 +61,8 @@ def tag(model: str, path: str, output: str, **settings: Any) -> None:
 
     with TemporaryDirectory() as scratch:
         if path == "-":  # recognising a format takes a second look at its start
+            if output != "-" and Path(output).is_file() and is_open_as(Path(output), sys.stdin.buffer):
+                raise InputError(f"the output would replace the input {output}. Choose another name.")
             path = str(Path(scratch) / "stdin")
             with Path(path).open("wb") as copy:
                 shutil.copyfileobj(sys.stdin.buffer, copy)

@@ -118,7 +118,7 @@ def machine() -> dict[str, str]:
     facts = {"system": platform.platform(), "cores": str(cpu_count()), "python": platform.python_version()}
     for package in ("evalkit", "numpy", "numba", "torch"):
         try:
-            facts[package] = version(package)
+            facts[package] = version(package) or "unknown"
         except PackageNotFoundError:
             facts[package] = "not installed"
     return facts

@@ -8,11 +8,13 @@ from evalkit.adapters.composite import members_of
 from evalkit.adapters.ensemble.calibration import Calibrated
 from evalkit.adapters.ensemble.development import DevelopmentSplit
 from evalkit.adapters.ensemble.pipeline import as_trained
+from evalkit.adapters.ensemble.pos_first import lacks_many_features, pos_first, with_pos_layer
 from evalkit.artifacts.manifest import BestModel, Calibration, Outcome, Result, Trial
 from evalkit.contract import Adapter, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan
+from evalkit.scenario.pos_columns import can_carry_xpos
 from evalkit.scenario.sweeps import Sweep
 from evalkit.training.spec import TrainingSpec
 from evalkit.training.trainer import StoreTrainer
@@ -83,15 +85,20 @@ class Jobs:
         return list(jobs.values()), calibrations
 
     def for_best_model(self, task: Task, winner: BestModel, text: Corpus | None) -> tuple[Job, Result]:
-        """A task's winner as it goes into the one best model: calibrated, and with the XPOS if it can learn that. It
-        also tags `text`. Mostly this is a job of `to_calibrate`."""
+        """A task's winner as it goes into the one best model: calibrated, with the XPOS if it can learn that, and
+        with the POS of the words that have no features yet. It also tags `text`.
+
+        Mostly this is a job of `to_calibrate`."""
         adapter, index = self.plan.systems[task][winner.system], winner.evaluations[0]
         evaluation = self.plan.evaluations[index]
         fold, train = evaluation.folds[0], evaluation.training_parts[0]
-        if task == Task.POS and evaluation.adds_xpos and adapter.can(Task.JOINT):
-            has_learned_xpos = adapter.capabilities.multitask and train is not fold.train
+        if task == Task.JOINT and lacks_many_features(train):
+            xpos = evaluation.training_xpos(fold) if evaluation.adds_xpos else None
+            adapter, train = pos_first(adapter), with_pos_layer(train, xpos)
+        elif task == Task.POS and evaluation.adds_xpos and can_carry_xpos(adapter, task):
+            has_learned_xpos = adapter.capabilities.is_network and train is not fold.train
             if not has_learned_xpos:
-                train = evaluation.pos_with_xpos()
+                adapter, train = adapter.in_run(Task.JOINT, [Task.JOINT], ()), evaluation.pos_with_xpos()
             task = Task.JOINT
         result = Result(system=winner.system, task=task, evaluation=index, fold=1)
         label, texts = f"calibrating {winner.system}", filter(None, [text])

@@ -7,6 +7,7 @@ from functools import cache, partial
 from evalkit.artifacts.manifest import BestModel, Manifest, OneModel, Result
 from evalkit.artifacts.run import Run
 from evalkit.artifacts.saved_model import SavedModel
+from evalkit.completion.analyses import keep_analyses
 from evalkit.contract import TASKS, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.folders import MODEL_DESCRIPTION
@@ -21,7 +22,6 @@ from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError
 from evalkit.support.ledger import WrittenFile
 from evalkit.support.output import OutputFolder
-from evalkit.training.analyses import keep_analyses
 from evalkit.training.store import Store
 from evalkit.training.tokenizers import fit_tokenizer, load_tokenizer
 from evalkit.training.trainer import MODELS, StoreTrainer

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evalkit.adapters.ensemble.pipeline import as_trained
+from evalkit.adapters.ensemble.pos_first import lacks_many_features, pos_first, with_pos_layer
 from evalkit.contract import TASKS, Adapter, Task
 from evalkit.corpora.both_columns import with_xpos, without_features
 from evalkit.corpora.corpus import Corpus
@@ -12,7 +13,7 @@ from evalkit.corpora.layers import fields_of, with_categories
 from evalkit.scenario.datasets import CorpusLoader, Dataset, refuse_shared_files
 from evalkit.scenario.lexicon_filter import LexiconFilter
 from evalkit.scenario.plan import input_files, unused_options
-from evalkit.scenario.pos_columns import can_add_xpos, choose_pos
+from evalkit.scenario.pos_columns import can_add_xpos, can_carry_xpos, choose_pos
 from evalkit.scenario.requests import features_asked, uses_own_split
 from evalkit.scenario.schema import DEFAULT_TASKS, Scenario
 from evalkit.support.errors import InputError
@@ -81,9 +82,15 @@ def plan_training(
         )
     chosen = {task: system_for[task] for task in needed_for_tagging(tasks)}
     fields, tagging = fields_of([task.layer for task in chosen], pos), next(iter(chosen))
-    can_carry_xpos = tagging in (Task.POS, Task.JOINT) and adapters[chosen[tagging]].can(Task.JOINT)
-    if can_carry_xpos and not scenario.pos and can_add_xpos(pos, data, notes):
-        corpus = with_xpos(corpus if tagging.has_features else without_features(corpus), data.reading().corpus["xpos"])
+    adds_xpos = (
+        can_carry_xpos(adapters[chosen[tagging]], tagging) and not scenario.pos and can_add_xpos(pos, data, notes)
+    )
+    xpos = data.reading().corpus["xpos"] if adds_xpos else None
+    finds_pos_first = tagging == Task.JOINT and lacks_many_features(corpus)
+    if finds_pos_first:
+        corpus = with_pos_layer(corpus, xpos)
+    if xpos is not None:
+        corpus = with_xpos(corpus if tagging.has_features else without_features(corpus), xpos)
         chosen = {Task.JOINT if task == tagging else task: name for task, name in chosen.items()}
         fields.insert(1, "xpos")
 
@@ -91,6 +98,8 @@ def plan_training(
     notes += unused_options(scenario, list(systems.values()))
     inputs, lexicon_filter = input_files(scenario, data + development, systems.values()), LexiconFilter(corpus, [])
     systems = {task: as_trained(lexicon_filter(settled), task, corpus) for task, settled in systems.items()}
+    if finds_pos_first:
+        systems[Task.JOINT] = pos_first(systems[Task.JOINT])
     return TrainingPlan(data, pos, corpus, systems, chosen, fields, notes + lexicon_filter.notes, inputs)
 
 

@@ -55,7 +55,7 @@ class Output:
     def check_stream(self, stream: IO[bytes]) -> None:
         """Refuse a stream that the shell has connected to an input."""
         for file in self._inputs.values():
-            if _is_open_as(file, stream):
+            if is_open_as(file, stream):
                 raise InputError(f"the output would be added to the input {file}. Send it to another file.")
 
     @contextmanager
@@ -63,7 +63,7 @@ class Output:
         """Yield a temporary file, whose content goes to `path` once it is whole. A link, a pipe or a device stays
         what it is."""
         self.check(path)
-        is_stream = path.exists() and (not stat.S_ISREG(path.stat().st_mode) or _is_open_as(path, 1))
+        is_stream = path.exists() and (not stat.S_ISREG(path.stat().st_mode) or is_open_as(path, 1))
         has_hard_links = path.exists() and path.stat().st_nlink > 1
         if not is_stream and not has_hard_links:
             with replacing(path.resolve()) as file:
@@ -136,8 +136,8 @@ class OutputFolder:
         self.ledger.forget(stale)
 
 
-def _is_open_as(path: Path, stream: IO[bytes] | int) -> bool:
-    """Whether a stream or a file descriptor writes to this file."""
+def is_open_as(path: Path, stream: IO[bytes] | int) -> bool:
+    """Whether a stream or a file descriptor leads to this file."""
     try:
         status = os.fstat(stream if isinstance(stream, int) else stream.fileno())
     except (OSError, AttributeError):  # it is no file

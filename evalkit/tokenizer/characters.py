@@ -134,7 +134,7 @@ def _visible(points: Array, all_kinds: Array, value_of: Array) -> tuple[Array, A
             ends[n - 1] = offset + 1
         elif kind not in (INVISIBLE, TRAILING):
             if kind == QUOTE:  # the spaces around it say more than its shape, which differs between languages
-                precedes_word = offset + 1 < size and all_kinds[offset + 1] != SPACE
+                precedes_word = offset + 1 < size and all_kinds[offset + 1] not in (SPACE, COMMA, COLON, CLOSING)
                 opens = precedes_word if precedes_word != follows_word else points[offset] in _OPENING_QUOTES
                 kind = OPENING if opens or (follows_word and kinds[n - 1] == OPENING) else CLOSING
             values[n], kinds[n] = value_of[points[offset]], SYMBOL if kind == ACCENT else kind

@@ -20,10 +20,11 @@ Span = tuple[int, int]
 _EMPTY_LINE = re.compile(r"(?:\r\n?+|\n)[^\S\r\n]*+[\r\n]|\u2029")
 
 # A search starts from a sign that is quick to find, and reads outwards from there. `(?r)` matches backwards.
-_ADDRESS_SIGN = re.compile(r"://|@(?=\w)|www\.")
+_ADDRESS_SIGN = re.compile(r"://|@(?=\w)|www\.|\.(?:com|org|net|edu|gov|info|[a-z]{2})/(?=\w)")
 _ALPHANUMERIC = rf"[\w--[{UNSPACED_SCRIPTS}]]"
 _IN_URL = r"[^\s\p{Cc}\u200b<>\"“”„«»()\p{Han}，。]"
 _SCHEME = regex.compile(r"(?r)[A-Za-z][A-Za-z+]{0,20}")
+_HOST = regex.compile(r"(?r)[A-Za-z0-9][A-Za-z0-9.-]{1,60}")
 _PATH = regex.compile(rf"(?:{_IN_URL}++|\({_IN_URL}*+\)){{1,50}}")
 _URL_END = regex.compile(r"(?r)[\w/=#&%+~)-]")
 _MAILBOX = regex.compile(rf"(?r)(?:mailto:)?{_ALPHANUMERIC}[{_ALPHANUMERIC}.+'\-]{{0,63}}", regex.V1)
@@ -106,7 +107,7 @@ def _are_mostly_cut(spans: Sequence[Span], corpus: MarkedText) -> bool:
 
 def _addresses(text: str) -> Iterator[Span]:
     """URLs and e-mail addresses, without the punctuation after them."""
-    if "@" not in text and "://" not in text and "www." not in text:  # far quicker than the search
+    if "@" not in text and "/" not in text and "www." not in text:  # far quicker than the search
         return
     done = 0
     while sign := _ADDRESS_SIGN.search(text, done):
@@ -123,11 +124,11 @@ def _email_at(sign: re.Match[str], earliest: int) -> Span | None:
 
 def _url_at(sign: re.Match[str], earliest: int) -> Span | None:
     text, start = sign.string, sign.start()
-    if sign[0] == "://":
-        scheme = _SCHEME.match(text, earliest, start)
-        if not scheme:
+    if sign[0] != "www.":
+        head = (_SCHEME if sign[0] == "://" else _HOST).match(text, earliest, start)
+        if not head:
             return None
-        start = scheme.start()
+        start = head.start()
     elif _is_letter(text, start - 1):  # as in *awww.*
         return None
     path = _PATH.match(text, sign.end())

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from evalkit.artifacts.saved_model import Annotation, SavedModel
+from evalkit.completion.completer import Completer
 from evalkit.corpora.corpus import MISSING, Corpus
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.base import Annotated, Fields
 from evalkit.corpora.reading import reading_of
-from evalkit.corpora.schemes import unseen_classes
+from evalkit.corpora.schemes import CAPITALISED, PUNCTUATION, unseen_classes
 from evalkit.corpora.sentence import FIELDS, Sentence
 from evalkit.corpora.tags import NO_FEATURES
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError
-from evalkit.tools.completion import Completer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -153,7 +153,7 @@ class Annotator:
                 if len(text := chunk.given):
                     self.tagged.words += len(text)
                     self.tagged.oov_words += int(np.count_nonzero(~self.model.knows(text)))
-                    self.tagged.unseen += unseen_classes(self.known, text.forms)
+                    self.tagged.unseen += self._unseen_classes(text)
                 if self.jobs == 1 or number == 0:  # the first chunk loads what the others share
                     yield annotate(chunk)
                     continue
@@ -162,6 +162,15 @@ class Annotator:
                     yield ahead.popleft().result()
             while ahead:
                 yield ahead.popleft().result()
+
+    def _unseen_classes(self, text: Corpus) -> Counter[str]:
+        """Respelling takes care of capitals, and punctuation has a known UPOS."""
+        unseen = unseen_classes(self.known, text.forms)
+        if self.model.respells:
+            del unseen[CAPITALISED]
+            if self.model.pos == "upos":
+                del unseen[PUNCTUATION]
+        return unseen
 
     def _by_sentence(self, chunk: _Chunk, annotation: Annotation, path: Path) -> Iterator[Fields]:
         fields: dict[str, list[Any]] = {name: column.strings() for name, column in annotation.fields.items()}

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from evalkit.adapters.ensemble.calibration import Calibrated
 from evalkit.artifacts.saved_model import SavedModel
+from evalkit.completion.analyses import keep_analyses
 from evalkit.contract import Task
 from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.scenario.training_plan import TrainingPlan
 from evalkit.support.errors import InputError, blaming
 from evalkit.support.output import Output
 from evalkit.support.wording import counted
-from evalkit.training.analyses import keep_analyses
 from evalkit.training.store import Store
 from evalkit.training.tokenizers import fit_tokenizer
 from evalkit.training.trainer import StoreTrainer
@@ -29,7 +29,9 @@ def train(plan: TrainingPlan, seed: int, out: Path, calibrate: bool, progress: C
     keys: dict[Task, str] = {}
     for task, adapter in plan.systems.items():
         system = plan.names[task]
-        progress(f"Training {system} for {task} on {counted(int(corpus[task.layer].annotated.sum()), 'word')}")
+        fields = ", ".join(name for name in plan.fields if (name == "lemma") == (task == Task.LEMMA))
+        words = int(corpus["pos" if task.is_tagging else "lemma"].annotated.sum())
+        progress(f"Training {system} for {fields} on {counted(words, 'word')}")
         with blaming(system):
             keys[task] = trainer.fit(Calibrated(adapter) if calibrate else adapter, task, corpus)
 

@@ -47,6 +47,7 @@ _INTERNAL = {
     "calibrated": "ensemble.calibration:Calibrated",
     "choice": "ensemble.selection:Choice",
     "pipeline": "ensemble.pipeline:Pipeline",
+    "pos-first": "ensemble.pos_first:PosFirst",
     "predictions": "external.imported:Imported",
 }
 _registered: dict[str, type[Adapter]] = {}

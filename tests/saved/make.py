@@ -17,7 +17,7 @@ from evalkit.training import registry
 
 HERE = Path(__file__).parent.absolute()
 sys.path.insert(0, str(HERE.parent))
-from helpers import NEWS, PROSE, conllu, demo, untrained_encoder, write  # noqa: E402
+from helpers import NEWS, PROSE, conllu, demo, untrained_encoder, with_column, write  # noqa: E402
 
 NETWORK = (
     "hidden = 8, word_size = 4, character_size = 4, character_hidden = 4, tag_features = 4, depth = 1, threads = 1, "
@@ -61,6 +61,13 @@ def add_models(names, text):
     return {"text": text, "models": expected, "running text": RUNNING_TEXT, "from text": {names[-1]: from_text}}
 
 
+def add_unfinished(expected):
+    """A corpus whose features are half done gives a model of two taggers."""
+    write("half.conllu", Path("news.conllu").read_text() + with_column(Path("prose.conllu").read_text(), "feats", "_"))
+    model = evalkit.train("tnt", train="half.conllu", out="sample/pos-first")
+    expected["models"]["pos-first"] = model.tag(expected["text"]).to_dict("list")
+
+
 def add_run(expected):
     run = evalkit.run("run.toml", out="run", jobs=1)
     for part in ("data", "models"):
@@ -89,6 +96,7 @@ if __name__ == "__main__":
         built_in = [name for name, path in registry.BUILT_IN.items() if not path.startswith("external")]
         expected = add_models(systems or built_in + VARIANTS, demo("prose", 3).sentences())
         if not systems:
+            add_unfinished(expected)
             add_run(expected)
         write("sample/expected.json", json.dumps(expected))
         shutil.make_archive(str(HERE / name), "xztar", "sample", owner="root", group="root")

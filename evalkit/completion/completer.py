@@ -1,4 +1,4 @@
-"""`tag --keep`: fills what a word lacks, in agreement with what it has.
+"""Fills what a word lacks, in agreement with what it has.
 
 The model's answer stands wherever it agrees. Where it does not, the training data's analyses of that form, or of forms
 that end alike, give the likeliest answer that does. So this works with every system.
@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.candidates.edits import Edit, best_casing, casings, edit_tree
+from evalkit.completion.analyses import Analyses
 from evalkit.corpora.corpus import MISSING, Column
 from evalkit.corpora.tags import NO_FEATURES, split_features
 from evalkit.support.arrays import Array
-from evalkit.training.analyses import Analyses
 
 Values = Mapping[str, str]
 """A word's annotation by field, without the fields that it lacks."""

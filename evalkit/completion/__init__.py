@@ -1,0 +1,1 @@
+"""Completes words that are partly annotated, in agreement with what they have."""
