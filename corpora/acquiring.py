@@ -2,6 +2,7 @@
 
 import html
 import json
+import lzma
 import os
 import re
 import shutil
@@ -10,13 +11,14 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from evalkit.corpora import catalogue
+from evalkit.corpora.archives import LARGEST_FILE, archive_at, entered, refuse_high_ratio, safe_parts
 from evalkit.corpora.catalogue import Entry, MissingCorpora
-from evalkit.corpora.files import LARGEST_FILE
+from evalkit.corpora.files import packing_of
 from evalkit.corpora.folders import Listing, corpus_files, is_corpus_name, list_sources
 from evalkit.corpora.formats import Source
 from evalkit.corpora.read_options import ReadOptions, for_each_file
@@ -31,10 +33,13 @@ def add(name: str, path: Path, options: ReadOptions, progress: Callable[[str], N
     """Copy a file, a folder's corpus files or an archive's, so that the name lasts if the original moves."""
     if not re.fullmatch(r"\w[\w.@-]*", name):
         raise InputError(f"{name!r} cannot name a corpus. Use letters, digits, - and _.")
-    target, listing = catalogue.added_folder() / name, Listing()
+    path, target, listing = entered(path), catalogue.added_folder() / name, Listing()
     with _filling(target, catalogue.entry_of(name) or Entry(name), path) as (folder, options_of):
         for file in corpus_files(path, listing):
-            copies = _take(file, folder / (file.relative_to(path) if path.is_dir() else file.name))
+            if path.is_dir():
+                copies = [_copy(file, folder / file.relative_to(path))]
+            else:
+                copies = _take(file, folder / file.name)
             options_of |= dict.fromkeys(copies, options.for_file(file))
     for note in listing.notes:
         progress(note)
@@ -130,41 +135,49 @@ def _readable_sources(folder: Path, options_of: Mapping[Path, ReadOptions], entr
 
 def _take(file: Path, target: Path) -> list[Path]:
     """Copy a file, or unpack an archive beside the target. Return the copies."""
-    target.parent.mkdir(parents=True, exist_ok=True)
     if not file.name.lower().endswith(_ARCHIVES):
-        is_found = is_corpus_name(target)  # a file that is named outright may be called anything
-        renamed = "corpus.txt.gz" if file.suffix == ".gz" else "corpus.txt"
-        return [Path(shutil.copyfile(file, target if is_found else target.with_name(renamed)))]
+        return [_copy(file, target.with_name(_findable(file).name))]
     copies = []
     try:
         total = 0
         for name, size, stream in _members(file):
             if (total := total + size) > LARGEST_FILE:
                 raise InputError(f"{file} unpacks to more than 4 GiB. Unpack it yourself, and add the corpus files.")
-            parts = [
-                part
-                for part in PurePosixPath(name.replace("\\", "/")).parts
-                if part not in ("/", "..") and ":" not in part
-            ]
-            member = target.parent.joinpath(*parts)
-            member.parent.mkdir(parents=True, exist_ok=True)
-            with member.open("wb") as copy:
-                shutil.copyfileobj(stream, copy)
-            copies.append(member)
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, RuntimeError) as error:
+            refuse_high_ratio(file, Path(file).stat().st_size, total)
+            copies.append(_save(stream, target.parent.joinpath(*safe_parts(name))))
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error, lzma.LZMAError, OSError) as error:
         raise InputError(f"{file}: cannot be unpacked ({str(error).splitlines()[0]}). Get it again.") from None
     return copies
 
 
-def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
+def _findable(file: Path) -> Path:
+    """A file that is named outright may be called anything, but its copy has to be found in a folder."""
+    return file if is_corpus_name(file) else file.with_name("corpus.txt" + packing_of(file))
+
+
+def _copy(file: Path, target: Path) -> Path:
+    try:
+        with file.open("rb") as stream:
+            return _save(stream, target)
+    except (zipfile.BadZipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{file}: cannot be unpacked ({error}). Get the archive again.") from None
+
+
+def _save(stream: IO[bytes], target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with target.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return target
+
+
+def _members(file: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
     """Regular files only: a link could lead out of the folder."""
-    if archive.name.lower().endswith(".zip"):
-        with zipfile.ZipFile(archive) as zipped:
-            yield from (
-                (info.filename, info.file_size, zipped.open(info)) for info in zipped.infolist() if not info.is_dir()
-            )
+    if archive := archive_at(file):
+        for name, info in archive.files.items():
+            with archive.open(name) as content:
+                yield str(_findable(Path(name)) if name == archive.only_file else name), info.file_size, content
         return
-    with tarfile.open(archive) as tar:
+    with tarfile.open(file) as tar:
         for member in tar:
             if member.isfile() and (stream := tar.extractfile(member)):
                 yield member.name, member.size, stream

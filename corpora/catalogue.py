@@ -10,6 +10,7 @@ from typing import Any
 
 import platformdirs
 
+from evalkit.corpora.archives import entered
 from evalkit.corpora.folders import Listing, list_sources, without_predictions
 from evalkit.corpora.formats import format_named
 from evalkit.corpora.maps import read_toml
@@ -99,8 +100,8 @@ def available() -> dict[str, Path]:
 
 
 def locate(name: str | Path, folder: Path = Path()) -> Path:
-    """A path relative to the folder, or else the corpus of that name."""
-    path = folder / Path(name).expanduser()
+    """A path relative to the folder, or else the corpus of that name. The path may lead into a zip archive."""
+    path = entered(folder / Path(name).expanduser())
     if path.exists():
         return path
     if str(name) not in available() and (entry := entry_of(str(name))):
@@ -124,7 +125,7 @@ def read_options(
         if aliases and name in aliases:
             return [locate(path, folder) for path in aliases[name]]
         paths = [base / Path(name).expanduser() for base in (folder, Path())] + [by_name.get(name, Path(name))]
-        existing = [path.resolve() for path in paths if os.path.exists(path)]  # noqa: PTH110, since it never raises
+        existing = [path.resolve() for path in paths if _exists(path)]
         return [
             path for path in existing if any(path.is_relative_to(one) or one.is_relative_to(path) for one in located)
         ][:1]
@@ -133,6 +134,14 @@ def read_options(
     for name in filter(None, [options.format, *(for_path.format for _, for_path in options.by_path)]):
         format_named(name)  # an unknown one is refused before any file is read
     return options
+
+
+def _exists(path: Path) -> bool:
+    """An option's value may be no valid path at all."""
+    try:
+        return entered(path).exists()
+    except OSError:
+        return False
 
 
 def list_named(

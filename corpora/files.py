@@ -1,44 +1,72 @@
 """The names and the lines of files."""
 
+import bz2
 import gzip
+import io
+import lzma
 import re
+import time
+import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from evalkit.corpora.archives import LARGEST_FILE, archive_at, entered, refuse_high_ratio
 from evalkit.support.errors import InputError, PastLimit
 
 LONGEST_LINE = 1_000_000
-LARGEST_FILE = 4 * 2**30
-"""Limits, in characters after unpacking."""
+"""In characters."""
+_COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_PACKED = re.compile(r"(?i)(?<=.)\.(gz|bz2|xz|zip)$")
 _OTHER_ENCODING = "Save the file as UTF-8, or name its encoding, as in --encoding {path}=cp1252"
 
 
+def packing_of(path: Path) -> str:
+    """The final `.gz`, `.bz2`, `.xz` or `.zip` of a name, in lower case. Else nothing."""
+    return path.suffix.lower() if _PACKED.search(path.name) else ""
+
+
 def suffix_of(path: Path) -> str:
-    """In lower case, and without a final `.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """In lower case, and without a final `.gz` or the like."""
+    return Path(_PACKED.sub("", path.name)).suffix.lower()
+
+
+def content_suffix(path: Path) -> str:
+    """The suffix of an input. That of a zip archive with one file is that file's."""
+    archive = archive_at(path)
+    return suffix_of(Path(archive.only_file) if archive and archive.only_file else path)
 
 
 def stem_of(path: Path) -> str:
-    """The name without its suffix and a final `.gz`."""
-    return Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
+    """The name without its suffix and a final `.gz` or the like."""
+    return Path(_PACKED.sub("", path.name)).stem
 
 
 def name_of(path: Path) -> str:
     """A short name for a corpus or a lexicon. `train` alone would say nothing, so it gets its folder's."""
-    name = path.name if path.is_dir() else stem_of(path)
+    name = _PACKED.sub("", path.name) if path.is_dir() else stem_of(path)
     return f"{path.parent.name}/{name}" if name.lower().startswith(("train", "dev", "test")) else name
 
 
 @contextmanager
-def open_output(file: Path, name: Path) -> Iterator[Any]:
-    """Open a file for writing, compressed if its final `name` asks for that."""
+def open_output(file: Path, name: Path, suffix: str = "") -> Iterator[Any]:
+    """Open a file for writing, compressed if its final `name` asks for that. The file in `a.conllu.zip` is `a.conllu`;
+    the file in `a.zip` gets the `suffix`."""
+    packing = packing_of(name)
     with file.open("wb") as stream:
-        if name.suffix.lower() == ".gz":
-            with gzip.GzipFile(name.name, "wb", fileobj=stream) as packed:
+        if packing == ".zip":
+            member = zipfile.ZipInfo(name.stem if suffix_of(name) else name.stem + suffix, time.localtime()[:6])
+            member.compress_type, member.external_attr = zipfile.ZIP_DEFLATED, 0o644 << 16
+            with zipfile.ZipFile(stream, "w") as archive, archive.open(member, "w", force_zip64=True) as packed:
+                yield packed
+        elif packing == ".gz":  # it records a name, which must not be the temporary one
+            with gzip.GzipFile(name.name, "wb", fileobj=stream) as zipped:
+                yield zipped
+        elif packing:
+            with _COMPRESSIONS[packing](stream, "wb") as packed:
                 yield packed
         else:
             yield stream
@@ -46,17 +74,42 @@ def open_output(file: Path, name: Path) -> Iterator[Any]:
 
 @contextmanager
 def open_file(path: Path, mode: str, **options: Any) -> Iterator[IO[Any]]:
-    """Open a file for reading, plain or gzipped."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    """Open a file for reading: plain, compressed, or in a zip archive. The options are those of a text stream."""
+    archive = archive_at(path)
+    file = entered(path / archive.only_file if archive and archive.only_file else path)
     try:
-        with opener(path, mode, **options) as stream:
-            yield stream
-    except (OSError, EOFError, zlib.error) as error:
+        with ExitStack() as opened:
+            stream: IO[Any] = opened.enter_context(file.open("rb"))
+            if decompress := _COMPRESSIONS.get(packing_of(file)):
+                stream = io.BufferedReader(_Unpacking(path, stream, opened.enter_context(decompress(stream))), 1 << 16)
+            yield stream if "b" in mode else opened.enter_context(io.TextIOWrapper(stream, **options))
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: cannot be read ({error}). Check that the file is whole.") from None
 
 
+class _Unpacking(io.RawIOBase):
+    """A compressed file does not declare its size, so its bytes are counted as they come."""
+
+    def __init__(self, path: Path, packed: IO[bytes], unpacked: io.BufferedIOBase) -> None:
+        self._path, self._packed, self._unpacked = path, packed, unpacked
+
+    def readinto(self, buffer: Any) -> int:
+        size = self._unpacked.readinto(buffer)
+        refuse_high_ratio(self._path, self._packed.tell(), self._unpacked.tell())
+        return size
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._unpacked.seek(offset, whence)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+
 def read_lines(path: Path, encoding: str = "utf-8", *, of_any_size: bool = False) -> Iterator[str]:
-    """The lines of a file, plain or gzipped, with their line ends as they are."""
+    """The lines of a file, plain or packed, with their line ends as they are."""
     number = size = 0
     try:
         with open_file(path, "rt", encoding=encoding, newline="") as stream:

@@ -1,14 +1,17 @@
 """Which files a path stands for. Each file that is passed over is named, with the reason."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
-from evalkit.corpora.files import stem_of, suffix_of
+from evalkit.corpora.archives import ZipPath, archive_at, entered
+from evalkit.corpora.files import content_suffix, packing_of, stem_of, suffix_of
 from evalkit.corpora.formats import FORMATS, Source
 from evalkit.corpora.formats.base import NotACorpus
+from evalkit.corpora.formats.foreign import ForeignFile
 from evalkit.corpora.read_options import ReadOptions
 from evalkit.support.errors import InputError
 from evalkit.support.ledger import LEDGER, Ledger
@@ -17,7 +20,7 @@ from evalkit.support.wording import counted, first_few
 
 MODEL_DESCRIPTION = "evalkit-model.json"
 ROLES = ("train", "dev", "test")
-_MAYBE_CORPORA = {".txt", ".xml", ".tab", ".tt", ".tagged", ".text", ""}
+_MAYBE_CORPORA = {".txt", ".xml", ".json", ".tab", ".tt", ".tagged", ".text", ""}
 """In a folder, files with these suffixes count only if they look like corpora."""
 _CORPORA = {suffix for format in FORMATS for suffix in format.suffixes} - _MAYBE_CORPORA
 _ABOUT_THE_CORPUS = re.compile(r"(readme|licen[cs]e|copying|changelog|contributing|citation)\b", re.IGNORECASE)
@@ -73,7 +76,7 @@ def list_sources(
     With a `role` such as `train`, a folder that is split into parts stands for that part. With `allow_text`, text
     without annotation counts too. Files below the folder `outside` are left out.
     """
-    options, listing = options or ReadOptions(), Listing()
+    path, options, listing = entered(path), options or ReadOptions(), Listing()
     if not path.is_dir():
         return Listing([Source.of(corpus_files(path)[0], options, allow_text=allow_text)])
     files = corpus_files(path, listing)
@@ -85,17 +88,19 @@ def list_sources(
         in_other_parts = {file for other in parts_of(files, path).values() for file in other}
         listing.pass_over("in none of the folder's parts train, dev and test", *sorted(set(files) - in_other_parts))
         files = part
-    surely_corpora = {file.with_name(stem_of(file)) for file in files if suffix_of(file) in _CORPORA}
+    surely_corpora = {file.with_name(stem_of(file)) for file in files if content_suffix(file) in _CORPORA}
     errors = []
     for file in files:
         try:
             listing.sources.append(_source_in_folder(file, options, allow_text))
+        except ForeignFile as error:
+            listing.pass_over(error.kind, file)
+            errors.append(str(error))
         except InputError as error:
+            suffix = content_suffix(file)
             # Releases often have the plain text beside the corpus, as x.txt beside x.conllu.
-            is_doubtful = (
-                isinstance(error, NotACorpus) or not suffix_of(file) or file.with_name(stem_of(file)) in surely_corpora
-            )
-            if suffix_of(file) in _CORPORA or not is_doubtful:
+            is_beside_corpus = file.with_name(stem_of(file)) in surely_corpora
+            if suffix in _CORPORA or not (isinstance(error, NotACorpus) or suffix in ("", ".json") or is_beside_corpus):
                 raise
             listing.pass_over("no corpus that evalkit can read", file)
             errors.append(str(error))
@@ -106,11 +111,13 @@ def list_sources(
 
 def corpus_files(path: Path, listing: Listing | None = None) -> list[Path]:
     """A file, or the files in and below a folder whose names a corpus could have. `listing` gets the others."""
+    path = entered(path)
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path.")
     if not path.is_dir():
         return [path]
-    listing, files, everything = listing or Listing(), [], sorted(path.rglob("*"))
+    listing, files = listing or Listing(), []
+    everything = _everything_below(path, listing)
     output = _runs_and_models(everything)
     for file in everything:
         is_hidden = any(part.startswith(_HIDDEN) for part in file.relative_to(path).parts)
@@ -118,7 +125,7 @@ def corpus_files(path: Path, listing: Listing | None = None) -> list[Path]:
             if suffix_of(file) in _CORPORA and not file.name.startswith("._"):  # those hold macOS's icons
                 listing.pass_over("hidden, or not to be released", file)
         elif file.is_symlink() and not file.is_file():
-            listing.pass_over("a link to a folder or to nothing", file)
+            listing.pass_over("a link in an archive" if _is_member(file) else "a link to a folder or to nothing", file)
         elif file in output:
             listing.pass_over("part of a run or a model", file)
         elif file.is_file() and is_corpus_name(file):
@@ -132,9 +139,29 @@ def corpus_files(path: Path, listing: Listing | None = None) -> list[Path]:
     return files
 
 
+def _everything_below(folder: Path, listing: Listing) -> list[Path]:
+    """A zip archive with several files counts as a subfolder."""
+    everything: list[Path] = []
+    for path in sorted(folder.rglob("*")):
+        try:
+            archive = archive_at(path)
+        except InputError:
+            if suffix_of(path) in _CORPORA and not path.name.startswith(_HIDDEN):
+                raise
+            listing.pass_over("a zip archive that cannot be read; name it alone to learn why", path)
+            continue
+        everything += sorted(entered(path).rglob("*")) if archive and not archive.only_file else [path]
+    return everything
+
+
+def _is_member(file: Path) -> bool:
+    return isinstance(file, ZipPath) and not os.path.lexists(file)
+
+
 def is_corpus_name(path: Path) -> bool:
     """Whether a file of this name could be a corpus."""
-    return suffix_of(path) in _CORPORA or (suffix_of(path) in _MAYBE_CORPORA and not _ABOUT_THE_CORPUS.match(path.name))
+    suffix = content_suffix(path)
+    return suffix in _CORPORA or (suffix in _MAYBE_CORPORA and not _ABOUT_THE_CORPUS.match(path.name))
 
 
 def parts_of(files: Sequence[Path], folder: Path) -> dict[str, list[Path]]:
@@ -146,6 +173,9 @@ def parts_of(files: Sequence[Path], folder: Path) -> dict[str, list[Path]]:
     parts: dict[str, list[Path]] = {}
     roles_by_rest: dict[str, set[str]] = {}
     is_plain = False
+    if files and packing_of(folder) == ".zip":  # a zipped folder's own name says nothing about its files
+        tops = {folder.joinpath(*file.relative_to(folder).parts[:1]) for file in files}
+        folder = top if len(tops) == 1 and (top := tops.pop()).is_dir() else folder
     for file in files if folder.is_dir() else ():
         name = file.relative_to(folder).with_name(stem_of(file)).as_posix().lower()
         words = re.findall(r"[^\W\d_]+", name)
@@ -180,7 +210,7 @@ def without_predictions(listing: Listing, folder: Path) -> Listing:
 def _source_in_folder(file: Path, options: ReadOptions, allow_text: bool) -> Source:
     """A format that is named for the whole folder does not make a corpus of its notes and indexes."""
     source = Source.of(file, options, allow_text=allow_text)
-    if source.options.format and suffix_of(file) in _MAYBE_CORPORA:
+    if source.options.format and content_suffix(file) in _MAYBE_CORPORA:
         try:
             next(source.sentences(), None)
         except InputError:
@@ -194,5 +224,5 @@ def _runs_and_models(files: Sequence[Path]) -> set[Path]:
     output = {run / name for run in runs for name in Ledger.inside(run).entries}
     stores = [*(run / "data" for run in runs), *(file.parent for file in files if file.name == MODEL_DESCRIPTION)]
     stores += [file for file in files if file.name == "store" and file.resolve().parent == cache_folder()]
-    entries = [entry for store in stores for entry in store.glob("*/" + "[0-9a-f]" * 32)]
-    return output | {run / LEDGER for run in runs} | {file for entry in entries for file in (entry, *entry.glob("*"))}
+    entries = {file for file in files if re.fullmatch("[0-9a-f]{32}", file.name) and file.parent.parent in stores}
+    return output | {run / LEDGER for run in runs} | entries | {file for file in files if file.parent in entries}

@@ -12,6 +12,7 @@ import evalkit
 TREEBANKS = """ar-padt cs-fictree de-gsd de-lit el-gdt en-ewt la-capitularies la-evalatin22 la-lasla la-llct la-perseus
 la-proiel sme-giella ta-ttb tr-imst ug-udt wo-wtb""".split()
 FILES = {
+    "formats/agldt-caesar.xml": [],
     "formats/empirist.vrt": ["--columns", "form,xpos,upos,_,_,lemma"],
     "formats/geste-ed_GarLorrC.tsv": [],
     "formats/geste-transcr_Asprem_C.tsv": [],
@@ -26,7 +27,7 @@ FILES = {
     "scoring/cs_pud-gold.conllu.gz": [],
     "scoring/cs_pud-udpipe.conllu.gz": [],
 }
-NOT_READ = ["formats/agldt-caesar.xml", "formats/geste-ed_GarLorrC.xml", "formats/geste-transcr_Asprem_C.xml"]
+NOT_READ = ["formats/geste-ed_GarLorrC.xml", "formats/geste-transcr_Asprem_C.xml"]
 
 
 def first_sentences(path, name):
@@ -72,4 +73,4 @@ def test_check_on_whole_positional_tagsets(real, name):
 
 @pytest.mark.parametrize("name", NOT_READ)
 def test_other_xml_is_refused(cli, real, name):
-    assert "neither TIGER's nor PROIEL's" in cli("check", real / name, code=1).stderr
+    assert "XML with the root element <TEI>" in cli("check", real / name, code=1).stderr

@@ -8,10 +8,17 @@ from pathlib import Path
 from evalkit.corpora.files import is_beyond_ascii_in_utf8, read_lines
 from evalkit.corpora.formats.base import FileStart, Format, NotACorpus
 from evalkit.corpora.formats.conll import CONLL09, CONLLU, CONLLX, Conll
+from evalkit.corpora.formats.cora import CORA_XML
+from evalkit.corpora.formats.foreign import refuse_binary, refuse_markup
+from evalkit.corpora.formats.json_lines import JSON_LINES
+from evalkit.corpora.formats.negra import NEGRA_EXPORT
+from evalkit.corpora.formats.perseus import PERSEUS_XML
+from evalkit.corpora.formats.proiel import PROIEL_XML, ProielConll
 from evalkit.corpora.formats.slash import PENN, SLASH
 from evalkit.corpora.formats.table import LEMMATAG, TABLE, VERTICAL, TableFormat, columns
 from evalkit.corpora.formats.text import RunningText, Tokenized
-from evalkit.corpora.formats.xml import PROIEL_XML, TIGER_XML, ProielConll, refuse_other_xml
+from evalkit.corpora.formats.tiger import TIGER_XML
+from evalkit.corpora.formats.webanno import WEBANNO
 from evalkit.corpora.read_options import ReadOptions
 from evalkit.corpora.sentence import Sentence
 from evalkit.support.errors import InputError, unknown
@@ -19,6 +26,11 @@ from evalkit.support.errors import InputError, unknown
 FORMATS: tuple[Format, ...] = (
     PROIEL_XML,
     TIGER_XML,
+    PERSEUS_XML,
+    CORA_XML,
+    WEBANNO,
+    NEGRA_EXPORT,
+    JSON_LINES,
     TABLE,
     LEMMATAG,
     CONLLU,
@@ -50,17 +62,23 @@ class Source:
         """Find out a file's format. Text without annotation raises `NotACorpus`, unless it is allowed."""
         options = (options or ReadOptions()).for_file(path)
         start = FileStart(path, options.encoding or "utf-8")
+        declared = _declared_in_bytes(start)
+        if not declared:
+            _refuse_foreign(start, options)
         if (
             options.columns
             and "columns" not in options.named
             and not options.format
-            and _names_its_own_columns(start, options)
+            and (declared or _names_its_own_columns(start, options))
         ):
             options = replace(options, columns=None)
-        if options.format or options.columns:
-            found = format_named(options.format or "table").adapted_to(start, options.columns)
+        if options.format:
+            found = format_named(options.format).adapted_to(start, options.columns)
+        elif options.columns:
+            has_table_rows = declared or not WEBANNO.recognise(start)
+            found = (format_named("table") if has_table_rows else WEBANNO).adapted_to(start, options.columns)
         else:
-            found = _recognise(start)
+            found = declared or _recognise(start)
             if not found.is_annotated and not allow_text:
                 raise NotACorpus(
                     f"{path}: this looks like text without annotation. {start.excerpt()}\n"
@@ -89,20 +107,26 @@ def format_named(name: str) -> Format:
     return by_alias[name.lower()]
 
 
+def _declared_in_bytes(start: FileStart) -> Format | None:
+    """The formats that are not lines of text are asked before the file is decoded."""
+    return next((found for format in FORMATS if format.reads_bytes and (found := format.recognise(start))), None)
+
+
 def _recognise(start: FileStart) -> Format:
-    if found := _declared_in_markup(start):
-        return found
-    refuse_other_xml(start)
-    return next(found for format in FORMATS if (found := format.recognise(start)))
+    return next(found for format in FORMATS if not format.reads_bytes and (found := format.recognise(start)))
 
 
-def _declared_in_markup(start: FileStart) -> Format | None:
-    return next((format for format in FORMATS if format.reads_bytes and format.recognise(start)), None)
+def _refuse_foreign(start: FileStart, options: ReadOptions) -> None:
+    """No option makes a binary file readable. Unknown XML is read only in a format that is given for that very file,
+    or that is XML too."""
+    refuse_binary(start)
+    if not options.format or not ("format" in options.named or format_named(options.format).reads_bytes):
+        refuse_markup(start)
 
 
 def _names_its_own_columns(start: FileStart, options: ReadOptions) -> bool:
     """Whether a bare `--columns` is meant for other files. A CoNLL file cannot have the form in its first column."""
-    if start.suffix == ".conllu" or _declared_in_markup(start):
+    if start.suffix == ".conllu" or any(format.recognise(start) for format in (WEBANNO, NEGRA_EXPORT, JSON_LINES)):
         return True
     is_form_first = columns.role_of(next(iter(options.columns or ("",)))) == "form"
     return is_form_first and any(format.recognise(start) for format in FORMATS if isinstance(format, Conll))

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, ClassVar
 
-from evalkit.corpora.files import open_file, read_lines, suffix_of
+from evalkit.corpora.files import content_suffix, open_file, read_lines
 from evalkit.corpora.sentence import FIELDS, Sentence
 from evalkit.support.errors import InputError
 
@@ -35,7 +35,7 @@ class FileStart:
 
     @property
     def suffix(self) -> str:
-        return suffix_of(self.path)
+        return content_suffix(self.path)
 
     @cached_property
     def markup(self) -> bytes:

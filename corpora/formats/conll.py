@@ -13,6 +13,7 @@ from evalkit.corpora.formats.conllu_writer import as_conllu_sentence
 from evalkit.corpora.sentence import FIELDS, NO_SPACE, Sentence
 from evalkit.corpora.tags import is_upos
 from evalkit.support.errors import MalformedLine
+from evalkit.support.wording import counted
 
 NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword range or an empty node
 WORD_ID = re.compile(r"(?:\w+_)?(\d+)")  # TIGER numbers its words 12_1, 12_2, ...
@@ -29,7 +30,7 @@ class Conll(Format):
     name: str
     aliases: tuple[str, ...]
     columns: Mapping[str, int] = field(hash=False)
-    """Where each field stands, counting from 0. The ID comes first."""
+    """Where each field stands, counting from 0."""
     fewest: int
     most: int | None
     """A row has from `fewest` to `most` columns."""
@@ -153,15 +154,93 @@ class Conllu(Conll):
         if not declaration:
             return self
         names = declaration.partition("=")[2].lower().split()
-        if names[:1] != ["id"] or "form" not in names:
-            raise MalformedLine(
-                start.path, 1, "the columns do not start with ID and hold FORM", "Name them with --columns"
-            )
+        if "form" not in names:
+            line = start.lines.index(declaration) + 1
+            raise MalformedLine(start.path, line, "none of the columns is FORM", "Call the column of the words so")
         declared = {name: names.index(name) for name in self.columns if name in names}
         fewest = max(declared.get(name, 0) for name in FIELDS) + 1
+        if names[0] != "id":
+            return UnnumberedConlluPlus("CoNLL-U Plus", self.aliases, declared, fewest, None, names=tuple(names))
         return replace(
             self, name=self.name if names == _STANDARD else "CoNLL-U Plus", columns=declared, fewest=fewest, most=None
         )
+
+
+@dataclass(frozen=True)
+class UnnumberedConlluPlus(Conll):
+    """CoNLL-U Plus whose rows do not start with an ID. Only empty lines end its sentences."""
+
+    suffixes = (".conllup",)
+
+    names: tuple[str, ...] = ()
+    """All the columns that it declares."""
+
+    def recognise(self, start: FileStart) -> Format | None:
+        """`Conllu` does that."""
+        return None
+
+    def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
+        pick = itemgetter(*(self.columns.get(name, -1) for name in FIELDS))
+        id_column = self.names.index("id") if "id" in self.names else None
+        sentence, ended = Sentence(), False
+        for number, line in enumerate(lines, 1):
+            cells = line.lstrip("\ufeff").rstrip("\r\n").split("\t")
+            is_empty = not "".join(cells).strip(" ")
+            if ended and not is_empty:
+                yield sentence
+                sentence, ended = Sentence(first_line=number), False
+            sentence.source.append(line)
+            if is_empty:
+                ended = bool(sentence.words)
+                continue
+            if self._is_comment(cells):
+                take_comment(cells[0], sentence)
+                continue
+            if len(cells) < self.fewest:
+                cause = f"{counted(len(cells), 'column')} where # global.columns names {len(self.names)}"
+                raise MalformedLine(path, number, cause, "Write _ in empty columns, with one tab between columns")
+            identifier = cells[id_column] if id_column is not None and id_column < len(cells) else ""
+            if NO_SPACE in line:
+                sentence.spaces_after[len(sentence.words)] = ""
+            if NOT_A_WORD.fullmatch(identifier):
+                sentence.open_multiword(cells[self.columns["form"]], words_in_range(identifier))
+            else:
+                sentence.add(pick([*cells, "_"]), path, number)
+        if sentence.source:
+            yield sentence
+
+    def can_write_back(self, fields: Collection[str]) -> bool:
+        """The columns that it lacks are added."""
+        return True
+
+    def write_back(self, annotated: Annotated, stream: IO[bytes]) -> None:
+        added = [name for name in annotated.fields if name not in self.columns]
+        places = {name: column for column, name in enumerate(added, len(self.names))}
+        wider = replace(self, columns={**self.columns, **places})
+        with as_text(stream, annotated.encoding) as text:
+            for sentence, fields in annotated.sentences:
+                source = [self._widened(line, added) for line in sentence.source] if added else sentence.source
+                text.write(wider.with_fields(replace(sentence, source=source), fields))
+
+    def _widened(self, line: str, added: Sequence[str]) -> str:
+        """A line with more columns after the declared ones."""
+        row = line.rstrip("\r\n")
+        cells, end = row.split("\t"), line[len(row) :]
+        if _DECLARATION.match(row.lstrip("\ufeff")):
+            return " ".join([row.rstrip(), *map(str.upper, added)]) + end
+        if not row.strip("\ufeff \t") or self._is_comment(row.lstrip("\ufeff").split("\t")):
+            return line
+        declared = cells[: len(self.names)]
+        blanks = ["_"] * (len(self.names) + len(added) - len(declared))
+        return "\t".join([*declared, *blanks, *cells[len(self.names) :]]) + end
+
+    def _is_comment(self, cells: list[str]) -> bool:
+        """With the form first, `#` and `#hashtag` may be words. They have more cells, if any word has."""
+        if not cells[0].startswith("#"):
+            return False
+        if len(self.names) == 1:
+            return " " in cells[0].strip()
+        return not "".join(cells[1:]).strip() or bool(re.match(r"#\s*[\w.]+ =", cells[0]))
 
 
 class ConllX(Conll):

@@ -1,9 +1,10 @@
-"""TIGER-XML and PROIEL XML, read as a stream, and PROIEL's CoNLL export."""
+"""What the XML formats share: a parser that reads a file as a stream of tags, and ways to recognise a file."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar, NamedTuple
 from xml.sax import SAXParseException
 from xml.sax.handler import ContentHandler
 from xml.sax.xmlreader import AttributesImpl
@@ -11,142 +12,120 @@ from xml.sax.xmlreader import AttributesImpl
 from defusedxml import DefusedXmlException
 from defusedxml.expatreader import create_parser
 
-from evalkit.corpora.files import LARGEST_FILE, LONGEST_LINE, open_file
-from evalkit.corpora.formats.base import FileStart, Format, NotACorpus
-from evalkit.corpora.formats.conll import CONLLX, numbered_rows
+from evalkit.corpora.archives import LARGEST_FILE
+from evalkit.corpora.files import LONGEST_LINE, open_file
+from evalkit.corpora.formats.base import FileStart, Format
 from evalkit.corpora.sentence import Sentence, Word
 from evalkit.support.errors import PastLimit
 
-_TIGER_CATEGORIES = ("case", "number", "gender", "person", "degree", "tense", "mood")
-_PROIEL_CATEGORIES = (
-    "person", "number", "tense", "mood", "voice", "gender", "case", "degree", "strength", "inflection",
-)  # fmt: skip
-_PROIEL_FEATURE = re.compile("(" + "|".join(name[:4].upper() for name in _PROIEL_CATEGORIES) + r")(\w)")
+_ROOT = re.compile(
+    rb"(?:[\xef\xbb\xbf\xff\xfe\s]|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+<([A-Za-z_][\w:.-]*)",
+    re.DOTALL | re.IGNORECASE,
+)
+_BREAK = re.compile(r"[\t\r\n]")
+_CHUNK, _OVERLAP = 1 << 16, 200
 
 
-@dataclass(frozen=True)
-class Xml(Format):
-    """An XML format with one element for each sentence, and the annotation in the attributes of one for each word."""
-
-    reads_bytes = True
+class Tag(NamedTuple):
+    """The start or the end of an element."""
 
     name: str
-    aliases: tuple[str, ...]
-    signature: bytes
-    """A pattern that the start of such a file has."""
-    sentence: str
-    token: str
-    """The names of the elements."""
-    word_of: Callable[[Mapping[str, str]], Word | None]
-
-    def recognise(self, start: FileStart) -> Format | None:
-        return self if re.search(self.signature, start.markup) else None
-
-    def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
-        parser = create_parser(forbid_external=False)  # a DTD may be named; Python never fetches it
-        handler = _Handler(self, path, parser.getLineNumber)
-        parser.setContentHandler(handler)
-        size = 0
-        try:
-            with open_file(path, "rb") as stream:
-                while chunk := stream.read(1 << 16):
-                    size, handler.unparsed = size + len(chunk), handler.unparsed + len(chunk)
-                    if size > LARGEST_FILE or handler.unparsed > 4 * LONGEST_LINE:
-                        raise PastLimit(
-                            path, parser.getLineNumber(), "the file or one element is too large", "Split it"
-                        )
-                    parser.feed(chunk)
-                    yield from handler.take()
-            parser.close()
-        except SAXParseException as error:
-            raise PastLimit(path, error.getLineNumber() or 1, f"broken XML: {error.getMessage()}", "Mend it") from None
-        except DefusedXmlException:
-            cause = "the XML declares entities, which could expand without limit"
-            raise PastLimit(path, parser.getLineNumber(), cause, "Write them out, and delete the DOCTYPE") from None
-        except (LookupError, ValueError) as error:
-            raise PastLimit(path, 1, f"the XML's encoding cannot be read ({error})", "Save it as UTF-8") from None
-        yield from handler.take()
+    is_start: bool
+    attributes: Mapping[str, str]
+    line: int
 
 
-class _Handler(ContentHandler):
-    def __init__(self, xml: Xml, path: Path, line: Callable[[], int]) -> None:
+def tags_in(path: Path) -> Iterator[Tag]:
+    """A file's tags in order. Entities are refused, and memory does not grow with the file."""
+    parser = create_parser(forbid_external=False)  # a DTD may be named; Python never fetches it
+    collector = _Collector(parser.getLineNumber)
+    parser.setContentHandler(collector)
+    size = since_tag = 0
+    try:
+        with open_file(path, "rb") as stream:
+            while chunk := stream.read(_CHUNK):
+                size, since_tag = size + len(chunk), since_tag + len(chunk)
+                if size > LARGEST_FILE or since_tag > 4 * LONGEST_LINE:
+                    raise PastLimit(path, parser.getLineNumber(), "the file or one element is too large", "Split it")
+                parser.feed(chunk)
+                if collector.tags:
+                    since_tag = 0
+                    yield from collector.take()
+        parser.close()
+    except SAXParseException as error:
+        raise PastLimit(path, error.getLineNumber() or 1, f"broken XML: {error.getMessage()}", "Mend it") from None
+    except DefusedXmlException:
+        cause = "the XML declares entities, which could expand without limit"
+        raise PastLimit(path, parser.getLineNumber(), cause, "Write them out, and delete the DOCTYPE") from None
+    except (LookupError, ValueError) as error:
+        raise PastLimit(path, 1, f"the XML's encoding cannot be read ({error})", "Save it as UTF-8") from None
+    yield from collector.take()
+
+
+class _Collector(ContentHandler):
+    def __init__(self, line: Callable[[], int]) -> None:
         super().__init__()
-        self.xml, self.path, self.line = xml, path, line
-        self.open, self.unparsed = Sentence(), 0
-        self.closed: list[Sentence] = []
+        self.line = line
+        self.tags: list[Tag] = []
 
     def startElement(self, name: str, attrs: AttributesImpl) -> None:
-        self.unparsed = 0
-        if name == self.xml.token and (word := self.xml.word_of(dict(attrs.items()))):
-            self.open.add(tuple(re.sub(r"[\t\r\n]", " ", cell) for cell in word), self.path, self.line())
+        self.tags.append(Tag(name, True, dict(attrs.items()), self.line()))
 
     def endElement(self, name: str) -> None:
-        if name == self.xml.sentence and self.open.words:
-            self.closed.append(self.open)
-            self.open = Sentence()
+        self.tags.append(Tag(name, False, {}, self.line()))
 
-    def take(self) -> list[Sentence]:
-        taken, self.closed = self.closed, []
+    def take(self) -> list[Tag]:
+        taken, self.tags = self.tags, []
         return taken
 
 
-def _tiger_word(token: Mapping[str, str]) -> Word:
-    """Spelled as in TIGER's CoNLL-2009 file."""
-    features = [f"{name}={token[name].lower()}" for name in _TIGER_CATEGORIES if token.get(name, "--") != "--"]
-    return (
-        token.get("word", ""),
-        token.get("lemma", "_"),
-        "_",
-        token.get("pos", "_"),
-        "|".join(features) or "_",
-    )
+class WordsInAttributes(Format):
+    """XML with an element for each sentence, and the annotation in the attributes of an element for each word."""
 
+    reads_bytes = True
+    suffixes = (".xml",)
 
-def _proiel_word(token: Mapping[str, str]) -> Word | None:
-    if "empty-token-sort" in token:
-        return None
-    features = _proiel_features(zip(_PROIEL_CATEGORIES, token.get("morphology", ""), strict=False))
-    return token.get("form", ""), token.get("lemma", "_"), "_", token.get("part-of-speech", "_"), features
+    sentence_element: ClassVar[str]
+    word_element: ClassVar[str]
+    document_attribute: ClassVar[str] = ""
+    """That by which a sentence names its document, if any."""
 
-
-def _proiel_features(values: Iterable[tuple[str, str]]) -> str:
-    """The CoNLL export leaves out that a word inflects, so both formats do."""
-    return (
-        "|".join(f"{name}={value}" for name, value in values if value != "-" and (name, value) != ("inflection", "i"))
-        or "_"
-    )
-
-
-@dataclass(frozen=True)
-class ProielConll(Format):
-    """PROIEL's export in the columns of CoNLL-X."""
-
-    name = "PROIEL CoNLL"
-    aliases = ("proiel-conll",)
-
-    def recognise(self, start: FileStart) -> Format | None:
-        rows = numbered_rows(start)
-        with_its_features = sum(bool(_PROIEL_FEATURE.match(row[CONLLX.columns["feats"]])) for row in rows)
-        return self if 2 * with_its_features > len(rows) else None
+    @abstractmethod
+    def word_of(self, attributes: Mapping[str, str], /) -> Word | None:
+        """None for an element that is no word of the text."""
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
-        """Gives the same words as the XML: the export writes spaces as dots, and features like `NUMBs`."""
-        names = {name[:4].upper(): name for name in _PROIEL_CATEGORIES}
-        for sentence in CONLLX.read(lines, path):
-            for index, (form, lemma, upos, xpos, features) in enumerate(sentence.words):
-                spaced = (
-                    re.sub(r"(?<=[^\W\d]{2})\.(?=[^\W\d])|(?<=[^\W\d])\.(?=[^\W\d]{2})", " ", s) for s in (form, lemma)
-                )
-                values = ((names[name], value) for name, value in _PROIEL_FEATURE.findall(features))
-                sentence.words[index] = (*spaced, upos, xpos, _proiel_features(values))
-            yield sentence
+        sentence, document = Sentence(), None
+        for name, is_start, attributes, line in tags_in(path):
+            if name == self.word_element and is_start:
+                if word := self.word_of(attributes):
+                    sentence.add(as_cells(word), path, line)
+            elif name == self.sentence_element and is_start:
+                named = attributes.get(self.document_attribute) or document
+                sentence.opens_document |= named != document
+                document = named
+            elif name == self.sentence_element and sentence.words:
+                yield sentence
+                sentence = Sentence()
 
 
-def refuse_other_xml(start: FileStart) -> None:
-    """A vertical file may end in `.xml` too, but then it has rows of words."""
-    if start.suffix == ".xml" and start.markup and not re.search(rb"\n[^<\s][^\n]*\t", start.markup):
-        raise NotACorpus(f"{start.path}: this XML is neither TIGER's nor PROIEL's. Convert it to CoNLL-U or a table.")
+def as_cells(word: Word) -> Word:
+    """An attribute may hold a tab or a line end, which no cell of a word can."""
+    return tuple(_BREAK.sub(" ", cell) for cell in word) if _BREAK.search("".join(word)) else word
 
 
-TIGER_XML = Xml("TIGER-XML", ("tiger-xml",), rb"<(terminals|graph|edgelabel|!ENTITY)\b", "s", "t", _tiger_word)
-PROIEL_XML = Xml("PROIEL XML", ("proiel-xml",), rb"<proiel", "sentence", "token", _proiel_word)
+def root_of(start: FileStart) -> str:
+    """The name of a file's first element. Nothing, if it does not open like XML."""
+    found = _ROOT.match(start.markup)
+    return found[1].decode() if found else ""
+
+
+def occurs_in(path: Path, pattern: bytes, within: int = LARGEST_FILE) -> bool:
+    """Whether a short pattern occurs in so many of a file's first bytes. This is far quicker than parsing them."""
+    with open_file(path, "rb") as stream:
+        text, size = b"", 0
+        while size < within and (chunk := stream.read(_CHUNK)):
+            text, size = text[-_OVERLAP:] + chunk.replace(b"\0", b""), size + len(chunk)  # tags are ASCII in UTF-16 too
+            if re.search(pattern, text):
+                return True
+    return False

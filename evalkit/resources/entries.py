@@ -15,6 +15,7 @@ from evalkit.corpora.files import read_lines
 from evalkit.corpora.folders import corpus_files, list_sources
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.base import FileStart
+from evalkit.corpora.formats.foreign import ForeignFile
 from evalkit.corpora.formats.table import TABLE, TableFormat
 from evalkit.corpora.formats.table.layout import open_quote
 from evalkit.corpora.reading import read
@@ -49,7 +50,7 @@ def sources_in(path: Path) -> tuple[list[Source], list[Source]]:
         sources = []
         if not all(layouts.values()):
             sources = [source for source in list_sources(path).sources if not layouts[source.path]]
-    except MalformedLine:
+    except (MalformedLine, ForeignFile):
         raise
     except InputError:
         raise InputError(
