@@ -154,7 +154,7 @@ def list_named(
 
 def list_gold(name: str | Path, options: ReadOptions, role: str | None = None, folder: Path = Path()) -> Listing:
     """`list_named` for annotation that is to be learned from or scored against."""
-    return without_predictions(list_named(name, options, role, folder), locate(name, folder))
+    return without_predictions(list_named(name, options, role, folder))
 
 
 def with_saved_options(path: Path, options: ReadOptions) -> ReadOptions:

@@ -21,7 +21,7 @@ LONGEST_LINE = 1_000_000
 """In characters."""
 _COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _PACKED = re.compile(r"(?i)(?<=.)\.(gz|bz2|xz|zip)$")
-_OTHER_ENCODING = "Save the file as UTF-8, or name its encoding, as in --encoding {path}=cp1252"
+_OTHER_ENCODING = "Save the file as UTF-8, or name its encoding, as in --encoding {path}={example}"
 
 
 def packing_of(path: Path) -> str:
@@ -125,12 +125,15 @@ def read_lines(path: Path, encoding: str = "utf-8", *, of_any_size: bool = False
                         path,
                         number,
                         "a NUL byte, so this is not UTF-8 text",
-                        _OTHER_ENCODING.format(path=path),
+                        _OTHER_ENCODING.format(path=path, example="utf-16"),
                     )
                 yield line
     except UnicodeDecodeError as error:
         number += error.object[: error.start].count(b"\n") + 1
-        raise PastLimit(path, number, f"not {encoding} text", _OTHER_ENCODING.format(path=path)) from None
+        example = "utf-16" if b"\0" in error.object else "cp1252"
+        raise PastLimit(
+            path, number, f"not {encoding} text", _OTHER_ENCODING.format(path=path, example=example)
+        ) from None
     except UnicodeError as error:
         raise InputError(f"{path}: not {encoding} text ({error}). Give another --encoding.") from None
 

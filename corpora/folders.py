@@ -188,16 +188,11 @@ def parts_of(files: Sequence[Path], folder: Path) -> dict[str, list[Path]]:
     return parts if is_plain or has_pair or 2 * len(in_parts) >= len(files) else {}
 
 
-def without_predictions(listing: Listing, folder: Path) -> Listing:
-    """What `evalkit tag` made from a file in this folder is no gold, until someone has edited it."""
+def without_predictions(listing: Listing) -> Listing:
+    """What `evalkit tag` wrote is no gold, until someone has edited it."""
     ledger_of = cache(Ledger.in_cache)
 
-    def is_predicted(file: Path) -> bool:
-        ledger = ledger_of(file.parent)
-        source = ledger.entries[file.name].source if ledger.is_unedited(file.name) else None
-        return source is not None and Path(source).is_relative_to(folder.resolve()) and Path(source).exists()
-
-    predicted = {source.path for source in listing.sources if is_predicted(source.path)}
+    predicted = {one.path for one in listing.sources if ledger_of(one.path.parent).is_unedited(one.path.name)}
     if len(predicted) == len(listing.sources):  # then the user means them
         return listing
     kept = Listing.join(

@@ -87,6 +87,7 @@ def test_what_tag_wrote_into_a_corpus_is_no_gold_until_it_is_edited(clean, cli):
     finished = run(corpus="c")
     assert figures(finished) == clean and "unedited output of evalkit tag" in notes(finished)
     write("c/tagged/raw.conllu", Path("c/tagged/raw.conllu").read_text().replace("NOUN", "X", 1))
+    cli("tag", "m", write("elsewhere.txt", "Ein neuer Text steht hier."), "-o", "c/new.conllu")
     assert run(corpus="c").manifest.corpora[0].words == len(demo()) + 9
 
 

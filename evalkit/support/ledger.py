@@ -22,8 +22,6 @@ class WrittenFile:
     """What the file was made from. While that stays the same, it need not be written again."""
     hashes: list[str] | None = None
     """The contents that count as unedited. None is any content: the first release kept no hashes."""
-    source: str | None = None
-    """For tagged text, the file that was tagged."""
 
 
 class Ledger:

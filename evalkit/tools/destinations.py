@@ -42,11 +42,11 @@ class Destinations:
             self.check([Destination(review, is_derived=True)], None)
 
     @contextmanager
-    def writing(self, path: Path, source: Path | None = None) -> Iterator[Path]:
-        """Yield the file to write. `source` is the file that is tagged."""
+    def writing(self, path: Path) -> Iterator[Path]:
+        """Yield the file to write."""
         with self._output.writing(path) as file:
             yield file
-            entry = WrittenFile(hashes=[content_digest(file)], source=str(source.resolve()) if source else None)
+            entry = WrittenFile(hashes=[content_digest(file)])
         if path.is_file():
             with suppress(OSError):  # without the record, replacing the file later just takes --force
                 self._ledger_of(path.resolve().parent).note(path.resolve().name, entry)

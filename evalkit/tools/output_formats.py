@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from evalkit.corpora.files import stem_of, suffix_of
+from evalkit.corpora.files import content_suffix, stem_of, suffix_of
 from evalkit.corpora.formats import FORMATS, Source
 from evalkit.corpora.formats.base import Annotated, Format
 from evalkit.corpora.formats.conll import CONLLU, Conll
@@ -20,9 +20,13 @@ class OutputFormat(NamedTuple):
     is_own: bool
     """Whether the input comes back as it is, with the annotation added."""
 
+    def suffix_for(self, source: Source) -> str:
+        """The suffix that its output should have."""
+        return content_suffix(source.path) if self.is_own else self.format.suffixes[0]
+
     def name_for(self, source: Source) -> str:
         """The name of its output in a folder."""
-        return source.path.name if self.is_own else stem_of(source.path) + self.format.suffixes[0]
+        return source.path.name if self.is_own else stem_of(source.path) + self.suffix_for(source)
 
     def write(self, annotated: Annotated, stream: IO[bytes]) -> None:
         """Write the annotated input to a stream."""
@@ -49,7 +53,7 @@ def output_format(
         wanted, keeps_own = CONLLU, True
     else:
         named = next((format for format in _WRITTEN if suffix in format.suffixes), None)
-        has_same_suffix = bool(suffix) and suffix == suffix_of(source.path)
+        has_same_suffix = bool(suffix) and suffix == content_suffix(source.path)
         wanted = named or CONLLU
         keeps_own = has_same_suffix or (named.includes(own) if named else isinstance(own, Conll))
     return OutputFormat(own, True) if keeps_own and own.can_write_back(fields) else OutputFormat(wanted, False)

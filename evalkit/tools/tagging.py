@@ -45,7 +45,7 @@ def tag(
         destinations = destinations_in(output, path, sources, names) if in_folder else [Destination(output, False)]
         files.check(destinations, review)
         for source, format, (target, _) in zip(sources, formats, destinations, strict=True):
-            with files.writing(target, source.path) as file, open_output(file, target) as stream:
+            with files.writing(target) as file, open_output(file, target, format.suffix_for(source)) as stream:
                 _write(annotator, source, format, stream)
     else:
         door.check_stream(output)
