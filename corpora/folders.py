@@ -20,7 +20,7 @@ from evalkit.support.wording import counted, first_few
 
 MODEL_DESCRIPTION = "evalkit-model.json"
 ROLES = ("train", "dev", "test")
-_MAYBE_CORPORA = {".txt", ".xml", ".json", ".tab", ".tt", ".tagged", ".text", ""}
+_MAYBE_CORPORA = {".txt", ".xml", ".json", ".tab", ".tt", ".tagged", ".text", ".xlsx", ".xlsm", ""}
 """In a folder, files with these suffixes count only if they look like corpora."""
 _CORPORA = {suffix for format in FORMATS for suffix in format.suffixes} - _MAYBE_CORPORA
 _ABOUT_THE_CORPUS = re.compile(r"(readme|licen[cs]e|copying|changelog|contributing|citation)\b", re.IGNORECASE)

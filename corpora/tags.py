@@ -13,6 +13,7 @@ UPOS = frozenset([
     "SCONJ", "SYM", "VERB", "X",
 ])  # fmt: skip
 NO_FEATURES = "_"
+PYRRHA_NO_FEATURES = "MORPH=empty"
 POS = ""
 """The POS tag's name among the categories of a joint tag. No feature can have it."""
 _BETWEEN_FEATURES = re.compile(r"\||[ ;,]+(?=[^ ;,|=]+=)")
@@ -26,11 +27,12 @@ def is_upos(cells: Iterable[str]) -> bool:
 
 
 def parse_features(cell: str) -> str:
-    """A file's cell in the one spelling of `join_features`. People also write `A=b C=d` or `A=b;C=d`, and `-` for
-    none."""
+    """A file's cell in the one spelling of `join_features`. People also write `A=b C=d` or `A=b;C=d`, and `-` or
+    Pyrrha's `MORPH=empty` for none."""
     if not cell.strip("-"):
         return NO_FEATURES
-    return join_features(filter(None, map(str.strip, _BETWEEN_FEATURES.split(cell))))
+    features = map(str.strip, _BETWEEN_FEATURES.split(cell))
+    return join_features(feature for feature in features if feature not in ("", PYRRHA_NO_FEATURES))
 
 
 def split_features(features: str) -> list[str]:

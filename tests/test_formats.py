@@ -253,7 +253,7 @@ BOMB = '<?xml version="1.0"?><!DOCTYPE c [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>
         ("a.xml", TIGER.replace("</s>", ""), "a.xml:5: broken XML"),
         ("a.xml", BOMB, "declares entities"),
         ("a.conllu", "1" * 1_000_001, "a.conllu:1: a line of more than"),
-        ("a.tsv", "form\txpos\n" + "a\tX\n" * 50_001, "a.tsv:50002: a sentence of more than"),
+        ("a.tsv", "form\txpos\n" + "a\tX\n\n" * 1000 + "a\tX\n" * 50_001, "a.tsv:52002: a sentence of more than"),
         ("a.tsv", "form\txpos\n" + "".join(f"a\tX{n}\n\n" for n in range(50_001)), "50,000 different values"),
     ],
     ids=lambda value: str(value)[:20],

@@ -35,10 +35,9 @@ def first_sentences(path, name):
         return write(name, "".join(islice(lines, 6000)).rpartition("\n\n")[0] + "\n\n")
 
 
-def through_every_command(cli, corpus, text, options, train=None):
+def through_every_command(cli, corpus, text, options):
     assert "words" in cli("check", corpus, *options).stdout
-    data = ["--train", train, "--test", corpus] if train else ["--corpus", corpus, "--folds", 1]
-    cli("run", *data, *options, "--systems", "tnt,lemmagen", "--out", "out", "--jobs", 1)
+    cli("run", "--corpus", corpus, "--folds", 1, *options, "--systems", "tnt,lemmagen", "--out", "out", "--jobs", 1)
     assert evalkit.Run("out").summary["accuracy"].min() > 10 and Path("out/report.pdf").exists()
     cli("train", "lookup", "--train", corpus, *options, "--out", "m")
     cli("tag", "m", text, *options, "-o", "tagged")
@@ -61,9 +60,7 @@ def test_treebanks(cli, real, name):
 @pytest.mark.parametrize("name", FILES)
 def test_other_files(cli, real, name):
     path = first_sentences(real / name, "a.conllu") if name.endswith(".conllu.gz") else real / name
-    # Each table of Geste is one long sentence, which gives no folds.
-    other = next((one for one in real.glob("formats/geste-*.tsv") if one != path), None) if "geste" in name else None
-    through_every_command(cli, path, path, FILES[name], other)
+    through_every_command(cli, path, path, FILES[name])
 
 
 @pytest.mark.parametrize("name", ["la-perseus", "cs-fictree", "ar-padt"])

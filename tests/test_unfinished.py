@@ -57,7 +57,9 @@ def test_a_table_without_sentence_marks_may_be_unfinished_too():
         .corpus["feats"]
         .annotated
     )
-    assert annotated[:995].all() and not annotated[1000:].any()
+    # The table is split at its punctuation, and the few bare words that end the last sentence begun prove nothing.
+    next_sentence = corpus.forms.strings().index(".", 1000) + 1
+    assert annotated[:995].all() and not annotated[next_sentence:].any()
 
 
 def test_unfinished_features_are_neither_learned_nor_scored():

@@ -15,15 +15,19 @@ from evalkit.corpora.formats.negra import NEGRA_EXPORT
 from evalkit.corpora.formats.perseus import PERSEUS_XML
 from evalkit.corpora.formats.proiel import PROIEL_XML, ProielConll
 from evalkit.corpora.formats.slash import PENN, SLASH
-from evalkit.corpora.formats.table import LEMMATAG, TABLE, VERTICAL, TableFormat, columns
+from evalkit.corpora.formats.table import CSV, LEMMATAG, TABLE, TSV, VERTICAL, VRT, columns
+from evalkit.corpora.formats.table.converting import FileOfTables
 from evalkit.corpora.formats.text import RunningText, Tokenized
 from evalkit.corpora.formats.tiger import TIGER_XML
 from evalkit.corpora.formats.webanno import WEBANNO
+from evalkit.corpora.formats.workbook import XLSM, XLSX, is_workbook
 from evalkit.corpora.read_options import ReadOptions
 from evalkit.corpora.sentence import Sentence
 from evalkit.support.errors import InputError, unknown
 
 FORMATS: tuple[Format, ...] = (
+    XLSX,
+    XLSM,
     PROIEL_XML,
     TIGER_XML,
     PERSEUS_XML,
@@ -40,6 +44,9 @@ FORMATS: tuple[Format, ...] = (
     SLASH,
     PENN,
     VERTICAL,
+    CSV,
+    TSV,
+    VRT,
     Tokenized(),
     RunningText(),
 )
@@ -62,21 +69,23 @@ class Source:
         """Find out a file's format. Text without annotation raises `NotACorpus`, unless it is allowed."""
         options = (options or ReadOptions()).for_file(path)
         start = FileStart(path, options.encoding or "utf-8")
-        declared = _declared_in_bytes(start)
+        has_sheets = is_workbook(start)
+        declared = XLSX if has_sheets and options.columns else _declared_in_bytes(start)
         if not declared:
             _refuse_foreign(start, options)
         if (
             options.columns
             and "columns" not in options.named
             and not options.format
+            and not has_sheets
             and (declared or _names_its_own_columns(start, options))
         ):
             options = replace(options, columns=None)
         if options.format:
             found = format_named(options.format).adapted_to(start, options.columns)
         elif options.columns:
-            has_table_rows = declared or not WEBANNO.recognise(start)
-            found = (format_named("table") if has_table_rows else WEBANNO).adapted_to(start, options.columns)
+            with_columns = XLSX if has_sheets else WEBANNO if not declared and WEBANNO.recognise(start) else TABLE
+            found = with_columns.adapted_to(start, options.columns)
         else:
             found = declared or _recognise(start)
             if not found.is_annotated and not allow_text:
@@ -145,9 +154,9 @@ def _refuse_options_meant_for_another_file(path: Path, found: Format, options: R
             f"{path} is valid UTF-8, and reading it as {options.encoding} would garble its letters. "
             f"Name the file that is in that encoding: --encoding PATH={options.encoding}."
         )
-    if options.columns and "columns" not in options.named and isinstance(found, TableFormat):
-        in_header = [columns.role_of(cell) for cell in found.layout.header]
-        for column, (given, declared) in enumerate(zip(found.columns, in_header, strict=False), 1):
+    if options.columns and "columns" not in options.named and isinstance(found, FileOfTables):
+        in_header = [columns.role_of(cell) for cell in found.tables[0].layout.header]
+        for column, (given, declared) in enumerate(zip(found.tables[0].columns, in_header, strict=False), 1):
             if "_" not in (given, declared) and given != declared and given in in_header:
                 raise InputError(
                     f"{path}: --columns takes column {column} for {given}, but its header has that elsewhere. "

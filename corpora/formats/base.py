@@ -18,7 +18,7 @@ from evalkit.support.errors import InputError
 if TYPE_CHECKING:
     from evalkit.tokenizer import Tokenizer
 
-MARKUP_LINE = re.compile(r"<(/?)([A-Za-z_?!][^\s>/]*)[^\t]*>")
+MARKUP_LINE = re.compile(r"<(/?)((?:[^\W\d]|[?!])[^\s>/]*+)[^\t]*>")
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 2000, 2_000_000
 
 

@@ -125,7 +125,7 @@ def _full_rows(table: TableFormat, path: Path) -> Iterator[list[str]]:
         if len(cells) != width or not cells[form].strip() or cells[0].startswith("# "):
             if not "".join(cells).strip() or cells[0].startswith("# "):
                 continue
-            table.word(cells, path, number)  # refuses a title or a row that is too long
+            table.table.word(cells, path, number)  # refuses a title or a row that is too long
             cells = (cells + [""] * width)[:width]
             if not cells[form].strip():
                 raise MalformedLine(path, number, "an entry with no form", "Fill it in, or delete the row")
@@ -144,7 +144,7 @@ def _refuse_if_unclear(table: TableFormat, path: Path) -> None:
     if rows:
         line_number, (first_cell, *other_cells) = rows[0]
         if not any(other_cells) and not first_cell.startswith("# "):
-            table.word([first_cell], path, line_number)  # refuses a title
+            table.table.word([first_cell], path, line_number)  # refuses a title
     distinct = dict(zip(table.columns, map(set, zip_longest(*(cells for _, cells in rows))), strict=False))
     n_lemmas, n_forms = len(distinct.get("lemma", ())), len(distinct.get("form", ()))
     if n_lemmas > _MOST_LEMMAS_PER_FORM * n_forms + 1 and table.name != "UniMorph":

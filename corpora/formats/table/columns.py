@@ -39,6 +39,11 @@ def role_of(name: str) -> str:
     return _ROLE_OF.get(plain, "_")
 
 
+def name_of(role: str, column: int) -> str:
+    """What a new header calls a column."""
+    return f"column_{column + 1}" if role == "_" else role.removesuffix("=")
+
+
 def whole_number(cell: str) -> str:
     """An ID without the `.0` that pandas writes once a column has a gap."""
     return cell.strip().removesuffix(".0")
@@ -114,7 +119,9 @@ def by_content(rows: Rows) -> list[str] | None:
     """The roles of columns without names, if each column can only be one thing."""
     width = max(map(len, rows))
     columns = [[row[i].strip() if i < len(row) else "" for row in rows] for i in range(width)]
-    roles = ["id"] if width > 1 and _share(columns[0], _is_id) >= 0.8 else []
+    roles = ["_"] * next((i for i, cells in enumerate(columns) if any(cells)), 0)  # a sheet's empty margin
+    if width > len(roles) + 1 and _share(columns[len(roles)], _is_id) >= 0.8:
+        roles.append("id")
     forms = columns[len(roles)]
     roles.append("form")
     for cells in columns[len(roles) :]:
