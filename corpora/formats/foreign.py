@@ -100,7 +100,8 @@ def refuse_markup(start: FileStart) -> None:
     root, markup = root_of(start), start.markup
     if root.lower() == "html" or _HTML.search(markup[:1000]):
         raise ForeignFile(start.path, "an HTML page", _AS_TEXT)
-    if root and _is_xml(start, root) and not _has_rows(markup):
+    is_vertical = start.suffix in (".vrt", ".vert") or _has_rows(markup)
+    if root and _is_xml(start, root) and not is_vertical:
         raise ForeignFile(start.path, f"XML with the root element <{root}>", _CONVERT)
 
 
