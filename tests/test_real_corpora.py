@@ -15,7 +15,9 @@ FILES = {
     "formats/agldt-caesar.xml": [],
     "formats/empirist.vrt": ["--columns", "form,xpos,upos,_,_,lemma"],
     "formats/geste-ed_GarLorrC.tsv": [],
+    "formats/geste-ed_GarLorrC.xml": [],
     "formats/geste-transcr_Asprem_C.tsv": [],
+    "formats/geste-transcr_Asprem_C.xml": [],
     "formats/lasla-caesar-bg2.conllup.gz": [],
     "formats/lemmatag-cs-cltt.txt": [],
     "formats/proiel-cic-off.xml.gz": [],
@@ -27,7 +29,6 @@ FILES = {
     "scoring/cs_pud-gold.conllu.gz": [],
     "scoring/cs_pud-udpipe.conllu.gz": [],
 }
-NOT_READ = ["formats/geste-ed_GarLorrC.xml", "formats/geste-transcr_Asprem_C.xml"]
 
 
 def first_sentences(path, name):
@@ -48,7 +49,7 @@ def through_every_command(cli, corpus, text, options):
 
 def test_no_corpus_or_format_file_is_left_untried(real):
     found = {path.relative_to(real).as_posix() for path in real.glob("*/*") if path.name != "expected.txt"}
-    assert {name for name in found if name.partition("/")[0] not in TREEBANKS} == {*FILES, *NOT_READ}
+    assert {name for name in found if name.partition("/")[0] not in TREEBANKS} == set(FILES)
 
 
 @pytest.mark.parametrize("name", TREEBANKS)
@@ -66,8 +67,3 @@ def test_other_files(cli, real, name):
 @pytest.mark.parametrize("name", ["la-perseus", "cs-fictree", "ar-padt"])
 def test_check_on_whole_positional_tagsets(real, name):
     assert evalkit.check(real / name).is_readable
-
-
-@pytest.mark.parametrize("name", NOT_READ)
-def test_other_xml_is_refused(cli, real, name):
-    assert "XML with the root element <TEI>" in cli("check", real / name, code=1).stderr

@@ -17,6 +17,7 @@ from evalkit.corpora.formats.proiel import PROIEL_XML, ProielConll
 from evalkit.corpora.formats.slash import PENN, SLASH
 from evalkit.corpora.formats.table import CSV, LEMMATAG, TABLE, TSV, VERTICAL, VRT, columns
 from evalkit.corpora.formats.table.converting import FileOfTables
+from evalkit.corpora.formats.tei import TEI, TEI_TEXT
 from evalkit.corpora.formats.text import RunningText, Tokenized
 from evalkit.corpora.formats.tiger import TIGER_XML
 from evalkit.corpora.formats.webanno import WEBANNO
@@ -28,6 +29,8 @@ from evalkit.support.errors import InputError, unknown
 FORMATS: tuple[Format, ...] = (
     XLSX,
     XLSM,
+    TEI,
+    TEI_TEXT,
     PROIEL_XML,
     TIGER_XML,
     PERSEUS_XML,
@@ -89,10 +92,7 @@ class Source:
         else:
             found = declared or _recognise(start)
             if not found.is_annotated and not allow_text:
-                raise NotACorpus(
-                    f"{path}: this looks like text without annotation. {start.excerpt()}\n"
-                    "If it is a corpus, give --format or --columns."
-                )
+                raise NotACorpus(f"{path}: {found.why_no_corpus(start)}")
         _refuse_options_meant_for_another_file(path, found, options)
         return cls(path, found, options)
 

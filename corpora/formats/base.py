@@ -137,6 +137,13 @@ class Format(ABC):
         """What the user should be told about how the file is read. The file's name follows it, after a colon."""
         return None
 
+    def why_no_corpus(self, start: FileStart) -> str:
+        """The cause and the remedy, where a corpus is needed and the file is not annotated."""
+        return (
+            f"this looks like text without annotation. {start.excerpt()}\n"
+            "If it is a corpus, give --format or --columns."
+        )
+
     def other_columns(self, sentence: Sentence) -> dict[str, list[str]]:
         """Those of CoNLL-U's `head`, `deprel`, `deps` and `misc` that the file has, for each word."""
         return {}
