@@ -16,6 +16,7 @@ from evalkit.corpora.sentence import FIELDS, Sentence, Token, Word
 from evalkit.corpora.tags import NO_FEATURES, parse_features
 from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.errors import InputError
+from evalkit.support.garbage import collecting_rarely
 from evalkit.support.wording import counted, listing
 
 LARGEST_TAGSET = 50_000
@@ -101,6 +102,7 @@ class Reading:
         return Column.coded(self.source_of[self.corpus.sentence_of], [str(s.path) for s in self.sources])
 
 
+@collecting_rarely()
 def read(sources: Sequence[Source]) -> Reading:
     """All the words of these files, as they are. For annotation to learn from or score against, see `read_gold`."""
     return reading_of(sources, (source.sentences() for source in sources))

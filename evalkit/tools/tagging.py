@@ -9,6 +9,7 @@ from evalkit.corpora.folders import list_sources
 from evalkit.corpora.formats import Source
 from evalkit.corpora.read_options import ReadOptions
 from evalkit.support.errors import InputError
+from evalkit.support.garbage import collecting_rarely
 from evalkit.support.output import Output
 from evalkit.support.spreadsheets import as_csv
 from evalkit.tools.annotator import Annotator, Tagged
@@ -16,6 +17,7 @@ from evalkit.tools.destinations import Destination, Destinations, destinations_i
 from evalkit.tools.output_formats import OutputFormat, output_format, written_format
 
 
+@collecting_rarely()
 def tag(
     annotator: Annotator,
     path: Path,

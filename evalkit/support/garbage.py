@@ -1,0 +1,18 @@
+"""Python's garbage collector, which by default takes half the time of a loop that makes many small objects."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_ALLOCATIONS = 200_000  # between two collections
+
+
+@contextmanager
+def collecting_rarely() -> Iterator[None]:
+    """For a block or a function that holds many sentences at once."""
+    before = gc.get_threshold()
+    gc.set_threshold(_ALLOCATIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
