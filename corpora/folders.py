@@ -24,7 +24,7 @@ _MAYBE_CORPORA = {".txt", ".xml", ".json", ".tab", ".tt", ".tagged", ".text", ".
 """In a folder, files with these suffixes count only if they look like corpora."""
 _CORPORA = {suffix for format in FORMATS for suffix in format.suffixes} - _MAYBE_CORPORA
 _ABOUT_THE_CORPUS = re.compile(r"(readme|licen[cs]e|copying|changelog|contributing|citation)\b", re.IGNORECASE)
-_HIDDEN = (".", "__MACOSX", "not-to-release")
+_HIDDEN = (".", "~$", "__MACOSX", "not-to-release")
 
 
 @dataclass

@@ -23,7 +23,8 @@ _SEPARATOR = "\t"  # the one character that no tag holds: some XPOS tags have ba
 def is_upos(cells: Iterable[str]) -> bool:
     """Whether a column of a file holds universal POS tags, but for a few slips."""
     tags = [cell.strip() for cell in cells if cell.strip(" _")]
-    return bool(tags) and sum(tag in UPOS for tag in tags) >= 0.9 * len(tags)
+    slips = sum(tag not in UPOS for tag in tags)
+    return bool(tags) and slips <= max(0.1 * len(tags), min(3, len(tags) / 5))
 
 
 def parse_features(cell: str) -> str:

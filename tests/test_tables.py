@@ -279,3 +279,45 @@ def test_short_prose_under_a_heading_is_no_table():
     text = write("a.txt", 'THE OLD MILL\n\nIt was a good and very beau-\ntiful day. "Are you coming?" he said.\n')
     heading = write("b.txt", 'THE OLD MILL\n\nIt was a good day.\nSo "Are you coming?" he said.\n')
     assert [Source.of(path, allow_text=True).format.name for path in (text, heading)] == ["running text"] * 2
+
+
+@pytest.fixture
+def model(cli):
+    cli("train", "lookup", "--train", "demo-news", "--out", "m")
+
+
+def test_folios_under_an_unknown_header_are_not_replaced_by_tags(cli, model):
+    write("a.csv", "Beleg,Blatt\nDer,1r\nZug,1r\nist,1v\n.,1v\n")
+    assert "would be replaced by tags" in cli("tag", "m", "a.csv", "-o", "b.csv", code=1).stderr
+    assert not Path("b.csv").exists()
+    write("b.tsv", "der\tART\nStadt\tNE\nist\tVAFIN\n")
+    assert cli("tag", "m", "b.tsv", "--to", "tsv").stdout.count("Stadt\tNN") == 1
+
+
+def test_added_columns_are_found_again_and_a_lacuna_comes_back(cli, model):
+    write("a.csv", "Wort;Grundform;Blatt\nder;;1r\n;;Lücke\nStadt;;1v\n")
+    cli("tag", "m", "a.csv", "--columns", "form,lemma", "-o", "b.csv")
+    corrected = Path("b.csv").read_text().replace(";NOUN;", ";PROPN;")
+    assert ";;Lücke" in corrected and ";PROPN;" in corrected
+    assert (
+        cli("tag", "m", write("c.csv", corrected), "--columns", "form,lemma", "--keep", "--to", "csv").stdout
+        == corrected
+    )
+
+
+def test_pyrrhas_mark_for_no_features_counts_as_annotation_and_stays_in_pyrrha(cli, model):
+    write("a.tsv", "form\tlemma\tPOS\tmorph\nStadt\tStadt\tNN\tMORPH=empty\n")
+    assert "Replaced 1 annotation of the input (feats: 1)" in cli("tag", "m", "a.tsv").stderr
+    assert "\tNN\t_\t" in cli("tag", "m", "a.tsv", "--keep").stdout
+
+
+def test_a_slip_in_a_short_table_leaves_its_tags_universal():
+    assert "upos" in load(write("a.csv", "word,pos\na,DET\nb,NOUN\nc,VERB\nd,ADP\ne,Noun\n.,PUNCT\n"))
+
+
+def test_names_that_promise_another_file_are_refused_and_a_lock_file_is_passed_over(cli, model):
+    write("c/a.csv", "word,folio\nder,1r\n"), write("c/~$b.xlsx", b"\x04user" + b" \0" * 80)
+    assert "named like one file" in cli("tag", "m", "c", "-o", "all.xlsx", code=1).stderr
+    assert ".xlsx" in cli("tag", "m", "c/a.csv", "-o", "a.xls", code=1).stderr
+    cli("tag", "m", "c", "-o", "out")
+    assert [path.name for path in Path("out").iterdir()] == ["a.csv"]

@@ -62,12 +62,12 @@ def test_conllu_that_declares_its_columns_keeps_everything(cli, model, extra):
 
 
 def test_a_folder_comes_back_file_for_file(cli, model):
-    for name in ("a.txt", "a.tsv", "deep/b.txt", "empty.txt"):
+    for name in ("a.txt", "a.text", "a.tsv", "deep/b.txt", "empty.txt"):
         write(f"in/{name}", "" if "empty" in name else "Der\n")
     write("in/c.conllu", PROSE.read_bytes())
     cli("tag", model, "in", "-o", "out")
     names = sorted(path.relative_to("out").as_posix() for path in Path("out").rglob("*.*"))
-    assert names == ["a.tsv.conllu", "a.txt.conllu", "c.conllu", "deep/b.conllu", "empty.conllu"]
+    assert names == ["a.text.conllu", "a.tsv", "a.txt.conllu", "c.conllu", "deep/b.conllu", "empty.txt"]
     assert "would replace" in cli("tag", model, "in", "-o", "in", code=1).stderr
     for output in ("out", "out/../out/c.conllu"):
         assert "would replace" in cli("tag", model, "out/c.conllu", "-o", output, code=1).stderr

@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING, ClassVar
 
 from evalkit.corpora.files import content_suffix, open_file, read_lines
 from evalkit.corpora.sentence import FIELDS, Sentence
+from evalkit.corpora.tags import NO_FEATURES, PYRRHA_NO_FEATURES
 from evalkit.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -91,6 +92,7 @@ class Annotated:
         for sentence, fields in self.sentences:
             if sentence.words:
                 columns = dict(zip(FIELDS, map(list, zip(*sentence.words, strict=True)), strict=True))
+                columns["feats"] = [NO_FEATURES if cell == PYRRHA_NO_FEATURES else cell for cell in columns["feats"]]
                 columns |= self.format.other_columns(sentence)
                 for name, values in fields.items():
                     old = columns.get(name) or ["_"] * len(values)

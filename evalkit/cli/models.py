@@ -77,7 +77,7 @@ def tag(model: str, path: str, output: str, **settings: Any) -> None:
     for file, format_name in tagged.files:
         say(f"{str(file).removeprefix(f'{scratch}/')}: {format_name}", stderr=True)
     for note in tagged.notes:
-        say(note, stderr=True)
+        say(note.replace(f"{scratch}/", ""), stderr=True)
     oov = f"{tagged.oov_words / max(tagged.words, 1):.1%}"
     say(f"Tagged {counted(tagged.words, 'word')} with {', '.join(tagged.predicted)}. OOV rate: {oov}.", stderr=True)
     if tagged.replaced:
@@ -119,5 +119,5 @@ def score(gold: str, predicted: tuple[str, ...], **settings: Any) -> None:
     for name, rows in scores.groupby("file", sort=False):
         shown = rows.drop(columns=["file"] if rows["note"].any() else ["file", "note"])
         if rows["precision"].equals(rows["recall"]):
-            shown = shown.drop(columns=["precision", "recall"]).rename(columns={"f1": "accuracy"})
+            shown = shown.drop(columns=["precision", "recall"]).rename(columns={"f1": "accuracy or F1"})
         print_table(shown.rename(columns={"f1": "F1", "oov_words": "OOV words", "oov_accuracy": "OOV"}), str(name))

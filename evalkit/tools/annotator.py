@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from evalkit.artifacts.saved_model import Annotation, SavedModel
 from evalkit.completion.completer import Completer
-from evalkit.corpora.corpus import MISSING, Corpus
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.base import Annotated, Fields
 from evalkit.corpora.reading import reading_of
@@ -22,10 +22,12 @@ from evalkit.corpora.sentence import FIELDS, Sentence
 from evalkit.corpora.tags import NO_FEATURES
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError
+from evalkit.support.wording import first_few
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_LEAST_KNOWN_TAGS = 0.1
 _CHUNK = 50_000  # lines or words
 
 
@@ -93,23 +95,29 @@ class _Chunk(NamedTuple):
         has_words = any(sentence.words for sentence in sentences)
         return cls(sentences, reading_of([source], [sentences]).corpus if has_words else Corpus.of([]))
 
+    def stated_features(self) -> Column:
+        """Each word's features, missing where its cell is empty. A mark for none, such as `-`, is not empty."""
+        cells = Column.of(word[-1].strip() for sentence in self.sentences for word in sentence.words)
+        features = self.given["feats"] if "feats" in self.given else cells.map(lambda _: NO_FEATURES)
+        return features.blanked(cells.where(lambda cell: cell in ("", "_")))
+
     def annotation_by_word(self, completer: Completer) -> Iterator[dict[str, str]]:
         """The fields that each word has.
 
         Features that are `_` may be empty or none. They are none in a finished sentence, if the POS can lack features.
         """
         columns = {name: self.given[name].strings() for name in FIELDS[1:] if name in self.given}
-        rows = ({name: values[word] for name, values in columns.items()} for word in range(len(self.given)))
+        columns["feats"] = self.stated_features().strings()
+        rows = ({name: values[word] for name, values in columns.items() if values[word]} for word in count())
         for sentence in self.sentences:
-            words = [{"feats": NO_FEATURES} | row for row in islice(rows, len(sentence.words))]
-            has_features = any(word["feats"] not in (NO_FEATURES, MISSING) for word in words)
-            is_tagged = all(word.get("upos") or word.get("xpos") for word in words)
-            for word, (*_, cell) in zip(words, sentence.words, strict=True):
-                given = {name: value for name, value in word.items() if value != MISSING}
-                is_finished = has_features and is_tagged and word.get("lemma") != MISSING
-                if cell.strip() in ("", "_") and not (is_finished and completer.can_lack_features(given)):
-                    del given["feats"]
-                yield given
+            words = list(islice(rows, len(sentence.words)))
+            has_features = any(word.get("feats", NO_FEATURES) != NO_FEATURES for word in words)
+            is_finished = has_features and all("upos" in word or "xpos" in word for word in words)
+            for word in words:
+                has_lemma = "lemma" in word or "lemma" not in columns
+                if is_finished and has_lemma and "feats" not in word and completer.can_lack_features(word):
+                    word["feats"] = NO_FEATURES
+                yield word
 
 
 class Annotator:
@@ -130,14 +138,17 @@ class Annotator:
         """The columns that it fills."""
         return [*self.model.fields, "misc"] if self.writes_confidence else list(self.model.fields)
 
-    def annotate(self, source: Source) -> Annotated:
-        """The file with its annotation, which is made as it is written."""
+    def annotate(self, source: Source, *, has_guessed_columns: bool = False) -> Annotated:
+        """The file with its annotation, which is made as it is written. With `has_guessed_columns`, a column that was
+        taken for tags is only replaced if it has some of the model's."""
         source = replace(source, format=source.format.with_tokenizer(lambda: self.model.tokenizer))
         self.tagged.files.append((source.path, source.format.name))
         sentences = (
             annotated
             for chunk, annotation in self._annotated(_chunks(source))
-            for annotated in zip(chunk.sentences, self._by_sentence(chunk, annotation, source.path), strict=True)
+            for annotated in zip(
+                chunk.sentences, self._by_sentence(chunk, annotation, source.path, has_guessed_columns), strict=True
+            )
         )
         return Annotated(source.path, source.encoding, source.format, self.fields, sentences)
 
@@ -172,13 +183,17 @@ class Annotator:
                 del unseen[PUNCTUATION]
         return unseen
 
-    def _by_sentence(self, chunk: _Chunk, annotation: Annotation, path: Path) -> Iterator[Fields]:
+    def _by_sentence(
+        self, chunk: _Chunk, annotation: Annotation, path: Path, has_guessed_columns: bool
+    ) -> Iterator[Fields]:
         fields: dict[str, list[Any]] = {name: column.strings() for name, column in annotation.fields.items()}
         confidence = annotation.confidence
         if self._completer:
             confidence = self._complete(self._completer, chunk, fields, confidence)
         else:
-            self._count_replaced(chunk.given, annotation)
+            if has_guessed_columns:
+                _refuse_foreign_column(chunk.given, annotation, path)
+            self._count_replaced(chunk, annotation)
         if self.writes_confidence and fields:
             pattern = "|".join(f"{name.capitalize()}Confidence={{:.3f}}" for name in confidence)
             fields["misc"] = list(map(pattern.format, *(values.tolist() for values in confidence.values())))
@@ -191,11 +206,12 @@ class Annotator:
                 )
             yield {name: values[words] for name, values in fields.items()}
 
-    def _count_replaced(self, given: Corpus, annotation: Annotation) -> None:
-        for name in annotation.fields.keys() & given.columns.keys():
-            has_value = given[name].where(lambda value: value not in (MISSING, NO_FEATURES))
-            differs = has_value & ~given[name].equals(annotation.fields[name])
-            self.tagged.replaced += Counter({name: int(np.count_nonzero(differs))})
+    def _count_replaced(self, chunk: _Chunk, annotation: Annotation) -> None:
+        if len(chunk.given.columns) == 1:
+            return
+        for name, predicted in annotation.fields.items():
+            given = chunk.stated_features() if name == "feats" else chunk.given.get(name)
+            self.tagged.replaced += Counter({name: int(np.count_nonzero(given.annotated & ~given.equals(predicted)))})
 
     def _complete(
         self, completer: Completer, chunk: _Chunk, fields: dict[str, list[Any]], confidence: dict[str, Array]
@@ -219,6 +235,18 @@ class Annotator:
                 own = {"lemma"} if layer == "lemma" else fields.keys() - {"lemma"}
                 column[word] = 1 if own <= given.keys() else probabilities.get(layer, column[word])
         return confidence
+
+
+def _refuse_foreign_column(given: Corpus, annotation: Annotation, path: Path) -> None:
+    """Folios and sigla look like tags too."""
+    if "xpos" in given and "xpos" in annotation.fields:
+        tags = given["xpos"]
+        if tags.occurs_in(annotation.fields["xpos"])[tags.annotated].mean() < _LEAST_KNOWN_TAGS:
+            raise InputError(
+                f"{path}: nothing names its columns, and the one with {first_few(list(filter(None, tags.vocabulary)))} "
+                "would be replaced by tags. Give it a header with a column called form, or name the columns, with _ "
+                "for those to keep, as in --columns form,_."
+            )
 
 
 def _chunks(source: Source) -> Iterator[_Chunk]:

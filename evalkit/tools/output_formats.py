@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from evalkit.corpora.files import content_suffix, stem_of, suffix_of
+from evalkit.corpora.files import content_suffix, packing_of, stem_of, suffix_of
 from evalkit.corpora.formats import FORMATS, Source
 from evalkit.corpora.formats.base import Annotated, Format
 from evalkit.corpora.formats.conll import CONLLU, Conll
-from evalkit.support.errors import unknown
+from evalkit.support.errors import InputError, unknown
 
 _WRITTEN = [format for format in FORMATS if format.can_write]
 
@@ -41,6 +41,11 @@ def written_format(name: str) -> Format:
     return by_name[name.lower()]
 
 
+def names_a_file(output: Path) -> bool:
+    """Whether a name promises a format or an archive."""
+    return bool(packing_of(output)) or any(suffix_of(output) in format.suffixes for format in _WRITTEN)
+
+
 def output_format(
     source: Source, fields: Sequence[str], to: Format | None, output: Path | None, *, in_folder: bool
 ) -> OutputFormat:
@@ -51,6 +56,8 @@ def output_format(
         wanted, keeps_own = to, to.includes(own)
     elif in_folder:
         wanted, keeps_own = CONLLU, True
+    elif suffix in (".xls", ".ods"):
+        raise InputError(f"{output}: evalkit does not write {suffix} files. End the name in .xlsx.")
     else:
         named = next((format for format in _WRITTEN if suffix in format.suffixes), None)
         has_same_suffix = bool(suffix) and suffix == content_suffix(source.path)

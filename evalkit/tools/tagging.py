@@ -7,6 +7,7 @@ from typing import IO
 from evalkit.corpora.files import open_output
 from evalkit.corpora.folders import list_sources
 from evalkit.corpora.formats import Source
+from evalkit.corpora.formats.table.converting import FileOfTables
 from evalkit.corpora.read_options import ReadOptions
 from evalkit.support.errors import InputError
 from evalkit.support.garbage import collecting_rarely
@@ -14,7 +15,7 @@ from evalkit.support.output import Output
 from evalkit.support.spreadsheets import as_csv
 from evalkit.tools.annotator import Annotator, Tagged
 from evalkit.tools.destinations import Destination, Destinations, destinations_in
-from evalkit.tools.output_formats import OutputFormat, output_format, written_format
+from evalkit.tools.output_formats import OutputFormat, names_a_file, output_format, written_format
 
 
 @collecting_rarely()
@@ -33,6 +34,10 @@ def tag(
     wanted, named = written_format(to) if to else None, output if isinstance(output, Path) else None
     if path.is_dir() and not (named and (named.is_dir() or not named.exists())):
         raise InputError(f"{path} is a folder, so name a folder for the output, with -o.")
+    if path.is_dir() and named and not named.exists() and names_a_file(named):
+        raise InputError(
+            f"{path} is a folder, and {named} is named like one file. Name a folder, and give --to FORMAT."
+        )
     if path.is_dir() and named and named.resolve() == path.resolve():
         raise InputError(f"the output would replace the files in {path}. Name another folder.")
     inside = named if named and named.resolve().is_relative_to(path.resolve()) else None
@@ -60,7 +65,10 @@ def tag(
 
 
 def _write(annotator: Annotator, source: Source, format: OutputFormat, stream: IO[bytes]) -> None:
+    own = source.format
+    is_guessed = isinstance(own, FileOfTables) and any(table.is_guessed for table in own.tables)
+    stays_a_table = isinstance(format.format, FileOfTables)
     try:
-        format.write(annotator.annotate(source), stream)
+        format.write(annotator.annotate(source, has_guessed_columns=is_guessed and stays_a_table), stream)
     except UnicodeEncodeError as error:
         raise InputError(f"a prediction cannot be written in {error.encoding}. Save {source.path} as UTF-8.") from None

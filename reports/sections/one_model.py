@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from evalkit.artifacts.manifest import ALL_LAYERS, OneModel
 from evalkit.artifacts.run import Run
+from evalkit.contract import Task
 from evalkit.reports.blocks import Block, Paragraph, Recommendation, Table
 from evalkit.reports.comparison import Comparison
 from evalkit.support.wording import listing
@@ -22,6 +23,8 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     frame = run.best_model.replace({"layer": names})
     frame = frame.rename(columns={"gold_tokens": "gold tokens", "running_text": "running text"})
     caption = f"{model.path} on {_test_part(run, model)}: the accuracy on gold tokens"
+    if Task.JOINT in model.systems and Task.POS in run.best:
+        yield Paragraph("Its POS tags are those of its joint tags, so their score differs from that of the task pos.")
     if model.from_text:
         yield Table("best-model", f"{caption}, and the F1 when it has to split the text itself.", frame)
     else:

@@ -11,6 +11,7 @@ from evalkit.corpora.formats.sentence_ends import LONGEST_UNMARKED, is_final_pun
 from evalkit.corpora.formats.table import columns as roles
 from evalkit.corpora.formats.table.layout import Layout, Row
 from evalkit.corpora.formats.table.rows import Table
+from evalkit.corpora.sentence import FIELDS
 from evalkit.corpora.tags import PYRRHA_NO_FEATURES
 from evalkit.support.errors import InputError, MalformedLine
 
@@ -32,6 +33,7 @@ def table_of(layout: Layout, first_rows: Sequence[Row], names: Sequence[str] | N
         has_compound_ids=roles.has_compound_ids(found, rows),
         plain_pos=found.index(roles.POS) if roles.POS in found else None,
         widest_row=max(map(len, rows), default=0),
+        is_guessed=not (names or layout.header or layout.declared),
         is_pyrrha=PYRRHA_NO_FEATURES in features or (layout.header[1:4] == _PYRRHA_HEADER and "=" not in features),
     )
     return replace(table, lacks_sentence_marks=bool(rows) and _lacks_sentence_marks(table, first_rows, path))
@@ -59,6 +61,10 @@ def columns_by_content(rows: roles.Rows) -> list[str] | None:
 
 def _given_columns(names: Sequence[str], layout: Layout, rows: roles.Rows, path: Path, excerpt: str) -> list[str]:
     given = roles.named_by_user(names)
+    # The columns that `tag` has added are read again, although the user's list ends before them.
+    later = [name if name in (*FIELDS, "misc") and name not in given else "_" for name in layout.header[len(given) :]]
+    if set(later) - {"_"} and roles.is_usable(given + later):
+        return given + later
     # A sheet does not store the empty cells at the end of a row.
     if rows and not layout.sheet and set(given[max(map(len, rows)) :]) - {"_"}:
         raise InputError(f"{path}: --columns names more columns than the file has. {excerpt}")
@@ -87,7 +93,12 @@ def _found_columns(layout: Layout, rows: roles.Rows, path: Path, excerpt: str) -
         )
     found = roles.corrected_by_content(found, rows)
     if not roles.is_usable(found):
-        cause = "the header has no column called form, word or token, or two columns for the same thing"
+        twice = next((role for role in found if role != "_" and found.count(role) > 1), None)
+        cause = (
+            f"the header has two columns for the {twice}"
+            if twice
+            else "the header has no column called form, word or token"
+        )
         raise MalformedLine(path, layout.skip or 1, cause, "Rename them, or name them all with --columns")
     return found
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +49,8 @@ class Table:
     """The column that is called just `pos` or `tag`, whose content made it UPOS or XPOS."""
     widest_row: int = 0
     """The most cells in any of its first rows."""
+    is_guessed: bool = False
+    """Whether only their content says what the columns hold."""
     is_pyrrha: bool = False
     lacks_sentence_marks: bool = False
 
@@ -80,7 +83,7 @@ class Table:
                 take_comment(layout.delimiter.join(cells), ahead)
                 opens_document, opens_paragraph = ahead.opens_document, ahead.opens_paragraph
                 ends = opens_paragraph
-            elif layout.is_header(cells):
+            elif layout.is_header(cells) or self._is_remark(cells):
                 continue
             elif has_labels:
                 identifier, new = self._identifiers(cells, path, number)
@@ -146,6 +149,14 @@ class Table:
     @cached_property
     def _places_of_fields(self) -> list[int | None]:
         return [self.place_of.get(name) for name in FIELDS]
+
+    def _is_remark(self, cells: list[str]) -> bool:
+        """A row with no word and no annotation, but with something in the user's own columns, such as a lacuna."""
+        at = self.place_of["form"]
+        if at >= len(cells) or cells[at] or len(cells) > max(len(self.columns), len(self.layout.header)):
+            return False
+        filled = {role for role, cell in zip(chain(self.columns, repeat("_")), cells, strict=False) if cell.strip()}
+        return "_" in filled and filled <= {"_", "sentence", "document"}
 
     def _cell(self, cells: list[str], role: str) -> str:
         at = self.place_of.get(role, len(cells))
