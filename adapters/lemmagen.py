@@ -11,13 +11,13 @@ from os.path import commonprefix
 
 import numpy as np
 
-from evalkit.adapters.counting import Distributions
 from evalkit.candidates.edits import N_CAPITALISATIONS, N_CASINGS, best_casing, casings
 from evalkit.contract import Adapter, Capabilities, Model, Task, Trainer, require
 from evalkit.corpora.casing import CapitalGuesser, first_words
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.shapes import capitalisation
 from evalkit.support.arrays import Array
+from evalkit.support.counting import Distributions
 from evalkit.support.hashing import HashTable, Strings, affix_keys, number
 
 _START = "\n"  # marks the start of a form, so that a suffix can be the whole of it

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evalkit.adapters.counting import Distributions
 from evalkit.contract import TASKS, Adapter, Capabilities, Model, Task, Trainer
 from evalkit.corpora.casing import CapitalGuesser
 from evalkit.corpora.corpus import Column, Corpus
+from evalkit.support.counting import Distributions
 
 _LONGEST_SUFFIX = 6
 

@@ -12,6 +12,19 @@ from evalkit.lemmatag.settings import Layer, Mark, Settings
 from evalkit.resources import UsesVectors
 
 _DEVELOPMENT_WORDS = 5000
+_SMALL_CORPUS = 50_000  # words
+_EPOCHS_FOR_SMALL_CORPORA = 18
+_FOR_SMALL_CORPORA: dict[str, Any] = {
+    "characters": "cnn",
+    "word_size": 64,
+    "hidden": 192,
+    "depth": 1,
+    "convolutions": 1,
+    "tag_guesses": 8,
+    "component_weight": 0.3,
+    "learning_rate": 0.006,
+    "weight_decay": 0.3,
+}
 
 
 def network_capabilities(strength: int) -> Capabilities:
@@ -22,12 +35,10 @@ def network_capabilities(strength: int) -> Capabilities:
 
 
 @dataclass(frozen=True)
-class LemmaTag(Settings, UsesVectors):
-    """The joint neural tagger and lemmatizer, set up for a CPU."""
+class NeuralSystem(Settings, UsesVectors):
+    """What all the presets of the network share."""
 
-    name = "lemmatag"
     tasks: ClassVar[tuple[str, ...]] = TASKS
-    capabilities = network_capabilities(strength=14)
     pace = 350.0
 
     @classmethod
@@ -46,12 +57,16 @@ class LemmaTag(Settings, UsesVectors):
             # The trainer stores the network as a separate model, so composites can test it on the held-out sentences.
             inner = trainer.model(trainer.fit(self, task, replace(part, development=development)))
             assert isinstance(inner, TrainedNetwork)
-            return inner.with_lemmas_of(corpus)
-        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+            return inner.with_counts_of(corpus)
         resources = self.resources(trainer)
         encoder_key, is_frozen = self.pretrained(trainer)
         extractor = FeatureExtractor(attested=None, resources=resources, encoder_key=encoder_key, is_frozen=is_frozen)
-        return train(corpus, replace(settings, epochs=self.epochs_for(len(corpus))), extractor, trainer)
+        return train(corpus, self.settings_for(len(corpus)), extractor, trainer)
+
+    def settings_for(self, words: int) -> Settings:
+        """Its options, with those settled that depend on the size of the corpus."""
+        options = {field.name: getattr(self, field.name) for field in fields(Settings)}
+        return Settings(**options | {"epochs": self.epochs_for(words)})
 
     def pretrained(self, trainer: Trainer) -> tuple[str | None, bool]:
         """The key of its pretrained encoder, and whether that is frozen."""
@@ -82,7 +97,42 @@ class LemmaTag(Settings, UsesVectors):
 
 
 @dataclass(frozen=True)
-class LemmaTagPaper(LemmaTag):
+class LemmaTag(NeuralSystem):
+    """The joint neural tagger and lemmatizer, set up for a CPU."""
+
+    name = "lemmatag"
+    capabilities = network_capabilities(strength=14)
+
+    # None goes by the size of the corpus: `_FOR_SMALL_CORPORA`, or else the default of `Settings`.
+    characters: Literal["lstm", "gru", "cnn", "none"] | None = None  # type: ignore[assignment]
+    word_size: int | None = None  # type: ignore[assignment]
+    hidden: int | None = None  # type: ignore[assignment]
+    depth: int | None = None  # type: ignore[assignment]
+    convolutions: int | None = None  # type: ignore[assignment]
+    tag_guesses: int | None = None  # type: ignore[assignment]
+    component_weight: float | None = None  # type: ignore[assignment]
+    learning_rate: float | None = None  # type: ignore[assignment]
+    weight_decay: float | None = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        self.settings_for(1)  # they check themselves
+
+    def settings_for(self, words: int) -> Settings:
+        options = {field.name: getattr(self, field.name) for field in fields(Settings)}
+        given = {name: value for name, value in options.items() if value is not None}
+        by_size = _FOR_SMALL_CORPORA if words < _SMALL_CORPUS else {}
+        return Settings(**by_size | given | {"epochs": self.epochs_for(words)})
+
+    def epochs_for(self, words: int) -> int:
+        return self.epochs or (_EPOCHS_FOR_SMALL_CORPORA if words < _SMALL_CORPUS else super().epochs_for(words))
+
+    def effort(self, task: Task, words: int) -> float:
+        settings = self.settings_for(words)
+        return self.pace * settings.epochs * words / 1e6 * (settings.hidden / Settings.hidden) ** 1.5
+
+
+@dataclass(frozen=True)
+class LemmaTagPaper(NeuralSystem):
     """LemmaTag as sections 2 and 3.2 of its paper give it. It wants a GPU."""
 
     name = "lemmatag-paper"
@@ -110,7 +160,7 @@ class LemmaTagPaper(LemmaTag):
 
 
 @dataclass(frozen=True)
-class NonLexNN(LemmaTag):
+class NonLexNN(NeuralSystem):
     """A tagger that reads characters only, through convolutions (after Labeau et al. 2015)."""
 
     name = "nonlexnn"
@@ -125,7 +175,7 @@ class NonLexNN(LemmaTag):
 
 
 @dataclass(frozen=True)
-class Blstm(LemmaTag):
+class Blstm(NeuralSystem):
     """One BiLSTM layer over word vectors, with marks for capitals and suffixes (after Wang et al. 2015)."""
 
     name = "blstm"

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from evalkit.adapters.markov.lexicon import TagLexicon
 from evalkit.adapters.markov.viterbi import MarkovModel, Transitions, trigrams
+from evalkit.candidates.tags import TagLexicon
 from evalkit.contract import Capabilities, Model, Tagger, require
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.support.arrays import Array

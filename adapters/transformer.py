@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from evalkit.adapters.installed import NeedsInstalling
-from evalkit.adapters.networks import LemmaTag, network_capabilities
+from evalkit.adapters.networks import NeuralSystem, network_capabilities
 from evalkit.contract import Task, Trainer, require
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError, extra
@@ -19,7 +19,7 @@ _TRAINING_PASS_COST = 3  # a forward and a backward pass, counted in forward pas
 
 
 @dataclass(frozen=True)
-class Transformer(LemmaTag, NeedsInstalling):
+class Transformer(NeuralSystem, NeedsInstalling):
     """LemmaTag over a pretrained Hugging Face encoder."""
 
     name = "transformer"

@@ -18,10 +18,10 @@ from evalkit.adapters.linear.proposals import Proposals, propose
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Features, Weights, bigram, trigram
 from evalkit.adapters.markov import viterbi
-from evalkit.adapters.markov.lexicon import PossibleTags
 from evalkit.adapters.tnt import TnT
 from evalkit.adapters.tree import Tree
 from evalkit.candidates import Attested, gold_indices
+from evalkit.candidates.tags import PossibleTags
 from evalkit.contract import Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.support.hashing import count_of, mix

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from evalkit.adapters.composite import Composite, Ensemble, with_each_member, with_members
-from evalkit.adapters.networks import LemmaTag
+from evalkit.adapters.networks import NeuralSystem
 from evalkit.contract import Adapter, Capabilities, Model, Task, Trainer
 from evalkit.corpora.both_columns import without_xpos
 from evalkit.corpora.corpus import Column, Corpus
@@ -17,7 +17,7 @@ def as_trained(system: Adapter, task: Task, corpus: Corpus) -> Adapter:
         return system
     if isinstance(system, Ensemble):
         return with_each_member(system, lambda member: as_trained(member, task, corpus) if member.can(task) else member)
-    wants_networks = isinstance(system, LemmaTag) and (system.network_per_category or not system.components)
+    wants_networks = isinstance(system, NeuralSystem) and (system.network_per_category or not system.components)
     if system.capabilities.predicts_categories and not wants_networks:
         return system
     return Pipeline(system, len(categories_in(without_xpos(corpus["joint"]).vocabulary)))

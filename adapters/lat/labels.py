@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from evalkit.adapters.composite import Composite
-from evalkit.adapters.counting import Distributions
 from evalkit.adapters.ensemble.development import DevelopmentSplit
-from evalkit.adapters.markov.lexicon import suffix_keys
 from evalkit.candidates.edits import Edit, affix_edit, best_casing, casings, edit_tree
+from evalkit.candidates.tags import suffix_keys
 from evalkit.contract import Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.metrics.scoring import accuracy
 from evalkit.resources import Resources, UsesLexicons
 from evalkit.resources.lexicon import Lexicon
+from evalkit.support.counting import Distributions
 
 _LONGEST_SUFFIX = 5
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.adapters.counting import Distributions
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.tags import POS, components_of
 from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.counting import Distributions
 from evalkit.support.hashing import keys_of
 
 _MAX_UNSEEN_TAG_PROBABILITY = 0.025

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.adapters.markov.lexicon import PossibleTags, TagLexicon
+from evalkit.candidates.tags import PossibleTags, TagLexicon
 from evalkit.contract import Model, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.support.arrays import Array

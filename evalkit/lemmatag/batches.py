@@ -15,6 +15,7 @@ from evalkit.corpora.tags import POS
 from evalkit.lemmatag.features import InputFeatures
 from evalkit.lemmatag.ragged import Ragged
 from evalkit.lemmatag.settings import Settings
+from evalkit.lemmatag.tag_guesses import jackknifed_guesses
 from evalkit.lemmatag.vocabulary import (
     BEGIN,
     END,
@@ -73,6 +74,9 @@ class Batch:
     """For each type and candidate lemma, its sparse features."""
     candidate_counts: Tensor | None
     """For each type and candidate lemma, the figures that `_candidate_counts` lists."""
+    guessed_tags: Tensor | None
+    guess_evidence: Tensor | None
+    """For each word, its `TagGuesses`."""
     tags: Tensor
     """Each word's gold tag."""
     components: Tensor
@@ -87,7 +91,14 @@ class Examples:
     """A corpus that is coded with a network's vocabulary, and can be cut into batches."""
 
     def __init__(
-        self, corpus: Corpus, settings: Settings, vocabulary: Vocabulary, features: InputFeatures, device: torch.device
+        self,
+        corpus: Corpus,
+        settings: Settings,
+        vocabulary: Vocabulary,
+        features: InputFeatures,
+        device: torch.device,
+        *,
+        is_training: bool = False,
     ) -> None:
         self.corpus = corpus
         self.vocabulary = vocabulary
@@ -105,6 +116,12 @@ class Examples:
         self.lexicon_marks = None
         if features.lexicon and vocabulary.lexicon_marks:
             self.lexicon_marks = vocabulary.lexicon_marks.rows(features.lexicon.feature_keys(forms))
+
+        self.guesses = None
+        if features.tag_guesser and vocabulary.tag_layer and is_training:
+            self.guesses = jackknifed_guesses(corpus, vocabulary.tag_layer, vocabulary.tags, settings.tag_guesses)
+        elif features.tag_guesser:
+            self.guesses = features.tag_guesser.guess(corpus.forms, vocabulary.tags, settings.tag_guesses)
 
         self.tags, self.components = _tag_targets(corpus, vocabulary)
         self.candidate_features = self.candidate_counts = self.lemmas = None
@@ -163,10 +180,12 @@ class Examples:
             words=self._tensor(self.words[types]),
             marks=self._bag_input(self.marks[types], self.vocabulary.marks),
             lexicon_marks=lexicon_marks,
-            pretrained=[torch.from_numpy(vectors).to(self.device).float() for vectors in pretrained],
+            pretrained=list(map(self._floats, pretrained)),
             text=lambda: Corpus({"form": self.corpus.forms.take(positions)}, offsets_of(lengths)).sentences(),
             candidate_features=candidate_features,
             candidate_counts=candidate_counts,
+            guessed_tags=self._tensor(self.guesses.tags[positions]) if self.guesses else None,
+            guess_evidence=self._floats(self.guesses.evidence[positions]) if self.guesses else None,
             tags=self._tensor(self.tags[positions]),
             components=self._tensor(self.components[positions]),
             gold_candidates=self._tensor(self.gold_candidates[positions]),
@@ -178,6 +197,9 @@ class Examples:
         present = rows != table.size
         offsets = offsets_of(present.sum(-1).ravel())[:-1]
         return EmbeddingBagInput(self._tensor(rows[present]), self._tensor(offsets))
+
+    def _floats(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.device).float()
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array.astype(np.int64)).to(self.device, non_blocking=True)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from evalkit.lemmatag.batches import Batch, EmbeddingBagInput
 from evalkit.lemmatag.ragged import Bidirectional, Ragged, rows_of
@@ -51,17 +52,26 @@ class ConvolutionalCharacterEncoder(nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self.filters = nn.Linear(_FILTER_WIDTH * settings.character_size, 2 * settings.character_hidden)
+        self.gives_characters = settings.lemma_head == "decoder"
 
-    def forward(self, characters: Tensor, spellings: Ragged) -> tuple[Tensor, Tensor]:
-        """From embedded characters, a vector for each character and one for each word."""
-        word = torch.repeat_interleave(spellings.tensor(spellings.lengths))
-        reach = _FILTER_WIDTH // 2
-        shifts = torch.arange(-reach, reach + 1, device=word.device)
-        windows = torch.arange(len(word), device=word.device)[:, None] + shifts
-        windows = windows.clamp(spellings.first[word, None], spellings.last[word, None])
-        outputs = self.filters(rows_of(characters, windows).flatten(1)).tanh()
-        positions, _ = spellings.rows
-        return outputs, rows_of(outputs, positions).max(1).values
+    def forward(self, characters: Tensor, spellings: Ragged) -> tuple[Tensor | None, Tensor]:
+        """From embedded characters, a vector for each character if the decoder needs them, and one for each word."""
+        outputs = self.filters(rows_of(characters, spellings.windows(_FILTER_WIDTH)).flatten(1))
+        positions = torch.arange(len(outputs), device=outputs.device)
+        maxima = functional.embedding_bag(positions, outputs, spellings.first, mode="max")
+        return outputs.tanh() if self.gives_characters else None, maxima.tanh()
+
+
+class GatedConvolution(nn.Module):
+    """A gated linear unit over each word and its two neighbours (Dauphin et al. 2017)."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.filters = nn.Linear(3 * width, 2 * width)
+
+    def forward(self, words: Tensor, sentences: Ragged) -> Tensor:
+        """A new vector for each word."""
+        return functional.glu(self.filters(rows_of(words, sentences.windows(3)).flatten(1)))
 
 
 class PretrainedProjection(nn.Module):
@@ -113,6 +123,7 @@ class Encoder(nn.Module):
         self.project = nn.Identity() if width == settings.hidden else nn.Linear(width, settings.hidden)
         each_way = settings.hidden if settings.summed else settings.hidden // 2
         self.layers = nn.ModuleList(Bidirectional("lstm", settings.hidden, each_way) for _ in range(settings.depth))
+        self.convolutions = nn.ModuleList(GatedConvolution(settings.hidden) for _ in range(settings.convolutions))
         self.dropout = Dropout(settings.dropout)
         self.listed = self.pretrained = None
         if vocabulary.lexicon_marks:
@@ -121,8 +132,8 @@ class Encoder(nn.Module):
         if pretrained_width := vocabulary.pretrained_width + getattr(tuned, "width", 0):
             self.pretrained = PretrainedProjection(pretrained_width, settings)
 
-    def forward(self, batch: Batch) -> Encoded:
-        """Embed each word of a batch, and read the sentences with residual BiLSTM layers."""
+    def forward(self, batch: Batch, guessed: Tensor | None = None) -> Encoded:
+        """Embed each word of a batch, and read the sentences with residual layers. `guessed` is added to the words."""
         settings = self.settings
         word_dropout = settings.word_dropout if self.training else 0.0
         draws = torch.rand(len(batch.type_of), device=batch.type_of.device)
@@ -146,7 +157,11 @@ class Encoder(nn.Module):
         if self.pretrained:
             tuned = [self.tuned(batch.text())] if self.tuned else []
             embedded = embedded + self.pretrained(torch.cat([*batch.pretrained, *tuned], 1))
+        if guessed is not None:
+            embedded = embedded + guessed
         outputs = embedded
+        for convolution in self.convolutions:
+            outputs = outputs + self.dropout(convolution(outputs, batch.sentences))
         for layer in self.layers:
             outputs = outputs + self.dropout(self._merge(layer(outputs, batch.sentences)))
         return Encoded(characters, embedded, outputs, dropped)

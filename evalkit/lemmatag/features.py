@@ -1,7 +1,7 @@
 """The network's inputs beside the forms: candidate lemmas, lexicon entries and pretrained vectors."""
 
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from evalkit.contract import Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.lemmatag import hardware
 from evalkit.lemmatag.settings import Settings
+from evalkit.lemmatag.tag_guesses import TagGuesser
 from evalkit.resources import Resources, frozen
 from evalkit.resources.lexicon import Lexicon
 from evalkit.support.arrays import Array
@@ -28,6 +29,7 @@ class InputFeatures(NamedTuple):
     """A row for each type."""
     contextual_vectors: Array | None = None
     """A row for each word, from a frozen encoder."""
+    tag_guesser: TagGuesser | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,17 @@ class FeatureExtractor:
     """The trainer's key of a pretrained encoder."""
     is_frozen: bool
     """False if training fine-tunes that encoder."""
+    tag_guesser: TagGuesser | None = None
+
+    def with_counts_of(self, corpus: Corpus, settings: Settings) -> "FeatureExtractor":
+        """With what the settings need of a training corpus: its edits and lemmas, and its tags."""
+        needs_lemmas = "lemma" in corpus and (settings.lemma_head == "edits" or "guesses" in settings.marks)
+        layer = next((layer for layer in ("joint", "pos") if layer in corpus), None)
+        return replace(
+            self,
+            attested=Attested.of(corpus) if needs_lemmas else None,
+            tag_guesser=TagGuesser.of(corpus.forms, corpus[layer]) if layer and settings.tag_guesses else None,
+        )
 
     @property
     def keys(self) -> list[str]:
@@ -59,7 +72,7 @@ class FeatureExtractor:
         if (key := self.encoder_key) and self.is_frozen:
             device = hardware.inference_device(settings.device)
             contextual = frozen.vectors_of(text, key, lambda: _load_encoder(key, trainer).to(device), trainer)
-        return InputFeatures(self.attested, candidates, lexicon, static, contextual)
+        return InputFeatures(self.attested, candidates, lexicon, static, contextual, self.tag_guesser)
 
     def encoder_to_tune(self, trainer: Trainer) -> torch.nn.Module | None:
         """The pretrained encoder if it is to be fine-tuned. It is a copy, since other models share the original."""

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from evalkit.candidates import Attested
 from evalkit.contract import Answer, Details, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest
@@ -58,11 +57,10 @@ class TrainedNetwork(Model):
             model.network(None)  # building it is part of loading, not of tagging
         return model
 
-    def with_lemmas_of(self, corpus: Corpus) -> Self:
-        """The same network, with its candidate lemmas drawn from this corpus. It reads lemmas by their hash, so
-        those of held-out sentences can join after training."""
-        attested = self.extractor.attested and Attested.of(corpus)
-        return replace(self, extractor=replace(self.extractor, attested=attested))
+    def with_counts_of(self, corpus: Corpus) -> Self:
+        """The same network, with its candidate lemmas and guessed tags drawn from this corpus. So those of held-out
+        sentences can join after training."""
+        return replace(self, extractor=self.extractor.with_counts_of(corpus, self.settings))
 
     def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, Answer]:
         with hardware.threads(self.settings.threads):

@@ -7,6 +7,7 @@ from evalkit.lemmatag.batches import Batch
 from evalkit.lemmatag.decoder import Decoder, mask_characters
 from evalkit.lemmatag.edit_head import EditHead
 from evalkit.lemmatag.encoder import Dropout, Encoded, Encoder
+from evalkit.lemmatag.guess_layer import GuessLayer
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.tag_head import TagHead, TagLogits
 from evalkit.lemmatag.vocabulary import Vocabulary
@@ -20,6 +21,7 @@ class Network(nn.Module):
         self.settings = settings
         self.encoder = Encoder(settings, vocabulary, tuned)
         self.tagger = TagHead(settings, vocabulary) if vocabulary.tags else None
+        self.guesses = GuessLayer(settings, self.tagger) if self.tagger and settings.tag_guesses else None
         self.tag_features: nn.Module | None = None
         self.lemmatizer: Decoder | EditHead | None = None
         if vocabulary.has_lemmas:
@@ -53,8 +55,12 @@ class Network(nn.Module):
         return predictions
 
     def _encode(self, batch: Batch) -> tuple[Encoded, TagLogits | None]:
-        encoded = self.encoder(batch)
-        return encoded, self.tagger(encoded.outputs) if self.tagger else None
+        if not (self.tagger and self.guesses):
+            encoded = self.encoder(batch)
+            return encoded, self.tagger(encoded.outputs) if self.tagger else None
+        evidence = self.guesses.evidence(batch)
+        encoded = self.encoder(batch, self.guesses.embed(evidence, batch))
+        return encoded, self.guesses.add_to(self.tagger(encoded.outputs), encoded.outputs, evidence, batch)
 
     def _lemmatizer_input(self, encoded: Encoded, logits: TagLogits | None) -> Tensor:
         """What the lemmatizer knows of a word. No gradient flows back into the tagger."""

@@ -53,6 +53,12 @@ class Ragged:
         is_real = steps < self.lengths[:, None]
         return self.tensor(self.starts[:, None] + np.where(is_real, steps, 0)), self.tensor(is_real)
 
+    def windows(self, width: int) -> Tensor:
+        """For each flat position, those around it. Past a sequence's ends, its first or last one is repeated."""
+        first = np.repeat(self.starts, self.lengths)[:, None]
+        around = np.arange(len(first))[:, None] + np.arange(width) - width // 2
+        return self.tensor(around.clip(first, first + np.repeat(self.lengths - 1, self.lengths)[:, None]))
+
     @cached_property
     def padding_plans(self) -> tuple[PaddingPlan, PaddingPlan]:
         """The plans for the forward and for the backward direction."""

@@ -1,4 +1,4 @@
-"""The network's options. The defaults are those of the bare `lemmatag`."""
+"""The network's options. The defaults are those of `lemmatag` on a large corpus."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -52,6 +52,10 @@ class Settings:
     """The width of a word's vector in its sentence."""
     depth: int = 2
     """The number of BiLSTM layers over the sentence."""
+    convolutions: int = 0
+    """The number of gated convolutions over three words, below those layers."""
+    tag_guesses: int = 0
+    """The network is shown so many of each form's likeliest tags by the training data's counts; 0 for none."""
 
     # The lemmatizer
     lemma_head: Literal["edits", "decoder"] = "edits"
@@ -72,6 +76,8 @@ class Settings:
     batch_sentences: int = 0
     """So many random sentences a batch; 0 takes sentences of similar length, scaled to the corpus."""
     learning_rate: float = 0.005
+    weight_decay: float = 0.0
+    """Decoupled, as in AdamW. Embedding tables do not decay."""
     schedule: Literal["linear", "steps"] = "linear"
     """`steps` quarters the rate after a half and after three quarters of the epochs."""
     clip: float = 3.0
@@ -96,7 +102,17 @@ class Settings:
         )
         require(min(sizes) > 0 and self.learning_rate > 0, "sizes, threads and learning_rate must be positive")
         require(
-            min(self.epochs, self.batch_sentences, self.tag_features, self.time_limit) >= 0, "counts cannot be negative"
+            min(
+                self.epochs,
+                self.batch_sentences,
+                self.tag_features,
+                self.time_limit,
+                self.convolutions,
+                self.tag_guesses,
+                self.weight_decay,
+            )
+            >= 0,
+            "counts cannot be negative",
         )
         shares = (self.dropout, self.word_dropout, self.label_smoothing, self.development)
         require(all(0 <= share < 1 for share in shares), "dropouts, smoothing and development lie from 0 to 1")

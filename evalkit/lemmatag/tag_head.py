@@ -15,6 +15,8 @@ from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import POS_COMPONENT, Vocabulary
 from evalkit.support.arrays import offsets_of
 
+_LARGEST_LOGIT = 60  # its exponential is still a float
+
 
 class TagLogits(NamedTuple):
     """The tag head's scores, a row for each word."""
@@ -29,6 +31,9 @@ class TagHead(nn.Module):
 
     membership: Tensor
     """For each tag, the indices of its values among those of all components."""
+    component_starts: Tensor
+    component_of: Tensor
+    """For each of those values, its component, as a one-hot row."""
     pos_of_tag: Tensor
     """For each tag, the index of its POS in `pos_tags`."""
 
@@ -51,6 +56,8 @@ class TagHead(nn.Module):
         self.sizes = sizes.tolist()
         constants = {
             "membership": starts + vocabulary.component_codes(),
+            "component_starts": starts,
+            "component_of": np.eye(len(sizes), dtype=np.float32).repeat(sizes, 0),
             "pos_of_tag": Column.of(map(pos_of, vocabulary.tags)).codes_in(self.pos_tags).astype(np.int64),
         }
         for name, constant in constants.items():
@@ -68,9 +75,18 @@ class TagHead(nn.Module):
 
     def loss(self, logits: TagLogits, batch: Batch) -> Tensor:
         """The cross-entropy of the whole tags plus the weighted ones of the components, summed over the words."""
-        parts = zip(self._split(logits), batch.components.unbind(1), strict=True)
-        components = sum(self._cross_entropy(*part) for part in parts)
-        return self._cross_entropy(logits.whole, batch.tags) + self.settings.component_weight * components
+        loss = self._cross_entropy(logits.whole, batch.tags)
+        return loss + self.settings.component_weight * self._component_loss(logits, batch) if self.sizes else loss
+
+    def _component_loss(self, logits: TagLogits, batch: Batch) -> Tensor:
+        """The cross-entropies of all components at once. One call for each would take longer than the layers do."""
+        with torch.autocast(logits.whole.device.type, enabled=False):
+            scores = logits.components.clamp(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+            normalisers = (scores.exp() @ self.component_of).log()
+            means = scores @ (self.component_of / self.component_of.sum(0))
+        gold = scores.gather(1, self.component_starts + batch.components.clamp(min=0))
+        losses = normalisers - torch.lerp(gold, means, self.settings.label_smoothing)
+        return (losses * (batch.components != IGNORED)).sum()
 
     def predict(self, logits: TagLogits) -> dict[str, Tensor]:
         """For each word: the n-best whole tags as `joint` and POS tags as `pos`, with `joint probabilities` and `pos

@@ -1,7 +1,7 @@
 """The training loop (section 3.2), with development data and a checkpoint after each epoch."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from evalkit.candidates import Attested
 from evalkit.contract import TASKS, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.lemmatag import hardware
@@ -25,6 +24,7 @@ from evalkit.metrics.scoring import accuracy
 from evalkit.support import checksums
 from evalkit.support.atomic import replacing
 
+_LEAST_WIDTH_FOR_BF16 = 256
 _STEP_DECAY = 0.25
 _STEP_MILESTONES = (0.5, 0.75)  # shares of the training
 # The linear schedule warms up from this share of the rate, and meets the decay after about 2% of the training.
@@ -49,12 +49,11 @@ def train(corpus: Corpus, settings: Settings, extractor: FeatureExtractor, train
     deadline = time.perf_counter() + (settings.time_limit or np.inf)
     device = hardware.device_for(settings.device)
     development = corpus.development
-    if "lemma" in corpus and (settings.lemma_head == "edits" or "guesses" in settings.marks):
-        extractor = replace(extractor, attested=Attested.of(corpus))
+    extractor = extractor.with_counts_of(corpus, settings)
     with hardware.threads(settings.threads):
         features = extractor.extract(corpus, settings, trainer)
         vocabulary = Vocabulary.of(corpus, settings, features)
-        examples = Examples(corpus, settings, vocabulary, features, device)
+        examples = Examples(corpus, settings, vocabulary, features, device, is_training=True)
         held_out = None
         if development:
             held_out_features = extractor.extract(development, settings, trainer)
@@ -68,7 +67,7 @@ def train(corpus: Corpus, settings: Settings, extractor: FeatureExtractor, train
         "epoch": progress.kept_epoch,
         "development_words": len(development) if development else 0,
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
-        "precision": "bf16" if hardware.has_fast_bf16(device) else "fp32",
+        "precision": "bf16" if _trains_in_bf16(settings, device) else "fp32",
         "threads": settings.threads,
     }
     weights = {name: tensor.numpy() for name, tensor in progress.kept.items()}
@@ -81,6 +80,11 @@ def learning_rate(settings: Settings, done: float) -> float:
         passed = sum(done >= milestone for milestone in _STEP_MILESTONES)
         return settings.learning_rate * _STEP_DECAY**passed
     return settings.learning_rate * min(1 - done, _WARMUP_START + _WARMUP_SLOPE * done)
+
+
+def _trains_in_bf16(settings: Settings, device: torch.device) -> bool:
+    """For a narrow network, converting and preparing each new shape of batch costs more than bf16 saves."""
+    return hardware.has_fast_bf16(device) and settings.hidden >= _LEAST_WIDTH_FOR_BF16
 
 
 class _Clock(NamedTuple):
@@ -96,7 +100,7 @@ class _Clock(NamedTuple):
 def _run_epochs(
     network: Network, examples: Examples, held_out: Examples | None, deadline: float, trainer: Trainer
 ) -> _Progress:
-    optimizer = LazyAdam(network, network.settings.clip, network.encoder.tuned)
+    optimizer = LazyAdam(network, network.settings.clip, network.settings.weight_decay, network.encoder.tuned)
     checkpoint = trainer.scratch() / "checkpoint.pt"
     progress = _restore(checkpoint, network, optimizer)
     spent = sum(point["seconds"] for point in progress.curve)  # before a resumed training was stopped
@@ -138,7 +142,7 @@ def _train_epoch(
     network.train()
     total = torch.zeros((), device=device)
     for step, batch in enumerate(examples.batches(groups)):
-        with torch.autocast(device.type, torch.bfloat16, enabled=hardware.has_fast_bf16(device)):
+        with torch.autocast(device.type, torch.bfloat16, enabled=_trains_in_bf16(settings, device)):
             loss = torch.stack(list(network.losses(batch).values())).sum()
         loss.backward()
         # If time runs out faster than the epochs do, the schedule follows the clock.

@@ -8,7 +8,6 @@ from joblib import cpu_count
 
 from evalkit.adapters.composite import members_of, with_members
 from evalkit.adapters.configuration import describe
-from evalkit.adapters.counting import Distributions
 from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.adapters.external.tool import Tool
 from evalkit.artifacts.gold import Gold
@@ -19,6 +18,7 @@ from evalkit.scenario.datasets import Dataset
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan
 from evalkit.support.arrays import Array
+from evalkit.support.counting import Distributions
 from evalkit.support.digests import digest
 
 

@@ -86,8 +86,11 @@ class Auto(UsesVectors, Ensemble):
         tasks = [task for task in self._tasks_in(corpus.columns) if self.can(task)]
         systems = list(self.members())
         if self.seconds < inf:  # time that is left goes to a network that errs differently
-            networks = [system for system in systems if isinstance(system, LemmaTag) and system.characters == "lstm"]
-            systems += [replace(network, characters="cnn", character_hidden=128) for network in networks[:1]]
+            for network in [system for system in systems if isinstance(system, LemmaTag)][:1]:
+                if network.settings_for(len(corpus)).characters == "cnn":
+                    systems.append(replace(network, characters="lstm"))
+                else:
+                    systems.append(replace(network, characters="cnn", character_hidden=128))
         race = Race(corpus, tasks, systems, self.seconds, self.least_speed, trainer)
         finishers = race.run()
         return AutoModel({task: best_blend(task, finishers, race) for task in tasks}, race.log)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.adapters.counting import Distributions
 from evalkit.corpora.corpus import Column
 from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.counting import Distributions
 from evalkit.support.hashing import Strings, affix_keys, combine, keys_of
 from evalkit.support.kernels import kernel, leaf_kernel
 
