@@ -5,6 +5,7 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 from evalkit.adapters.installed import NeedsInstalling
 from evalkit.adapters.networks import NeuralSystem, network_capabilities
@@ -31,6 +32,8 @@ class Transformer(NeuralSystem, NeedsInstalling):
     """So many of its lower layers are used; 0 takes two thirds, since the top ones know less of morphology."""
     fine_tune: bool = False
     """Train the encoder too. Otherwise it is frozen, and reads each sentence only once."""
+    encoder_precision: Literal["auto", "fp32"] = "auto"
+    """With `auto`, a frozen encoder computes in bf16 on a CPU that has instructions for it."""
 
     hidden: int = 256
 
@@ -41,8 +44,10 @@ class Transformer(NeuralSystem, NeedsInstalling):
     def pretrained(self, trainer: Trainer) -> tuple[str | None, bool]:
         from evalkit.resources.encoder import install
 
-        description = ["encoder", self.installed_version(), self.encoder_layers]
-        key = trainer.keep(description, lambda folder: install(str(self.encoder), self.encoder_layers, folder))
+        source, layers = str(self.encoder), self.encoder_layers
+        allows_bf16 = self.encoder_precision == "auto" and not self.fine_tune
+        description = ["encoder", self.installed_version(), layers, allows_bf16]
+        key = trainer.keep(description, lambda folder: install(source, layers, folder, allows_bf16=allows_bf16))
         return key, not self.fine_tune
 
     def epochs_for(self, words: int) -> int:

@@ -1,11 +1,11 @@
 """A pretrained Hugging Face encoder, as a vector for each word of a sentence."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -19,12 +19,14 @@ _AVERAGED_LAYERS = 4
 _LONGEST_WINDOW = 512  # pieces
 _LONGEST_WORD = 16  # pieces
 _BATCH_PIECES = 1500
+_BATCH_PADDING = 100  # pieces; on a CPU, one more batch costs about as much as these
 _END_CHARACTERS = 100  # of a longer form, only so many at each end go to the tokenizer
 _MARGIN_DIVISOR = 8  # at each cut end of a window, an eighth of its pieces are only context
 _LEAST_PIECES = 10  # a real tokenizer has more, beside its special tokens
 _NO_WORD = -1
 _PADDING = -1
 _NO_CODE = {"trust_remote_code": False}
+_SETTINGS = "evalkit-encoder.json"
 
 transformers.logging.set_verbosity_error()  # the unused heads and layers are no news
 transformers.logging.disable_progress_bar()
@@ -36,14 +38,14 @@ class _Window(NamedTuple):
     """The word whose vector each piece goes into. Pieces that are only context have `_NO_WORD`."""
 
 
-def install(source: str, layers: int, folder: Path) -> None:
+def install(source: str, layers: int, folder: Path, *, allows_bf16: bool = False) -> None:
     """Copy the lower `layers` of an encoder into a folder, in half precision; 0 takes two thirds. `source` is a
-    folder or a name on the hub."""
+    folder or a name on the hub. With `allows_bf16`, it will compute in bf16 on a CPU where that is fast."""
     try:
         config = AutoConfig.from_pretrained(source, **_NO_CODE)
-        config.num_hidden_layers = min(layers or ceil(2 * config.num_hidden_layers / 3), config.num_hidden_layers)
         if config.is_encoder_decoder:
             raise ValueError("it is an encoder with a decoder")
+        _cut_layers(config, layers or ceil(2 * config.num_hidden_layers / 3))
         model, loading = AutoModel.from_pretrained(
             source, config=config, dtype=torch.float16, output_loading_info=True, **_NO_CODE
         )
@@ -63,6 +65,22 @@ def install(source: str, layers: int, folder: Path) -> None:
         raise InputError(f"the encoder {source} lacks some of its weights, such as {missing[0]}. Download it again.")
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+    (folder / _SETTINGS).write_text(json.dumps({"allows_bf16": allows_bf16}), encoding="utf-8")
+
+
+def _cut_layers(config: Any, layers: int) -> None:
+    """Keep the lower layers, and cut each setting that has a value for every layer. Architectures name those as they
+    like, such as `layer_types` or `attention_window`, so they are known by their length."""
+    before = config.num_hidden_layers
+    for name, value in config.to_dict().items():
+        if isinstance(value, list | tuple) and len(value) == before and not name.endswith("token_id"):
+            setattr(config, name, value[:layers])
+    config.num_hidden_layers = min(layers, before)
+
+
+def _has_fast_bf16(device: torch.device) -> bool:
+    """A CPU without these instructions emulates bf16, which is slower than fp32."""
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 class PretrainedEncoder(nn.Module):
@@ -74,7 +92,12 @@ class PretrainedEncoder(nn.Module):
             folder, dtype=torch.float32, use_safetensors=True, local_files_only=True, **_NO_CODE
         )
         self.tokenizer: Any = AutoTokenizer.from_pretrained(folder, local_files_only=True, **_NO_CODE)
-        positions = getattr(self.model.config, "max_position_embeddings", _LONGEST_WINDOW) - 2  # RoBERTa skips two
+        settings = folder / _SETTINGS  # an encoder that was saved without them computes in fp32, as it always did
+        self.allows_bf16 = settings.is_file() and json.loads(settings.read_bytes())["allows_bf16"]
+        positions = getattr(self.model.config, "max_position_embeddings", None)
+        if positions is None or positions <= 0:  # relative positions have no limit, which XLNet writes as -1
+            positions = _LONGEST_WINDOW
+        positions -= 2  # RoBERTa skips two
         # Encoding one word with and without special tokens shows which of them open and close a sequence.
         marked = self.tokenizer.encode("a", add_special_tokens=True)
         bare = self.tokenizer.encode("a", add_special_tokens=False)
@@ -90,15 +113,21 @@ class PretrainedEncoder(nn.Module):
 
     def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         """A row for each word of the sentences: the mean over its pieces and over the last few layers."""
-        windows = sorted(self._windows(sentences), key=lambda window: len(window.pieces))
+        if not (self.allows_bf16 and _has_fast_bf16(self.model.device)):
+            return self._word_vectors(sentences)
+        # Only the matrix products are rounded. Sums and norms stay in fp32, so errors do not pile up over the layers.
+        with torch.autocast("cpu", torch.bfloat16):
+            return self._word_vectors(sentences)
+
+    def _word_vectors(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         device = self.model.device
         n_words = sum(map(len, sentences))
         sums = torch.zeros(n_words, self.width, device=device)
         counts = torch.zeros(n_words, 1, device=device)
-        batch_of = np.cumsum([len(window.pieces) for window in windows]) // _BATCH_PIECES
-        for batch in np.split(np.arange(len(windows)), np.flatnonzero(np.diff(batch_of)) + 1):
-            pieces = _padded([windows[i].pieces for i in batch], _PADDING).to(device)
-            word_ids = _padded([windows[i].word_ids for i in batch], _NO_WORD).to(device)
+        most_padding = _BATCH_PADDING if device.type == "cpu" else _BATCH_PIECES
+        for batch in _batches(self._windows(sentences), most_padding):
+            pieces = _padded([window.pieces for window in batch], _PADDING).to(device)
+            word_ids = _padded([window.word_ids for window in batch], _NO_WORD).to(device)
             is_real = pieces != _PADDING
             padded = pieces.masked_fill(~is_real, self.tokenizer.pad_token_id or 0)
             layers = self.model(padded, attention_mask=is_real.long(), output_hidden_states=True).hidden_states
@@ -130,6 +159,21 @@ class PretrainedEncoder(nn.Module):
                 window_ids = [_NO_WORD] * (len(self.opening) + start - left) + word_ids[start : start + step]
                 yield _Window(window, window_ids + [_NO_WORD] * (len(window) - len(window_ids)))
             first_word += len(sentence)
+
+
+def _batches(windows: Iterable[_Window], most_padding: int) -> Iterator[list[_Window]]:
+    """Windows of about one length together. A batch ends before it gets too large, or needs too much padding."""
+    batch: list[_Window] = []
+    pieces = 0
+    for window in sorted(windows, key=lambda window: len(window.pieces)):
+        padding = len(batch) * len(window.pieces) - pieces
+        if batch and (padding > most_padding or pieces + len(window.pieces) > _BATCH_PIECES):
+            yield batch
+            batch, pieces = [], 0
+        batch.append(window)
+        pieces += len(window.pieces)
+    if batch:
+        yield batch
 
 
 def _padded(rows: list[list[int]], value: int) -> Tensor:

@@ -27,6 +27,10 @@ def vectors_of(text: Corpus, name: str, encoder: Callable[[], torch.nn.Module], 
     """A row for each word. The encoder is loaded only if the cache of this name lacks a sentence."""
     sentences = text.sentences()
     keys = [hashlib.sha256("\n".join(sentence).encode()).hexdigest()[:_KEY_DIGITS] for sentence in sentences]
+    with trainer.cache(name) as folder:
+        has_cache = folder is not None
+    if not has_cache:
+        return _uncached(keys, sentences, encoder())
     # Sentences alike in length need little padding. Each such group has a lock of its own, and trainings take
     # the groups in different orders, so that they share the work instead of waiting.
     groups: dict[int, dict[str, list[str]]] = {}
@@ -49,6 +53,20 @@ def vectors_of(text: Corpus, name: str, encoder: Callable[[], torch.nn.Module], 
     return np.concatenate([found[key] for key in keys])
 
 
+def _uncached(keys: list[str], sentences: list[list[str]], encoder: torch.nn.Module) -> Array:
+    """With no work to share, the encoder gets many sentences at once, and so can make fuller batches."""
+    distinct = sorted(dict(zip(keys, sentences, strict=True)).items(), key=lambda item: len(item[1]))
+    shards: dict[int, dict[str, list[str]]] = {}
+    words = 0
+    for key, sentence in distinct:
+        shards.setdefault(words // _SHARD_WORDS, {})[key] = sentence
+        words += len(sentence)
+    found: dict[str, Array] = {}
+    for shard in shards.values():
+        found |= _encode(shard, encoder, None)
+    return np.concatenate([found[key] for key in keys])
+
+
 def _read_shard(index: Path, missing: dict[str, list[str]], found: dict[str, Array]) -> float:
     """Move a shard's sentences from `missing` to `found`, and return the seconds that they once cost."""
     shard = json.loads(index.read_text(encoding="utf-8"))
@@ -65,7 +83,7 @@ def _read_shard(index: Path, missing: dict[str, list[str]], found: dict[str, Arr
 def _encode(sentences: dict[str, list[str]], encoder: torch.nn.Module, folder: Path | None) -> dict[str, Array]:
     """The vectors of each sentence, by its key. They are also written as a shard, if there is a folder."""
     started = time.perf_counter()
-    with torch.inference_mode():
+    with torch.no_grad():  # in inference mode, autocast would round the weights again for every batch
         vectors = encoder.eval()(list(sentences.values())).clamp(-_HALF_LIMIT, _HALF_LIMIT).half().cpu().numpy()
     offsets = offsets_of([len(sentence) for sentence in sentences.values()])
     if folder:
