@@ -88,7 +88,10 @@ class NeuralSystem(Settings, UsesVectors):
 
     def needs(self) -> Needs:
         return Needs(
-            cores=self.threads, most_seconds=self.time_limit or inf, development=(self.development, _DEVELOPMENT_WORDS)
+            cores=self.threads,
+            most_seconds=self.time_limit or inf,
+            development=(self.development, _DEVELOPMENT_WORDS),
+            gpu=self.device != "cpu",
         )
 
     def effort(self, task: Task, words: int) -> float:

@@ -26,6 +26,7 @@ from evalkit.scenario.settings import (
     TagSettings,
     TrainSettings,
 )
+from evalkit.support.devices import Device
 from evalkit.support.errors import InputError
 from evalkit.support.options import is_given, parse_settings
 from evalkit.support.output import Output
@@ -152,6 +153,7 @@ def tag(
     confidence: bool = False,
     review: str | Path | None = None,
     jobs: int = 1,
+    device: Device = "auto",
     trust: bool = False,
     force: bool = False,
     **settings: Unpack[TagSettings],
@@ -163,6 +165,7 @@ def tag(
     confidence: write each word's confidence into MISC.
     review: a CSV file for the sentences, the least certain first.
     jobs: threads, which share the model.
+    device: where networks run. `auto` takes a usable GPU, unless the model was trained with `device = "cpu"`.
     trust: let an outside program read the model's files.
     """
     from evalkit.artifacts.saved_model import SavedModel
@@ -174,7 +177,7 @@ def tag(
     options = with_saved_options(found, read_options(given, [path]))
     if isinstance(output, str) and output.endswith(("/", os.sep)) and not Path(output).exists():
         Path(output).mkdir(parents=True)
-    opened = SavedModel.open(model, trust=trust, plugins=plugins)
+    opened = SavedModel.open(model, trust=trust, plugins=plugins, device=device)
     return tagging.tag(
         Annotator(opened, found, jobs, writes_confidence=confidence, reviews=bool(review), keeps=keep),
         found,

@@ -92,6 +92,8 @@ class Needs:
     development: tuple[float, int] | None = None
     """The share and the most words that it holds out as development data. Whoever holds out the same can test it
     without a second training."""
+    gpu: bool = False
+    """Whether it trains on a GPU if there is one. A run gives each such training a card to itself."""
 
 
 class Epoch(BaseModel):

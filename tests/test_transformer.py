@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import NEWS, TINY_NETWORK, accuracy, demo, load, untrained_encoder, write
+from helpers import NEWS, TINY_NETWORK, accuracy, demo, load, run, untrained_encoder, write
 
 import evalkit
 from evalkit import InputError, testing
 from evalkit.adapters.networks import LemmaTag
 from evalkit.adapters.transformer import Transformer
+from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.layers import to_layers
+from evalkit.training.trainer import StoreTrainer
 
 transformers = pytest.importorskip("transformers")
 SMALLEST = "sentence-transformers/all-MiniLM-L6-v2"
@@ -139,3 +141,107 @@ def test_an_encoder_without_its_tokenizer_files_is_refused(tiny):
         evalkit.train(
             "transformer", scenario=write("s.toml", "options.transformer.encoder = 'bare'"), train=NEWS, out="m"
         )
+
+
+SIZES = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 16, "num_hidden_layers": 3}
+SPECIAL = {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
+ARCHITECTURES = {
+    "modernbert": SIZES | {"cls_token_id": 2, "sep_token_id": 3},
+    "qwen3": SIZES | {"num_key_value_heads": 1, "head_dim": 8},
+    "longformer": SIZES | {"attention_window": [4, 8, 16], "sep_token_id": 3},
+    "xlnet": {"d_model": 16, "n_head": 2, "d_inner": 16, "n_layer": 3},
+}
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_other_architectures_are_cut_and_read_sentences_of_any_length(tiny, monkeypatch, architecture):
+    from evalkit.resources.encoder import PretrainedEncoder, install
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny)
+    options = ARCHITECTURES[architecture] | SPECIAL
+    config = transformers.AutoConfig.for_model(architecture, vocab_size=len(tokenizer), **options)
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained("whole")
+    tokenizer.save_pretrained("whole")
+    install("whole", 0, Path("cut"))
+    encoder = PretrainedEncoder(Path("cut")).eval()
+    assert encoder.model.config.num_hidden_layers == 2 and encoder.window_size > 500
+    sentences = [["ab", "c"], ["de", "fgh", "i"], ["long"] * 150]
+    vectors = encoder(sentences)
+    assert vectors.shape == (155, 16) and vectors.isfinite().all()
+    assert torch.allclose(vectors[:2], encoder(sentences[:1]), atol=1e-4)  # padding changes nothing
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    encoder.allows_bf16 = True
+    assert torch.allclose(encoder(sentences), vectors, atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("options", "is_fast", "dtype"),
+    [
+        ({}, True, torch.bfloat16),
+        ({}, False, torch.float32),
+        ({"encoder_precision": "fp32"}, True, torch.float32),
+        ({"fine_tune": True}, True, torch.float32),
+    ],
+)
+def test_only_a_frozen_encoder_computes_in_bf16_and_only_where_that_is_fast(
+    tiny, trainer, monkeypatch, options, is_fast, dtype
+):
+    from evalkit.resources.encoder import PretrainedEncoder
+
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: is_fast)
+    key, _ = Transformer(encoder=tiny, **options).pretrained(trainer)
+    encoder, seen = trainer.kept(key, PretrainedEncoder), []
+    encoder.model.encoder.layer[0].output.dense.register_forward_hook(lambda _, __, output: seen.append(output.dtype))
+    assert encoder([["ab"]]).dtype == torch.float32 and seen == [dtype]
+
+
+def test_an_encoder_that_was_saved_without_settings_stays_in_fp32(tiny):
+    from evalkit.resources.encoder import PretrainedEncoder
+
+    assert not PretrainedEncoder(tiny).allows_bf16
+
+
+def test_batches_hold_every_window_once_with_little_padding():
+    from evalkit.resources.encoder import _batches, _Window
+
+    lengths = np.random.default_rng(0).integers(3, 200, 500).tolist()
+    batches = [[len(one.pieces) for one in batch] for batch in _batches((_Window([0] * n, []) for n in lengths), 100)]
+    assert [length for batch in batches for length in batch] == sorted(lengths)
+    assert all(len(batch) * max(batch) - sum(batch) <= 100 and sum(batch) <= 1500 for batch in batches)
+
+
+def test_tagging_without_a_cache_gives_each_word_the_same_vector(tiny, trainer, monkeypatch):
+    from evalkit.resources import frozen
+    from evalkit.resources.encoder import PretrainedEncoder
+
+    monkeypatch.setattr(frozen, "_SHARD_WORDS", 50)
+    encoder, text = PretrainedEncoder(tiny), Corpus.of(demo("news", 20).sentences() * 2)
+    uncached = StoreTrainer(trainer.store, 0, records_costs=False)
+    assert np.allclose(*(frozen.vectors_of(text, "a", lambda: encoder, one) for one in (trainer, uncached)), atol=2e-3)
+
+
+@pytest.mark.parametrize("has_hard_links", [True, False])
+def test_a_run_holds_its_encoder_once_and_each_model_can_be_moved(tiny, monkeypatch, has_hard_links):
+    def refuse(*_):
+        raise OSError("Operation not supported")
+
+    monkeypatch.setattr("evalkit.artifacts.saved_model._LINKED_BYTES", 1000)
+    if not has_hard_links:
+        monkeypatch.setattr(Path, "hardlink_to", refuse)
+    options = {"transformer": NETWORK | {"encoder": str(tiny), "epochs": 1}}
+    run(corpus=NEWS, systems="transformer", tasks="pos,lemma", folds=1, options=options)
+    copies = list(Path("out/models").glob("*/parts/*/model.safetensors"))
+    assert len(copies) == 3 and len({copy.stat().st_ino for copy in copies}) == (1 if has_hard_links else 3)
+    before = evalkit.SavedModel.open("out/models/best").tag([["Der", "Zug"]])
+    shutil.move("out/models/best", "moved")
+    shutil.rmtree("out"), shutil.rmtree("home")
+    assert evalkit.SavedModel.open("moved").tag([["Der", "Zug"]]).equals(before)
+
+
+def test_a_damaged_model_is_not_shared_with_the_one_beside_it(monkeypatch):
+    monkeypatch.setattr("evalkit.artifacts.saved_model._LINKED_BYTES", 1)
+    before = evalkit.train("lookup", train=NEWS, out="first", calibrate=False).tag([["Zug"]])
+    for file in Path("first/parts").glob("*/*"):
+        file.write_text("damaged")
+    assert evalkit.train("lookup", train=NEWS, out="second", calibrate=False).tag([["Zug"]]).equals(before)

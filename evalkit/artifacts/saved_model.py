@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -20,7 +21,9 @@ from evalkit.corpora.layers import fields_of, to_fields
 from evalkit.corpora.normalization import known_words
 from evalkit.corpora.running_text import words_in
 from evalkit.support.arrays import Array
-from evalkit.support.errors import InputError, as_damage, blaming
+from evalkit.support.devices import DEVICES, Device, tagging_on
+from evalkit.support.digests import content_digest
+from evalkit.support.errors import InputError, as_damage, blaming, unknown
 from evalkit.support.versions import FORMAT, read_versioned
 from evalkit.training import registry
 from evalkit.training.store import Store
@@ -30,6 +33,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from evalkit.tokenizer import Tokenizer
+
+_LINKED_BYTES = 2**20  # a smaller file is not worth sharing, and someone may edit it
 
 
 class _Description(BaseModel):
@@ -67,10 +72,16 @@ class SavedModel:
     analyses_key: str | None
     """A model of format 1 has neither."""
     is_trusted: bool = False
+    device: Device = "auto"
 
     @classmethod
-    def open(cls, folder: Path | str, *, trust: bool = False, plugins: Sequence[Path | str] = ()) -> "SavedModel":
-        """`trust` lets an outside program read its own model file. `plugins` are the files of its systems."""
+    def open(
+        cls, folder: Path | str, *, trust: bool = False, plugins: Sequence[Path | str] = (), device: Device = "auto"
+    ) -> "SavedModel":
+        """`trust` lets an outside program read its own model file. `plugins` are the files of its systems.
+        `device` is where its networks run, as in `evalkit.tag`."""
+        if device not in DEVICES:
+            raise unknown("device", str(device), DEVICES)
         registry.load_plugins(map(Path, plugins))
         path = Path(folder) / MODEL_DESCRIPTION
         if not path.is_file():
@@ -89,6 +100,7 @@ class SavedModel:
             described.tokenizer,
             described.analyses,
             trust,
+            device,
         )
 
     def save(self, trainer: StoreTrainer, write_description: Callable[[str], None]) -> None:
@@ -97,11 +109,27 @@ class SavedModel:
         store = Store(self.folder)
         store.refuse_links(MODELS)
         for key in parts:
-            store.obtain(MODELS, key, partial(shutil.copytree, trainer.store.path(MODELS, key), dirs_exist_ok=True))
+            store.obtain(MODELS, key, partial(self._copy_part, trainer.store.path(MODELS, key)))
         described = {"system": self.system, "pos": self.pos, "keys": self.keys, "fields": self.fields}
         extras = {"tokenizer": self.tokenizer_key, "analyses": self.analyses_key, "forms": self.forms}
         write_description(json.dumps({"format": FORMAT, **described, **extras}))
         store.keep_only(MODELS, parts)
+
+    def _copy_part(self, part: Path, folder: Path) -> None:
+        """A large file that a model beside this one already has becomes a hard link to that. So a run holds its encoder
+        once, and yet each model can be moved or deleted alone."""
+
+        def link_or_copy(source: str, target: str) -> None:
+            if Path(source).stat().st_size >= _LINKED_BYTES:
+                name = Path(MODELS, part.name, Path(source).relative_to(part))
+                with suppress(OSError):  # some file systems have no hard links
+                    for twin in (model / name for model in self.folder.absolute().parent.iterdir()):
+                        if _is_own_copy(twin, Path(source)):
+                            Path(target).hardlink_to(twin)
+                            return
+            shutil.copy2(source, target)
+
+        shutil.copytree(part, folder, copy_function=link_or_copy, dirs_exist_ok=True)
 
     @property
     def files(self) -> list[Path]:
@@ -142,7 +170,7 @@ class SavedModel:
     def annotate(self, text: Corpus) -> Annotation:
         """Threads may call it at once. They share the loaded model."""
         trainer = self._trainer.sibling()
-        with blaming(self.system):
+        with blaming(self.system), tagging_on(self.device):
             nbests = {task.layer: trainer.predict_nbest(key, task, text) for task, key in self.keys.items()}
         confidence = {"lemma" if layer == "lemma" else "tag": one.confidence for layer, one in nbests.items()}
         fields = to_fields({layer: one.answer for layer, one in nbests.items()}, self.pos)
@@ -186,8 +214,16 @@ class SavedModel:
     @cached_property
     def _trainer(self) -> StoreTrainer:
         trainer = StoreTrainer(Store(self.folder), 0, records_costs=False, is_trusted=self.is_trusted)
-        with as_damage(self.folder, "Copy the model again, or train it again"):
+        with as_damage(self.folder, "Copy the model again, or train it again"), tagging_on(self.device):
             for part in (inner for key in self._all_keys for inner in trainer.with_parts(key)):
                 if trainer.record(part).system:  # refuse before any output is written
                     trainer.model(part)
         return trainer
+
+
+def _is_own_copy(path: Path, original: Path) -> bool:
+    """Whether this is a plain file with the original's content and owner. Someone else's could change later."""
+    with suppress(OSError):
+        is_own = path.is_file() and not path.is_symlink() and path.stat().st_uid == original.stat().st_uid
+        return is_own and content_digest(path) == content_digest(original)
+    return False

@@ -15,6 +15,7 @@ import evalkit
 from evalkit.cli import options
 from evalkit.cli.corpora import fetching_what_is_missing
 from evalkit.scenario.settings import ReadSettings, ScoreSettings, TagSettings, TrainSettings
+from evalkit.support.devices import DEVICES
 from evalkit.support.errors import InputError
 from evalkit.support.options import declared_in
 from evalkit.support.output import is_open_as
@@ -52,6 +53,7 @@ def train(system: str, **settings: Any) -> None:
 @click.option("--confidence", is_flag=True, help="Write each word's confidence into MISC.")
 @click.option("--review", metavar="FILE", help="List the sentences in a CSV file, the least certain first.")
 @click.option("--jobs", type=click.IntRange(1), default=1, help="Workers, which share one model in memory.")
+@click.option("--device", type=click.Choice(DEVICES), default="auto", help="Where networks run. [default: auto]")
 @click.option("--trust", is_flag=True, help="Let an outside program read this model's files.")
 @options.force
 @options.of(TagSettings)

@@ -5,19 +5,40 @@ from contextlib import contextmanager
 
 import torch
 
+from evalkit.support import devices
 from evalkit.support.errors import InputError
 
 
 def device_for(wanted: str) -> torch.device:
-    """The torch device for a value of the option `device`. `auto` takes a GPU if there is one."""
-    if wanted == "cuda" and not torch.cuda.is_available():
-        raise InputError('device = "cuda", but torch finds no CUDA GPU. Leave the option out to use the CPU.')
-    return torch.device("cuda" if wanted != "cpu" and torch.cuda.is_available() else "cpu")
+    """The torch device for a value of the option `device`. `auto` takes a GPU if torch can use one."""
+    usable = [] if wanted == "cpu" else devices.usable_gpus()
+    if not usable:
+        if wanted == "cuda":
+            raise InputError(f'the device is "cuda", but {_why_no_gpu()} Leave the option out to use the CPU.')
+        return torch.device("cpu")
+    index = devices.assigned_gpu.get()
+    if index is None:
+        index = torch.cuda.current_device()  # a Python caller may have chosen one
+    device = torch.device("cuda", index if index in usable else usable[0])
+    torch.cuda.set_device(device)  # or else calls that name no card would take memory on the first
+    return device
+
+
+def _why_no_gpu() -> str:
+    if not torch.cuda.is_available():
+        return "torch finds no CUDA GPU."
+    major, minor = torch.cuda.get_device_capability(0)
+    return (
+        f"torch {torch.__version__} has no kernels for the {torch.cuda.get_device_name(0)} (sm_{major}{minor}), only "
+        f"for {', '.join(torch.cuda.get_arch_list())}. To use the card, install a build of torch that supports it."
+    )
 
 
 def inference_device(trained_with: str) -> torch.device:
-    """The device to predict on, given the option `device`. A model that was trained on a GPU needs none to run."""
-    return device_for("cpu" if trained_with == "cpu" else "auto")
+    """The device to predict on, given the option `device`, unless the user has named one for tagging. A model that was
+    trained on a GPU needs none to run."""
+    wanted = devices.tagging_device.get()
+    return device_for("cpu" if wanted == "auto" and trained_with == "cpu" else wanted)
 
 
 def has_fast_bf16(device: torch.device) -> bool:

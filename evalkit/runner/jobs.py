@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby, product
 
-from evalkit.adapters.composite import members_of
+from evalkit.adapters.composite import members_of, with_members
 from evalkit.adapters.ensemble.calibration import Calibrated
 from evalkit.adapters.ensemble.development import DevelopmentSplit
 from evalkit.adapters.ensemble.pipeline import as_trained
@@ -43,6 +43,11 @@ class Job:
     def stage(self) -> tuple[bool, int]:
         cores = self.spec.adapter.needs().cores
         return cores > 1 or self.total_effort > _SLOW, cores
+
+    @property
+    def wants_gpu(self) -> bool:
+        """Whether its system, or any member, trains on a GPU if there is one."""
+        return any(system.needs().gpu for system in with_members(self.spec.adapter))
 
     def is_stored(self, trainer: StoreTrainer) -> bool:
         """Whether the store has the model and all its predictions."""

@@ -6,19 +6,22 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Protocol
 
 import cloudpickle
 import psutil
+from filelock import FileLock, Timeout
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
 from evalkit.adapters.external.process import kill_tree
 from evalkit.runner.jobs import Job
+from evalkit.support import devices
 from evalkit.support.errors import InputError
 from evalkit.training import registry
 from evalkit.training.store import Store
@@ -34,7 +37,8 @@ class Workers(Protocol):
 
 @dataclass(frozen=True)
 class Processes:
-    """`Workers` on this machine: at most `most` at once, or else one for each core."""
+    """`Workers` on this machine: at most `most` at once, or else one for each core. Jobs that train on a
+    GPU run after the others, one on each card."""
 
     store: Store
     progress: Callable[[str], None]
@@ -47,27 +51,34 @@ class Processes:
         return max(1, min(most or cpu_count(), cpu_count() // job.spec.adapter.needs().cores))
 
     def run(self, jobs: list[Job]) -> Iterator[tuple[Job, str | None]]:
-        count = self.at_once(max(jobs, key=lambda job: job.stage[1]), self.most)
+        wanting = [job for job in jobs if job.wants_gpu]
+        gpus = devices.usable_gpus() if wanting and devices.has_driver() else []
+        if on_cpu := [job for job in jobs if not (gpus and job.wants_gpu)]:
+            yield from self._run(on_cpu, self.at_once(max(on_cpu, key=lambda job: job.stage[1]), self.most), [])
+        if gpus:
+            yield from self._run(wanting, min(len(gpus), self.most or len(gpus)), gpus)
+
+    def _run(self, jobs: list[Job], count: int, gpus: list[int]) -> Iterator[tuple[Job, str | None]]:
         if count == 1 or len(jobs) <= 1:
             yield from ((job, attempt(job, self.store, self.progress)) for job in jobs)
             return
         waiting = dict(enumerate(jobs))
         try:
-            for index, error in self._in_processes(dict(waiting), count):
+            for index, error in self._in_processes(dict(waiting), count, gpus):
                 yield waiting.pop(index), error
         except BrokenProcessPool:  # nothing says which job it was, so give each of the rest a pool to itself
             for job in waiting.values():
                 try:
-                    yield job, dict(self._in_processes({0: job}, count))[0]
+                    yield job, dict(self._in_processes({0: job}, count, gpus))[0]
                 except BrokenProcessPool:
                     yield job, "its process died, perhaps for lack of memory"
 
-    def _in_processes(self, jobs: dict[int, Job], count: int) -> Iterator[tuple[int, str | None]]:
+    def _in_processes(self, jobs: dict[int, Job], count: int, gpus: list[int]) -> Iterator[tuple[int, str | None]]:
         with _relay(self.progress) as messages, parallel_config("loky", inner_max_num_threads=1):
             # Loky renews a worker that has grown, as importing torch makes it, and calls that a leak.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
             parallel = Parallel(count, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-            shared = _Shared(self.store, self.plugins, messages, os.getpid())
+            shared = _Shared(self.store, self.plugins, messages, os.getpid(), gpus)
             yield from parallel(
                 delayed(_in_worker)(i, cloudpickle.dumps(replace(job, results=[])), shared) for i, job in jobs.items()
             )
@@ -79,6 +90,8 @@ class _Shared:
     plugins: Sequence[Path]
     messages: Path
     parent: int
+    gpus: list[int]
+    """The cards to share out. Jobs for the CPU have none."""
 
 
 def attempt(job: Job, store: Store, progress: Callable[[str], None]) -> str | None:
@@ -106,7 +119,23 @@ def _in_worker(index: int, packed: bytes, shared: _Shared) -> tuple[int, str | N
     registry.load_plugins(shared.plugins)
     job = cloudpickle.loads(packed)
     registry.know(job.spec.adapter)
-    return index, attempt(job, shared.store, progress)
+    with _free_gpu(shared.gpus, shared.messages.parent) if shared.gpus else nullcontext():
+        return index, attempt(job, shared.store, progress)
+
+
+@contextmanager
+def _free_gpu(gpus: list[int], locks: Path) -> Iterator[None]:
+    """Take a card that no other worker has. A lock on a file is released even if its process dies."""
+    for index in cycle(gpus):
+        lock = FileLock(locks / f"gpu-{index}")
+        with suppress(Timeout):
+            lock.acquire(timeout=0.1)
+            break
+    try:
+        with devices.on_gpu(index):
+            yield
+    finally:
+        lock.release()
 
 
 @cache
