@@ -1,6 +1,7 @@
 """A pretrained Hugging Face encoder, as a vector for each word of a sentence."""
 
 import json
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from math import ceil
 from pathlib import Path
@@ -27,6 +28,7 @@ _NO_WORD = -1
 _PADDING = -1
 _NO_CODE = {"trust_remote_code": False}
 _SETTINGS = "evalkit-encoder.json"
+_CONVERTING = threading.Lock()  # threads that tag share one encoder
 
 transformers.logging.set_verbosity_error()  # the unused heads and layers are no news
 transformers.logging.disable_progress_bar()
@@ -113,18 +115,29 @@ class PretrainedEncoder(nn.Module):
 
     def forward(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         """A row for each word of the sentences: the mean over its pieces and over the last few layers."""
-        if not (self.allows_bf16 and _has_fast_bf16(self.model.device)):
+        is_bf16 = self.allows_bf16 and _has_fast_bf16(self.model.device)
+        if self.allows_bf16:
+            self._convert_matrices(torch.bfloat16 if is_bf16 else torch.float32)  # it may have moved to a GPU
+        if not is_bf16:
             return self._word_vectors(sentences)
         # Only the matrix products are rounded. Sums and norms stay in fp32, so errors do not pile up over the layers.
         with torch.autocast("cpu", torch.bfloat16):
             return self._word_vectors(sentences)
+
+    def _convert_matrices(self, dtype: torch.dtype) -> None:
+        """Autocast alone would convert them in every call, which takes longer than reading a sentence."""
+        with _CONVERTING:
+            for module in self.model.modules():
+                if isinstance(module, nn.Linear) and module.weight.dtype != dtype:
+                    module.to(dtype)
 
     def _word_vectors(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         device = self.model.device
         n_words = sum(map(len, sentences))
         sums = torch.zeros(n_words, self.width, device=device)
         counts = torch.zeros(n_words, 1, device=device)
-        most_padding = _BATCH_PADDING if device.type == "cpu" else _BATCH_PIECES
+        # Few large batches suit a GPU. They also suit training, where each makes a gradient for the whole vocabulary.
+        most_padding = _BATCH_PADDING if device.type == "cpu" and not self.training else _BATCH_PIECES
         for batch in _batches(self._windows(sentences), most_padding):
             pieces = _padded([window.pieces for window in batch], _PADDING).to(device)
             word_ids = _padded([window.word_ids for window in batch], _NO_WORD).to(device)

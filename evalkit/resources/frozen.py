@@ -83,7 +83,7 @@ def _read_shard(index: Path, missing: dict[str, list[str]], found: dict[str, Arr
 def _encode(sentences: dict[str, list[str]], encoder: torch.nn.Module, folder: Path | None) -> dict[str, Array]:
     """The vectors of each sentence, by its key. They are also written as a shard, if there is a folder."""
     started = time.perf_counter()
-    with torch.no_grad():  # in inference mode, autocast would round the weights again for every batch
+    with torch.no_grad():  # not inference mode, since the encoder may convert its weights, which outlive this
         vectors = encoder.eval()(list(sentences.values())).clamp(-_HALF_LIMIT, _HALF_LIMIT).half().cpu().numpy()
     offsets = offsets_of([len(sentence) for sentence in sentences.values()])
     if folder:
