@@ -66,7 +66,7 @@ class NeuralSystem(Settings, UsesVectors):
     def settings_for(self, words: int) -> Settings:
         """Its options, with those settled that depend on the size of the corpus."""
         options = {field.name: getattr(self, field.name) for field in fields(Settings)}
-        return Settings(**options | {"epochs": self.epochs_for(words)})
+        return replace(Settings(**options), epochs=self.epochs_for(words))
 
     def pretrained(self, trainer: Trainer) -> tuple[str | None, bool]:
         """The key of its pretrained encoder, and whether that is frozen."""
@@ -124,7 +124,7 @@ class LemmaTag(NeuralSystem):
         options = {field.name: getattr(self, field.name) for field in fields(Settings)}
         given = {name: value for name, value in options.items() if value is not None}
         by_size = _FOR_SMALL_CORPORA if words < _SMALL_CORPUS else {}
-        return Settings(**by_size | given | {"epochs": self.epochs_for(words)})
+        return replace(Settings(**by_size | given), epochs=self.epochs_for(words))
 
     def epochs_for(self, words: int) -> int:
         return self.epochs or (_EPOCHS_FOR_SMALL_CORPORA if words < _SMALL_CORPUS else super().epochs_for(words))

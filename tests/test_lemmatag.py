@@ -15,6 +15,7 @@ from evalkit.lemmatag.features import InputFeatures
 from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.optimizer import LazyAdam
 from evalkit.lemmatag.ragged import Bidirectional, Ragged
+from evalkit.lemmatag.tag_guesses import TagGuesser, jackknifed_guesses
 from evalkit.lemmatag.vocabulary import BEGIN, CONTROLS, END, UNKNOWN, Vocabulary
 from evalkit.training.store import Store
 from evalkit.training.trainer import StoreTrainer
@@ -238,6 +239,7 @@ def test_capitals_are_lemmatized_after_lower_case_training_and_senses_are_predic
 @pytest.mark.parametrize("adapter", [DEFAULT, PAPER])
 def test_bf16_trains(trainer, monkeypatch, adapter):
     monkeypatch.setattr(hardware, "has_fast_bf16", lambda device: True)
+    monkeypatch.setattr(training, "_LEAST_WIDTH_FOR_BF16", 0)
     if not torch.ops.mkldnn._is_mkldnn_bf16_supported():  # oneDNN's fused LSTM needs the instructions
         monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
     details = trainer.record(trainer.fit(adapter, "pos", demo("news", 20))).details
@@ -253,3 +255,42 @@ def test_a_model_from_the_gpu_gives_the_same_answers_on_the_cpu(trainer, adapter
     on_cpu = replace(model, settings=replace(model.settings, device="cpu"))
     assert next(on_cpu.network(trainer).parameters()).device == CPU
     assert accuracy(*(one.predict(demo("prose"), trainer)["pos"].answer for one in (model, on_cpu))) > 99
+
+
+def test_the_defaults_go_by_the_size_of_the_corpus_and_a_given_value_holds():
+    small, large = (LemmaTag(depth=3).settings_for(words) for words in (10_000, 250_000))
+    assert (small.hidden, small.tag_guesses, small.epochs, small.depth) == (192, 8, 18, 3)
+    assert (large.hidden, large.tag_guesses, large.epochs, large.depth) == (384, 0, 14, 3)
+    with pytest.raises(ValueError, match="hidden must be even"):
+        LemmaTag(hidden=33)
+
+
+def test_a_training_word_is_no_evidence_for_its_own_tag():
+    corpus = Corpus.of([["aa", "bb"]] * 9 + [["aa", "cc"]], pos=[["A", "B"]] * 9 + [["A", "C"]])
+    tags = ["A", "B", "C"]
+    in_training = jackknifed_guesses(corpus, "pos", tags, 3)
+    afterwards = TagGuesser.of(corpus.forms, corpus["pos"]).guess(corpus.forms, tags, 3)
+    assert in_training.tags[:2, 0].tolist() == [0, 1] and afterwards.tags[-1, 0] == 2
+    assert in_training.evidence[-1, in_training.tags[-1] == 2].sum() == 0
+
+
+def test_the_components_loss_is_the_sum_of_their_cross_entropies():
+    network, batch = built()
+    batch.components[::3, 1] = -100
+    logits = network.tagger(torch.randn(len(batch.positions), network.settings.hidden))
+    expected = sum(
+        torch.nn.functional.cross_entropy(part, gold, reduction="sum", label_smoothing=0.1)
+        for part, gold in zip(logits.components.split(network.tagger.sizes, 1), batch.components.unbind(1), strict=True)
+    )
+    assert torch.allclose(network.tagger._component_loss(logits, batch), expected, rtol=1e-4)
+
+
+def test_the_compiled_sparse_adam_takes_the_steps_of_torchs():
+    ours, theirs = (torch.nn.Embedding.from_pretrained(torch.ones(6, 3), freeze=False, sparse=True) for _ in range(2))
+    network = torch.nn.ModuleList([ours, torch.nn.Linear(1, 1)])
+    optimizer, reference = LazyAdam(network, 1e9), torch.optim.SparseAdam(theirs.parameters(), 0.1, (0.9, 0.99))
+    for rows in ([4, 1, 4], [1, 2], [4]):
+        for table in (ours, theirs):
+            (table(torch.tensor(rows)) ** 2 * torch.tensor([1.0, -2.0, 3.0])).sum().backward()
+        optimizer.step(0.1), reference.step(), reference.zero_grad()
+    assert torch.allclose(ours.weight, theirs.weight, atol=1e-5) and not torch.equal(ours.weight, torch.ones(6, 3))

@@ -53,9 +53,9 @@ class LazyAdam:
 
 
 class _CompiledSparseAdam(torch.optim.SparseAdam):
-    """The same steps in one pass over the rows. On a CPU, torch's take a fifth of a small network's time."""
+    """The same steps in one pass over the rows. On a CPU, torch's many small operations are far slower."""
 
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
         for table in (table for table in group["params"] if table.grad is not None):
             state = self.state[table]
@@ -64,7 +64,8 @@ class _CompiledSparseAdam(torch.optim.SparseAdam):
             state["step"] += 1
             rate = group["lr"] * (1 - BETAS[1] ** state["step"]) ** 0.5 / (1 - BETAS[0] ** state["step"])
             tensors = table, state["exp_avg"], state["exp_avg_sq"], table.grad._indices()[0], table.grad._values()
-            _adam_step(*(tensor.detach().numpy() for tensor in tensors), rate)
+            weights, means, squares, rows, gradients = (tensor.detach().numpy() for tensor in tensors)
+            _adam_step(weights, means, squares, rows, gradients, rate)
 
 
 def _coalesced(gradient: Tensor) -> Tensor:
