@@ -36,4 +36,5 @@ def _cached(function: Function, **options: Any) -> Function:
 
 @cache
 def _version_of_kernels(module: str) -> str:
-    return digest([text for text in evalkit_source(module) if __name__ in text])[:8]
+    """The cache also names the classes of named tuples, and cannot be read once one of those has moved."""
+    return digest([text for text in evalkit_source(module) if __name__ in text or "(NamedTuple)" in text])[:8]
