@@ -169,8 +169,8 @@ def test_the_validator_accepts_odd_text():
 
 def test_score_counts_tokens_words_and_sentences():
     gold = write("gold.conllu", ZUM.format(noun="kemm") + ZUM.format(noun="lod"))
-    one_sentence = "Blorn zum kemm , ta que kemm . Blorn zum lod, taque lod ."
-    rows = "".join(f"{form}\tNOUN\n" for form in one_sentence.split())
+    cut_elsewhere = "Blorn zum kemm ,", "ta que kemm . Blorn zum lod, taque lod ."
+    rows = "\n".join("".join(f"{form}\tNOUN\n" for form in sentence.split()) for sentence in cut_elsewhere)
     scores = evalkit.score(gold, write("predicted.tsv", "form\tupos\n" + rows)).set_index("layer")
     # 14 tokens on both sides, and 11 alike. Of 18 gold words, 10 are found, ta and que among them.
     assert scores.loc[["tokens", "words", "sentences"], "words"].tolist() == [14, 18, 2]
