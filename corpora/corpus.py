@@ -1,9 +1,10 @@
 """The corpus: immutable columns of integer codes, and sentence offsets."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, count, pairwise
 
 import numpy as np
 
@@ -28,24 +29,24 @@ class Column:
     @classmethod
     def of(cls, values: Iterable[str]) -> "Column":
         """The column of these values, one for each word."""
-        index: dict[str, int] = {}
-        codes = np.fromiter((index.setdefault(value, len(index)) for value in values), np.int32)
+        index: dict[str, int] = defaultdict(count().__next__)  # a new value gets the next code
+        codes = np.fromiter(map(index.__getitem__, values), np.int32)
         return cls(codes, tuple(index))
 
     @classmethod
     def coded(cls, codes: Array, values: Sequence[str]) -> "Column":
         """The column `values[codes]`, where `values` may hold repeats and unused entries."""
-        first = np.full(len(values), len(codes))
-        np.minimum.at(first, codes, np.arange(len(codes)))
-        used = np.argsort(first)[: np.count_nonzero(first < len(codes))]
-        types = cls.of(values[code] for code in used.tolist())
+        used = _in_order_of_occurrence(codes, len(values))
+        types = cls.of([values[code] for code in used.tolist()])
         recoded = np.zeros(len(values), np.int32)
         recoded[used] = types.codes
-        return cls(recoded[codes], types.vocabulary)
+        return cls(recoded.take(codes), types.vocabulary)
 
     @classmethod
     def join(cls, columns: Sequence["Column"]) -> "Column":
         """The columns end to end."""
+        if len(columns) == 1:
+            return columns[0]
         starts = offsets_of([len(column.vocabulary) for column in columns])
         codes = np.concatenate([c.codes + start for c, start in zip(columns, starts, strict=False)])
         return cls.coded(codes, [value for column in columns for value in column.vocabulary])
@@ -58,7 +59,7 @@ class Column:
 
     def strings(self) -> list[str]:
         """The value of each word."""
-        return [self.vocabulary[code] for code in self.codes.tolist()]
+        return np.array(self.vocabulary, object).take(self.codes).tolist()
 
     def take(self, words: Array) -> "Column":
         """The column of the words at these indices."""
@@ -66,8 +67,8 @@ class Column:
 
     def map(self, function: Callable[[str], str]) -> "Column":
         """Apply a function once per type."""
-        types = Column.of(function(value) for value in self.vocabulary)
-        return Column(types.codes[self.codes], types.vocabulary)
+        types = Column.of(map(function, self.vocabulary))
+        return Column(types.codes.take(self.codes), types.vocabulary)
 
     def zip(self, other: "Column", function: Callable[[str, str], str]) -> "Column":
         """Apply a function once per distinct pair of values."""
@@ -82,7 +83,7 @@ class Column:
 
     def where(self, test: Callable[[str], object]) -> Array:
         """For each word, whether its value passes the test."""
-        return np.fromiter((bool(test(value)) for value in self.vocabulary), bool)[self.codes]
+        return np.fromiter(map(bool, map(test, self.vocabulary)), bool).take(self.codes)
 
     def types_in(self, vocabulary: Sequence[str]) -> Array:
         """Each type's code in another vocabulary. Unknown is `len(vocabulary)`: Numba would wrap -1."""
@@ -127,10 +128,7 @@ class Corpus:
     @classmethod
     def of(cls, forms: Sequence[Sequence[str]], **layers: Sequence[Sequence[str]]) -> "Corpus":
         """Build a corpus from lists of sentences, one list per column."""
-        columns = {
-            name: Column.of(value for sentence in sentences for value in sentence)
-            for name, sentences in {"form": forms, **layers}.items()
-        }
+        columns = {name: Column.of(chain.from_iterable(values)) for name, values in {"form": forms, **layers}.items()}
         return cls(columns, offsets_of([len(sentence) for sentence in forms]))
 
     @classmethod
@@ -232,6 +230,13 @@ class Corpus:
     def _of_words(self, words: Array, offsets: Array) -> "Corpus":
         columns = {name: column.take(words) for name, column in self.columns.items()}
         return Corpus(annotated_only(columns), offsets)
+
+
+def _in_order_of_occurrence(codes: Array, n_codes: int) -> Array:
+    """The distinct codes."""
+    first = np.full(n_codes, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return codes.take(np.sort(first[first < len(codes)]))
 
 
 def annotated_only(columns: Mapping[str, Column]) -> dict[str, Column]:

@@ -33,7 +33,8 @@ class NBest:
 
     @cached_property
     def answer(self) -> Column:
-        return self.values.take(np.arange(0, len(self.values), self.probabilities.shape[1]))
+        width = self.probabilities.shape[1]
+        return self.values if width == 1 else Column.coded(self.values.codes[::width], self.values.vocabulary)
 
     @property
     def confidence(self) -> Array:
@@ -47,6 +48,10 @@ class NBest:
 
 def top_k(probabilities: Array) -> tuple[Array, Array]:
     """The indices of each row's likeliest entries, and their probabilities. An entry with none repeats the best."""
-    indices = np.argsort(-probabilities, 1, kind="stable")[:, :TOP_K]
-    kept = np.take_along_axis(probabilities, indices, 1)
+    left, rows = probabilities.copy(), np.arange(len(probabilities))
+    indices = np.empty((len(left), min(TOP_K, left.shape[1])), np.int64)
+    for rank in range(indices.shape[1]):  # several times quicker than sorting each row
+        indices[:, rank] = best = left.argmax(1)
+        left[rows, best] = -np.inf
+    kept = probabilities[rows[:, None], indices]
     return np.where(kept > 0, indices, indices[:, :1]), kept

@@ -282,7 +282,7 @@ def test_the_ranker_gradient():
     attested = Attested.of(corpus)
     found, table = attested.candidates(corpus.forms.vocabulary), np.full((4096, 2), 1e4, np.float32)
     words, gold, scratch = (
-        ranker.input_of(corpus, corpus.get("pos"), attested),
+        ranker.FeatureKeys(attested).of(corpus, corpus.get("pos")),
         gold_indices(corpus, found),
         ranker.CandidateFeatures.new(),
     )

@@ -80,5 +80,12 @@ def test_every_training_lemma_is_a_candidate():
 
 
 def test_threads_find_the_same_candidates():
-    attested, forms = Attested.of(demo()), demo().forms.vocabulary + demo("prose").forms.vocabulary
-    assert all(map(np.array_equal, attested.candidates(forms), attested.candidates(forms, threads=3)))
+    forms = demo().forms.vocabulary + demo("prose").forms.vocabulary
+    alone, in_threads = (Attested.of(demo()).candidates(forms, threads=threads) for threads in (1, 3))
+    assert all(map(np.array_equal, alone, in_threads))
+
+
+def test_candidates_do_not_depend_on_the_texts_before():
+    attested, forms = Attested.of(demo()), demo("prose").forms.vocabulary
+    attested.candidates(forms[::-3])
+    assert all(map(np.array_equal, attested.candidates(forms), Attested.of(demo()).candidates(forms)))

@@ -6,20 +6,20 @@ into one table of weights, which AdaGrad trains.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from evalkit.adapters.ensemble.jackknife import jackknife
-from evalkit.adapters.linear.proposals import log_sum_exp
 from evalkit.candidates import LISTED_BONUS, MAX_CANDIDATES, SEEN_BONUS, Attested, Candidates, gold_indices, part_keys
 from evalkit.contract import Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest
 from evalkit.corpora.shapes import shape
-from evalkit.corpora.tags import pos_of
 from evalkit.resources import Resources
 from evalkit.support.arrays import Array
+from evalkit.support.form_cache import FormCache
 from evalkit.support.hashing import Strings, affix_keys, keys_of, mix
 from evalkit.support.kernels import leaf_kernel
 
@@ -33,6 +33,8 @@ _MIN_BITS, _MAX_BITS = 12, 22  # of the table's size
 _MIN_LOG_PRIOR = -12  # the lowest bin
 _NEGLIGIBLE = 1e-3  # smaller errors cause no update
 _ADAGRAD_EPSILON = 0.1
+_LOG_BINS = np.append(np.log2(2 * np.arange(100) + 1) + 0.5, 9).astype(np.int64)  # by count; the last is for all above
+_N_FORM_KEYS = 6
 
 WEIGHT, SQUARED_GRADIENTS = range(2)
 """The columns of the table. A trained model keeps only the first."""
@@ -63,22 +65,61 @@ _EDIT_PART = 21
 _SHARED_PART = 22
 _LEMMA_POS = 23
 _LISTED = 24  # and the next three numbers
+# These follow the key of a form with a lemma that it had in training.
+_PAIR = 0
+_PAIR_TAG = 1
+_PAIR_POS = 2
+_PAIR_NEIGHBOUR = 3  # and the next three numbers
+_PAIR_SHAPE = 7
 
 
 class _RankerInput(NamedTuple):
     """The hashed keys that features are made of."""
 
     forms: Array
-    context: Array
-    """For each word, the keys that `_features` unpacks: its form, tag, shape, affixes and neighbours."""
+    form_keys: Array
+    """For each distinct form, the keys of its lower case, its shape, its suffixes of 1 to 3 letters and its prefix."""
     tags: Array
-    parts: Array
-    """For each tag, the keys of its features."""
+    tag_keys: Array
+    """For each distinct tag, its key, and then those of its POS and its features."""
+    neighbours: Array
+    """For each word, the keys of the previous and the next form, and of the previous and the next POS."""
     edits: Array
     witnesses: Array
     """For each of the attested tags, the keys of its POS and of its features."""
     lemma_endings: Array
     """For each edit, the key of the ending that it writes."""
+
+
+class FeatureKeys:
+    """Makes a ranker's input. It hashes each edit, form and tag only once."""
+
+    def __init__(self, attested: Attested) -> None:
+        self._edits = keys_of(attested.edits)
+        self._endings = keys_of([label.rpartition("\t")[2] for label in attested.edits])
+        self._witnesses = part_keys(attested.tags, _MAX_PARTS)
+        self._forms, self._tags = FormCache(np.int64), FormCache(np.int64)
+
+    def of(self, text: Corpus, tags: Column) -> _RankerInput:
+        """The keys of a text with these predicted tags, and of the attested edits and tags."""
+        forms = text.forms
+        form_keys = self._forms.rows(forms.vocabulary, _N_FORM_KEYS, _form_keys)
+        tag_keys = self._tags.rows(tags.vocabulary, 1 + _MAX_PARTS, _tag_keys)
+        lower, pos = form_keys[forms.codes, 0], tag_keys[tags.codes, 1]
+        neighbours = np.column_stack([text.shifted(keys, step) for keys in (lower, pos) for step in (-1, 1)])
+        return _RankerInput(
+            forms.codes, form_keys, tags.codes, tag_keys, neighbours, self._edits, self._witnesses, self._endings
+        )
+
+
+def _form_keys(forms: Sequence[str]) -> Array:
+    lower = [form.lower() for form in forms]
+    suffixes, prefixes = affix_keys(Strings.of(lower), 3, True), keys_of([form[:2] for form in lower])
+    return np.column_stack([keys_of(lower), keys_of([shape(form) for form in forms]), suffixes, prefixes])
+
+
+def _tag_keys(tags: Sequence[str]) -> Array:
+    return np.column_stack([keys_of(tags), part_keys(tags, _MAX_PARTS)[:-1]])
 
 
 @dataclass(frozen=True)
@@ -95,12 +136,18 @@ class RankerModel(Model):
         tags = trainer.predict(self.tagger, self.tagger_task, text) if self.tagger else text.only().get("pos")
         lexicon = self.resources.lexicon(trainer)
         found = self.attested.candidates(text.forms.vocabulary, lexicon)
-        probabilities = np.zeros((len(text), MAX_CANDIDATES))
-        _rank(input_of(text, tags, self.attested), found, self.weights, CandidateFeatures.new(), probabilities)
+        probabilities = np.zeros((len(text), MAX_CANDIDATES), np.float32)
+        order = np.argsort(text.forms.codes.astype(np.int64) * len(tags.vocabulary) + tags.codes)
+        words, without_context = self._keys.of(text, tags), np.zeros(MAX_CANDIDATES)
+        _rank(words, found, order, self.weights, CandidateFeatures.new(), without_context, probabilities)
         return self.attested.nbest(text.forms, found, probabilities, lexicon)
 
     def parts(self) -> Sequence[str]:
         return [*filter(None, [self.tagger]), *self.resources.keys]
+
+    @cached_property
+    def _keys(self) -> FeatureKeys:
+        return FeatureKeys(self.attested)
 
 
 def fit_ranker(
@@ -115,7 +162,7 @@ def fit_ranker(
         tags = jackknife(tagger, task, corpus.only(task), _JACKKNIFE_FOLDS, trainer)
     attested = Attested.of(corpus)
     found = attested.candidates(corpus.forms.vocabulary, resources.lexicon(trainer))
-    words = input_of(corpus, tags, attested)
+    words = FeatureKeys(attested).of(corpus, tags)
     gold = gold_indices(corpus, found)
     bits = min(max(len(corpus).bit_length() + 4, _MIN_BITS), _MAX_BITS)
     table = np.zeros((1 << bits, 2), np.float32)
@@ -124,23 +171,6 @@ def fit_ranker(
         order = random.permutation(np.flatnonzero(gold < MAX_CANDIDATES))
         learn(words, found, gold, order, random.random(len(order)) < _WORD_DROPOUT, table, CandidateFeatures.new())
     return RankerModel(attested, key, task, table[:, [WEIGHT]].copy(), resources)
-
-
-def input_of(text: Corpus, tags: Column, attested: Attested) -> _RankerInput:
-    """The keys of a text with these predicted tags, and of the attested edits and tags."""
-    lower = [form.lower() for form in text.forms.vocabulary]
-    suffixes = affix_keys(Strings.of(lower), 3, True)
-    form = keys_of(lower)[text.forms.codes]
-    tag = keys_of(tags.vocabulary)[tags.codes]
-    pos = keys_of([pos_of(tag) for tag in tags.vocabulary])[tags.codes]
-    shapes = keys_of([shape(form) for form in text.forms.vocabulary])[text.forms.codes]
-    context = np.column_stack([
-        form, pos, tag, shapes, suffixes[text.forms.codes], keys_of([form[:2] for form in lower])[text.forms.codes],
-        *(text.shifted(keys, step) for keys in (form, pos) for step in (-1, 1)),
-    ])  # fmt: skip
-    parts, witnesses = part_keys(tags.vocabulary, _MAX_PARTS), part_keys(attested.tags, _MAX_PARTS)
-    endings = keys_of([label.rpartition("\t")[2] for label in attested.edits])
-    return _RankerInput(text.forms.codes, context, tags.codes, parts, keys_of(attested.edits), witnesses, endings)
 
 
 class CandidateFeatures(NamedTuple):
@@ -162,120 +192,170 @@ class CandidateFeatures(NamedTuple):
 
 @leaf_kernel
 def _log_bin(count: float) -> int:
-    return int(np.log2(2 * count + 1) + 0.5) if count < 100 else 9
+    return _LOG_BINS[int(min(count, len(_LOG_BINS) - 1))]
 
 
 @leaf_kernel
-def _features(
-    words: _RankerInput,
-    found: Candidates,
-    word: int,
-    candidate: int,
-    from_this_word: int,
-    hide: bool,
-    out: CandidateFeatures,
-) -> int:
-    """Write a candidate's features, and return their number. `from_this_word` is 1 if this word is among those counted
-    for the candidate. With `hide`, the form counts as unknown."""
-    at = (words.forms[word], candidate)
-    (form, pos, tag, word_shape, suffix1, suffix2, suffix3, prefix2,
-     previous_form, next_form, previous_pos, next_pos) = words.context[word]  # fmt: skip
-    edit = words.edits[found.edit[at]]
-    ending = words.lemma_endings[found.edit[at]]
-    lemma = found.lemma[at]
-    casing = found.casing[at]
-    prior = found.prior[at]
-    witness = words.witnesses[found.witness[at]]
-    witness_pos = witness[0]
-    folded, exact = (0.0, 0.0) if hide else (found.folded[at] - from_this_word, found.exact[at] - from_this_word)
-    lemma_forms = _log_bin(found.lemma_forms[at])
-    is_known_lemma = lemma_forms > 0
-    is_new_pair = folded == 0
-    keys = (
-        mix(_PRIOR, is_new_pair),
-        mix(mix(_PAIR_COUNT, _log_bin(folded)), exact > 0),
-        mix(mix(_EXACT_COUNT_SHAPE, _log_bin(exact)), word_shape),
-        mix(mix(_LEMMA_FORMS, lemma_forms), is_new_pair),
-        mix(mix(_LEMMA_COUNT, _log_bin(found.lemma_words[at])), is_new_pair),
-        mix(mix(mix(_PRIOR_BIN, int(max(prior, _MIN_LOG_PRIOR))), is_known_lemma), is_new_pair),
-        mix(mix(mix(_POS_WITNESS, pos), witness_pos), is_new_pair),
-        mix(mix(mix(_CASING_POS, casing), word_shape), pos),
-        mix(mix(mix(mix(_CASING_PREVIOUS_POS, casing), word_shape), previous_pos), is_known_lemma),
-        mix(_EDIT, edit),
-        mix(mix(_EDIT_POS, edit), pos),
-        mix(mix(_EDIT_TAG, edit), tag),
-        mix(mix(_EDIT_SUFFIX2, edit), suffix2),
-        mix(mix(_EDIT_SUFFIX3, edit), suffix3),
-        mix(mix(_EDIT_PREFIX2, edit), prefix2),
-        mix(mix(_EDIT_WITNESS, edit), witness_pos),
-        mix(mix(_ENDING_POS, ending), pos),
-        mix(mix(mix(_ENDING_SUFFIX1_TAG, ending), suffix1), tag),
-        mix(mix(_EDIT_KNOWN_LEMMA, edit), is_known_lemma),
-        mix(mix(_EDIT_PREVIOUS_POS, edit), previous_pos),
-        mix(mix(_EDIT_NEXT_POS, edit), next_pos),
-    )
-    slots = out.slots[candidate]
-    n = 0
-    for key in keys:
-        slots[n] = key
-        n += 1
-    out.values[candidate, _PRIOR] = prior / 3  # all other features have the value 1
-    for part in words.parts[words.tags[word], 1:]:  # those after the POS
-        if part:
-            slots[n] = mix(mix(_EDIT_PART, edit), part)
+def _word_features(
+    words: _RankerInput, found: Candidates, word: int, gold: int, hide: bool, out: CandidateFeatures
+) -> None:
+    """Write the features that depend only on a word's form and tag, and as scores what the candidates have without any
+    weights. A candidate that nothing but this word attests gets no features, and minus infinity.
+
+    The counts of `gold` include this word, which is taken off. With `hide`, the form counts as unknown."""
+    row = words.forms[word]
+    form, word_shape, suffix1, suffix2, suffix3, prefix2 = words.form_keys[row]
+    tag_keys = words.tag_keys[words.tags[word]]
+    tag, pos, features = tag_keys[0], tag_keys[1], tag_keys[2:]
+    for candidate in range(MAX_CANDIDATES):
+        at = (row, candidate)
+        from_this_word = int(candidate == gold)
+        folded, exact = (0.0, 0.0) if hide else (found.folded[at] - from_this_word, found.exact[at] - from_this_word)
+        is_new_pair = folded == 0
+        lemma, prior, listed = found.lemma[at], found.prior[at], found.listed[at]
+        if lemma == 0 or (is_new_pair and found.edit_forms[at] <= 0):
+            out.sizes[candidate], out.scores[candidate] = 0, -np.inf
+            continue
+        edit = words.edits[found.edit[at]]
+        ending = words.lemma_endings[found.edit[at]]
+        witness = words.witnesses[found.witness[at]]
+        witness_pos = witness[0]
+        lemma_forms = _log_bin(found.lemma_forms[at])
+        is_known_lemma = lemma_forms > 0
+        keys = (
+            mix(_PRIOR, is_new_pair),
+            mix(mix(_PAIR_COUNT, _log_bin(folded)), exact > 0),
+            mix(mix(_EXACT_COUNT_SHAPE, _log_bin(exact)), word_shape),
+            mix(mix(_LEMMA_FORMS, lemma_forms), is_new_pair),
+            mix(mix(_LEMMA_COUNT, _log_bin(found.lemma_words[at])), is_new_pair),
+            mix(mix(mix(_PRIOR_BIN, int(max(prior, _MIN_LOG_PRIOR))), is_known_lemma), is_new_pair),
+            mix(mix(mix(_POS_WITNESS, pos), witness_pos), is_new_pair),
+            mix(mix(mix(_CASING_POS, found.casing[at]), word_shape), pos),
+            mix(_EDIT, edit),
+            mix(mix(_EDIT_POS, edit), pos),
+            mix(mix(_EDIT_TAG, edit), tag),
+            mix(mix(_EDIT_SUFFIX2, edit), suffix2),
+            mix(mix(_EDIT_SUFFIX3, edit), suffix3),
+            mix(mix(_EDIT_PREFIX2, edit), prefix2),
+            mix(mix(_EDIT_WITNESS, edit), witness_pos),
+            mix(mix(_ENDING_POS, ending), pos),
+            mix(mix(mix(_ENDING_SUFFIX1_TAG, ending), suffix1), tag),
+            mix(mix(_EDIT_KNOWN_LEMMA, edit), is_known_lemma),
+        )
+        slots = out.slots[candidate]
+        n = 0
+        for key in keys:
+            slots[n] = key
             n += 1
-            for witness_part in witness:
-                if witness_part == part:
-                    slots[n] = mix(mix(_SHARED_PART, part), is_new_pair)
-                    n += 1
-    listed = found.listed[at]
-    alone = np.int64(0)
-    if listed > 0:
-        for kind, key in enumerate((alone, pos, np.int64(is_known_lemma), edit)):
-            slots[n] = mix(mix(mix(_LISTED + kind, listed), key), is_new_pair)
+        out.values[candidate, _PRIOR] = prior / 3  # all other features have the value 1
+        for part in features:
+            if part:
+                slots[n] = mix(mix(_EDIT_PART, edit), part)
+                n += 1
+                for witness_part in witness:
+                    if witness_part == part:
+                        slots[n] = mix(mix(_SHARED_PART, part), is_new_pair)
+                        n += 1
+        alone = np.int64(0)
+        if listed > 0:
+            for kind, key in enumerate((alone, pos, np.int64(is_known_lemma), edit)):
+                slots[n] = mix(mix(mix(_LISTED + kind, listed), key), is_new_pair)
+                n += 1
+        if is_known_lemma or not is_new_pair:
+            slots[n] = mix(mix(_LEMMA_POS, lemma), pos)
             n += 1
-    if is_known_lemma or folded > 0:
-        slots[n] = mix(mix(_LEMMA_POS, lemma), pos)
-        n += 1
-    if folded > 0:
-        pair = mix(lemma, form)
-        for kind, key in enumerate((alone, tag, pos, previous_form, next_form, previous_pos, next_pos, word_shape)):
-            slots[n] = mix(mix(pair, kind), key)
-            n += 1
-    return n
+        if not is_new_pair:
+            for kind, key in ((_PAIR, alone), (_PAIR_TAG, tag), (_PAIR_POS, pos), (_PAIR_SHAPE, word_shape)):
+                slots[n] = mix(mix(mix(lemma, form), kind), key)
+                n += 1
+        out.sizes[candidate] = n
+        out.scores[candidate] = prior / 2 + SEEN_BONUS * (not is_new_pair) + LISTED_BONUS * listed
+
+
+@leaf_kernel
+def _context_features(
+    words: _RankerInput, found: Candidates, word: int, gold: int, hide: bool, out: CandidateFeatures
+) -> None:
+    """Append the features that depend on a word's neighbours, for the candidates that have a score."""
+    row = words.forms[word]
+    form, word_shape = words.form_keys[row, 0], words.form_keys[row, 1]
+    previous_form, next_form, previous_pos, next_pos = words.neighbours[word]
+    for candidate in range(MAX_CANDIDATES):
+        if out.scores[candidate] == -np.inf:
+            continue
+        at, slots, n = (row, candidate), out.slots[candidate], out.sizes[candidate]
+        edit, is_known_lemma = words.edits[found.edit[at]], found.lemma_forms[at] > 0
+        slots[n] = mix(mix(mix(mix(_CASING_PREVIOUS_POS, found.casing[at]), word_shape), previous_pos), is_known_lemma)
+        slots[n + 1] = mix(mix(_EDIT_PREVIOUS_POS, edit), previous_pos)
+        slots[n + 2] = mix(mix(_EDIT_NEXT_POS, edit), next_pos)
+        n += 3
+        if not hide and found.folded[at] > (candidate == gold):
+            for kind, key in enumerate((previous_form, next_form, previous_pos, next_pos)):
+                slots[n] = mix(mix(mix(found.lemma[at], form), _PAIR_NEIGHBOUR + kind), key)
+                n += 1
+        out.sizes[candidate] = n
+
+
+@leaf_kernel
+def _add_weights(table: Array, out: CandidateFeatures) -> None:
+    """Turn the features' keys into rows of the table, and add their weights to the scores."""
+    for candidate in range(MAX_CANDIDATES):
+        total = 0.0
+        for i in range(out.sizes[candidate]):
+            slot = out.slots[candidate, i] = out.slots[candidate, i] & (len(table) - 1)
+            total += out.values[candidate, i] * table[slot, WEIGHT]
+        out.scores[candidate] += total
 
 
 @leaf_kernel
 def score(
     words: _RankerInput, found: Candidates, word: int, gold: int, hide: bool, table: Array, out: CandidateFeatures
 ) -> None:
-    """Fill `out` with the features and scores of a word's candidates. `gold` is `MAX_CANDIDATES` outside training.
-
-    A candidate that nothing but this word attests scores minus infinity."""
-    form = words.forms[word]
-    for candidate in range(MAX_CANDIDATES):
-        from_this_word = int(candidate == gold)
-        out.sizes[candidate] = 0
-        out.scores[candidate] = -np.inf
-        is_seen = not hide and found.folded[form, candidate] > from_this_word
-        if found.lemma[form, candidate] != 0 and (is_seen or found.edit_forms[form, candidate] > 0):
-            out.sizes[candidate] = _features(words, found, word, candidate, from_this_word, hide, out)
-            total = (
-                found.prior[form, candidate] / 2 + SEEN_BONUS * is_seen + LISTED_BONUS * found.listed[form, candidate]
-            )
-            for i in range(out.sizes[candidate]):
-                out.slots[candidate, i] &= len(table) - 1
-                total += out.values[candidate, i] * table[out.slots[candidate, i], WEIGHT]
-            out.scores[candidate] = total
+    """Fill `out` with the features and scores of a training word's candidates."""
+    _word_features(words, found, word, gold, hide, out)
+    _context_features(words, found, word, gold, hide, out)
+    _add_weights(table, out)
 
 
 @leaf_kernel
-def _rank(words: _RankerInput, found: Candidates, table: Array, out: CandidateFeatures, probabilities: Array) -> None:
-    for word in range(len(probabilities)):
-        score(words, found, word, MAX_CANDIDATES, False, table, out)
-        total = log_sum_exp(out.scores)
+def _rank(
+    words: _RankerInput, found: Candidates, order: Array, table: Array, out: CandidateFeatures,
+    without_context: Array, probabilities: Array,
+) -> None:  # fmt: skip
+    """Fill `probabilities`. In `order`, words with the same form and tag stand together. They share the scores
+    `without_context`, which are most of the work."""
+    no_gold, hide = MAX_CANDIDATES, False
+    for step, word in enumerate(order):
+        last = order[step - 1]
+        if step == 0 or words.forms[word] != words.forms[last] or words.tags[word] != words.tags[last]:
+            _word_features(words, found, word, no_gold, hide, out)
+            _add_weights(table, out)
+            for candidate in range(MAX_CANDIDATES):
+                without_context[candidate] = out.scores[candidate]
         for candidate in range(MAX_CANDIDATES):
-            probabilities[word, candidate] = np.exp(out.scores[candidate] - total) if out.sizes[candidate] else 0
+            out.sizes[candidate], out.scores[candidate] = 0, without_context[candidate]
+            out.values[candidate, _PRIOR] = 1  # that column now holds another feature
+        _context_features(words, found, word, no_gold, hide, out)
+        _add_weights(table, out)
+        if _softmax(out.scores):
+            for candidate in range(MAX_CANDIDATES):
+                probabilities[word, candidate] = out.scores[candidate]
+
+
+@leaf_kernel
+def _softmax(scores: Array) -> bool:
+    """Turn scores into probabilities, unless all are minus infinity. Return whether it did."""
+    top, total = -np.inf, 0.0
+    for value in scores:
+        top = max(top, value)
+    if top == -np.inf:
+        return False
+    for i in range(len(scores)):
+        scores[i] = np.exp(scores[i] - top)
+        total += scores[i]
+    for i in range(len(scores)):
+        scores[i] /= total
+    return True
 
 
 @leaf_kernel
@@ -287,9 +367,9 @@ def learn(
         score(words, found, word, gold[word], hide[step], table, out)
         if not out.sizes[gold[word]]:
             continue
-        total = log_sum_exp(out.scores)
+        _softmax(out.scores)
         for candidate in range(MAX_CANDIDATES):
-            error = (candidate == gold[word]) - np.exp(out.scores[candidate] - total)
+            error = (candidate == gold[word]) - out.scores[candidate]
             if abs(error) > _NEGLIGIBLE:
                 for i in range(out.sizes[candidate]):
                     slot = out.slots[candidate, i]

@@ -7,20 +7,22 @@ said of a form's candidates leaves that form out, except the counts of the form 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from evalkit.candidates.edits import IDENTITY, N_CAPITALISATIONS, N_CASINGS, Edit, best_casing, casings, edit_tree
-from evalkit.candidates.search import MAX_CANDIDATES, Evidence, contexts_of, cues_of, search
+from evalkit.candidates.search import MAX_CANDIDATES, Evidence, contexts_of, cues_of, search, signatures_of, spell
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest, top_k
 from evalkit.corpora.shapes import capitalisation
 from evalkit.corpora.tags import parts_of
 from evalkit.resources.lexicon import Lexicon
 from evalkit.support.arrays import Array, offsets_of, ranges
-from evalkit.support.hashing import Counts, HashTable, Strings, combine, keys_of
+from evalkit.support.form_cache import FormCache
+from evalkit.support.hashing import Counts, HashTable, Strings, combine, keys_of, number
 
 SEEN_BONUS = 4.0
 """What a ranker gives the lemmas seen with a form before it has learned anything."""
@@ -59,6 +61,11 @@ class Candidates(NamedTuple):
     """How often exactly this form has this lemma."""
     listed: Array
     """By a lexicon: 3 for the form's likeliest lemma, 2 for its others, 1 for a lemma of other forms, else 0."""
+
+
+_FIELD_TYPES = ("i8", "i4", "i1", "f4", "f4", "f4", "f4", "i8", "f4", "f4", "i1")
+_PACKED = np.dtype([(name, kind, MAX_CANDIDATES) for name, kind in zip(Candidates._fields, _FIELD_TYPES, strict=True)])
+"""One form's row of all the fields of `Candidates`."""
 
 
 @dataclass(frozen=True)
@@ -129,20 +136,24 @@ class Attested:
 
     def candidates(self, forms: tuple[str, ...], lexicon: Lexicon | None = None, threads: int = 1) -> Candidates:
         """The candidate lemmas of each of these forms, by the edits and by the lexicon if there is one."""
+        cache, _ = self._caches.setdefault(id(lexicon), (FormCache(_PACKED), lexicon))
+        rows = cache.rows(forms, 1, partial(self._in_threads, lexicon=lexicon, threads=threads))
+        return Candidates(*(rows[name][:, 0].copy() for name in Candidates._fields))
+
+    def _in_threads(self, forms: tuple[str, ...], lexicon: Lexicon | None, threads: int) -> Array:
         if threads == 1 or lexicon or len(forms) < _MIN_FORMS_FOR_THREADS:
-            return self._candidates(forms, lexicon)
+            return self._packed_candidates(forms, lexicon)
         size = -(-len(forms) // threads)
         with ThreadPoolExecutor(threads) as pool:
-            parts = pool.map(self._candidates, (forms[start : start + size] for start in range(0, len(forms), size)))
-            return Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+            parts = (forms[start : start + size] for start in range(0, len(forms), size))
+            return np.concatenate(list(pool.map(self._packed_candidates, parts)))
 
-    def _candidates(self, forms: tuple[str, ...], lexicon: Lexicon | None = None) -> Candidates:
+    def _packed_candidates(self, forms: tuple[str, ...], lexicon: Lexicon | None = None) -> Array:
         lower = [form.lower() for form in forms]
         lower_keys = keys_of(lower)
-        spellings = Strings.of([spelling for form in forms for spelling in casings(form)])
         capitals = np.array([capitalisation(form) for form in forms], np.int64)
         lemma, edit, casing, prior, edit_forms = search(
-            self.evidence, spellings, contexts_of(lower), lower_keys, capitals
+            self.evidence, self._signatures, _spellings(forms), contexts_of(lower), lower_keys, capitals
         )
         listed = np.zeros(lemma.shape, np.int8)
         if lexicon and lexicon.headwords:
@@ -150,27 +161,32 @@ class Attested:
             is_given = edit == len(self.edits) - 1
             prior[is_given], edit_forms[is_given] = _GIVEN_PRIOR, 1
         folded = self.evidence.folded.get(combine(lower_keys[:, None], lemma))
-        witnesses = self.witnesses[self.lemma_words.table.rows(lemma)]
-        most_frequent, runner_up = witnesses[..., 0, :], witnesses[..., 1, :]
-        is_this_form = most_frequent[..., _FORM] == lower_keys[:, None]
-        return Candidates(
+        rows = self.lemma_words.table.rows(lemma)
+        most_frequent, runner_up = self.witnesses[:, 0], self.witnesses[:, 1]
+        is_this_form = most_frequent[rows, _FORM] == lower_keys[:, None]
+        found = Candidates(
             lemma, edit, casing, prior, edit_forms,
             lemma_forms=self.evidence.lemma_forms.get(lemma) - (folded > 0),
-            lemma_words=self.lemma_words.get(lemma) - folded,
-            witness=np.where(is_this_form, runner_up[..., _TAG], most_frequent[..., _TAG]),
+            lemma_words=self.lemma_words.values[rows] - folded,
+            witness=np.where(is_this_form, runner_up[rows, _TAG], most_frequent[rows, _TAG]),
             folded=folded,
             exact=self.exact.get(combine(keys_of(forms)[:, None], lemma)),
             listed=listed,
         )  # fmt: skip
+        packed = np.empty(len(forms), _PACKED)
+        for name, values in zip(Candidates._fields, found, strict=True):
+            packed[name] = values
+        return packed
 
     def _add_lexicon(
         self, lexicon: Lexicon, forms: tuple[str, ...], lemma: Array, edit: Array, casing: Array, listed: Array
     ) -> None:
         """Mark the candidates that the lexicon has. Its lemmas that no edit gives take the last slots."""
-        for row, (form, entries) in enumerate(zip(forms, lexicon.lemmas_of(forms), strict=True)):
-            slots = range(np.count_nonzero(lemma[row]))
+        rows, slots = lemma.nonzero()
+        spelled = iter(lexicon.as_headwords(self._spell(forms, rows, edit[rows, slots], casing[rows, slots])))
+        for row, entries in enumerate(lexicon.lemmas_of(forms)):
             wanted = lexicon.as_headwords(list(entries))
-            found = lexicon.as_headwords([self._apply(form, edit[row, slot], casing[row, slot]) for slot in slots])
+            found = list(islice(spelled, int(np.count_nonzero(lemma[row]))))
             for slot, plain in enumerate(found):
                 if plain in wanted:
                     listed[row, slot] = _LIKELIEST if plain == wanted[0] else _LISTED
@@ -187,30 +203,31 @@ class Attested:
     def nbest(self, forms: Column, found: Candidates, probabilities: Array, lexicon: Lexicon | None) -> NBest:
         """The n-best lemmas of each word, given the probability of each of its form's candidates."""
         slots, probabilities = top_k(probabilities)
-        cells, codes = np.unique(forms.codes[:, None].astype(np.int64) * MAX_CANDIDATES + slots, return_inverse=True)
-        given = list(lexicon.lemmas_of(forms.vocabulary)) if lexicon else []
-        rows, slots = np.divmod(cells, MAX_CANDIDATES)
-        lemmas = []
-        for row, slot, edit, casing in zip(
-            rows.tolist(),
-            slots.tolist(),
-            found.edit[rows, slots].tolist(),
-            found.casing[rows, slots].tolist(),
-            strict=True,
-        ):
-            if self.edits[edit] == _GIVEN:
-                lemmas.append([*given[row]][MAX_CANDIDATES - 1 - slot])
-            else:
-                lemmas.append(self._apply(forms.vocabulary[row], edit, casing))
-        return NBest.coded(codes, probabilities, lemmas)
+        cells, codes = number(forms.codes[:, None].astype(np.int64) * MAX_CANDIDATES + slots)
+        rows, slots = np.divmod(cells.keys, MAX_CANDIDATES)
+        edits = found.edit.take(cells.keys)
+        is_given = edits == len(self.edits) - 1
+        lemmas = self._spell(forms.vocabulary, rows, np.where(is_given, 0, edits), found.casing.take(cells.keys))
+        if lexicon:
+            given = np.flatnonzero(is_given)
+            listed = lexicon.lemmas_of([forms.vocabulary[row] for row in rows[given]])
+            for cell, entries in zip(given, listed, strict=True):
+                lemmas[cell] = [*entries][MAX_CANDIDATES - 1 - slots[cell]]
+        values = Column.of(lemmas)  # the cells are in order of occurrence, and so then are these
+        return NBest(Column(values.codes.take(codes), values.vocabulary), probabilities.astype(np.float32))
 
-    def _apply(self, form: str, edit: int, casing: int) -> str:
-        spelling = casings(form)[casing]
-        return self._parsed[edit].apply(spelling) or spelling
+    def _spell(self, forms: tuple[str, ...], rows: Array, edits: Array, casing: Array) -> list[str]:
+        """The lemmas that these edits make of the forms in these rows."""
+        return spell(self.evidence, _spellings(forms), N_CASINGS * rows + casing, edits)
 
     @cached_property
-    def _parsed(self) -> list[Edit]:
-        return [Edit.from_label(label) for label in self.edits[:-1]]
+    def _signatures(self) -> Array:
+        return signatures_of(self.evidence.patterns, self.evidence.by_cue)
+
+    @cached_property
+    def _caches(self) -> dict[int, tuple[FormCache, Lexicon | None]]:
+        """By the `id` of a lexicon, which is kept so that no other gets that."""
+        return {}
 
 
 def gold_indices(corpus: Corpus, candidates: Candidates) -> Array:
@@ -222,11 +239,15 @@ def gold_indices(corpus: Corpus, candidates: Candidates) -> Array:
 
 def part_keys(tags: Sequence[str], max_parts: int) -> Array:
     """The keys of each tag's first parts, POS first, and a last row of zeros for no tag."""
-    keys = np.zeros((len(tags) + 1, max_parts), np.int64)
-    for row, tag in zip(keys, tags, strict=False):
-        parts = list(parts_of(tag).values())[:max_parts]
-        row[: len(parts)] = keys_of(parts)
+    parts = [list(parts_of(tag).values())[:max_parts] for tag in tags]
+    is_used = np.arange(max_parts) < np.array([*map(len, parts), 0])[:, None]
+    keys = np.zeros(is_used.shape, np.int64)
+    keys[is_used] = keys_of(list(chain.from_iterable(parts)))
     return keys
+
+
+def _spellings(forms: tuple[str, ...]) -> Strings:
+    return Strings.of(list(chain.from_iterable(map(casings, forms))))
 
 
 def _first_two(groups: Array, rows: Array, filler: int) -> Array:

@@ -6,8 +6,19 @@ import numpy as np
 
 from evalkit.candidates.edits import ANY, N_CASINGS, Edit
 from evalkit.support.arrays import Array
-from evalkit.support.hashing import Counts, HashTable, Key, Strings, affix_keys, count_of, keys_of, mix, string_at
-from evalkit.support.kernels import leaf_kernel
+from evalkit.support.hashing import (
+    Counts,
+    HashTable,
+    Key,
+    Strings,
+    affix_keys,
+    count_of,
+    key_of,
+    keys_of,
+    mix,
+    string_at,
+)
+from evalkit.support.kernels import kernel, leaf_kernel
 
 MAX_CANDIDATES = 16
 """The most candidates kept for a form."""
@@ -19,6 +30,7 @@ _PSEUDO_COUNT = 0.1  # of each edit, at the end of the backoff
 # These two are added to the log prior, for pruning only.
 _SEEN_LEMMA_BONUS = 4.0
 _SEEN_PAIR_BONUS = 100.0
+_SIGNED = 10  # characters at each end of a word; more would fill its signature
 
 _ANY_CODE = ord(ANY)
 _HEAD, _NEW_HEAD, _TAIL, _NEW_TAIL = range(4)  # the order of `Edit.patterns`
@@ -87,6 +99,28 @@ def cues_of(edits: list[Edit]) -> Array:
 
 
 @leaf_kernel
+def _signature(word: Array, from_end: bool) -> int:
+    """A bit for each character and its distance from one end, as in a Bloom filter. A pattern can fit a word only if
+    the word has all its bits."""
+    bits = 0
+    for distance in range(min(len(word), _SIGNED)):
+        character = word[len(word) - 1 - distance if from_end else distance]
+        if character != _ANY_CODE:
+            bits |= 1 << (mix(distance, character) & 63)
+    return bits
+
+
+@kernel
+def signatures_of(patterns: Strings, edits: Array) -> Array:
+    """For each of these edits, the signatures of its head and its tail."""
+    signatures = np.empty((len(edits), 2), np.int64)
+    for row, edit in enumerate(edits):
+        signatures[row, 0] = _signature(string_at(patterns, _STRINGS_PER_EDIT * edit + _HEAD), False)
+        signatures[row, 1] = _signature(string_at(patterns, _STRINGS_PER_EDIT * edit + _TAIL), True)
+    return signatures
+
+
+@leaf_kernel
 def _fits(word: Array, start: int, pattern: Array) -> bool:
     for i in range(len(pattern) - 1, -1, -1):  # noqa: SIM110 (Numba has no generators)
         if pattern[i] != _ANY_CODE and pattern[i] != word[start + i]:
@@ -95,32 +129,33 @@ def _fits(word: Array, start: int, pattern: Array) -> bool:
 
 
 @leaf_kernel
-def _mix_replacement(key: Key, word: Array, start: int, pattern: Array, replacement: Array) -> Key:
-    """Extend a key by the characters that a replacement writes, for a pattern that matched at `start`."""
+def _write_replacement(word: Array, start: int, pattern: Array, replacement: Array, out: Array, size: int) -> int:
+    """Append the replacement for a pattern that matched at `start`, and return the new size."""
     taken = 0
     for character in replacement:
+        out[size] = character
         if character == _ANY_CODE:
             while pattern[taken] != _ANY_CODE:
                 taken += 1
-            key = mix(key, word[start + taken])
+            out[size] = word[start + taken]
             taken += 1
-        else:
-            key = mix(key, character)
-    return key
+        size += 1
+    return size
 
 
 @leaf_kernel
-def _lemma_key(word: Array, patterns: Strings, edit: int, has_stem: bool) -> Key:
-    """The key of what `Edit.apply` would give, or 0 if the edit does not fit."""
+def _apply(word: Array, patterns: Strings, edit: int, has_stem: bool, out: Array) -> int:
+    """Write what `Edit.apply` would give. Return its length, or 0 if the edit does not fit."""
     first = _STRINGS_PER_EDIT * edit
     head, tail = string_at(patterns, first + _HEAD), string_at(patterns, first + _TAIL)
     end = len(word) - len(tail)
     if end < len(head) or (end > len(head)) != has_stem or not (_fits(word, end, tail) and _fits(word, 0, head)):
-        return np.int64(0)
-    key = _mix_replacement(np.int64(0), word, 0, head, string_at(patterns, first + _NEW_HEAD))
+        return 0
+    size = _write_replacement(word, 0, head, string_at(patterns, first + _NEW_HEAD), out, 0)
     for i in range(len(head), end):
-        key = mix(key, word[i])
-    return _mix_replacement(key, word, end, tail, string_at(patterns, first + _NEW_TAIL))
+        out[size] = word[i]
+        size += 1
+    return _write_replacement(word, end, tail, string_at(patterns, first + _NEW_TAIL), out, size)
 
 
 @leaf_kernel
@@ -151,20 +186,30 @@ def _slot_for(lemmas: Array, scores: Array, lemma: Key, score: float) -> int:
 
 
 @leaf_kernel
-def _scan(evidence: Evidence, forms: _Forms, found: Hits, scores: Array, totals: Array) -> None:
-    """Fill `found` and `scores` with each form's best candidates, in no order. `totals` is scratch space."""
+def _scan(
+    evidence: Evidence, signatures: Array, forms: _Forms, found: Hits, scores: Array, totals: Array, letters: Array
+) -> None:
+    """Fill `found` and `scores` with each form's best candidates, in no order. `totals` and `letters` are scratch
+    space."""
     spellings, contexts, lower_keys, capitals, cues = forms
     for form in range(len(contexts)):
         from_this_form = count_of(evidence.suffixes, contexts[form, _WHOLE_FORM])
         for k in range(_LONGEST_SUFFIX + 1):
             totals[k] = count_of(evidence.suffixes, contexts[form, k]) - from_this_form
         for casing, cue_index in np.ndindex(cues.shape[1:]):
-            word = string_at(spellings, N_CASINGS * form + casing)
             cue = cues[form, casing, cue_index]
-            for edit in evidence.by_cue[evidence.cue_offsets[cue] : evidence.cue_offsets[cue + 1]]:
-                lemma = _lemma_key(word, evidence.patterns, edit, evidence.has_stem[edit])
-                if lemma == 0:
+            if cue == len(evidence.cues.keys):
+                continue
+            word = string_at(spellings, N_CASINGS * form + casing)
+            not_in_head, not_in_tail = ~_signature(word, False), ~_signature(word, True)
+            for entry in range(evidence.cue_offsets[cue], evidence.cue_offsets[cue + 1]):
+                if (signatures[entry, 0] & not_in_head) | (signatures[entry, 1] & not_in_tail):
                     continue
+                edit = evidence.by_cue[entry]
+                size = _apply(word, evidence.patterns, edit, evidence.has_stem[edit], letters)
+                if size == 0:
+                    continue
+                lemma = key_of(letters[:size])
                 is_seen = count_of(evidence.lemma_forms, lemma) > 0
                 if (
                     not is_seen
@@ -186,13 +231,16 @@ def _scan(evidence: Evidence, forms: _Forms, found: Hits, scores: Array, totals:
                     scores[form, slot] = score
 
 
-def search(evidence: Evidence, spellings: Strings, contexts: Array, lower_keys: Array, capitals: Array) -> Hits:
+def search(
+    evidence: Evidence, signatures: Array, spellings: Strings, contexts: Array, lower_keys: Array, capitals: Array
+) -> Hits:
     """The `MAX_CANDIDATES` best candidates of each form, best first.
 
-    Each form comes as its `casings`, its `contexts_of`, the key of its lower case, and its capitalisation."""
+    Each form comes as its `casings`, its `contexts_of`, the key of its lower case, and its capitalisation.
+    `signatures` are those of `evidence.by_cue`."""
     always = np.full(N_CASINGS * len(contexts), _ALWAYS)
     keys = np.column_stack([always, affix_keys(spellings, 1, False), affix_keys(spellings, _LONGEST_SUFFIX, True)])
-    cues = evidence.cues.rows(keys).reshape(len(contexts), N_CASINGS, -1)
+    cues = evidence.cues.rows(keys).reshape(len(contexts), N_CASINGS, keys.shape[1])
     no_cue = evidence.cues.size
     cues[capitals <= _FIRST_CAPITAL, _AS_WRITTEN] = no_cue  # it repeats one of the other casings
     cues[evidence.casings[capitals] == 0] = no_cue
@@ -205,8 +253,29 @@ def search(evidence: Evidence, spellings: Strings, contexts: Array, lower_keys: 
         edit_forms=np.zeros(size, np.float32),
     )
     scores = np.full(size, -np.inf, np.float32)
-    _scan(
-        evidence, _Forms(spellings, contexts, lower_keys, capitals, cues), found, scores, np.empty(_LONGEST_SUFFIX + 1)
-    )
-    order = np.argsort(-scores, 1, kind="stable")
-    return Hits(*(np.take_along_axis(array, order, 1) for array in found))
+    letters = np.empty(len(spellings.characters) + len(evidence.patterns.characters), np.int32)  # no lemma is longer
+    forms = _Forms(spellings, contexts, lower_keys, capitals, cues)
+    _scan(evidence, signatures, forms, found, scores, np.empty(_LONGEST_SUFFIX + 1), letters)
+    order = np.argsort(-scores, 1, kind="stable") + MAX_CANDIDATES * np.arange(len(scores))[:, None]
+    return Hits(*(array.take(order) for array in found))
+
+
+def spell(evidence: Evidence, spellings: Strings, words: Array, edits: Array) -> list[str]:
+    """Each of the `edits` applied to the spelling with the index in `words`. One that does not fit changes nothing."""
+    edit_sizes = np.diff(evidence.patterns.offsets[::_STRINGS_PER_EDIT])
+    room = np.diff(spellings.offsets)[words].sum() + edit_sizes[edits].sum()
+    lemmas = Strings(np.empty(room, np.int32), np.zeros(len(words) + 1, np.int64))
+    _spell_all(evidence, spellings, words, edits, lemmas)
+    return lemmas.decoded()
+
+
+@leaf_kernel
+def _spell_all(evidence: Evidence, spellings: Strings, words: Array, edits: Array, lemmas: Strings) -> None:
+    for i, edit in enumerate(edits):
+        word, out = string_at(spellings, words[i]), lemmas.characters[lemmas.offsets[i] :]
+        size = _apply(word, evidence.patterns, edit, evidence.has_stem[edit], out)
+        if size == 0:
+            size = len(word)
+            for k in range(size):
+                out[k] = word[k]
+        lemmas.offsets[i + 1] = lemmas.offsets[i] + size

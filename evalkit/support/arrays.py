@@ -11,7 +11,9 @@ Array = NDArray[Any]
 
 def offsets_of(lengths: Sequence[int] | Array) -> Array:
     """Where each piece starts if they are laid end to end, and last where they end."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    offsets[1:] = lengths
+    return np.add.accumulate(offsets, out=offsets)
 
 
 def ranges(starts: Array, lengths: Array) -> Array:

@@ -1,6 +1,7 @@
 """What the compiled kernels share: strings as arrays, 64-bit keys, and a table to look keys up in."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +22,13 @@ class Strings(NamedTuple):
     @classmethod
     def of(cls, strings: Sequence[str]) -> "Strings":
         """These strings, in a form that a kernel can read."""
-        characters = np.frombuffer("".join(strings).encode("utf-32-le"), np.int32).copy()
-        return cls(characters, offsets_of([len(string) for string in strings]))
+        characters = np.frombuffer(bytearray("".join(strings), "utf-32-le"), np.int32)
+        return cls(characters, offsets_of(np.fromiter(map(len, strings), np.int64, len(strings))))
+
+    def decoded(self) -> list[str]:
+        """The inverse of `of`."""
+        text = self.characters[: self.offsets[-1]].tobytes().decode("utf-32-le")
+        return [text[start:end] for start, end in pairwise(self.offsets.tolist())]
 
 
 @inlined
@@ -48,9 +54,10 @@ def _mix_arrays(keys: Array, values: Array) -> Array:
 
 def combine(first: Array | int, *rest: Array | int) -> Array:
     """`mix` over arrays, from left to right."""
-    keys, *values = (np.array(array, np.int64) for array in np.broadcast_arrays(first, *rest))
+    shape = np.broadcast(first, *rest).shape
+    keys, *values = (np.full(shape, array, np.int64) for array in (first, *rest))
     for value in values:
-        keys = _mix_arrays(keys.ravel(), value.ravel()).reshape(keys.shape)
+        keys = _mix_arrays(keys.ravel(), value.ravel()).reshape(shape)
     return keys
 
 

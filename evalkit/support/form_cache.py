@@ -1,0 +1,50 @@
+"""Remembers what a model has worked out from a form alone, from one text to the next."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from evalkit.support.arrays import Array, offsets_of
+
+_MAX_BYTES = 2**26
+_BYTES_PER_ENTRY = 150  # what Python needs for a short form, a bytes object and their place in a dict
+
+Forms = tuple[str, ...]
+
+
+class FormCache:
+    """For each form, a few values of one NumPy type. Threads may share it.
+
+    When it is full it starts anew. That costs little, since the frequent forms are soon back."""
+
+    def __init__(self, dtype: DTypeLike, max_bytes: int = _MAX_BYTES) -> None:
+        self._dtype, self._max_bytes = np.dtype(dtype), max_bytes
+        self._entries: dict[str, bytes] = {}
+        self._size = 0
+
+    def rows(self, forms: Sequence[str], width: int, compute: Callable[[Forms], Array]) -> Array:
+        """A row of `width` values for each form. `compute` gives the rows of the forms that are new."""
+        entries = self._look_up(forms, lambda new: (np.arange(len(new) + 1) * width, compute(new)))
+        return self._joined(entries).reshape(len(forms), width)
+
+    def ragged(self, forms: Sequence[str], compute: Callable[[Forms], tuple[Array, Array]]) -> tuple[Array, Array]:
+        """Where each form's values start, and all the values. `compute` gives the same for the forms that are new."""
+        entries = self._look_up(forms, compute)
+        return offsets_of(list(map(len, entries))) // self._dtype.itemsize, self._joined(entries)
+
+    def _look_up(self, forms: Sequence[str], compute: Callable[[Forms], tuple[Array, Array]]) -> list[bytes]:
+        entries = self._entries  # it only grows, even if another thread starts a new one
+        if new := tuple([form for form in forms if form not in entries]):
+            offsets, values = compute(new)
+            data = values.astype(self._dtype, copy=False).tobytes()
+            bounds = pairwise((offsets * self._dtype.itemsize).tolist())
+            entries.update(zip(new, [data[start:end] for start, end in bounds], strict=True))
+            self._size += len(data) + sum(map(len, new)) + _BYTES_PER_ENTRY * len(new)
+            if self._size > self._max_bytes:
+                self._entries, self._size = {}, 0
+        return [entries[form] for form in forms]
+
+    def _joined(self, entries: list[bytes]) -> Array:
+        return np.frombuffer(bytearray().join(entries), self._dtype)
