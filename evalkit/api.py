@@ -40,8 +40,8 @@ if TYPE_CHECKING:
     from evalkit.runner.execution import Observer
     from evalkit.scenario.plan import Plan
     from evalkit.tools.agreement import Agreement
-    from evalkit.tools.annotator import Tagged
     from evalkit.tools.checker import Checked
+    from evalkit.tools.tagging import Summary
 
 Progress = Callable[[str], None]
 """Gets each message that the command would print on stderr."""
@@ -153,40 +153,41 @@ def tag(
     confidence: bool = False,
     review: str | Path | None = None,
     jobs: int = 1,
+    scheduler: str | None = None,
     device: Device = "auto",
     trust: bool = False,
     force: bool = False,
+    progress: Progress = _quiet,
     **settings: Unpack[TagSettings],
-) -> Tagged:
+) -> Summary:
     """Annotate a file or a folder, and return what the model met. For sentences in memory, see `SavedModel.tag`.
 
-    output: a file or a binary stream; for a folder, a folder.
+    output: a file or a binary stream; for a folder, a folder. There, files that are up to date are skipped.
     keep: fill only what is not annotated yet, in agreement with what is.
     confidence: write each word's confidence into MISC.
     review: a CSV file for the sentences, the least certain first.
     jobs: threads, which share the model.
+    scheduler: the address of a Dask scheduler, whose workers annotate the files.
     device: where networks run. `auto` takes a usable GPU, unless the model was trained with `device = "cpu"`.
     trust: let an outside program read the model's files.
     """
-    from evalkit.artifacts.saved_model import SavedModel
-    from evalkit.tools import tagging
-    from evalkit.tools.annotator import Annotator
+    from evalkit.tools.file_jobs import AnnotatorSettings
+    from evalkit.tools.tagging import Tagging
 
     given = parse_settings(TagSettings, settings)
     plugins, found = [Path(file) for file in given["plugins"]], locate(path)
     options = with_saved_options(found, read_options(given, [path]))
     if isinstance(output, str) and output.endswith(("/", os.sep)) and not Path(output).exists():
         Path(output).mkdir(parents=True)
-    opened = SavedModel.open(model, trust=trust, plugins=plugins, device=device)
-    return tagging.tag(
-        Annotator(opened, found, jobs, writes_confidence=confidence, reviews=bool(review), keeps=keep),
-        found,
+    how = AnnotatorSettings(
+        keep=keep, confidence=confidence, reviews=bool(review), jobs=jobs, device=device, trust=trust
+    )
+    return Tagging(model, plugins, found, how, scheduler, progress).into(
         Path(output) if isinstance(output, str) else output,
         options,
         to=given["to"],
         review=Path(review) if review else None,
         force=force,
-        plugins=plugins,
     )
 
 

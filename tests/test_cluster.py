@@ -1,22 +1,24 @@
 """A real scheduler and two workers on loopback, each with a folder and a store of its own."""
 
+import gzip
 import json
 import os
 import socket
 import subprocess
 import sys
 import time
-from pathlib import Path
+from pathlib import Path, PurePath
+from zipfile import ZipFile
 
 import psutil
 import pytest
-from helpers import NEWS, PROSE, run, write
+from helpers import NEWS, PROSE, conllu, documents, run, with_column, write
 
 import evalkit
 from evalkit import InputError
 from evalkit.training import registry
 
-pytest.importorskip("distributed")
+distributed = pytest.importorskip("distributed")
 
 PLUGIN = """
 import os, signal
@@ -38,6 +40,28 @@ class Deadly(evalkit.SimpleTagger):
     def tag(self, learned, words):
         return [learned] * len(words)
 """
+TAGGING_PLUGIN = """
+import os, signal
+from pathlib import Path, PurePath
+import evalkit
+
+if grave := os.environ.get("GRAVE"):  # on a worker
+    PurePath.__reduce__ = None
+    with open("opened", "a") as log:
+        log.write("model ")
+
+class Mortal(evalkit.SimpleTagger):
+    name, tasks = "mortal", ("pos",)
+
+    def train(self, sentences, tags):
+        return {word: tag for pair in zip(sentences, tags) for word, tag in zip(*pair)}
+
+    def tag(self, learned, words):
+        if grave and "Gift" in words and not Path(grave).exists():
+            Path(grave).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return [learned.get(word, "NOUN") for word in words]
+"""
 SCENARIO = """
 systems = ["tnt", "crf", "lemmagen", "deadly", "vote"]
 tasks = ["pos", "lemma"]
@@ -50,7 +74,17 @@ sweeps.tuned = { system = "tnt", order = [1, 3] }
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def _paths_cannot_travel(monkeypatch):
+    """As between Windows and Linux."""
+
+    def refuse(path):
+        raise TypeError(f"{path!r} was pickled")
+
+    monkeypatch.setattr(PurePath, "__reduce__", refuse)
+
+
+@pytest.fixture
+def cluster(tmp_path, _paths_cannot_travel):
     processes = []
 
     def start(name, module, *arguments):
@@ -81,7 +115,8 @@ def cluster(tmp_path):
             time.sleep(0.1)
         address = json.loads(file.read_text())["address"]
         for name in ("one", "two"):
-            start(name, "dask_worker", address, "--no-nanny", "--nthreads", "1", "--memory-limit", "0")
+            limits = "--nthreads", "1", "--memory-limit", "0"
+            start(name, "dask_worker", address, "--no-nanny", *limits, "--local-directory", ".")
         yield address, processes[1:]
     finally:
         for process in processes:
@@ -105,8 +140,58 @@ def test_a_cluster_that_loses_a_worker_gives_the_results_of_a_local_run(cluster,
     assert words[0].equals(words[1])
 
 
+def files_in(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}
+
+
+def test_a_cluster_that_loses_a_worker_tags_a_folder_as_this_machine_does(cluster, cli, monkeypatch):
+    monkeypatch.setattr(registry, "_registered", {})
+    monkeypatch.setattr("evalkit.tools.cluster_tagging.AHEAD", 0)
+    monkeypatch.setattr("evalkit.tools.cluster_tagging._LARGEST_SENT", 50_000)
+    (address, workers), plugin = cluster, write("plugin.py", TAGGING_PLUGIN)
+    evalkit.train("mortal", train=NEWS, plugins=plugin, out="model")
+    for number, text in enumerate(documents(PROSE)[:4]):
+        write(f"in/{number}/a.conllu", with_column(text, "upos", lambda cells: cells[3] if cells[0] == "1" else "_"))
+    (
+        write("in/latin.txt", "Der Zug hält.".encode("cp1252")),
+        write("in/poison.txt.gz", gzip.compress(b"Das Gift wirkt.")),
+    )
+    write("in/table.csv", "form,folio\nDer,1r\nZug,1r\n"), write("in/cover.png", b"")
+    with ZipFile("in/both.zip", "w") as archive:
+        archive.writestr("a.txt", "Wer steigt aus?"), archive.writestr("b.txt", "Niemand.")
+
+    def tag(out, *options, code=0):
+        common = "--plugin", plugin, "--encoding", "in/latin.txt=cp1252", "--review", f"{out}/review.csv"
+        where = ("--scheduler", address) if out == "there" else ()
+        lines = cli("tag", "model", "in", "-o", out, *common, *where, *options, code=code).stderr.splitlines()
+        return [line for line in lines if not line.startswith("Workers at")]
+
+    def times_opened():
+        return sum(len(log.read_text().split()) for log in Path().glob("*/opened"))
+
+    assert tag("there", "--keep", "--confidence") == tag("here", "--keep", "--confidence")
+    assert files_in("there") == files_in("here") and len(files_in("here")) == 10
+    assert sorted(str(worker.poll()) for worker in workers) == ["-9", "None"]
+    assert times_opened() == 2
+
+    assert tag("there", "--to", "vrt") == tag("here", "--to", "vrt")
+    assert files_in("there") == files_in("here") and times_opened() == 3
+
+    write("in/large.conllu", NEWS.read_text())
+    notice, *summary = tag("there", "--to", "vrt")
+    assert "large.conllu is too large to send" in notice and summary == tag("here", "--to", "vrt")
+    assert "Skipped 9 files whose output is up to date." in summary and files_in("there") == files_in("here")
+
+    write("in/wrong.conllu", conllu([["Zug"]]) * 1500 + "1\tZug\n")
+    error = tag("there", "--to", "vrt", code=1)
+    assert error == tag("here", "--to", "vrt", code=1) and "wrong.conllu:3001" in error[0]
+
+    with distributed.Client(address, set_as_default=False) as client:
+        assert client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins)) == ["shuffle"]
+
+
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch):
-    monkeypatch.setattr("evalkit.runner.cluster._CONNECTING", 0.5)
+    monkeypatch.setattr("evalkit.support.cluster._CONNECTING", 0.5)
     with socket.socket() as own, pytest.raises(InputError, match="no Dask scheduler answers"):
         own.bind(("127.0.0.1", 0))
         run(corpus=NEWS, systems="tnt", scheduler=f"tcp://127.0.0.1:{own.getsockname()[1]}")

@@ -5,9 +5,10 @@ import shlex
 import shutil
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,6 +21,9 @@ from evalkit.support.errors import InputError
 from evalkit.support.options import declared_in
 from evalkit.support.output import is_open_as
 from evalkit.support.wording import counted
+
+if TYPE_CHECKING:
+    from evalkit.tools.tagging import Summary
 
 
 @click.command()
@@ -52,15 +56,17 @@ def train(system: str, **settings: Any) -> None:
 @click.option("--keep", is_flag=True, help="Fill only what is not annotated yet, in agreement with what is.")
 @click.option("--confidence", is_flag=True, help="Write each word's confidence into MISC.")
 @click.option("--review", metavar="FILE", help="List the sentences in a CSV file, the least certain first.")
-@click.option("--jobs", type=click.IntRange(1), default=1, help="Workers, which share one model in memory.")
+@click.option("--jobs", type=click.IntRange(1), default=1, help="Threads, which share one model in memory.")
+@click.option("--scheduler", metavar="ADDRESS", help="Annotate the files on this Dask scheduler's workers.")
 @click.option("--device", type=click.Choice(DEVICES), default="auto", help="Where networks run. [default: auto]")
 @click.option("--trust", is_flag=True, help="Let an outside program read this model's files.")
 @options.force
 @options.of(TagSettings)
 def tag(model: str, path: str, output: str, **settings: Any) -> None:
-    """Annotate a corpus file, running text or a folder; by default, stdin."""
-    from evalkit.cli.printing import say
+    """Annotate a corpus file, running text or a folder; by default, stdin.
 
+    In a folder, it skips the files whose output is up to date, so an interrupted command can be run again.
+    """
     with TemporaryDirectory() as scratch:
         if path == "-":  # recognising a format takes a second look at its start
             if output != "-" and Path(output).is_file() and is_open_as(Path(output), sys.stdin.buffer):
@@ -73,27 +79,35 @@ def tag(model: str, path: str, output: str, **settings: Any) -> None:
                     re.sub(r"^(-|stdin)=", lambda _: f"{path}=", value) for value in settings[option] or ()
                 ]
         try:
-            tagged = evalkit.tag(model, path, sys.stdout.buffer if output == "-" else output, **settings)
+            target = sys.stdout.buffer if output == "-" else output
+            tagged = evalkit.tag(model, path, target, **settings, progress=options.progress)
         except InputError as error:
             raise InputError(str(error).replace(f"{scratch}/", "")) from None
-    for file, format_name in tagged.files:
-        say(f"{str(file).removeprefix(f'{scratch}/')}: {format_name}", stderr=True)
-    for note in tagged.notes:
-        say(note.replace(f"{scratch}/", ""), stderr=True)
+    for line in _summary_lines(tagged):
+        options.progress(line.replace(f"{scratch}/", ""))
+
+
+def _summary_lines(tagged: "Summary") -> Iterator[str]:
+    yield from (f"{file}: {format_name}" for file, format_name in tagged.files)
+    yield from tagged.notes
+    if tagged.skipped:
+        yield f"Skipped {counted(len(tagged.skipped), 'file')} whose output is up to date."
+    if not tagged.files:
+        return
     oov = f"{tagged.oov_words / max(tagged.words, 1):.1%}"
-    say(f"Tagged {counted(tagged.words, 'word')} with {', '.join(tagged.predicted)}. OOV rate: {oov}.", stderr=True)
+    yield f"Tagged {counted(tagged.words, 'word')} with {', '.join(tagged.predicted)}. OOV rate: {oov}."
     if tagged.replaced:
         replaced = counted(tagged.replaced.total(), "annotation")
-        say(f"Replaced {replaced} of the input ({_by_field(tagged.replaced)}). --keep leaves them.", stderr=True)
+        yield f"Replaced {replaced} of the input ({_by_field(tagged.replaced)}). --keep leaves them."
     if tagged.kept:
-        say(f"Kept {counted(tagged.kept.total(), 'annotation')} ({_by_field(tagged.kept)}).", stderr=True)
+        yield f"Kept {counted(tagged.kept.total(), 'annotation')} ({_by_field(tagged.kept)})."
     if tagged.left_empty:
         words = counted(tagged.left_empty, "word")
-        say(f"Left incomplete: {words}, for whose annotation the model knows nothing that agrees.", stderr=True)
+        yield f"Left incomplete: {words}, for whose annotation the model knows nothing that agrees."
     if tagged.left_alone:
-        say(f"Left alone: {', '.join(tagged.left_alone)}.", stderr=True)
-    for word_class, count in tagged.unseen.items():
-        say(f"The model never saw {word_class} ({counted(count, 'word')} here): expect those to be wrong.", stderr=True)
+        yield f"Left alone: {', '.join(tagged.left_alone)}."
+    for word_class, count in sorted(tagged.unseen.items()):
+        yield f"The model never saw {word_class} ({counted(count, 'word')} here): expect those to be wrong."
 
 
 def _by_field(counts: Counter[str]) -> str:
@@ -104,9 +118,7 @@ def _by_field(counts: Counter[str]) -> str:
 @click.argument("model")
 def explain(model: str) -> None:
     """Print the rules of an `rdr` model, or what `auto` tried and why it chose."""
-    from evalkit.cli.printing import printable
-
-    click.echo(printable(evalkit.explain(model)), nl=False)
+    click.echo(options.printable(evalkit.explain(model)), nl=False)
 
 
 @click.command()

@@ -1,13 +1,14 @@
 """Text and tables. Nothing that comes from a corpus is read as markup."""
 
 import math
-import re
 import sys
 from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from evalkit.cli.options import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,8 +45,3 @@ def _cell(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:,}" if isinstance(value, int) else printable(str(value))
-
-
-def printable(text: str) -> str:
-    """A corpus may hold escape sequences, which a terminal would obey."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)

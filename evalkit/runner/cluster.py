@@ -1,38 +1,25 @@
 """Runs jobs on Dask's `distributed`. Workers need no shared disk: see `remote`."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
-
-import cloudpickle
 
 from evalkit.adapters.composite import with_members
 from evalkit.adapters.configuration import paths_in
 from evalkit.contract import Adapter
 from evalkit.runner import remote
 from evalkit.runner.jobs import Job, Jobs
+from evalkit.support.cluster import AHEAD, about_workers, connect, pack, submit
 from evalkit.support.digests import content_digest
-from evalkit.support.errors import InputError, extra
+from evalkit.support.errors import extra
 from evalkit.training.store import Store
 from evalkit.training.trainer import StoreTrainer
 
 with extra("cluster", "--scheduler runs jobs on Dask"):
     from distributed import Client, Future, as_completed
 
-_CONNECTING = 15  # seconds
-_AHEAD = 16  # jobs beyond one for each worker, so that a cluster which adapts sees the demand
-
-
-def connect(address: str) -> Client:
-    """A client of the Dask scheduler at this address."""
-    try:
-        return Client(address, timeout=_CONNECTING, set_as_default=False, direct_to_workers=False)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"no Dask scheduler answers at {address} ({error}). Start one, or check the address."
-        ) from None
+__all__ = ["Cluster", "connect"]
 
 
 class Cluster:
@@ -48,7 +35,7 @@ class Cluster:
             self._by_system.setdefault((job.origin, job.spec.adapter), []).append(job.spec.key)
         self._topic = f"evalkit-{uuid4().hex}"
         client.subscribe_topic(self._topic, lambda event: progress(event[1]))
-        progress(f"Workers at {client.scheduler.address}: {len(client.nthreads()) or 'none yet; waiting for some'}")
+        progress(about_workers(client))
 
     def run(self, jobs: list[Job]) -> Iterator[tuple[Job, str | None]]:
         """A composite waits for its members, and takes their models along."""
@@ -56,7 +43,7 @@ class Cluster:
         running: dict[Future, Job] = {}
         ended = as_completed(loop=self._client.loop)
         while waiting or running:
-            room, index = len(self._client.nthreads()) + _AHEAD, 0
+            room, index = len(self._client.nthreads()) + AHEAD, 0
             while index < len(waiting) and len(running) < room:
                 if unfinished.isdisjoint(self._member_keys(waiting[index])):
                     future = self._submit(waiting[index])
@@ -76,22 +63,21 @@ class Cluster:
         paths = paths_in(job.spec.adapter)
         trainer = StoreTrainer(self._store, job.spec.seed)
         stored = [key for key in self._member_keys(job) if trainer.has_model(key)]
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")  # unlike scattered data, it outlives a worker
-            return self._client.submit(
-                remote.work,
-                cloudpickle.dumps(replace(job, results=[])),
-                {str(path): self._file(path) for path in paths},
-                [self._file(path) for path in self._plugins],
-                remote.pack_models(self._store, stored),
-                self._topic,
-                key=f"evalkit-{job.spec.key}-{uuid4().hex[:8]}",
-            )
+        return submit(
+            self._client,
+            job.spec.key,
+            remote.work,
+            remote.pickle_job(replace(job, results=[])),
+            {str(path): self._file(path) for path in paths},
+            [self._file(path) for path in self._plugins],
+            remote.pack_models(self._store, stored),
+            self._topic,
+        )
 
     def _file(self, path: Path) -> Future:
         if path not in self._files:
-            packed = content_digest(path), path.name, remote.pack({path.name: path.resolve()})
-            self._files[path] = self._client.submit(remote.File, *packed, pure=False)
+            packed = content_digest(path), path.name, pack({path.name: path.resolve()})
+            self._files[path] = submit(self._client, "file", remote.File, *packed)
         return self._files[path]
 
     def _collect(self, future: Future) -> str | None:
@@ -99,7 +85,7 @@ class Cluster:
             error, entries = future.result()
         except Exception as failure:  # as when it took down every worker that tried it
             if self._client.status != "running":
-                raise InputError("the scheduler is gone. Start one and run again: what is done is kept.") from None
+                raise
             return f"{type(failure).__name__} on the cluster: {failure}"
         remote.unpack_entries(entries, self._store)
         return error

@@ -1,22 +1,20 @@
 """A job on a cluster's worker. It comes with its files, runs on the worker's own store, and goes back as entries."""
 
+import pickle
 import shutil
-import tarfile
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from io import BytesIO
-from pathlib import Path
+from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import cloudpickle
 
-from evalkit.adapters.composite import throughout
-from evalkit.contract import Adapter
 from evalkit.runner.jobs import Job
 from evalkit.runner.workers import attempt
+from evalkit.support.cluster import pack, unpack
 from evalkit.support.digests import digest
 from evalkit.training import registry
 from evalkit.training.spec import TrainingSpec
@@ -36,7 +34,31 @@ class File:
 
     def place_in(self, store: Store) -> Path:
         """Unpack it into the worker's store, and return its path there."""
-        return store.obtain("files", digest([self.digest, self.name]), partial(_extract, self.archive)) / self.name
+        return store.obtain("files", digest([self.digest, self.name]), partial(unpack, self.archive)) / self.name
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Writes each path as text, wherever it stands in a system's options."""
+
+    def persistent_id(self, value: object) -> str | None:
+        return str(value) if isinstance(value, PurePath) else None
+
+
+class _Unpickler(pickle.Unpickler):
+    """Puts the worker's copies in place of the client's files."""
+
+    def __init__(self, packed: bytes, copies: Mapping[str, Path]) -> None:
+        super().__init__(BytesIO(packed))
+        self._copies = copies
+
+    def persistent_load(self, name: str) -> Path:
+        return self._copies.get(name, Path(name))
+
+
+def pickle_job(job: Job) -> bytes:
+    """The job as `work` takes it. A worker can unpickle it only once its plug-ins are loaded."""
+    _Pickler(packed := BytesIO()).dump(job)
+    return packed.getvalue()
 
 
 def work(
@@ -45,22 +67,12 @@ def work(
     """The job's error if it failed, and the store's entries that it made."""
     from distributed import get_worker
 
-    def local(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(local, value))
-        return files[str(value)].place_in(store) if isinstance(value, Path) else value
-
-    def with_local_files(system: Adapter) -> Adapter:
-        return replace(system, **{field.name: local(getattr(system, field.name)) for field in fields(system)})
-
     with _ONE_AT_A_TIME:
         store = Store.default()
         registry.load_plugins(plugin.place_in(store) for plugin in plugins)
-        job: Job = cloudpickle.loads(packed)
+        job: Job = _Unpickler(packed, {name: file.place_in(store) for name, file in files.items()}).load()
         registry.know(job.spec.adapter)
-        spec = TrainingSpec.of(
-            throughout(job.spec.adapter, with_local_files), job.spec.task, job.spec.corpus, job.spec.seed
-        )
+        spec = TrainingSpec.of(job.spec.adapter, job.spec.task, job.spec.corpus, job.spec.seed)
         if spec.key != job.spec.key:
             return "a worker has another version of evalkit or of this system. Install the client's.", pack({})
         sent = unpack_entries(members, store)
@@ -83,28 +95,13 @@ def _model_entries(store: Store, keys: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(f"{MODELS}/{part}" for key in trained for part in trainer.with_parts(key)[::-1]))
 
 
-def pack(paths: Mapping[str, Path]) -> bytes:
-    """A tar archive of these files and folders, under these names."""
-    archive = BytesIO()
-    with tarfile.open(fileobj=archive, mode="w", dereference=True) as tar:
-        for name, path in paths.items():
-            tar.add(path, name)
-    return archive.getvalue()
-
-
 def unpack_entries(archive: bytes, store: Store) -> list[str]:
     """Each entry appears whole, and in the order of the archive."""
     store.root.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=store.root) as folder:
-        names = [name for name in _extract(archive, Path(folder)) if name.count("/") == 1]
+        names = [name for name in unpack(archive, Path(folder)) if name.count("/") == 1]
         for name in names:
             kind, key = name.split("/")
             if kind in (MODELS, PREDICTIONS):
                 store.obtain(kind, key, partial(shutil.copytree, Path(folder) / name, dirs_exist_ok=True))
     return names
-
-
-def _extract(archive: bytes, folder: Path) -> list[str]:
-    with tarfile.open(fileobj=BytesIO(archive)) as tar:
-        tar.extractall(folder, filter="data")
-        return tar.getnames()

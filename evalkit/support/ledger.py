@@ -58,6 +58,10 @@ class Ledger:
             return False
         return entry.hashes is None or content_digest(path) in entry.hashes
 
+    def has(self, name: str, version: str) -> bool:
+        """Whether the file stands there unedited, as it was written for this version."""
+        return name in self.entries and self.entries[name].version == version and self.is_unedited(name)
+
     def note(self, name: str, entry: WrittenFile) -> None:
         """Add or overrule an entry."""
         self.entries[name] = entry

@@ -109,7 +109,7 @@ class OutputFolder:
 
     def has(self, name: str, version: str) -> bool:
         """Whether the file stands there unedited, as it was written for this version."""
-        return self.ledger.is_unedited(name) and self.ledger.entries[name].version == version
+        return self.ledger.has(name, version)
 
     def write(self, name: str, content: str | bytes, version: str | None = None, *, is_internal: bool = False) -> None:
         """Write a file whole. An internal file is no one's to edit, so a change to it counts as damage, not as work."""

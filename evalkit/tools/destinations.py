@@ -7,12 +7,12 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from evalkit.corpora.formats import Source
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError
 from evalkit.support.ledger import Ledger, WrittenFile
 from evalkit.support.output import Output
 from evalkit.support.paths import is_same_file
+from evalkit.tools.file_jobs import FileJob
 
 
 class Destination(NamedTuple):
@@ -31,29 +31,51 @@ class Destinations:
 
     def check(self, destinations: Iterable[Destination], review: Path | None) -> None:
         """Refuse before anything is written, if one of the outputs would replace what it must not."""
-        for path, is_derived in destinations:
-            if review and is_same_file(path, review):
-                raise InputError(f"the review and the tagged text would both go to {path}. Give them different names.")
-            if is_derived:
-                self._output.check_derived(self._ledger_of(path.parent.resolve()), path.name)
-            else:
-                self._output.check(path)
+        for destination in destinations:
+            if review and is_same_file(destination.path, review):
+                raise InputError(
+                    f"the review and the tagged text would both go to {destination.path}. Give them different names."
+                )
+            self._check(destination)
         if review:
-            self.check([Destination(review, is_derived=True)], None)
+            self._check(Destination(review, is_derived=True))
+
+    def has(self, destination: Destination, version: str) -> bool:
+        """Whether the file stands there unedited, as it was written for this version."""
+        return self._ledger_of(destination.path.parent.resolve()).has(destination.path.name, version)
 
     @contextmanager
-    def writing(self, path: Path) -> Iterator[Path]:
-        """Yield the file to write."""
+    def writing(self, destination: Destination, version: str | None = None) -> Iterator[Path]:
+        """Yield the file to write. The version says what it is made from."""
+        path = destination.path
         with self._output.writing(path) as file:
             yield file
-            entry = WrittenFile(hashes=[content_digest(file)])
-        if path.is_file():
+            self._check(destination)  # a folder can take hours, in which someone may have edited the old output
+            hashes = [content_digest(file)]
+            # If the process is killed now, the file is ours whether it has the old content or the new.
+            before = [content_digest(path)] if self._ledger_for(path).is_unedited(path.resolve().name) else []
+            self._note(path, WrittenFile(None, hashes + before))
+        self._note(path, WrittenFile(version, hashes))
+
+    def _check(self, destination: Destination) -> None:
+        path, is_derived = destination
+        if is_derived:
+            self._output.check_derived(self._ledger_of(path.parent.resolve()), path.name)
+        else:
+            self._output.check(path)
+
+    def _ledger_for(self, path: Path) -> Ledger:
+        return self._ledger_of(path.resolve().parent)
+
+    def _note(self, path: Path, entry: WrittenFile) -> None:
+        if path.is_file() or not path.exists():  # not a pipe or a device
             with suppress(OSError):  # without the record, replacing the file later just takes --force
-                self._ledger_of(path.resolve().parent).note(path.resolve().name, entry)
+                self._ledger_for(path).note(path.resolve().name, entry)
 
 
-def destinations_in(folder: Path, path: Path, sources: Sequence[Source], names: Sequence[str]) -> list[Destination]:
-    """For each source of the file or folder `path`, where in `folder` it goes, given the name that it would get."""
+def destinations_in(folder: Path, path: Path, jobs: Sequence[FileJob]) -> list[Destination]:
+    """For each input of the file or folder `path`, where in `folder` it goes."""
+    sources, names = [job.source for job in jobs], [job.format.name_for(job.source) for job in jobs]
     if not path.is_dir():
         return [Destination(folder / names[0], True)]
     places = [source.path.relative_to(path).with_name(name) for source, name in zip(sources, names, strict=True)]

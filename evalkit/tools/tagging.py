@@ -1,74 +1,153 @@
-"""Annotates a file or a folder with a saved model."""
+"""Annotates a file or a folder with a saved model. A folder goes on from what an earlier command has written."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from evalkit.corpora.files import open_output
 from evalkit.corpora.folders import list_sources
-from evalkit.corpora.formats import Source
-from evalkit.corpora.formats.table.converting import FileOfTables
 from evalkit.corpora.read_options import ReadOptions
 from evalkit.support.errors import InputError
 from evalkit.support.garbage import collecting_rarely
 from evalkit.support.output import Output
-from evalkit.support.spreadsheets import as_csv
-from evalkit.tools.annotator import Annotator, Tagged
+from evalkit.tools.annotator import ReviewRow, Tagged
 from evalkit.tools.destinations import Destination, Destinations, destinations_in
-from evalkit.tools.output_formats import OutputFormat, names_a_file, output_format, written_format
+from evalkit.tools.file_jobs import AnnotatorSettings, FileJob, Writer
+from evalkit.tools.output_formats import names_a_file, output_format, written_format
+from evalkit.tools.review import SavedRows, write_review
+
+_REPORT_EVERY = 30  # seconds
 
 
-@collecting_rarely()
-def tag(
-    annotator: Annotator,
-    path: Path,
-    output: Path | IO[bytes],
-    options: ReadOptions,
-    *,
-    to: str | None,
-    review: Path | None,
-    force: bool,
-    plugins: Sequence[Path],
-) -> Tagged:
-    """A file into a file or a stream, or a folder into a folder."""
-    wanted, named = written_format(to) if to else None, output if isinstance(output, Path) else None
-    if path.is_dir() and not (named and (named.is_dir() or not named.exists())):
+@dataclass
+class Summary(Tagged):
+    """What the model met in the files that one command annotated."""
+
+    skipped: list[Path] = field(default_factory=list)
+    """The inputs whose output was up to date. Their words are not counted."""
+
+    def add(self, other: Tagged) -> None:
+        """Add the counts of one file."""
+        self.words += other.words
+        self.oov_words += other.oov_words
+        self.unseen += other.unseen
+        self.replaced += other.replaced
+        self.kept += other.kept
+        self.left_empty += other.left_empty
+
+
+class Tagging:
+    """One command: a model, and the file or folder `path` that it annotates, here or on a scheduler's workers."""
+
+    def __init__(
+        self,
+        model: Path | str,
+        plugins: Sequence[Path],
+        path: Path,
+        settings: AnnotatorSettings,
+        scheduler: str | None,
+        progress: Callable[[str], None],
+    ) -> None:
+        self._plugins, self._path, self._settings = plugins, path, settings
+        self._scheduler, self._progress = scheduler, progress
+        self._annotator = (settings.for_client() if scheduler else settings).open(model, plugins, path)
+        self._summary = Summary(self._annotator.tagged.predicted)
+
+    @collecting_rarely()
+    def into(
+        self, output: Path | IO[bytes], options: ReadOptions, *, to: str | None, review: Path | None, force: bool
+    ) -> Summary:
+        """A file into a file or a stream, or a folder into a folder."""
+        jobs = self._jobs(output if isinstance(output, Path) else None, options, to)
+        inputs = [*(job.source.path for job in jobs), *self._annotator.model.files, *self._plugins]
+        files = Destinations(door := Output(inputs, force=force))
+        if not isinstance(output, Path):
+            door.check_stream(output)
+            files.check([], review)
+            rows = self._tag_file(jobs[0], output)
+        elif self._path.is_dir():
+            destinations = destinations_in(output, self._path, jobs)
+            files.check(destinations, review)
+            rows = self._tag_folder(jobs, destinations, files)
+        else:
+            target = destinations_in(output, self._path, jobs)[0] if output.is_dir() else Destination(output, False)
+            files.check([target], review)
+            with files.writing(target) as file, open_output(file, target.path, jobs[0].suffix) as stream:
+                rows = self._tag_file(jobs[0], stream)
+        if review:
+            with files.writing(Destination(review, is_derived=True)) as file:
+                write_review(rows, file)
+        return self._summary
+
+    def _jobs(self, output: Path | None, options: ReadOptions, to: str | None) -> list[FileJob]:
+        path, wanted = self._path, written_format(to) if to else None
+        if path.is_dir():
+            _check_output_folder(path, output)
+        inside = output if output and output.resolve().is_relative_to(path.resolve()) else None
+        listing = list_sources(path, options, allow_text=True, outside=inside)
+        self._summary.notes = listing.notes
+        root, in_folder = path if path.is_dir() else path.parent, path.is_dir() or bool(output and output.is_dir())
+        return [
+            FileJob(
+                source,
+                str(source.path.relative_to(root)),
+                output_format(source, self._annotator.fields, wanted, output, in_folder=in_folder),
+            )
+            for source in listing.sources
+        ]
+
+    def _tag_file(self, job: FileJob, stream: IO[bytes]) -> Iterable[ReviewRow]:
+        [(_, write)] = self._run([job])
+        self._summary.add(tagged := write(stream))
+        return tagged.review_rows
+
+    def _tag_folder(
+        self, jobs: list[FileJob], destinations: list[Destination], files: Destinations
+    ) -> Iterable[ReviewRow]:
+        """Write the outputs that are not up to date. The rows of the review are those of all the files."""
+        reviews, version = self._settings.reviews, self._settings.version(self._annotator.model, self._plugins)
+        waiting, outputs = [], {}
+        for job, target in zip(jobs, destinations, strict=True):
+            wanted = job.version(version)
+            if files.has(target, wanted) and (not reviews or SavedRows(target.path).has(wanted)):
+                self._summary.skipped.append(job.source.path)
+            else:
+                waiting.append(job)
+                outputs[job.name] = target, wanted
+        reported_at = time.monotonic()
+        with closing(self._run(waiting)) as ended:
+            for number, (job, write) in enumerate(ended, 1):
+                target, wanted = outputs[job.name]
+                with files.writing(target, wanted) as file, open_output(file, target.path, job.suffix) as stream:
+                    self._summary.add(tagged := write(stream))
+                    if reviews:
+                        SavedRows(target.path).save(wanted, tagged.review_rows)
+                if time.monotonic() - reported_at > _REPORT_EVERY:
+                    self._progress(f"{number:,} of {len(waiting):,} files are done.")
+                    reported_at = time.monotonic()
+        return (row for target in destinations for row in SavedRows(target.path))
+
+    def _run(self, jobs: list[FileJob]) -> Generator[tuple[FileJob, Writer], None, None]:
+        """Each job with the writer of its output, in any order."""
+        self._summary.files += [(job.source.path, job.source.format.name) for job in jobs]
+        if self._scheduler and jobs:
+            from evalkit.tools.cluster_tagging import on_cluster  # it needs an extra
+
+            yield from on_cluster(jobs, self._scheduler, self._annotator, self._settings, self._plugins, self._progress)
+        else:
+            yield from ((job, partial(job.write, self._annotator)) for job in jobs)
+
+
+def _check_output_folder(path: Path, output: Path | None) -> None:
+    if not output or (output.exists() and not output.is_dir()):
         raise InputError(f"{path} is a folder, so name a folder for the output, with -o.")
-    if path.is_dir() and named and not named.exists() and names_a_file(named):
+    if not output.exists() and names_a_file(output):
         raise InputError(
-            f"{path} is a folder, and {named} is named like one file. Name a folder, and give --to FORMAT."
+            f"{path} is a folder, and {output} is named like one file. Name a folder, and give --to FORMAT."
         )
-    if path.is_dir() and named and named.resolve() == path.resolve():
+    if output.resolve() == path.resolve():
         raise InputError(f"the output would replace the files in {path}. Name another folder.")
-    inside = named if named and named.resolve().is_relative_to(path.resolve()) else None
-    listing = list_sources(path, options, allow_text=True, outside=inside)
-    sources, annotator.tagged.notes = listing.sources, listing.notes
-    in_folder = path.is_dir() or bool(named and named.is_dir())
-    formats = [output_format(source, annotator.fields, wanted, named, in_folder=in_folder) for source in sources]
-    door = Output([*(source.path for source in sources), *annotator.model.files, *plugins], force=force)
-    files = Destinations(door)
-    if isinstance(output, Path):
-        names = [format.name_for(source) for source, format in zip(sources, formats, strict=True)]
-        destinations = destinations_in(output, path, sources, names) if in_folder else [Destination(output, False)]
-        files.check(destinations, review)
-        for source, format, (target, _) in zip(sources, formats, destinations, strict=True):
-            with files.writing(target) as file, open_output(file, target, format.suffix_for(source)) as stream:
-                _write(annotator, source, format, stream)
-    else:
-        door.check_stream(output)
-        files.check([], review)
-        _write(annotator, sources[0], formats[0], output)
-    if review:
-        with files.writing(review) as file:
-            file.write_text(as_csv(annotator.tagged.review), encoding="utf-8")
-    return annotator.tagged
-
-
-def _write(annotator: Annotator, source: Source, format: OutputFormat, stream: IO[bytes]) -> None:
-    own = source.format
-    is_guessed = isinstance(own, FileOfTables) and any(table.is_guessed for table in own.tables)
-    stays_a_table = isinstance(format.format, FileOfTables)
-    try:
-        format.write(annotator.annotate(source, has_guessed_columns=is_guessed and stays_a_table), stream)
-    except UnicodeEncodeError as error:
-        raise InputError(f"a prediction cannot be written in {error.encoding}. Save {source.path} as UTF-8.") from None
