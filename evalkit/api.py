@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Unpack
 
-from evalkit.corpora import acquiring
 from evalkit.corpora.catalogue import MissingCorpora, list_gold, list_named, locate, read_options, with_saved_options
 from evalkit.corpora.folders import Listing
 from evalkit.corpora.read_options import OPTIONS
@@ -276,12 +275,16 @@ def embed(
 
 def add_corpus(name: str, path: str | Path, *, progress: Progress = _quiet, **settings: Unpack[ReadSettings]) -> Path:
     """Keep a copy of a file, a folder or an archive under a name, and return the copy's folder."""
+    from evalkit.corpora import acquiring
+
     return acquiring.add(name, Path(path), read_options(parse_settings(ReadSettings, settings), [path]), progress)
 
 
 def fetch_corpus(name: str, *, accept: Callable[[str], bool] | None = None) -> Path:
     """Download a corpus, and return its folder. If its licence must be accepted, `accept` gets the text and asks a
     person."""
+    from evalkit.corpora import acquiring
+
     entry = acquiring.entry_named(name)
     if entry.agreement and not (accept and accept(acquiring.agreement_of(entry))):
         raise MissingCorpora([entry], "its licence was not accepted")

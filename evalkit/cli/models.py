@@ -118,7 +118,9 @@ def _by_field(counts: Counter[str]) -> str:
 @click.argument("model")
 def explain(model: str) -> None:
     """Print the rules of an `rdr` model, or what `auto` tried and why it chose."""
-    click.echo(options.printable(evalkit.explain(model)), nl=False)
+    from evalkit.cli.printing import printable
+
+    click.echo(printable(evalkit.explain(model)), nl=False)
 
 
 @click.command()

@@ -1,6 +1,5 @@
 """Turns the declared settings into options of the command line."""
 
-import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -18,12 +17,9 @@ force = click.option(
 
 def progress(message: str) -> None:
     """Print a message on stderr."""
+    from evalkit.cli.printing import printable
+
     click.echo(printable(message), err=True)
-
-
-def printable(text: str) -> str:
-    """A corpus may hold escape sequences, which a terminal would obey."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)
 
 
 def of(settings: type) -> Callable[[Command], Command]:

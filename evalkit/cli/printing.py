@@ -1,21 +1,21 @@
 """Text and tables. Nothing that comes from a corpus is read as markup."""
 
 import math
+import re
 import sys
+from collections.abc import Sequence
+from numbers import Real
 from typing import TYPE_CHECKING
-
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
-from evalkit.cli.options import printable
 
 if TYPE_CHECKING:
     import pandas as pd
+    from rich.console import Console
 
 
-def console(*, stderr: bool = False) -> Console:
+def console(*, stderr: bool = False) -> "Console":
     """One that takes nothing in the text for markup."""
+    from rich.console import Console  # `evalkit tag` does without it
+
     is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
     width = None if is_terminal else 160
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
@@ -28,13 +28,21 @@ def say(text: str, *, stderr: bool = False, style: str | None = None) -> None:
 
 def print_table(frame: "pd.DataFrame", title: str | None = None) -> None:
     """Print a frame, with its numbers aligned on the right."""
+    print_rows([str(name) for name in frame.columns], list(frame.itertuples(index=False)), title)
+
+
+def print_rows(header: Sequence[str], rows: Sequence[Sequence[object]], title: str | None = None) -> None:
+    """Print a table, with its numbers aligned on the right."""
+    from rich import box
+    from rich.table import Table
+
     if title:
         say(f"\n{title}", style="bold")
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name in frame.columns:
-        is_number = frame[name].dtype.kind in "iuf"
-        table.add_column(str(name), justify="right" if is_number else "left", overflow="fold")
-    for row in frame.itertuples(index=False):
+    for column, name in enumerate(header):
+        is_number = all(isinstance(row[column], Real) and not isinstance(row[column], bool) for row in rows)
+        table.add_column(name, justify="right" if is_number else "left", overflow="fold")
+    for row in rows:
         table.add_row(*map(_cell, row))
     console().print(table)
 
@@ -45,3 +53,8 @@ def _cell(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:,}" if isinstance(value, int) else printable(str(value))
+
+
+def printable(text: str) -> str:
+    """A corpus may hold escape sequences, which a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)

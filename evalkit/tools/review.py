@@ -1,7 +1,6 @@
 """The list for a corrector: all sentences, the least certain first. It may be larger than the memory."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -44,7 +43,9 @@ class SavedRows:
 
 def write_review(rows: Iterable[ReviewRow], path: Path) -> None:
     """Write a CSV file, sorted by confidence. Rows that tie stay in their order."""
-    import pandas as pd  # `evalkit tag` does without it
+    import sqlite3  # without --review, `evalkit tag` needs neither
+
+    import pandas as pd
 
     columns = list(ReviewRow._fields)
     # A database without a name is a temporary file, in which SQLite sorts with little memory.
