@@ -161,8 +161,8 @@ from evalkit.training import registry
 registry.load_plugins([Path("p.py")])
 for name in ("crf", "tnt", "typed"):
     print(describe_for_key(registry.build(name))["evalkit code"])
-from evalkit.adapters.crf import cascade
-print(cascade.decode.py_func.__qualname__)
+from evalkit.support.compiler import version_of_kernels
+print(version_of_kernels("evalkit.adapters.crf.cascade"))
 """
 
 

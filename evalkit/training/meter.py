@@ -7,9 +7,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 
-import psutil
-from numba.core.event import install_timer
-
 
 @dataclass
 class Cost:
@@ -23,6 +20,9 @@ class Cost:
 @contextmanager
 def measure() -> Iterator[Cost]:
     """Wall time without Numba's compiling and loading of kernels."""
+    import psutil  # a saved model measures nothing, and starts sooner without these
+    from numba.core.event import install_timer
+
     cost, done, process = Cost(), threading.Event(), psutil.Process()
 
     began = time.time()

@@ -1,0 +1,80 @@
+"""Numba, with less to compile and less to load. This is the only module that knows Numba's internals."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numba import config, types
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
+
+from evalkit.support.digests import digest
+from evalkit.support.garbage import collecting_rarely
+from evalkit.support.source_code import evalkit_source
+
+_OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def entry_point(
+    function: Callable[..., Any], options: Mapping[str, Any], announce: Callable[[], None]
+) -> Callable[..., Any]:
+    """The function for calls from Python. `announce` is called before each compilation."""
+    return function if config.DISABLE_JIT else _EntryPoint(function, {**_OPTIONS, **options, "nogil": True}, announce)
+
+
+def subroutine(function: Callable[..., Any], options: Mapping[str, Any]) -> CPUDispatcher:
+    """The function for calls from kernels. It needs no code to unpack Python objects, and its callers' cache has it."""
+    return _Subroutine(function, targetoptions={**_OPTIONS, **options, "no_cpython_wrapper": True})
+
+
+@cache
+def version_of_kernels(module: str) -> str:
+    """A hash of the kernels that a module can call, since Numba misses a change to one in another file. The cache also
+    names the classes of named tuples, and cannot be read once one of those has moved."""
+    sources = evalkit_source(module)
+    return digest([text for text in sources if "evalkit.support.kernels" in text or "(NamedTuple)" in text])[:8]
+
+
+class _Subroutine(CPUDispatcher):
+    def get_call_template(self, arguments: Any, named: Any) -> Any:
+        """Numba would compile once more for each constant that is passed, even for a counter that starts at 0."""
+        return super().get_call_template(tuple(map(types.unliteral, arguments)), named)
+
+
+class _EntryPoint(CPUDispatcher):
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any], announce: Callable[[], None]) -> None:
+        super().__init__(function, targetoptions=options)
+        self._cache, self._announce = _Cache(function), announce
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock, collecting_rarely():
+            if self._cache.has(signature, self.targetctx):
+                return super().compile(signature)
+            from filelock import FileLock
+
+            self._announce()
+            # Of several workers that need a kernel, one compiles it and the others then find it in the cache.
+            with FileLock(Path(self._cache.cache_path, f"{self.py_func.__module__}.{self.py_func.__name__}.lock")):
+                return super().compile(signature)
+
+    def _compilation_chain_init_hook(self) -> None:
+        """Do not search the installed packages for extensions. The compiler does so itself, if it is needed."""
+
+
+class _Cache(FunctionCache):
+    def __init__(self, function: Any) -> None:
+        # Numba files the cache under this name.
+        function.__qualname__ = f"{function.__name__}_{version_of_kernels(function.__module__)}"
+        super().__init__(function)
+
+    def has(self, signature: Any, context: Any) -> bool:
+        return self._index_key(signature, context.codegen()) in self._cache_file._load_index()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that it can compile, and SciPy. Machine code needs only the runtime."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
