@@ -19,7 +19,7 @@ def _watched(call: Callable[..., Any], settings: dict[str, Any]) -> Any:
     from evalkit.cli.terminal import Watcher
 
     def attempt() -> Any:
-        with Watcher() as watcher:
+        with Watcher(settings.get("jobs")) as watcher:
             return call(**settings, observer=watcher)
 
     return fetching_what_is_missing(attempt)

@@ -13,7 +13,8 @@ from rich.text import Text
 from evalkit.artifacts.manifest import ALL_LAYERS
 from evalkit.artifacts.run import Run
 from evalkit.cli.printing import console, print_table, printable, say
-from evalkit.runner.execution import Observer
+from evalkit.runner.estimates import seconds_left
+from evalkit.runner.execution import Observer, shares_of_time
 from evalkit.runner.jobs import Job
 from evalkit.scenario.plan import Plan
 from evalkit.support.wording import counted, duration
@@ -23,17 +24,17 @@ _LOG_EVERY = 5.0  # seconds between lines, where there is no terminal to redraw
 
 class _TimeLeft(ProgressColumn):
     def render(self, task: Task) -> Text:
-        """Efforts are rough seconds, so scale the rest by how long the finished jobs really took."""
-        total, since_last = task.total or 0, time.monotonic() - task.fields["last"]
-        scale = ((task.elapsed or 0) - since_last + 60) / (task.completed + 60)
-        left = max(scale * (total - task.completed) - since_last, 0.05 * scale * (total - task.completed))
+        since_last = time.monotonic() - task.fields["last"]
+        left = seconds_left(task.completed, task.remaining or 0, (task.elapsed or 0) - since_last, since_last)
         return Text(f"about {timedelta(seconds=round(left))} left")
 
 
 class Watcher(Observer):
     """Shows the plan, and then a progress bar or, without a terminal, a line now and then."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int | None) -> None:
+        """`most` trainings run at once."""
+        self._most, self._shares = most, dict[str, float]()
         self._left = _TimeLeft()
         columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn(), self._left
         self._console = console(stderr=True)
@@ -74,9 +75,9 @@ class Watcher(Observer):
             self.progress(note)
 
     def starting(self, jobs: list[Job], stored: int) -> None:
-        self._total = len(jobs)
+        self._total, self._shares = len(jobs), shares_of_time(jobs, self._most)
         self.progress(f"{counted(len(jobs), 'training')} to do, {stored} found in the store")
-        self._bar.add_task(f"0/{len(jobs)}", total=sum(job.effort for job in jobs), last=time.monotonic())
+        self._bar.add_task(f"0/{len(jobs)}", total=sum(self._shares.values()), last=time.monotonic())
         self._bar.start()
 
     def progress(self, message: str) -> None:
@@ -85,7 +86,9 @@ class Watcher(Observer):
     def ended(self, job: Job, error: str | None) -> None:
         self._done += 1
         task, now = self._bar.tasks[0], time.monotonic()
-        self._bar.update(task.id, advance=job.effort, description=f"{self._done}/{self._total}", last=now)
+        self._bar.update(
+            task.id, advance=self._shares[job.spec.key], description=f"{self._done}/{self._total}", last=now
+        )
         if error:
             self.progress(f"{job.label} failed: {error}")
         elif self._bar.disable and now - self._logged > _LOG_EVERY:

@@ -42,12 +42,23 @@ class Observer:
 def preview(plan: Plan, most: int | None) -> pd.DataFrame:
     """A row for each training: whether the store has it, and if not, its rough share of the time."""
     trainer = StoreTrainer(Store.default(), plan.scenario.seed)
+    jobs = list(Jobs(plan))
+    seconds = shares_of_time([job for job in jobs if not job.is_stored(trainer)], most)
     rows = [
-        (job.label, job.results[0].system, is_stored, job.effort * (not is_stored) / Processes.at_once(job, most))
-        for job in Jobs(plan)
-        for is_stored in [job.is_stored(trainer)]
+        (job.label, job.results[0].system, job.spec.key not in seconds, seconds.get(job.spec.key, 0.0)) for job in jobs
     ]
     return pd.DataFrame(rows, columns=["training", "system", "stored", "seconds"])
+
+
+def shares_of_time(jobs: list[Job], most: int | None) -> dict[str, float]:
+    """By its key, roughly the seconds that each job adds to a run with at most `most` trainings at once."""
+    shares: dict[str, float] = {}
+    for stage in stages(jobs):
+        efforts = [job.effort for job in stage]
+        # A stage lasts at least as long as its longest job.
+        speed_up = min(Processes.at_once(stage[0], most), sum(efforts) / max(efforts))
+        shares |= {job.spec.key: job.effort / speed_up for job in stage}
+    return shares
 
 
 def execute(

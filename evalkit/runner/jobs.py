@@ -1,10 +1,11 @@
 """A plan as jobs, one for each model, cheap ones first."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby, product
 
-from evalkit.adapters.composite import members_of, with_members
+from evalkit.adapters.composite import with_members
 from evalkit.adapters.ensemble.calibration import Calibrated
 from evalkit.adapters.ensemble.development import DevelopmentSplit
 from evalkit.adapters.ensemble.pipeline import as_trained
@@ -12,6 +13,7 @@ from evalkit.adapters.ensemble.pos_first import lacks_many_features, pos_first, 
 from evalkit.artifacts.manifest import BestModel, Calibration, Outcome, Result, Trial
 from evalkit.contract import Adapter, Task
 from evalkit.corpora.corpus import Corpus
+from evalkit.runner.estimates import Training, efforts
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan
 from evalkit.scenario.pos_columns import can_carry_xpos
@@ -19,7 +21,6 @@ from evalkit.scenario.sweeps import Sweep
 from evalkit.training.spec import TrainingSpec
 from evalkit.training.trainer import StoreTrainer
 
-_OVERHEAD = 0.02  # seconds of any training
 _SLOW = 60.0  # seconds of effort
 
 
@@ -32,8 +33,9 @@ class Job:
     origin: str
     """The same for all jobs that train on one fold, or on a part of it."""
     effort: float
-    """Rough seconds, without the members that other jobs train."""
+    """Rough seconds, without the members that earlier jobs train."""
     total_effort: float
+    """With all its members."""
     results: list[Result] = field(default_factory=list)
     """What this model answers: several tasks, or several test corpora."""
     texts: dict[str, Corpus] = field(default_factory=dict)
@@ -62,8 +64,7 @@ class Jobs:
         self.outcomes, self.trials = list[Outcome](), list[Trial]()
         self.development: dict[tuple[str, Task, int, int], Corpus] = {}
         """What each sweep chooses on, by task, evaluation and fold."""
-        self._elsewhere = {system for able in plan.systems.values() for system in able.values()}
-        self._elsewhere |= {variant for sweep in plan.sweeps for variant in sweep.variants}
+        self._efforts: dict[str, dict[Training, float]] = {}
         for index, evaluation in enumerate(plan.evaluations):
             for task in evaluation.tasks:
                 for (name, adapter), fold in product(plan.systems[task].items(), evaluation.folds):
@@ -72,6 +73,7 @@ class Jobs:
                     self._add(self.outcomes[-1], name, adapter, train, plan.scenario.seed)
                 for sweep, fold in product(plan.sweeps, evaluation.folds):
                     self.trials += self._trials(sweep, task, index, fold)
+        self._count_shared_members_once()
 
     def __iter__(self) -> Iterator[Job]:
         return iter(sorted(self._jobs.values(), key=lambda job: (job.stage, job.total_effort)))
@@ -109,6 +111,14 @@ class Jobs:
         label, texts = f"calibrating {winner.system}", filter(None, [text])
         return self._add(result, label, Calibrated(adapter), train, self.plan.scenario.seed, *texts), result
 
+    def _count_shared_members_once(self) -> None:
+        trained: defaultdict[tuple[str, int, int], set[Training]] = defaultdict(set)
+        for job in self:
+            on_this_data, needed = trained[job.origin, len(job.spec.corpus), job.spec.seed], self._efforts[job.spec.key]
+            new = [seconds for training, seconds in needed.items() if training not in on_this_data]
+            job.effort = sum(new) or job.total_effort  # the same system, on other columns
+            on_this_data.update(needed)
+
     def _trials(self, sweep: Sweep, task: Task, index: int, fold: Fold) -> Iterator[Trial]:
         if not all(variant.can(task) for variant in sweep.variants):
             return
@@ -143,8 +153,9 @@ class Jobs:
         fold, adapter = evaluation.folds[result.fold - 1], as_trained(adapter, task, train)
         spec = TrainingSpec.of(evaluation.filter_lexicons(adapter), task, train, seed)
         if spec.key not in self._jobs:
-            effort, total = (_effort(adapter, task, len(train), elsewhere) for elsewhere in (self._elsewhere, ()))
-            self._jobs[spec.key] = Job(_label(name, evaluation, fold, spec), spec, fold.train.digest, effort, total)
+            self._efforts[spec.key] = efforts(adapter, task, len(train))
+            effort = sum(self._efforts[spec.key].values())
+            self._jobs[spec.key] = Job(_label(name, evaluation, fold, spec), spec, fold.train.digest, effort, effort)
         job, result.model = self._jobs[spec.key], spec.key
         job.results.append(result)
         job.texts |= {text.digest: text for text in (one.only() for one in (fold.test, *texts))}
@@ -153,7 +164,16 @@ class Jobs:
 
 def stages(jobs: list[Job]) -> list[list[Job]]:
     """Jobs that are alike in being slow and in the cores that they take."""
-    return [list(stage) for _, stage in groupby(jobs, lambda job: job.stage)]
+    return [_one_of_each_first(list(stage)) for _, stage in groupby(jobs, lambda job: job.stage)]
+
+
+def _one_of_each_first(jobs: list[Job]) -> list[Job]:
+    """So that the workers compile different systems, and do not wait for each other. Members stay before composites."""
+    firsts: dict[str, Job] = {}
+    for job in jobs:
+        if job.effort == job.total_effort:
+            firsts.setdefault(job.spec.adapter.name, job)
+    return [*firsts.values(), *(job for job in jobs if job is not firsts.get(job.spec.adapter.name))]
 
 
 def _label(name: str, evaluation: Evaluation, fold: Fold, spec: TrainingSpec) -> str:
@@ -163,12 +183,3 @@ def _label(name: str, evaluation: Evaluation, fold: Fold, spec: TrainingSpec) ->
     if len(evaluation.folds) > 1:
         parts.append(f"fold {fold.number}")
     return ", ".join(parts)
-
-
-def _effort(adapter: Adapter, task: Task, words: int, elsewhere: Collection[Adapter]) -> float:
-    """Rough seconds to train a system and those of its members that are not trained `elsewhere`."""
-    members = [member for member in members_of(adapter) if member not in elsewhere]
-    seconds = (
-        _OVERHEAD + adapter.effort(task, words) + sum(_effort(member, task, words, elsewhere) for member in members)
-    )
-    return min(seconds, adapter.needs().most_seconds)
