@@ -1,0 +1,74 @@
+"""The inputs of `commands.py`. They are made without evalkit, so every checkout gets the same."""
+
+import gzip
+from collections.abc import Iterable
+from pathlib import Path
+
+LEXICON_FORMS, STUDY_JOBS = 3_600_000, 10_000
+_CAPITULARIES, _LASLA = "la-capitularies/{}.conllu.gz", "la-lasla/{}.conllu.gz"
+_CORPORA = {
+    "small": [_CAPITULARIES.format("test")],
+    "large": [_CAPITULARIES.format("train")],
+    "lasla-small": [_LASLA.format("test")],
+    "lasla-large": [_LASLA.format("train")],
+    "million": [_CAPITULARIES.format("train"), _LASLA.format("train")],
+}
+_SENTENCE = "Karolus rex Francorum hoc capitulum in palatio suo fieri iussit."
+_SENTENCES_IN_PARAGRAPH, _SENTENCES_IN_TINY = 10, 300
+
+
+class Inputs:
+    """Files in a folder, each of which is made when it is first asked for."""
+
+    def __init__(self, corpora: Path, folder: Path) -> None:
+        self.corpora, self.folder = corpora, folder
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def path(self, name: str) -> Path:
+        suffix = {"sentence": ".txt", "large-text": ".txt", "lexicon": ".tsv", "study": ".toml"}.get(name, ".conllu")
+        path = self.folder / f"{name}{suffix}"
+        if not path.exists():
+            path.write_text(self._content(name), encoding="utf-8")
+        return path
+
+    def words(self, name: str) -> int:
+        if name in ("sentence", "lexicon"):
+            return len(_SENTENCE.split()) + 1 if name == "sentence" else LEXICON_FORMS
+        return sum(map(len, sentences(self.path(name.removesuffix("-text")))))
+
+    def _content(self, name: str) -> str:
+        match name:
+            case "sentence":
+                return _SENTENCE + "\n"
+            case "tiny":
+                return "\n\n".join(self._content("small").split("\n\n")[:_SENTENCES_IN_TINY]) + "\n\n"
+            case "large-text":
+                return _running_text(sentences(self.path("large")))
+            case "lexicon":
+                return _lexicon(_rows(self._content("large")))
+            case "study":
+                seeds = list(range(STUDY_JOBS))
+                return f'corpus = "demo-news"\nfolds = 1\ntasks = "pos"\nsweeps.lookup.seed = {seeds}\n'
+        return "".join(gzip.decompress((self.corpora / file).read_bytes()).decode() for file in _CORPORA[name])
+
+
+def sentences(conllu: Path | str) -> list[list[str]]:
+    """The forms in a CoNLL-U file."""
+    return [[row[1] for row in _rows(block)] for block in Path(conllu).read_text("utf-8").strip().split("\n\n")]
+
+
+def _rows(conllu: str) -> list[list[str]]:
+    return [row for line in conllu.split("\n") if (row := line.split("\t"))[0].isdecimal()]
+
+
+def _running_text(text: list[list[str]]) -> str:
+    lines = ["".join(form if form in ".,;:!?" else f" {form}" for form in sentence).strip() for sentence in text]
+    starts = range(0, len(lines), _SENTENCES_IN_PARAGRAPH)
+    return "".join(" ".join(lines[start : start + _SENTENCES_IN_PARAGRAPH]) + "\n\n" for start in starts)
+
+
+def _lexicon(rows: Iterable[list[str]]) -> str:
+    """A corpus's entries, under as many prefixes as it takes."""
+    entries = list({form: (form, tag, lemma) for _, form, lemma, tag, *_ in rows}.values())
+    copies = ((index // len(entries), *entries[index % len(entries)]) for index in range(LEXICON_FORMS))
+    return "".join(f"p{copy}{form}\t{tag}\tp{copy}{lemma}\n" for copy, form, tag, lemma in copies)
