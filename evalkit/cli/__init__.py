@@ -11,8 +11,11 @@ import click
 from evalkit.cli.corpora import agree, check, corpora_group, embed
 from evalkit.cli.listing import list_command
 from evalkit.cli.models import explain, score, tag, train
+from evalkit.cli.options import progress
 from evalkit.cli.running import report, run, split
 from evalkit.support.errors import InputError
+from evalkit.support.garbage import collecting_rarely
+from evalkit.support.kernels import announcing_compilation
 
 
 class _Commands(click.Group):
@@ -21,7 +24,8 @@ class _Commands(click.Group):
             sys.stdout.reconfigure(errors="backslashreplace")
         atexit.register(gc.freeze)  # sweeping Numba's objects at exit would take a third of a short command's time
         try:
-            return super().invoke(ctx)
+            with collecting_rarely(), announcing_compilation(progress):
+                return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from None
         except BrokenPipeError:

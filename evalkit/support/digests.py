@@ -13,7 +13,8 @@ def digest(description: object, content: bytes = b"") -> str:
 
 def content_digest(path: Path) -> str:
     """A hash of a file, or of the files in a folder."""
-    files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+    files = [file for file in path.rglob("*") if file.is_file()] if path.is_dir() else [path]
+    files.sort(key=lambda file: file.parts)  # Windows would sort the paths without regard to case
     hashes = [_file_digest(file.absolute(), (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
     return hashlib.sha256("".join(hashes).encode()).hexdigest()[:32]
 

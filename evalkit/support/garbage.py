@@ -9,7 +9,7 @@ _ALLOCATIONS = 200_000  # between two collections
 
 @contextmanager
 def collecting_rarely() -> Iterator[None]:
-    """For a block or a function that holds many sentences at once."""
+    """For a block or a function that holds many sentences at once, imports large libraries or compiles."""
     before = gc.get_threshold()
     gc.set_threshold(_ALLOCATIONS)
     try:

@@ -5,23 +5,28 @@ import inspect
 import sys
 import traceback
 from dataclasses import dataclass, fields
-from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalkit.adapters.composite import Composite
 from evalkit.contract import Adapter, Capabilities
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError
 
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
 GROUP = "evalkit.systems"
 
 
-def installed() -> dict[str, EntryPoint]:
+def installed() -> dict[str, "EntryPoint"]:
     """The systems that installed packages offer, by name. None is imported."""
+    from importlib.metadata import entry_points  # slow to import, and built-in systems do without it
+
     return {entry.name: entry for entry in entry_points(group=GROUP)}
 
 
-def from_entry_point(entry: EntryPoint) -> type[Adapter]:
+def from_entry_point(entry: "EntryPoint") -> type[Adapter]:
     """Import an installed system, and return its class."""
     try:
         kind = entry.load()

@@ -7,8 +7,6 @@ from pkgutil import resolve_name
 from types import NoneType
 from typing import Any, get_args, get_origin, get_type_hints
 
-from pydantic import TypeAdapter, ValidationError
-
 from evalkit.adapters.composite import with_members
 from evalkit.adapters.configuration import is_built_in, option_names
 from evalkit.contract import Adapter
@@ -136,6 +134,8 @@ class _Builder:
         return self.configured(item) if isinstance(item, Mapping) else self.named(str(item))
 
     def _value(self, option: str, value: Any, hint: Any) -> Any:
+        from pydantic import TypeAdapter, ValidationError  # slow to import, and tagging does without it
+
         if hint == tuple[Adapter, ...]:
             if not isinstance(value, list | tuple):
                 raise InputError(f'{option} must be a list of systems, such as ["tnt", "lookup"].')

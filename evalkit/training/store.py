@@ -5,12 +5,14 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-from filelock import BaseFileLock, FileLock
+from typing import TYPE_CHECKING
 
 from evalkit.support import checksums
 from evalkit.support.errors import InputError
 from evalkit.support.paths import cache_folder
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,10 @@ class Store:
             raise InputError(f"{self.root} is damaged: {key!r} is no key. Copy it again.")
         return self.root / kind / key
 
-    def lock(self, key: str) -> BaseFileLock:
+    def lock(self, key: str) -> "BaseFileLock":
         """A lock on this key, across processes."""
+        from filelock import FileLock  # a saved model is only read, and starts sooner without it
+
         path = self.path("locks", key)
         path.parent.mkdir(parents=True, exist_ok=True)
         return FileLock(path)
