@@ -1,6 +1,7 @@
 """The names and the lines of files."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -10,7 +11,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,6 +22,8 @@ from evalkit.support.errors import InputError, PastLimit
 
 LONGEST_LINE = 1_000_000
 """In characters."""
+_BLOCK = 1 << 16  # bytes that are decoded at once
+_LINE_END = re.compile(r"[\r\n]|\Z")
 _COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _PACKED = re.compile(r"(?i)(?<=.)\.(gz|bz2|xz|zip)$")
 _OTHER_ENCODING = "Save the file as UTF-8, or name its encoding, as in --encoding {path}={example}"
@@ -108,34 +113,73 @@ class _Unpacking(io.RawIOBase):
         return True
 
 
-def read_lines(path: Path, encoding: str = "utf-8", *, of_any_size: bool = False) -> Iterator[str]:
+@dataclass(frozen=True)
+class Lines:
     """The lines of a file, plain or packed, with their line ends as they are."""
-    number = size = 0
-    try:
-        with open_file(path, "rt", encoding=encoding, newline="") as stream:
-            for number, line in enumerate(iter(partial(stream.readline, LONGEST_LINE + 1), ""), 1):
-                size += len(line)
-                if len(line) > LONGEST_LINE:
+
+    path: Path
+    encoding: str = "utf-8"
+    ignored: frozenset[int] = frozenset()
+    """The numbers of lines to read as empty."""
+    of_any_size: bool = False
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(map(_split, self.blocks()))
+
+    def blocks(self) -> Iterator[str]:
+        """The same text, many whole lines at a time."""
+        number = size = 0  # of the lines and the characters so far
+        try:
+            for block in self._decoded():
+                size += len(block)
+                if next(_LINE_END.finditer(block)).end() > LONGEST_LINE:  # only the first line can outgrow a block
                     cause = f"a line of more than {LONGEST_LINE:,} characters"
-                    raise PastLimit(path, number, cause, "Break it into shorter lines")
-                if size > LARGEST_FILE and not of_any_size:
-                    raise PastLimit(path, number, "the file unpacks to more than 4 GiB", "Split it")
-                if "\0" in line:
-                    raise PastLimit(
-                        path,
-                        number,
-                        "a NUL byte, so this is not UTF-8 text",
-                        _OTHER_ENCODING.format(path=path, example="utf-16"),
-                    )
-                yield line
-    except UnicodeDecodeError as error:
-        number += error.object[: error.start].count(b"\n") + 1
-        example = "utf-16" if b"\0" in error.object else "cp1252"
-        raise PastLimit(
-            path, number, f"not {encoding} text", _OTHER_ENCODING.format(path=path, example=example)
-        ) from None
-    except UnicodeError as error:
-        raise InputError(f"{path}: not {encoding} text ({error}). Give another --encoding.") from None
+                    raise PastLimit(self.path, number + 1, cause, "Break it into shorter lines")
+                if size > LARGEST_FILE and not self.of_any_size:
+                    raise PastLimit(self.path, number + 1, "the file unpacks to more than 4 GiB", "Split it")
+                if "\0" in block:
+                    number += _count_lines(block.partition("\0")[0]) + 1
+                    remedy = _OTHER_ENCODING.format(path=self.path, example="utf-16")
+                    raise PastLimit(self.path, number, "a NUL byte, so this is not UTF-8 text", remedy)
+                if self.ignored:
+                    numbered = enumerate(_split(block), number + 1)
+                    block = "".join("\r\n" if at in self.ignored else line for at, line in numbered)
+                yield block
+                number += _count_lines(block)
+        except UnicodeDecodeError as error:
+            number += error.object[: error.start].count(b"\n") + 1
+            remedy = _OTHER_ENCODING.format(path=self.path, example="utf-16" if b"\0" in error.object else "cp1252")
+            raise PastLimit(self.path, number, f"not {self.encoding} text", remedy) from None
+        except UnicodeError as error:
+            raise InputError(f"{self.path}: not {self.encoding} text ({error}). Give another --encoding.") from None
+
+    def _decoded(self) -> Iterator[str]:
+        """Each block ends with its last line end, unless a line is past the limit."""
+        decoder, rest = codecs.getincrementaldecoder(self.encoding)(), ""
+        with open_file(self.path, "rb") as stream:
+            while data := stream.read(_BLOCK):
+                text = rest + decoder.decode(data)
+                end = text.rfind("\n") + 1
+                end = max(end, text.rfind("\r", end, -1) + 1)  # a CR at the very end may be half of a CRLF
+                if end or len(text) > LONGEST_LINE:
+                    yield text[: end or None]
+                rest = text[end:]
+        if rest := rest + decoder.decode(b"", final=True):
+            yield rest
+
+
+def read_lines(path: Path, encoding: str = "utf-8", *, of_any_size: bool = False) -> Iterator[str]:
+    """The `Lines` of a file, one by one."""
+    return iter(Lines(path, encoding, of_any_size=of_any_size))
+
+
+def _split(text: str) -> Iterator[str]:
+    """At LF, CRLF and CR. `str.splitlines` would also cut at a form feed or U+2028."""
+    return io.StringIO(text, newline="")
+
+
+def _count_lines(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 
 def is_beyond_ascii_in_utf8(path: Path) -> bool:

@@ -2,12 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.reading import Reading
 from evalkit.corpora.shapes import is_punctuation
 from evalkit.corpora.tags import NO_FEATURES
@@ -39,9 +39,10 @@ class Finding:
 def findings(corpus: Corpus) -> list[Finding]:
     """All that is suspect in the columns of a corpus, as its files have them."""
     found = [*_forms_that_are_no_words(corpus), *_entities(corpus)]
+    has_letters = corpus.forms.where(lambda form: form.isalpha() or any(map(str.isalpha, form)))
     for field in ("lemma", "upos", "xpos", "feats"):
         if field in corpus:
-            found += list(_ids(corpus, field)) or list(_placeholders(corpus, field))
+            found += list(_ids(corpus, field)) or list(_placeholders(corpus, field, has_letters))
     return found
 
 
@@ -65,7 +66,7 @@ def _forms_that_are_no_words(corpus: Corpus) -> Iterator[Finding]:
             "Restore it as the corpus's README says, or leave those files out."
         )
         yield Finding("form", "withheld text", int(is_withheld.argmax()), message, bool(is_withheld.mean() > _SPOILS))
-    if len(corpus) >= _FEWEST_WORDS and _counts_up(corpus.forms):
+    if len(corpus) >= _FEWEST_WORDS and _counts_up(corpus.forms.vocabulary, corpus.forms.codes):
         message = "the forms are numbers that count up, so they are probably IDs. Name the right column with --columns."
         yield Finding("form", "ID column", 0, message, spoils=True)
 
@@ -86,15 +87,15 @@ def _ids(corpus: Corpus, field: str) -> Iterator[Finding]:
     words = np.flatnonzero(corpus[field].annotated)
     if len(words) < _FEWEST_WORDS:
         return
-    values, forms = corpus[field].take(words), corpus.forms.take(words)
-    distinct = len(values.vocabulary)
+    codes = corpus[field].codes[words]
+    distinct = _count_distinct(codes)
     if field == "lemma":  # a word list has as many lemmas as words, but then also as many forms
-        is_too_varied = distinct > 0.9 * len(words) and distinct > 1.2 * len(forms.vocabulary)
+        is_too_varied = distinct > 0.9 * len(words) and distinct > 1.2 * _count_distinct(corpus.forms.codes[words])
     else:  # a small sample of a large tagset repeats few tags
         is_too_varied = distinct > (0.9 if len(words) < 1000 else 0.5) * len(words)
-    changes = np.count_nonzero(np.diff(values.codes))
+    changes = np.count_nonzero(np.diff(codes))
     is_one_per_sentence = field != "lemma" and distinct - 1 == changes >= 10 and 3 * distinct < len(words)
-    if is_too_varied or is_one_per_sentence or _counts_up(values):
+    if is_too_varied or is_one_per_sentence or _counts_up(corpus[field].vocabulary, codes):
         cause = (
             f"has {distinct:,} values for {len(words):,} words" if is_too_varied else "numbers the words or sentences"
         )
@@ -105,43 +106,48 @@ def _ids(corpus: Corpus, field: str) -> Iterator[Finding]:
         yield Finding(field, "ID column", int(words[0]), message, spoils=True)
 
 
-def _counts_up(values: Column) -> bool:
-    numbers = np.array([int(value) if value.isdecimal() and len(value) < 16 else -2 for value in values.vocabulary])
-    return 2 * int(np.count_nonzero(np.diff(numbers[values.codes]) == 1)) > len(values)
+def _count_distinct(codes: Array) -> int:
+    return int(np.count_nonzero(np.bincount(codes)))
 
 
-def _placeholders(corpus: Corpus, field: str) -> Iterator[Finding]:
+def _counts_up(vocabulary: Sequence[str], codes: Array) -> bool:
+    numbers = np.array([int(value) if value.isdecimal() and len(value) < 16 else -2 for value in vocabulary])
+    return numbers.max() >= 0 and 2 * int(np.count_nonzero(np.diff(numbers[codes]) == 1)) > len(codes)
+
+
+def _placeholders(corpus: Corpus, field: str, has_letters: Array) -> Iterator[Finding]:
     """One value that stands for many unrelated forms. Punctuation and numbers may well share a lemma."""
-    words = np.flatnonzero(corpus[field].annotated & corpus.forms.where(lambda form: any(map(str.isalpha, form))))
-    values, forms = corpus[field].take(words), corpus.forms.take(words)
-    pairs = np.unique(values.codes.astype(np.int64) * len(forms.vocabulary) + forms.codes)
-    value_of, form_of = np.divmod(pairs, max(len(forms.vocabulary), 1))
-    offsets = offsets_of(np.bincount(value_of))
-    for code in np.flatnonzero(np.diff(offsets) >= _FEWEST_FORMS).tolist():
-        value = values.vocabulary[code]
-        its_forms = [forms.vocabulary[form] for form in form_of[offsets[code] : offsets[code + 1]].tolist()]
-        share = len(its_forms) / len(forms.vocabulary)
+    column, forms = corpus[field], corpus.forms
+    words = np.flatnonzero(column.annotated & has_letters)
+    codes, form_codes = column.codes[words], forms.codes[words]
+    pairs = np.sort(codes.astype(np.int64) * len(forms.vocabulary) + form_codes)
+    value_of, form_of = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(forms.vocabulary))
+    counts, n_forms = np.bincount(value_of), _count_distinct(form_codes)
+    offsets, tags = offsets_of(counts), [column.vocabulary[code] for code in np.flatnonzero(counts).tolist()]
+    for code in np.flatnonzero(counts >= _FEWEST_FORMS).tolist():
+        value, share = column.vocabulary[code], int(counts[code]) / n_forms
+        its_forms = (forms.vocabulary[form] for form in form_of[offsets[code] : offsets[code + 1]].tolist())
         if (
             _is_mark_for_lemmas(value, its_forms, share)
             if field == "lemma"
-            else _is_mark_for_tags(value, values, share)
-            or (share > _SUSPECT and _is_default_upos(corpus, field, value))
+            else _is_mark_for_tags(value, tags, share) or (share > _SUSPECT and _is_default_upos(corpus, field, value))
         ):
             message = (
-                f"the {field} {value} stands for {len(its_forms):,} unrelated forms ({share:.1%} of them), so it is "
+                f"the {field} {value} stands for {counts[code]:,} unrelated forms ({share:.1%} of them), so it is "
                 f'probably a mark for "not annotated". If so, give --missing {shlex.quote(value)}.'
             )
-            yield Finding(field, "placeholder", int(words[np.argmax(values.codes == code)]), message, share > _SPOILS)
+            yield Finding(field, "placeholder", int(words[np.argmax(codes == code)]), message, share > _SPOILS)
 
 
-def _is_mark_for_lemmas(lemma: str, forms: list[str], share: float) -> bool:
+def _is_mark_for_lemmas(lemma: str, forms: Iterable[str], share: float) -> bool:
     if _REAL_LEMMA.fullmatch(lemma):
         return False
     if lemma == "--":  # TIGER's lemma of punctuation, which a few words have too
         return share > 0.01
+    if share <= _SUSPECT and not _MARK.fullmatch(lemma):
+        return False
     # The forms of a real lemma, even of *to be*, start with few different letters.
-    are_unrelated = not lemma.isalpha() or len({form[0].lower() for form in forms}) > _FEWEST_FORMS
-    return are_unrelated and (share > _SUSPECT or bool(_MARK.fullmatch(lemma)))
+    return not lemma.isalpha() or len({form[0].lower() for form in forms}) > _FEWEST_FORMS
 
 
 def _is_default_upos(corpus: Corpus, field: str, tag: str) -> bool:
@@ -152,8 +158,8 @@ def _is_default_upos(corpus: Corpus, field: str, tag: str) -> bool:
     return bool(is_mark.any() and 2 * has_tag[is_mark].mean() > has_tag.mean() and "PUNCT" in corpus[field].vocabulary)
 
 
-def _is_mark_for_tags(tag: str, tags: Column, share: float) -> bool:
+def _is_mark_for_tags(tag: str, tags: Sequence[str], share: float) -> bool:
     """In a tagset of numbers or signs, 0 and - are tags like any other. So are NA and XX in some."""
     if share <= _SUSPECT or tag == NO_FEATURES or not _MARK.fullmatch(tag) or (tag.isalpha() and len(tag) == 2):
         return False
-    return 2 * sum(any(map(str.isalpha, other)) for other in tags.vocabulary) >= len(tags.vocabulary)
+    return 2 * sum(any(map(str.isalpha, other)) for other in tags) >= len(tags)

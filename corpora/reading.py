@@ -1,18 +1,22 @@
 """From files to a corpus that remembers where each word stands."""
 
 import unicodedata
-from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from evalkit.corpora.batch import Batch
 from evalkit.corpora.corpus import MISSING, Column, Corpus, annotated_only
 from evalkit.corpora.folders import list_sources
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.conll import Conll
-from evalkit.corpora.sentence import FIELDS, Sentence, Token, Word
+from evalkit.corpora.sentence import FIELDS, Sentence, Token
 from evalkit.corpora.tags import NO_FEATURES, parse_features
 from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.errors import InputError
@@ -21,6 +25,7 @@ from evalkit.support.wording import counted, listing
 
 LARGEST_TAGSET = 50_000
 CONTINUED = "\0"
+_parse_features = lru_cache(1 << 15)(parse_features)  # each batch has much the same
 
 
 @dataclass(frozen=True)
@@ -105,40 +110,87 @@ class Reading:
 @collecting_rarely()
 def read(sources: Sequence[Source]) -> Reading:
     """All the words of these files, as they are. For annotation to learn from or score against, see `read_gold`."""
-    return reading_of(sources, (source.sentences() for source in sources))
+    return reading_of(sources, (source.batches() for source in sources))
 
 
-def reading_of(sources: Sequence[Source], contents: Iterable[Iterable[Sentence]]) -> Reading:
-    """From the sentences of each source."""
-    rows = _Rows()
-    source_of, opens_document, lines = array("i"), array("b"), array("i")
-    multiwords: dict[int, Token] = {}
-    for index, sentences in enumerate(contents):
-        first = len(source_of)
-        for sentence in sentences:
-            if sentence.words:
-                opens_document.append(sentence.opens_document or len(source_of) == first)
-                source_of.append(index)
-                if sentence.multiwords:
-                    multiwords |= {len(lines) + one.first_word: one for one in sentence.tokens() if one.n_words > 1}
-                lines.extend(sentence.lines)
-                rows.add(sentence.words)
-    if not source_of:
-        raise InputError(f"{', '.join(str(source.path) for source in sources)}: no words. Name a file that has some.")
-    corpus = rows.corpus()
-    for layer in ("upos", "xpos", "feats"):
-        if layer in corpus and len(corpus[layer].vocabulary) > LARGEST_TAGSET:
-            raise InputError(
-                f"{sources[0].path}: more than {LARGEST_TAGSET:,} different values of {layer}. "
-                "Check that this column holds tags."
-            )
-    files = np.array(source_of)
-    positions = np.arange(len(files)) - np.searchsorted(files, files)
-    documents, tokens = np.cumsum(opens_document) - 1, _multiword_column(multiwords, len(corpus))
-    return _without_marks(Reading(corpus, tuple(sources), files, documents, positions, np.array(lines), tokens))
+def reading_of(sources: Sequence[Source], contents: Iterable[Iterable[Batch]]) -> Reading:
+    """From the batches of each source."""
+    builder = ReadingBuilder(sources)
+    for index, batches in enumerate(contents):
+        for batch in batches:
+            builder.add(index, batch)
+    return builder.reading()
+
+
+class ReadingBuilder:
+    """Codes whole rows, so that a word costs one look-up and each distinct row is split once."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._sources = tuple(sources)
+        self._code_of: dict[bytes, int] = defaultdict(count().__next__)
+        self._parts: list[_Part] = []
+        self._multiwords: dict[int, Token] = {}
+        self._n_words = 0
+
+    def add(self, source: int, batch: Batch) -> None:
+        """Append the words of a batch, from the source of this index."""
+        codes = np.fromiter(map(self._code_of.__getitem__, batch.rows()), np.int32, len(batch.lines))
+        lengths = np.diff(batch.offsets)
+        source_of = np.full(len(lengths), source, np.int32)
+        self._parts.append(_Part(codes, batch.lines, lengths, batch.opens_document, source_of))
+        self._multiwords |= {self._n_words + word: token for word, token in batch.multiwords.items()}
+        self._n_words += len(codes)
+
+    def cells(self, name: str) -> Column:
+        """Each word's cell as its file spells it, once all are added."""
+        return self._by_word(self._distinct_cells[name])
+
+    def reading(self) -> Reading:
+        """Once all are added."""
+        sources = self._sources
+        if not self._n_words:
+            raise InputError(f"{', '.join(str(s.path) for s in sources)}: no words. Name a file that has some.")
+        columns = {name: self._by_word(column) for name, column in _values(self._distinct_cells).items()}
+        for layer in ("upos", "xpos", "feats"):
+            if layer in columns and len(columns[layer].vocabulary) > LARGEST_TAGSET:
+                raise InputError(
+                    f"{sources[0].path}: more than {LARGEST_TAGSET:,} different values of {layer}. "
+                    "Check that this column holds tags."
+                )
+        _, lines, lengths, opens_document, files = self._whole
+        positions = np.arange(len(files)) - np.searchsorted(files, files)
+        documents = np.cumsum(opens_document | (positions == 0)) - 1
+        corpus, tokens = Corpus(columns, offsets_of(lengths)), _multiword_column(self._multiwords, self._n_words)
+        return _without_marks(Reading(corpus, sources, files, documents, positions, lines, tokens))
+
+    @cached_property
+    def _whole(self) -> "_Part":
+        return _Part(*map(np.concatenate, zip(*self._parts, strict=True)))
+
+    @cached_property
+    def _distinct_cells(self) -> dict[str, Column]:
+        """With one value for each distinct row."""
+        cells = b"\t".join(self._code_of).decode().split("\t")
+        assert len(cells) == len(FIELDS) * len(self._code_of), "a reader has let a tab into a cell"
+        return {name: Column.of(cells[at :: len(FIELDS)]) for at, name in enumerate(FIELDS)}
+
+    def _by_word(self, by_row: Column) -> Column:
+        return Column(by_row.codes.take(self._whole.codes), by_row.vocabulary)
+
+
+class _Part(NamedTuple):
+    """Some words with their rows' codes and their lines, and the sentences that they make."""
+
+    codes: Array
+    lines: Array
+    lengths: Array
+    opens_document: Array
+    source_of: Array
 
 
 def _multiword_column(multiwords: dict[int, Token], n_words: int) -> Column:
+    if not multiwords:
+        return Column(np.zeros(n_words, np.int32), (MISSING,))
     values, codes = [MISSING, CONTINUED], np.zeros(n_words, np.int32)
     for first, token in multiwords.items():
         codes[first], codes[first + 1 : first + token.n_words] = len(values), values.index(CONTINUED)
@@ -176,39 +228,23 @@ def read_unlabelled(path: Path) -> Corpus:
     return read(list_sources(path, allow_text=True).sources).corpus.only()
 
 
-class _Rows:
-    """Codes whole rows, so that a word costs one look-up and each distinct row is cleaned once."""
-
-    def __init__(self) -> None:
-        self.index: dict[Word, int] = {}
-        self.codes, self.lengths = array("i"), array("i")
-
-    def add(self, words: list[Word]) -> None:
-        index = self.index
-        self.codes.extend([index.setdefault(word, len(index)) for word in words])
-        self.lengths.append(len(words))
-
-    def corpus(self) -> Corpus:
-        cells = {name: Column.of(row[i] for row in self.index).map(_clean) for i, name in enumerate(FIELDS)}
-        form, lemma = cells["form"], cells["lemma"].map(_value)
-        if "_" in form.vocabulary and lemma.annotated.any():
-            lemma = form.zip(cells["lemma"], lambda form, lemma: "_" if form == lemma == "_" else _value(lemma))
-        features = cells["feats"].map(parse_features)
-        types = {
-            "form": form,
-            "lemma": lemma,
-            "upos": cells["upos"].map(_value),
-            "xpos": cells["xpos"].map(_value),
-        }
-        if features.vocabulary != (NO_FEATURES,):
-            types["feats"] = features
-        codes = np.array(self.codes, np.int32)
-        columns = {name: Column(c.codes[codes], c.vocabulary) for name, c in annotated_only(types).items()}
-        return Corpus(columns, offsets_of(np.array(self.lengths)))
+def _values(cells: Mapping[str, Column]) -> dict[str, Column]:
+    """What the cells mean. A field that annotates no word is left out."""
+    cells = {name: _cleaned(column) for name, column in cells.items()}
+    form, lemma = cells["form"], cells["lemma"].map(_value)
+    if "_" in form.vocabulary and lemma.annotated.any():
+        lemma = form.zip(cells["lemma"], lambda form, lemma: "_" if form == lemma == "_" else _value(lemma))
+    values = {"form": form, "lemma": lemma, "upos": cells["upos"].map(_value), "xpos": cells["xpos"].map(_value)}
+    features = cells["feats"].map(_parse_features)
+    if features.vocabulary != (NO_FEATURES,):
+        values["feats"] = features
+    return annotated_only(values)
 
 
-def _clean(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip(" "))  # a no-break space may be a word
+def _cleaned(cells: Column) -> Column:
+    """In NFC and without the spaces around them. A no-break space may be a word."""
+    cleaned = tuple([unicodedata.normalize("NFC", cell.strip(" ")) for cell in cells.vocabulary])
+    return cells if cleaned == cells.vocabulary else Column.coded(cells.codes, cleaned)
 
 
 def _value(cell: str) -> str:

@@ -8,7 +8,7 @@ from evalkit.support.errors import MalformedLine, PastLimit
 
 FIELDS = ("form", "lemma", "upos", "xpos", "feats")
 Word = tuple[str, ...]
-"""The `FIELDS` of a word as the file spells them, with `_` for none."""
+"""The `FIELDS` of a word as the file spells them, with `_` for none. No field holds a tab or a line end."""
 
 LONGEST_SENTENCE = 50_000
 NO_SPACE = "SpaceAfter=No"
@@ -49,10 +49,9 @@ class Sentence:
     def add(self, word: Word, path: Path, line: int) -> None:
         """Append a word. An empty form and a sentence past the limit are refused."""
         if not word[0].strip(" "):
-            raise MalformedLine(path, line, "a word with an empty form", "Fill in the form, or delete the row")
+            raise empty_form(path, line)
         if len(self.words) == LONGEST_SENTENCE:
-            cause = f"a sentence of more than {LONGEST_SENTENCE:,} words"
-            raise PastLimit(path, line, cause, "Put an empty line between sentences")
+            raise too_long(path, line)
         self.words.append(word)
         self.lines.append(line)
 
@@ -70,10 +69,25 @@ class Sentence:
             word += n_words
         return tokens
 
+    def multiword_tokens(self) -> list[Token]:
+        """Those of its tokens that are several words."""
+        return [token for token in self.tokens() if token.n_words > 1] if self.multiwords else []
+
     def joined(self) -> str:
         """Its tokens as one line, with a space between them unless they are known to have none."""
         pieces = (form if self.spaces_after.get(word) == "" else form + " " for form, word, _ in self.tokens())
         return "".join(pieces).rstrip(" ")
+
+
+def empty_form(path: Path, line: int) -> MalformedLine:
+    """The error for a word without a form."""
+    return MalformedLine(path, line, "a word with an empty form", "Fill in the form, or delete the row")
+
+
+def too_long(path: Path, line: int) -> PastLimit:
+    """The error for the first word past `LONGEST_SENTENCE`."""
+    cause = f"a sentence of more than {LONGEST_SENTENCE:,} words"
+    return PastLimit(path, line, cause, "Put an empty line between sentences")
 
 
 def bare_word(form: str, tag: str = "_") -> Word:

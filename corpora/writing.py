@@ -5,7 +5,7 @@ from itertools import chain, zip_longest
 
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.formats.base import Format
-from evalkit.corpora.formats.conll import CONLLU, Conll
+from evalkit.corpora.formats.conll import CONLLU
 from evalkit.corpora.formats.conllu_writer import as_conllu_sentence, word_rows
 from evalkit.corpora.reading import Reading
 from evalkit.corpora.sentence import FIELDS, Sentence
@@ -24,11 +24,13 @@ def blank_sentences(reading: Reading) -> list[str]:
 
 
 def _blank(sentence: Sentence, format: Format, number: int) -> str:
-    gaps = dict.fromkeys(_LAYERS, ["\0"] * len(sentence.words))
-    if not (isinstance(format, Conll) and CONLLU.includes(format)):
+    if not CONLLU.includes(format):
+        gaps = dict.fromkeys(_LAYERS, ["\0"] * len(sentence.words))
         return as_conllu_sentence(sentence, {"form": [word[0] for word in sentence.words], **gaps}, number)
-    lines = format.with_fields(sentence, gaps).replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    rows = (line.lstrip("\ufeff") for line in lines)
+    rows = [line.lstrip("\ufeff").rstrip("\r\n") for line in sentence.source]
+    for line in sentence.lines:
+        identifier, form, *cells = rows[line - sentence.first_line].split("\t")
+        rows[line - sentence.first_line] = "\t".join([identifier, form, _GAP, *cells[len(_LAYERS) :]])
     return "".join(row + "\n" for row in rows if row.strip()) + "\n"
 
 

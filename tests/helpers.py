@@ -5,6 +5,7 @@ from string import ascii_lowercase
 import numpy as np
 
 from evalkit.corpora.catalogue import locate, read_options
+from evalkit.corpora.corpus import MISSING, Column
 from evalkit.corpora.folders import list_sources
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.reading import read
@@ -106,3 +107,19 @@ def untrained_encoder(folder):
     torch.manual_seed(0)
     BertModel(BertConfig(vocab_size=len(pieces), num_hidden_layers=3, **sizes)).save_pretrained(folder)
     return folder
+
+
+def annotated_batches(source, functions):
+    """The batches of a file, with each field a function of the form. None leaves what the file has."""
+    for batch in source.batches():
+        forms = [word[0] for sentence in batch.sentences for word in sentence.words]
+        yield (
+            batch,
+            {name: Column.of(function(form) or MISSING for form in forms) for name, function in functions.items()},
+        )
+
+
+def read_in_small_batches(monkeypatch, n_bytes):
+    """So that a short CoNLL file has many."""
+    monkeypatch.setattr("evalkit.corpora.files._BLOCK", n_bytes)
+    monkeypatch.setattr("evalkit.corpora.formats.conll._BATCH_BYTES", n_bytes)

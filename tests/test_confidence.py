@@ -4,13 +4,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NEWS, PROSE, demo, load, run, write
+from helpers import NEWS, PROSE, demo, load, read_in_small_batches, run, write
 
 import evalkit
 from evalkit.adapters.crf import CrfModel
 from evalkit.metrics import calibration
 from evalkit.reports import figures
-from evalkit.tools import annotator
 
 
 @pytest.fixture
@@ -78,7 +77,7 @@ def test_the_report_measures_the_model_that_the_run_saves():
 
 
 def test_workers_share_one_model_and_write_the_same(model, monkeypatch):
-    monkeypatch.setattr(annotator, "_CHUNK", 100)
+    read_in_small_batches(monkeypatch, 5000)
     models, predict = set(), CrfModel.predict
     monkeypatch.setattr(CrfModel, "predict", lambda self, *given: (models.add(id(self)), predict(self, *given))[1])
     evalkit.tag(model, PROSE, "three.conllu", jobs=3, confidence=True)

@@ -334,7 +334,7 @@ def test_what_is_written_is_read_back_and_merging_nothing_changes_nothing(senten
     assert contents(load(path, format="conllu" if conll is CONLLU else "conll09")) == {
         name: [s[name] for s in layers] for name in layers[0]
     }
-    assert "".join(conll.with_fields(sentence, {}) for sentence in Source(path, conll).sentences()) == text
+    assert "".join(line for sentence in Source(path, conll).sentences() for line in sentence.source) == text
 
 
 @pytest.mark.parametrize(

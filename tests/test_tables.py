@@ -4,7 +4,7 @@ import unicodedata
 from pathlib import Path
 
 import pytest
-from helpers import NEWS, contents, load, write
+from helpers import NEWS, annotated_batches, contents, load, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -27,13 +27,10 @@ GUESSES = {
 def tagged(path, fields="lemma xpos", to=None, options=None, **guesses):
     """The path of the file as `tag` writes it, with annotation that is a function of the form."""
     source, guesses = Source.of(path, options, allow_text=True), GUESSES | guesses
-    sentences = (
-        (sentence, {name: [guesses[name](word[0]) for word in sentence.words] for name in fields.split()})
-        for sentence in source.sentences()
-    )
+    batches = annotated_batches(source, {name: guesses[name] for name in fields.split()})
     output = Path(to or f"out{path.suffix}")
     with output.open("wb") as stream:
-        annotated = Annotated(path, source.encoding, source.format, fields.split(), sentences)
+        annotated = Annotated(path, source.encoding, source.format, fields.split(), batches)
         output_format(source, annotated.fields, None, output, in_folder=False).write(annotated, stream)
     return output
 

@@ -7,7 +7,7 @@ from io import BytesIO
 from pathlib import Path
 
 import pytest
-from helpers import NEWS, conllu, contents, load, write
+from helpers import NEWS, annotated_batches, conllu, contents, load, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
@@ -47,11 +47,8 @@ def forms(document):
 def annotated(found, tokenizer, fields):
     """Each field is one value for all words, or a function of the form."""
     found = replace(found, format=found.format.with_tokenizer(lambda: tokenizer or Tokenizer.default()))
-    sentences = (
-        (one, {name: [new(word[0]) if callable(new) else new for word in one.words] for name, new in fields.items()})
-        for one in found.sentences()
-    )
-    return Annotated(found.path, found.encoding, found.format, list(fields), sentences)
+    functions = {name: new if callable(new) else lambda _, new=new: new for name, new in fields.items()}
+    return Annotated(found.path, found.encoding, found.format, list(fields), annotated_batches(found, functions))
 
 
 def tagged(document, tokenizer=None, format=None, **fields):

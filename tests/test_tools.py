@@ -5,10 +5,9 @@ import unicodedata
 from pathlib import Path
 
 import pytest
-from helpers import NEWS, PROSE, conllu, load, write
+from helpers import NEWS, PROSE, conllu, load, read_in_small_batches, write
 
 import evalkit
-from evalkit.tools import annotator
 
 
 @pytest.fixture
@@ -19,7 +18,7 @@ def model(tmp_path):
 
 
 def test_tagging_conllu_changes_only_the_predicted_columns(cli, model, monkeypatch):
-    monkeypatch.setattr(annotator, "_CHUNK", 2)
+    read_in_small_batches(monkeypatch, 2)
     form = unicodedata.normalize("NFD", "für")
     text = (
         f"\ufeff# a \r\n1-2\tx\t_\t_\t_\t_\t_\t_\t_\t_\r\n1\t{form}\t?\tU\t?\tB=1|A=2\t0\tr\t0:r\tM= "
@@ -74,7 +73,7 @@ def test_a_folder_comes_back_file_for_file(cli, model):
 
 
 def test_an_output_file_is_replaced_only_when_whole(cli, model, monkeypatch):
-    monkeypatch.setattr(annotator, "_CHUNK", 10)
+    read_in_small_batches(monkeypatch, 600)
     write("out/a.conllu", "old"), write("in.conllu", PROSE.read_text() + "broken\n")
     assert "in.conllu:" in cli("tag", model, "in.conllu", "-o", "out/a.conllu", code=1).stderr
     assert [path.read_text() for path in Path("out").iterdir()] == ["old"]

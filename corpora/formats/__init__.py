@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from evalkit.corpora.files import is_beyond_ascii_in_utf8, read_lines
+from evalkit.corpora.batch import Batch
+from evalkit.corpora.files import Lines, is_beyond_ascii_in_utf8
 from evalkit.corpora.formats.base import FileStart, Format, NotACorpus
 from evalkit.corpora.formats.conll import CONLL09, CONLLU, CONLLX, Conll
 from evalkit.corpora.formats.cora import CORA_XML
@@ -102,10 +103,11 @@ class Source:
 
     def sentences(self) -> Iterator[Sentence]:
         """Read the file, a sentence at a time."""
-        lines = read_lines(self.path, self.encoding)
-        if self.ignored:
-            lines = ("\n" if number in self.ignored else line for number, line in enumerate(lines, 1))
-        return self.format.read(lines, self.path)
+        return self.format.read(Lines(self.path, self.encoding, self.ignored), self.path)
+
+    def batches(self) -> Iterator[Batch]:
+        """Read the file, many sentences at a time."""
+        return self.format.batches(Lines(self.path, self.encoding, self.ignored), self.path)
 
 
 def format_named(name: str) -> Format:

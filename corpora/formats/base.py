@@ -11,7 +11,9 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, ClassVar
 
-from evalkit.corpora.files import content_suffix, open_file, read_lines
+from evalkit.corpora.batch import Batch, in_batches
+from evalkit.corpora.corpus import Column
+from evalkit.corpora.files import Lines, content_suffix, open_file, read_lines
 from evalkit.corpora.sentence import FIELDS, Sentence
 from evalkit.corpora.tags import NO_FEATURES, PYRRHA_NO_FEATURES
 from evalkit.support.errors import InputError
@@ -84,8 +86,19 @@ class Annotated:
     format: "Format"
     fields: Sequence[str]
     """Those that are predicted: of `FIELDS`, and perhaps `misc`, which is added to what that column has."""
-    sentences: Iterable[tuple[Sentence, Fields]]
-    """All that `format.read` yields, in order. They are annotated as they are asked for, and only once."""
+    batches: Iterable[tuple[Batch, Mapping[str, Column]]]
+    """All that `format.batches` yields, in order, with the new values by field. A missing one leaves what the file has.
+    They are annotated as they are asked for, and only once."""
+
+    @cached_property
+    def sentences(self) -> Iterator[tuple[Sentence, Fields]]:
+        """The same, a sentence at a time."""
+        for batch, columns in self.batches:
+            fields = {name: [value or None for value in column.strings()] for name, column in columns.items()}
+            end = 0
+            for sentence in batch.sentences:
+                start, end = end, end + len(sentence.words)
+                yield sentence, {name: values[start:end] for name, values in fields.items()}
 
     def in_full(self) -> Iterator[tuple[Sentence, dict[str, list[str]]]]:
         """For a new file: each sentence that has words, with all of `FIELDS`, old or new, and any other columns."""
@@ -123,8 +136,12 @@ class Format(ABC):
         """This format as the file uses it, if the file is surely in it. Else None."""
 
     @abstractmethod
-    def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
+    def read(self, lines: Lines, path: Path) -> Iterator[Sentence]:
         """The sentences in a file's lines. A line that is wrong raises `MalformedLine`."""
+
+    def batches(self, lines: Lines, path: Path) -> Iterator[Batch]:
+        """The same sentences, many at a time."""
+        return in_batches(self.read(lines, path))
 
     def adapted_to(self, start: FileStart, columns: Sequence[str] | None) -> "Format":
         """This format as the file uses it, where the user has named the format and perhaps the columns."""

@@ -1,26 +1,37 @@
 """The CoNLL family: one numbered word a line, in columns."""
 
+import codecs
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from operator import itemgetter
+from itertools import islice
 from pathlib import Path
 from statistics import mode
 from typing import IO
 
-from evalkit.corpora.formats.base import Annotated, Fields, FileStart, Format, as_text, with_attributes
+import numpy as np
+
+from evalkit.corpora.batch import Batch
+from evalkit.corpora.corpus import MISSING, Column
+from evalkit.corpora.files import Lines
+from evalkit.corpora.formats.base import Annotated, FileStart, Format, as_text, with_attributes
+from evalkit.corpora.formats.conll_batch import ConllBatch, LineKinds
 from evalkit.corpora.formats.conllu_writer import as_conllu_sentence
-from evalkit.corpora.sentence import FIELDS, NO_SPACE, Sentence
+from evalkit.corpora.formats.grid import Grid
+from evalkit.corpora.sentence import FIELDS, LONGEST_SENTENCE, Sentence, empty_form, too_long
 from evalkit.corpora.tags import is_upos
+from evalkit.support.arrays import Array
 from evalkit.support.errors import MalformedLine
 from evalkit.support.wording import counted
 
 NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword range or an empty node
 WORD_ID = re.compile(r"(?:\w+_)?(\d+)")  # TIGER numbers its words 12_1, 12_2, ...
 _RANGE = re.compile(r"(\d{1,9})-(\d{1,9})")
-_COMMENT = re.compile(r"#\s*(?:(newdoc|newpar)\b|text\s*=(.*))")
+_OPENS_SENTENCE = re.compile(r"#\s*(sent_id|newdoc|newpar|text)\b|(\w+_)?1(-\d+)?\Z")
 _DECLARATION = re.compile(r"#\s*global\.columns")
 _STANDARD = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
+_BATCH_BYTES = 1 << 22
+_MOST_DIGITS = 3
 
 
 @dataclass(frozen=True)
@@ -37,84 +48,106 @@ class Conll(Format):
     predicted: Mapping[str, int] = field(default_factory=dict, hash=False)
     """CoNLL-2009 has a second column for each layer, for a tool's output."""
 
-    def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
+    def read(self, lines: Lines, path: Path) -> Iterator[Sentence]:
         """Sentences with all their lines. Only the last can be without words."""
-        pick = itemgetter(*(self.columns.get(name, -1) for name in FIELDS))
-        widths = range(self.fewest, (self.most or 10_000) + 1)
-        sentence, ended = Sentence(), False
-        for number, line in enumerate(lines, 1):
-            cells = line.rstrip("\r\n").split("\t")
-            identifier = cells[0]
-            if not identifier.isdigit() or identifier == "1" or ended:  # all but the plain rows
-                identifier = identifier.lstrip("\ufeff").strip()
-                if not identifier and not line.replace("\ufeff", "").strip():
-                    ended = bool(sentence.words)
-                    sentence.source.append(line)
-                    continue
-                if ended or (sentence.words and _opens_sentence(identifier)):
-                    yield sentence
-                    sentence, ended = Sentence(first_line=number), False
-                if identifier.startswith("#") or NOT_A_WORD.fullmatch(identifier):
-                    take_comment(identifier, sentence)
-                    if len(cells) > self.columns["form"] and (size := words_in_range(identifier)):
-                        if NO_SPACE in line:
-                            sentence.spaces_after[len(sentence.words)] = ""
-                        sentence.open_multiword(cells[self.columns["form"]], size)
-                    sentence.source.append(line)
-                    continue
-                if not WORD_ID.fullmatch(identifier):
-                    raise self._malformed(path, number, cells)
-            if len(cells) not in widths and not self._is_padded(cells):
-                raise self._malformed(path, number, cells)
-            if NO_SPACE in line:
-                sentence.spaces_after[len(sentence.words)] = ""
-            cells.append("_")  # what `pick` takes for a field that the format lacks
-            sentence.add(pick(cells), path, number)
-            sentence.source.append(line)
-        if sentence.source:
-            yield sentence
+        for batch in self.batches(lines, path):
+            yield from batch.sentences
+
+    def batches(self, lines: Lines, path: Path) -> Iterator[Batch]:
+        """The last sentence of each stretch of the file may go on, so it is read again with the next."""
+        rest, first_line = b"", 1
+        for stretch, is_last in _stretches(lines):
+            grid = Grid.of(b"".join([rest, *stretch]))
+            kinds = self._kinds(grid)
+            starts = kinds.sentence_starts()
+            if errors := list(self._errors(grid, kinds, starts, path, first_line)):
+                raise min(errors, key=lambda error: error.line)
+            if not is_last:
+                rest, grid, starts = grid.data[grid.starts[starts[-1]] :], grid.head(starts[-1]), starts[:-1]
+            if len(starts):
+                yield ConllBatch(grid, kinds, starts, first_line, self.columns)
+            first_line += grid.n_lines
 
     def can_write_back(self, fields: Collection[str]) -> bool:
         return set(fields) <= self.columns.keys()
 
     def write_back(self, annotated: Annotated, stream: IO[bytes]) -> None:
-        with as_text(stream, annotated.encoding) as text:
-            text.writelines(self.with_fields(sentence, fields) for sentence, fields in annotated.sentences)
+        encoder = codecs.getincrementalencoder(annotated.encoding)()
+        is_utf8 = codecs.lookup(annotated.encoding).name == "utf-8"
+        for batch, fields in annotated.batches:
+            assert isinstance(batch, ConllBatch)
+            data = self._with_fields(batch.grid, batch.word_lines, fields, annotated.fields)
+            stream.write(data if is_utf8 else encoder.encode(data.decode()))
 
     def other_columns(self, sentence: Sentence) -> dict[str, list[str]]:
         rows = [sentence.source[line - sentence.first_line].rstrip("\r\n").split("\t") for line in sentence.lines]
         others = {name: column for name, column in self.columns.items() if name not in FIELDS}
         return {name: [row[at] or "_" if at < len(row) else "_" for row in rows] for name, at in others.items()}
 
-    def with_fields(self, sentence: Sentence, fields: Fields) -> str:
-        """The sentence's lines with these fields. Every other byte stays as it was."""
-        lines = list(sentence.source)
-        replaced = [
-            (columns[name], values)
-            for columns in (self.columns, self.predicted)
-            for name, values in fields.items()
-            if name in columns and name != "misc"
-        ]
-        for word, number in enumerate(sentence.lines):
-            line = lines[number - sentence.first_line]
-            row = line.rstrip("\r\n")
-            cells = row.split("\t")
-            for column, values in replaced:
-                cells[column] = values[word] or cells[column]
-            if "misc" in fields and (attributes := fields["misc"][word]):
-                misc = self.columns["misc"]
-                cells += ["_"] * (misc + 1 - len(cells))
-                cells[misc] = with_attributes(cells[misc], attributes)
-            lines[number - sentence.first_line] = "\t".join(cells) + line[len(row) :]
-        return "".join(lines)
-
     def as_output(self) -> "Conll":
         """Reads the columns of a tool's output, where the format has such."""
         return replace(self, columns={**self.columns, **self.predicted}) if self.predicted else self
 
-    def _is_padded(self, cells: list[str]) -> bool:
+    def _kinds(self, grid: Grid) -> LineKinds:
+        """Most lines are empty or start with a small number. Only the others are looked at one by one."""
+        starts, ends = grid.spans(np.arange(grid.n_lines), 0)
+        is_empty, is_number = (starts == ends) & (grid.widths == 1), _are_numbers(grid, starts, ends)
+        kinds = LineKinds(~is_empty, is_empty, (ends - starts == 1) & (grid.bytes_at(starts) == ord("1")))
+        others = np.flatnonzero(~is_empty & ~is_number)
+        for line, cell in zip(others.tolist(), grid.cut(others, 0), strict=True):
+            identifier = cell.decode().lstrip("\ufeff").strip()
+            if identifier.startswith("#"):
+                kinds.comments[line], kinds.is_word[line] = identifier, False
+            elif NOT_A_WORD.fullmatch(identifier):
+                kinds.is_word[line], cells = False, grid.cells(line)
+                if len(cells) > self.columns["form"] and (size := words_in_range(identifier)):
+                    kinds.ranges[line] = cells[self.columns["form"]], size
+            elif not identifier and not "".join(grid.cells(line)).replace("\ufeff", "").strip():
+                kinds.is_empty[line], kinds.is_word[line] = True, False
+            elif not WORD_ID.fullmatch(identifier):
+                kinds.malformed.append(line)
+            kinds.opens_sentence[line] = bool(_OPENS_SENTENCE.match(identifier))
+        return kinds
+
+    def _errors(
+        self, grid: Grid, kinds: LineKinds, starts: Array, path: Path, first_line: int
+    ) -> Iterator[MalformedLine]:
+        """The first of each kind."""
+        words = np.flatnonzero(kinds.is_word)
+        widths = grid.widths[words]
+        too_wide = (line for line in words[widths > (self.most or 10_000)].tolist() if not self._is_padded(grid, line))
+        for line in (*kinds.malformed[:1], *words[widths < self.fewest][:1].tolist(), *islice(too_wide, 1)):
+            yield self._malformed(path, first_line + line, grid.cells(line))
+        form_starts, form_ends = grid.spans(words, self.columns["form"])
+        suspects = words[(form_starts == form_ends) | (grid.bytes_at(form_starts) == ord(" "))]
+        forms = zip(suspects.tolist(), grid.cut(suspects, self.columns["form"]), strict=True)
+        for line in [line for line, form in forms if not form.strip(b" ")][:1]:
+            yield empty_form(path, first_line + line)
+        first_words = np.searchsorted(words, starts)
+        for first in first_words[np.diff(first_words, append=len(words)) > LONGEST_SENTENCE][:1]:
+            yield too_long(path, first_line + int(words[first + LONGEST_SENTENCE]))
+
+    def _with_fields(self, grid: Grid, lines: Array, fields: Mapping[str, Column], names: Sequence[str]) -> bytes:
+        """The text with these fields in the lines of its words. Every other byte stays as it was.
+
+        `names` are the fields of the whole file: a batch without words has none.
+        """
+        new = {
+            columns[name]: column
+            for columns in (self.columns, self.predicted)
+            for name, column in fields.items()
+            if name in columns
+        }
+        if "misc" in fields:
+            old = Column.of(map(bytes.decode, grid.cut(lines, self.columns["misc"])))
+            new[self.columns["misc"]] = old.zip(
+                fields["misc"], lambda misc, added: with_attributes(misc, added) if added else MISSING
+            )
+        return grid.replaced(lines, new)
+
+    def _is_padded(self, grid: Grid, line: int) -> bool:
         """Spreadsheets fill rows up with empty cells."""
-        return len(cells) > self.fewest and not "".join(cells[self.most :]).strip()
+        return not "".join(grid.cells(line)[self.most :]).strip()
 
     def _malformed(self, path: Path, number: int, cells: list[str]) -> MalformedLine:
         if len(cells) == 1:
@@ -179,48 +212,36 @@ class UnnumberedConlluPlus(Conll):
         """`Conllu` does that."""
         return None
 
-    def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
-        pick = itemgetter(*(self.columns.get(name, -1) for name in FIELDS))
-        id_column = self.names.index("id") if "id" in self.names else None
-        sentence, ended = Sentence(), False
-        for number, line in enumerate(lines, 1):
-            cells = line.lstrip("\ufeff").rstrip("\r\n").split("\t")
-            is_empty = not "".join(cells).strip(" ")
-            if ended and not is_empty:
-                yield sentence
-                sentence, ended = Sentence(first_line=number), False
-            sentence.source.append(line)
-            if is_empty:
-                ended = bool(sentence.words)
-                continue
-            if self._is_comment(cells):
-                take_comment(cells[0], sentence)
-                continue
-            if len(cells) < self.fewest:
-                cause = f"{counted(len(cells), 'column')} where # global.columns names {len(self.names)}"
-                raise MalformedLine(path, number, cause, "Write _ in empty columns, with one tab between columns")
-            identifier = cells[id_column] if id_column is not None and id_column < len(cells) else ""
-            if NO_SPACE in line:
-                sentence.spaces_after[len(sentence.words)] = ""
-            if NOT_A_WORD.fullmatch(identifier):
-                sentence.open_multiword(cells[self.columns["form"]], words_in_range(identifier))
-            else:
-                sentence.add(pick([*cells, "_"]), path, number)
-        if sentence.source:
-            yield sentence
-
     def can_write_back(self, fields: Collection[str]) -> bool:
         """The columns that it lacks are added."""
         return True
 
-    def write_back(self, annotated: Annotated, stream: IO[bytes]) -> None:
-        added = [name for name in annotated.fields if name not in self.columns]
+    def _kinds(self, grid: Grid) -> LineKinds:
+        id_column = self.names.index("id") if "id" in self.names else None
+        kinds = LineKinds(*np.zeros((3, grid.n_lines), bool))
+        for line, text in enumerate(grid.lines()):
+            cells = text.lstrip("\ufeff").rstrip("\r\n").split("\t")
+            identifier = cells[id_column] if id_column is not None and id_column < len(cells) else ""
+            if not "".join(cells).strip(" "):
+                kinds.is_empty[line] = True
+            elif self._is_comment(cells):
+                kinds.comments[line] = cells[0]
+            elif NOT_A_WORD.fullmatch(identifier) and len(cells) >= self.fewest:
+                kinds.ranges[line] = cells[self.columns["form"]], words_in_range(identifier)
+            else:
+                kinds.is_word[line] = True
+        return kinds
+
+    def _malformed(self, path: Path, number: int, cells: list[str]) -> MalformedLine:
+        cause = f"{counted(len(cells), 'column')} where # global.columns names {len(self.names)}"
+        return MalformedLine(path, number, cause, "Write _ in empty columns, with one tab between columns")
+
+    def _with_fields(self, grid: Grid, lines: Array, fields: Mapping[str, Column], names: Sequence[str]) -> bytes:
+        added = [name for name in names if name not in self.columns]
         places = {name: column for column, name in enumerate(added, len(self.names))}
-        wider = replace(self, columns={**self.columns, **places})
-        with as_text(stream, annotated.encoding) as text:
-            for sentence, fields in annotated.sentences:
-                source = [self._widened(line, added) for line in sentence.source] if added else sentence.source
-                text.write(wider.with_fields(replace(sentence, source=source), fields))
+        if added:
+            grid = Grid.of("".join(self._widened(line, added) for line in grid.lines()).encode())
+        return Conll._with_fields(replace(self, columns={**self.columns, **places}), grid, lines, fields, names)
 
     def _widened(self, line: str, added: Sequence[str]) -> str:
         """A line with more columns after the declared ones."""
@@ -265,15 +286,6 @@ class Conll2009(Conll):
         return self if usual_width(numbered_rows(start)) >= self.fewest else None
 
 
-def take_comment(comment: str, sentence: Sentence) -> None:
-    """Note what a comment of CoNLL-U says of the sentence that follows it."""
-    if found := _COMMENT.match(comment):
-        mark, text = found.groups()
-        sentence.opens_document |= mark == "newdoc"
-        sentence.opens_paragraph |= mark is not None
-        sentence.text = text.strip() if text else sentence.text
-
-
 def words_in_range(identifier: str) -> int:
     """How many words an ID such as `3-4` spans; 0 for any other ID."""
     found = _RANGE.fullmatch(identifier)
@@ -303,11 +315,27 @@ def _is_delimited_otherwise(start: FileStart) -> bool:
     return any(2 * sum(row[0].count(delimiter) >= 9 for row in body) > len(body) for delimiter in ",; ")
 
 
-def _opens_sentence(identifier: str) -> bool:
-    """Whether a line starts a new sentence although the empty line before it is missing."""
-    if identifier.startswith("#"):
-        return bool(re.match(r"#\s*(sent_id|newdoc|newpar|text)\b", identifier))
-    return bool(re.fullmatch(r"(\w+_)?1(-\d+)?", identifier))
+def _stretches(lines: Lines) -> Iterator[tuple[list[bytes], bool]]:
+    """The blocks of each batch in UTF-8, and whether it is the file's last."""
+    blocks: list[bytes] = []
+    size = 0
+    for block in lines.blocks():
+        if size >= _BATCH_BYTES:
+            yield blocks, False
+            blocks, size = [], 0
+        blocks.append(block.encode())
+        size += len(blocks[-1])
+    if blocks:
+        yield blocks, True
+
+
+def _are_numbers(grid: Grid, starts: Array, ends: Array) -> Array:
+    """Whether each of these cells is a few digits."""
+    are_numbers = (starts < ends) & (ends - starts <= _MOST_DIGITS)
+    for offset in range(_MOST_DIGITS):
+        byte = grid.bytes_at(starts + offset)
+        are_numbers &= (starts + offset >= ends) | ((ord("0") <= byte) & (byte <= ord("9")))
+    return are_numbers
 
 
 CONLLU = Conllu("CoNLL-U", ("conllu",), {name: _STANDARD.index(name) for name in _STANDARD[1:]}, 10, 10)

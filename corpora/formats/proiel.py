@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from evalkit.corpora.files import Lines
 from evalkit.corpora.formats.base import FileStart, Format
 from evalkit.corpora.formats.conll import CONLLX, numbered_rows
 from evalkit.corpora.formats.xml import WordsInAttributes, root_of
@@ -54,7 +55,7 @@ class ProielConll(Format):
         with_its_features = sum(bool(_FEATURE.match(row[CONLLX.columns["feats"]])) for row in rows)
         return self if 2 * with_its_features > len(rows) else None
 
-    def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
+    def read(self, lines: Lines, path: Path) -> Iterator[Sentence]:
         """Gives the same words as the XML: the export writes spaces as dots, and features like `NUMBs`."""
         names = {name[:4].upper(): name for name in _CATEGORIES}
         for sentence in CONLLX.read(lines, path):

@@ -9,9 +9,6 @@ from xml.sax import SAXParseException
 from xml.sax.handler import ContentHandler
 from xml.sax.xmlreader import AttributesImpl
 
-from defusedxml import DefusedXmlException
-from defusedxml.expatreader import create_parser
-
 from evalkit.corpora.archives import LARGEST_FILE
 from evalkit.corpora.files import LONGEST_LINE, open_file
 from evalkit.corpora.formats.base import FileStart, Format
@@ -37,6 +34,9 @@ class Tag(NamedTuple):
 
 def tags_in(path: Path) -> Iterator[Tag]:
     """A file's tags in order. Entities are refused, and memory does not grow with the file."""
+    from defusedxml import DefusedXmlException
+    from defusedxml.expatreader import create_parser  # slow to import
+
     parser = create_parser(forbid_external=False)  # a DTD may be named; Python never fetches it
     collector = _Collector(parser.getLineNumber)
     parser.setContentHandler(collector)

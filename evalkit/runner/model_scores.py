@@ -7,6 +7,7 @@ from operator import and_
 from evalkit.artifacts.manifest import ALL_LAYERS, Result
 from evalkit.contract import Task
 from evalkit.corpora.alignment import align
+from evalkit.corpora.batch import SentenceBatch
 from evalkit.corpora.both_columns import xpos_of
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.reading import Reading, reading_of
@@ -41,7 +42,7 @@ def tokenized_again(gold: Reading, tokenizer: Tokenizer) -> Reading | None:
     """The running text of these sentences as the tokenizer splits it, if they have any."""
     text = running_text_of(gold)
     sentences = sentences_of(text, tokenizer.split(text)) if text else []
-    return reading_of(gold.sources[:1], [sentences]) if sentences else None
+    return reading_of(gold.sources[:1], [[SentenceBatch(sentences)]]) if sentences else None
 
 
 def _text_of(sentence: Sentence) -> str:

@@ -7,16 +7,17 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from evalkit.artifacts.saved_model import Annotation, SavedModel
 from evalkit.completion.completer import Completer
-from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.batch import Batch
+from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.formats import Source
-from evalkit.corpora.formats.base import Annotated, Fields
-from evalkit.corpora.reading import reading_of
+from evalkit.corpora.formats.base import Annotated
+from evalkit.corpora.reading import ReadingBuilder
 from evalkit.corpora.schemes import CAPITALISED, PUNCTUATION, unseen_classes
 from evalkit.corpora.sentence import FIELDS, Sentence
 from evalkit.corpora.tags import NO_FEATURES
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _LEAST_KNOWN_TAGS = 0.1
-_CHUNK = 50_000  # lines or words
 
 
 class ReviewRow(NamedTuple):
@@ -86,20 +86,24 @@ class Tagged:
 class _Chunk(NamedTuple):
     """Sentences that are annotated together."""
 
-    sentences: list[Sentence]
+    batch: Batch
     given: Corpus
     """Their words, with the annotation that the file has."""
+    feature_cells: Column
 
     @classmethod
-    def of(cls, source: Source, sentences: list[Sentence]) -> "_Chunk":
-        has_words = any(sentence.words for sentence in sentences)
-        return cls(sentences, reading_of([source], [sentences]).corpus if has_words else Corpus.of([]))
+    def of(cls, source: Source, batch: Batch) -> "_Chunk":
+        if not len(batch.lines):
+            return cls(batch, Corpus.of([]), Column.of([]))
+        builder = ReadingBuilder([source])
+        builder.add(0, batch)
+        return cls(batch, builder.reading().corpus, builder.cells("feats"))
 
     def stated_features(self) -> Column:
         """Each word's features, missing where its cell is empty. A mark for none, such as `-`, is not empty."""
-        cells = Column.of(word[-1].strip() for sentence in self.sentences for word in sentence.words)
+        cells = self.feature_cells
         features = self.given["feats"] if "feats" in self.given else cells.map(lambda _: NO_FEATURES)
-        return features.blanked(cells.where(lambda cell: cell in ("", "_")))
+        return features.blanked(cells.where(lambda cell: cell.strip() in ("", "_")))
 
     def annotation_by_word(self, completer: Completer) -> Iterator[dict[str, str]]:
         """The fields that each word has.
@@ -109,8 +113,8 @@ class _Chunk(NamedTuple):
         columns = {name: self.given[name].strings() for name in FIELDS[1:] if name in self.given}
         columns["feats"] = self.stated_features().strings()
         rows = ({name: values[word] for name, values in columns.items() if values[word]} for word in count())
-        for sentence in self.sentences:
-            words = list(islice(rows, len(sentence.words)))
+        for length in self.given.lengths.tolist():
+            words = list(islice(rows, length))
             has_features = any(word.get("feats", NO_FEATURES) != NO_FEATURES for word in words)
             is_finished = has_features and all("upos" in word or "xpos" in word for word in words)
             for word in words:
@@ -143,14 +147,11 @@ class Annotator:
         taken for tags is only replaced if it has some of the model's."""
         source = replace(source, format=source.format.with_tokenizer(lambda: self.model.tokenizer))
         self.tagged.files.append((source.path, source.format.name))
-        sentences = (
-            annotated
-            for chunk, annotation in self._annotated(_chunks(source))
-            for annotated in zip(
-                chunk.sentences, self._by_sentence(chunk, annotation, source.path, has_guessed_columns), strict=True
-            )
+        batches = (
+            (chunk.batch, self._new_columns(chunk, annotation, source.path, has_guessed_columns))
+            for chunk, annotation in self._annotated(_Chunk.of(source, batch) for batch in source.batches())
         )
-        return Annotated(source.path, source.encoding, source.format, self.fields, sentences)
+        return Annotated(source.path, source.encoding, source.format, self.fields, batches)
 
     def _annotated(self, chunks: Iterable[_Chunk]) -> Iterator[tuple[_Chunk, Annotation]]:
         """In their order. The workers are threads, which share the model: its kernels release the GIL."""
@@ -183,28 +184,30 @@ class Annotator:
                 del unseen[PUNCTUATION]
         return unseen
 
-    def _by_sentence(
+    def _new_columns(
         self, chunk: _Chunk, annotation: Annotation, path: Path, has_guessed_columns: bool
-    ) -> Iterator[Fields]:
-        fields: dict[str, list[Any]] = {name: column.strings() for name, column in annotation.fields.items()}
-        confidence = annotation.confidence
+    ) -> dict[str, Column]:
+        """What is to be written, by field."""
+        fields, confidence = dict(annotation.fields), annotation.confidence
+        if not fields:
+            return {}
         if self._completer:
-            confidence = self._complete(self._completer, chunk, fields, confidence)
+            values = {name: column.strings() for name, column in fields.items()}
+            confidence = self._complete(self._completer, chunk, values, confidence)
+            fields = {name: Column.of(completed) for name, completed in values.items()}
         else:
             if has_guessed_columns:
                 _refuse_foreign_column(chunk.given, annotation, path)
             self._count_replaced(chunk, annotation)
-        if self.writes_confidence and fields:
+        if self.writes_confidence:
             pattern = "|".join(f"{name.capitalize()}Confidence={{:.3f}}" for name in confidence)
-            fields["misc"] = list(map(pattern.format, *(values.tolist() for values in confidence.values())))
-        all_right, start = np.prod(list(confidence.values()), 0), 0
-        for sentence in chunk.sentences:
-            words = slice(start, start := start + len(sentence.words))
-            if self.reviews and sentence.words:
-                self.tagged.review_rows.append(
-                    ReviewRow.of(sentence, str(path.relative_to(self._root)), all_right[words])
-                )
-            yield {name: values[words] for name, values in fields.items()}
+            fields["misc"] = Column.of(map(pattern.format, *(layer.tolist() for layer in confidence.values())))
+        if self.reviews:
+            file, all_right = str(path.relative_to(self._root)), np.prod(list(confidence.values()), 0)
+            sentences = (sentence for sentence in chunk.batch.sentences if sentence.words)
+            for sentence, its_words in zip(sentences, np.split(all_right, chunk.given.offsets[1:-1]), strict=True):
+                self.tagged.review_rows.append(ReviewRow.of(sentence, file, its_words))
+        return fields
 
     def _count_replaced(self, chunk: _Chunk, annotation: Annotation) -> None:
         if len(chunk.given.columns) == 1:
@@ -214,7 +217,7 @@ class Annotator:
             self.tagged.replaced += Counter({name: int(np.count_nonzero(given.annotated & ~given.equals(predicted)))})
 
     def _complete(
-        self, completer: Completer, chunk: _Chunk, fields: dict[str, list[Any]], confidence: dict[str, Array]
+        self, completer: Completer, chunk: _Chunk, fields: dict[str, list[str]], confidence: dict[str, Array]
     ) -> dict[str, Array]:
         """Change `fields` so that they add to what the words have, and return the confidence in the result."""
         confidence = {layer: values.copy() for layer, values in confidence.items()}
@@ -228,7 +231,7 @@ class Annotator:
             predicted = tuple((name, values[word]) for name, values in fields.items())
             added, probabilities = complete(forms[word], tuple(given.items()), predicted)
             for name, values in fields.items():
-                values[word] = added.get(name)
+                values[word] = added.get(name, MISSING)
             self.tagged.kept.update(given.keys() & fields.keys())
             self.tagged.left_empty += bool(fields.keys() - given.keys() - added.keys())
             for layer, column in confidence.items():
@@ -247,14 +250,3 @@ def _refuse_foreign_column(given: Corpus, annotation: Annotation, path: Path) ->
                 "would be replaced by tags. Give it a header with a column called form, or name the columns, with _ "
                 "for those to keep, as in --columns form,_."
             )
-
-
-def _chunks(source: Source) -> Iterator[_Chunk]:
-    sentences, size = [], 0
-    for sentence in source.sentences():
-        sentences.append(sentence)
-        if (size := size + max(len(sentence.words), len(sentence.source))) >= _CHUNK:
-            yield _Chunk.of(source, sentences)
-            sentences, size = [], 0
-    if sentences:
-        yield _Chunk.of(source, sentences)

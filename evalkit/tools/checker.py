@@ -1,12 +1,12 @@
 """What a corpus holds, and what is wrong with it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import permutations, product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from evalkit.corpora import placeholders, schemes, splits
 from evalkit.corpora.copies import find_copies
@@ -15,11 +15,13 @@ from evalkit.corpora.folders import Listing
 from evalkit.corpora.formats import Source
 from evalkit.corpora.reading import Reading, read
 from evalkit.corpora.shapes import is_numeral
-from evalkit.corpora.tags import UPOS, categories_in, joint_tag
+from evalkit.corpora.tags import UPOS, category_of, split_features
 from evalkit.corpora.unfinished import without_unfinished_features
 from evalkit.support.errors import InputError, MalformedLine, PastLimit
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from evalkit.resources.lexicon import Lexicon
 
 MALFORMED = "malformed row"
@@ -28,24 +30,54 @@ _SMALL_TAGSET = 100
 _Problem = tuple[str, int, str, str]
 
 
+class Table(NamedTuple):
+    """Plain rows. Importing pandas takes as long as checking a large corpus."""
+
+    header: tuple[str, ...]
+    rows: Sequence[tuple[Any, ...]]
+
+    def frame(self) -> "pd.DataFrame":
+        """The same as a DataFrame."""
+        import pandas as pd
+
+        return pd.DataFrame(self.rows, columns=list(self.header))
+
+
 @dataclass(frozen=True)
 class Checked:
     """What `evalkit check` found, as DataFrames."""
 
-    files: pd.DataFrame
-    layers: pd.DataFrame
-    """For each corpus and layer: the share of words annotated, and the distinct values."""
-    problems: pd.DataFrame
-    comparisons: pd.DataFrame
-    """For each pair of corpora, what a model trained on one would meet in the other."""
-    coverage: pd.DataFrame
-    """For each corpus and lexicon, the shares of words and of distinct forms that it lists."""
+    tables: Mapping[str, Table]
+    """The rows of each DataFrame, by its name."""
     notes: list[str]
     """The files that were passed over, and the words that were taken as not annotated."""
 
+    @cached_property
+    def files(self) -> "pd.DataFrame":
+        return self.tables["files"].frame()
+
+    @cached_property
+    def layers(self) -> "pd.DataFrame":
+        """For each corpus and layer: the share of words annotated, and the distinct values."""
+        return self.tables["layers"].frame()
+
+    @cached_property
+    def problems(self) -> "pd.DataFrame":
+        return self.tables["problems"].frame()
+
+    @cached_property
+    def comparisons(self) -> "pd.DataFrame":
+        """For each pair of corpora, what a model trained on one would meet in the other."""
+        return self.tables["comparisons"].frame()
+
+    @cached_property
+    def coverage(self) -> "pd.DataFrame":
+        """For each corpus and lexicon, the shares of words and of distinct forms that it lists."""
+        return self.tables["coverage"].frame()
+
     @property
     def is_readable(self) -> bool:
-        return MALFORMED not in set(self.problems["kind"])
+        return all(kind != MALFORMED for _, _, kind, _ in self.tables["problems"].rows)
 
 
 def check(corpora: Mapping[str, Listing], lexicons: Mapping[str, "Lexicon"]) -> Checked:
@@ -62,14 +94,14 @@ def check(corpora: Mapping[str, Listing], lexicons: Mapping[str, "Lexicon"]) -> 
     ]
     pairs = [(a, b, *_compare(readings[a].corpus, readings[b].corpus)) for a, b in permutations(readings, 2)]
     covered = [(a, b, *_coverage(readings[a].corpus, lexicons[b])) for a, b in product(readings, lexicons)]
-    return Checked(
-        pd.DataFrame(files, columns=["corpus", "file", "format", "documents", "sentences", "words"]),
-        pd.DataFrame(layers, columns=["corpus", "layer", "coverage", "values", "most_frequent"]),
-        pd.DataFrame(problems, columns=["file", "line", "kind", "problem"]),
-        pd.DataFrame(pairs, columns=["train", "test", "oov_rate", "shared_sentences", "train_lacks"]),
-        pd.DataFrame(covered, columns=["corpus", "lexicon", "words", "of_words", "of_forms", "most_missed"]),
-        notes,
-    )
+    tables = {
+        "files": Table(("corpus", "file", "format", "documents", "sentences", "words"), files),
+        "layers": Table(("corpus", "layer", "coverage", "values", "most_frequent"), layers),
+        "problems": Table(("file", "line", "kind", "problem"), problems),
+        "comparisons": Table(("train", "test", "oov_rate", "shared_sentences", "train_lacks"), pairs),
+        "coverage": Table(("corpus", "lexicon", "words", "of_words", "of_forms", "most_missed"), covered),
+    }
+    return Checked(tables, notes)
 
 
 def _read_all_that_can_be(sources: list[Source], problems: list[_Problem]) -> Reading:
@@ -104,9 +136,11 @@ def _files(reading: Reading) -> Iterator[tuple[str, str, int, int, int]]:
 
 
 def _layer(layer: str, column: Column) -> tuple[str, float, int, str]:
-    values = [column.vocabulary[code] for code in np.argsort(-column.counts, kind="stable")]
+    values = [column.vocabulary[code] for code in np.argsort(-column.counts, kind="stable").tolist()]
     values = [value for value in values if value != MISSING]
-    shown = categories_in(joint_tag("-", features) for features in values) if layer == "feats" else values
+    shown = values
+    if layer == "feats":
+        shown = sorted({category_of(feature) for cell in values for feature in split_features(cell)})
     most = 8 if layer in ("form", "lemma") or len(shown) > _SMALL_TAGSET else _SMALL_TAGSET
     examples = [*shown[:most], "…"] if len(shown) > most else shown
     return layer, 100 * float(column.annotated.mean()), len(values), " ".join(examples)
@@ -130,7 +164,7 @@ def _copies(reading: Reading) -> Iterator[_Problem]:
 def _strays(reading: Reading) -> Iterator[_Problem]:
     for layer in ("upos", "xpos"):
         tags = reading.corpus.get(layer)
-        first_words = np.unique(tags.codes, return_index=True)[1]
+        first_words = np.flatnonzero(np.diff(np.maximum.accumulate(tags.codes), prepend=-1))  # codes go by occurrence
         for code, reason in _stray_reasons(layer, tags):
             text = f"{layer.upper()} {tags.vocabulary[code]} ({tags.counts[code]:,} in all) {reason}."
             yield _problem(reading, int(first_words[code]), "stray tag", text)

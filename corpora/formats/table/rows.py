@@ -9,7 +9,8 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 
-from evalkit.corpora.formats.conll import NOT_A_WORD, take_comment, words_in_range
+from evalkit.corpora.formats.conll import NOT_A_WORD, words_in_range
+from evalkit.corpora.formats.conll_batch import take_comment
 from evalkit.corpora.formats.sentence_ends import LONGEST_UNMARKED, ends_before
 from evalkit.corpora.formats.table.columns import whole_number
 from evalkit.corpora.formats.table.escapes import value_of

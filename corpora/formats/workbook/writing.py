@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from lxml import etree
 
-from evalkit.corpora.files import read_lines
+from evalkit.corpora.files import Lines
 from evalkit.corpora.formats.base import Annotated
 from evalkit.corpora.formats.table.converting import new_rows
 from evalkit.corpora.formats.workbook.cells import MOST_COLUMNS, MOST_ROWS, column_letters
@@ -61,8 +61,8 @@ def write_new(annotated: Annotated, suffix: str, stream: IO[bytes]) -> None:
     from openpyxl import Workbook  # slow to import
 
     # Counting the words first is much quicker than annotating a million in vain.
-    sentences = annotated.format.read(read_lines(annotated.path, annotated.encoding), annotated.path)
-    if any(n_words >= MOST_ROWS for n_words in accumulate(len(sentence.words) for sentence in sentences)):
+    batches = annotated.format.batches(Lines(annotated.path, annotated.encoding), annotated.path)
+    if any(n_words >= MOST_ROWS for n_words in accumulate(len(batch.lines) for batch in batches)):
         raise _too_many_rows(annotated.path)
     book = Workbook()
     book.active.title = "Words"

@@ -1,0 +1,115 @@
+"""Lines of cells with tabs between them. NumPy finds all the borders, and only the cells in use are cut out."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from evalkit.corpora.corpus import MISSING, Column
+from evalkit.support.arrays import Array, offsets_of
+
+_TAB, _LF, _CR = b"\t\n\r"
+
+
+class Grid(NamedTuple):
+    """A text in UTF-8. The methods take the indices of its lines as an array, and count columns from 0."""
+
+    data: bytes
+    starts: Array
+    """Where each line starts, and last where the text ends."""
+    first_cells: Array
+    """The index of each line's first cell, and last the number of cells."""
+    cell_ends: Array
+    """Where each cell ends: at a tab, or at the end of its line."""
+
+    @classmethod
+    def of(cls, data: bytes) -> "Grid":
+        """A line ends with LF, CRLF or CR, and the last one may end without."""
+        text = np.frombuffer(data if data.endswith((b"\n", b"\r")) else data + b"\n", np.uint8)
+        ends = np.flatnonzero(text <= _CR)
+        marks = text.take(ends)
+        others = np.flatnonzero(marks != _TAB)
+        at, mark = ends[others], marks[others]
+        is_second_half = (mark == _LF) & (text[at - 1] == _CR) & (at > 0)
+        ends_line = ((mark == _LF) | (mark == _CR)) & ~is_second_half
+        starts = at[ends_line] + 1 + np.append(is_second_half[1:], False)[ends_line]
+        last_cells = (others - np.cumsum(~ends_line))[ends_line]
+        cell_ends = ends if ends_line.all() else np.delete(ends, others[~ends_line])
+        return cls(data, np.append(0, np.minimum(starts, len(data))), np.append(0, last_cells + 1), cell_ends)
+
+    @property
+    def n_lines(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def widths(self) -> Array:
+        """How many cells each line has."""
+        return np.diff(self.first_cells)
+
+    def head(self, n_lines: int) -> "Grid":
+        """The first lines."""
+        return Grid(
+            self.data[: self.starts[n_lines]],
+            self.starts[: n_lines + 1],
+            self.first_cells[: n_lines + 1],
+            self.cell_ends,
+        )
+
+    def lines(self) -> list[str]:
+        """With their line ends."""
+        return [line.decode() for line in self.data.splitlines(keepends=True)]  # str would split at U+2028 too
+
+    def cells(self, line: int) -> list[str]:
+        """Those of one line."""
+        return self.data[self.starts[line] : self.starts[line + 1]].decode().rstrip("\r\n").split("\t")
+
+    def spans(self, lines: Array, column: int) -> tuple[Array, Array]:
+        """Where the cells of a column start and end. One that its line lacks is empty, at the end of the line."""
+        cells = self.first_cells[lines] + column
+        ends = self.cell_ends[np.minimum(cells, self.first_cells[lines + 1] - 1)]
+        starts = self.cell_ends.take(cells - 1, mode="clip") + 1 if column else self.starts[lines]
+        return np.minimum(starts, ends), ends
+
+    def cut(self, lines: Array, first: int, last: int | None = None) -> list[bytes]:
+        """A column's cells, or the stretch from one column to another."""
+        starts, ends = self.spans(lines, first)
+        if last is not None:
+            ends = self.spans(lines, last)[1]
+        data = self.data
+        return [data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+    def bytes_at(self, places: Array) -> Array:
+        """A place past the end has the last byte."""
+        return np.frombuffer(self.data, np.uint8).take(places, mode="clip")
+
+    def lines_with(self, text: str) -> Array:
+        """Those that hold a text, once for each time."""
+        places = [found.start() for found in re.finditer(re.escape(text.encode()), self.data)]
+        return np.searchsorted(self.starts, places, "right") - 1
+
+    def replaced(self, lines: Array, columns: Mapping[int, Column]) -> bytes:
+        """The text with new cells in some lines. A missing value leaves its cell. `_` fills up a short line."""
+        from evalkit.corpora.formats.splice import spliced  # Numba is slow to import
+
+        values: list[bytes] = []
+        edits = []
+        for at, column in sorted(columns.items()):
+            starts, ends = self.spans(lines, at)
+            column = _padded(column, at + 1 - self.widths[lines])
+            ends = np.where(column.annotated, ends, starts)
+            edits.append((starts, ends, column.codes + len(values)))
+            values += map(str.encode, column.vocabulary)
+        if not edits:
+            return self.data
+        starts, ends, codes = (np.stack(arrays, 1).ravel() for arrays in zip(*edits, strict=True))
+        text, new = np.frombuffer(self.data, np.uint8), np.frombuffer(b"".join(values), np.uint8)
+        return spliced(text, starts, ends, codes, new, offsets_of(list(map(len, values)))).tobytes()
+
+
+def _padded(column: Column, lacking: Array) -> Column:
+    """Each value after the empty cells and the tabs that its line lacks."""
+    if not (lacking > 0).any():
+        return column
+    paddings = Column.of("\t_" * (count - 1) + "\t" if count > 0 else "" for count in lacking.tolist())
+    return column.zip(paddings, lambda value, padding: MISSING if value == MISSING else padding + value)
