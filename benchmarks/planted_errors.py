@@ -31,7 +31,7 @@ def main(corpus: Path) -> None:
     with TemporaryDirectory() as folder:
         file = Path(folder) / "planted.conllu"
         text = "".join(
-            "".join(word_rows({"form": forms, "upos": tags[start : start + len(forms)]})) + "\n"
+            "\n".join(word_rows({"form": forms, "upos": tags[start : start + len(forms)]})) + "\n\n"
             for forms, start in spans
         )
         file.write_text(text, encoding="utf-8")

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -128,28 +128,31 @@ class Lines:
 
     def blocks(self) -> Iterator[str]:
         """The same text, many whole lines at a time."""
-        number = size = 0  # of the lines and the characters so far
+        return _with_empty_lines(self._checked(), self.ignored) if self.ignored else self._checked()
+
+    def _checked(self) -> Iterator[str]:
+        n_blocks = size = 0
+
+        def refusal(lines_before: int, cause: str, remedy: str) -> PastLimit:
+            """Counting the lines takes longer than decoding them, so it waits for an error."""
+            line = sum(map(_count_lines, islice(self._decoded(), n_blocks))) + lines_before + 1
+            return PastLimit(self.path, line, cause, remedy)
+
         try:
             for block in self._decoded():
                 size += len(block)
                 if next(_LINE_END.finditer(block)).end() > LONGEST_LINE:  # only the first line can outgrow a block
-                    cause = f"a line of more than {LONGEST_LINE:,} characters"
-                    raise PastLimit(self.path, number + 1, cause, "Break it into shorter lines")
+                    raise refusal(0, f"a line of more than {LONGEST_LINE:,} characters", "Break it into shorter lines")
                 if size > LARGEST_FILE and not self.of_any_size:
-                    raise PastLimit(self.path, number + 1, "the file unpacks to more than 4 GiB", "Split it")
+                    raise refusal(0, "the file unpacks to more than 4 GiB", "Split it")
                 if "\0" in block:
-                    number += _count_lines(block.partition("\0")[0]) + 1
                     remedy = _OTHER_ENCODING.format(path=self.path, example="utf-16")
-                    raise PastLimit(self.path, number, "a NUL byte, so this is not UTF-8 text", remedy)
-                if self.ignored:
-                    numbered = enumerate(_split(block), number + 1)
-                    block = "".join("\r\n" if at in self.ignored else line for at, line in numbered)
+                    raise refusal(_count_lines(block.partition("\0")[0]), "a NUL byte, so this is not UTF-8 text", remedy)
                 yield block
-                number += _count_lines(block)
+                n_blocks += 1
         except UnicodeDecodeError as error:
-            number += error.object[: error.start].count(b"\n") + 1
             remedy = _OTHER_ENCODING.format(path=self.path, example="utf-16" if b"\0" in error.object else "cp1252")
-            raise PastLimit(self.path, number, f"not {self.encoding} text", remedy) from None
+            raise refusal(error.object[: error.start].count(b"\n"), f"not {self.encoding} text", remedy) from None
         except UnicodeError as error:
             raise InputError(f"{self.path}: not {self.encoding} text ({error}). Give another --encoding.") from None
 
@@ -171,6 +174,12 @@ class Lines:
 def read_lines(path: Path, encoding: str = "utf-8", *, of_any_size: bool = False) -> Iterator[str]:
     """The `Lines` of a file, one by one."""
     return iter(Lines(path, encoding, of_any_size=of_any_size))
+
+
+def _with_empty_lines(blocks: Iterator[str], numbers: frozenset[int]) -> Iterator[str]:
+    counter = count(1)
+    for block in blocks:  # a bare LF could be taken for the rest of a CR before it
+        yield "".join("\r\n" if next(counter) in numbers else line for line in _split(block))
 
 
 def _split(text: str) -> Iterator[str]:

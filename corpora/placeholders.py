@@ -88,7 +88,7 @@ def _ids(corpus: Corpus, field: str) -> Iterator[Finding]:
     if len(words) < _FEWEST_WORDS:
         return
     codes = corpus[field].codes[words]
-    distinct = _count_distinct(codes)
+    distinct = len(corpus[field].vocabulary) - (len(words) < len(corpus))  # one of them is for what is missing
     if field == "lemma":  # a word list has as many lemmas as words, but then also as many forms
         is_too_varied = distinct > 0.9 * len(words) and distinct > 1.2 * _count_distinct(corpus.forms.codes[words])
     else:  # a small sample of a large tagset repeats few tags
@@ -119,10 +119,10 @@ def _placeholders(corpus: Corpus, field: str, has_letters: Array) -> Iterator[Fi
     """One value that stands for many unrelated forms. Punctuation and numbers may well share a lemma."""
     column, forms = corpus[field], corpus.forms
     words = np.flatnonzero(column.annotated & has_letters)
-    codes, form_codes = column.codes[words], forms.codes[words]
-    pairs = np.sort(codes.astype(np.int64) * len(forms.vocabulary) + form_codes)
+    codes = column.codes[words]
+    pairs = np.sort(codes.astype(np.int64) * len(forms.vocabulary) + forms.codes[words])
     value_of, form_of = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(forms.vocabulary))
-    counts, n_forms = np.bincount(value_of), _count_distinct(form_codes)
+    counts, n_forms = np.bincount(value_of), _count_distinct(form_of)
     offsets, tags = offsets_of(counts), [column.vocabulary[code] for code in np.flatnonzero(counts).tolist()]
     for code in np.flatnonzero(counts >= _FEWEST_FORMS).tolist():
         value, share = column.vocabulary[code], int(counts[code]) / n_forms

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evalkit.corpora.sentence import Sentence, bare_word
+from evalkit.corpora.sentence import Sentence, Token, bare_word
+from evalkit.support.arrays import offsets_of
 
 if TYPE_CHECKING:
     from evalkit.tokenizer import Segmentation
@@ -18,23 +19,30 @@ def sentences_of(text: str, found: "Segmentation", first_line: int = 1, opens_pa
     """The sentences that a tokenizer found in a text, with all that stands between their tokens."""
     starts, ends = found.starts.tolist(), found.ends.tolist()
     line_starts = np.array([line_end.end() for line_end in _LINE_END.finditer(text)], np.int64)
-    lines = (first_line + np.searchsorted(line_starts, found.starts, "right")).tolist()
-    gaps = [text[end:start] for end, start in zip(ends, [*starts[1:], len(text)], strict=False)]
-    sentences = []
-    for (first, last), opens in zip(pairwise(found.sentences.tolist()), found.opens_paragraph.tolist(), strict=True):
-        sentence = Sentence(opens_paragraph=opens)
-        for token in range(first, last):
-            form, word = found.forms[token], len(sentence.words)
-            if gaps[token] != " ":
-                sentence.spaces_after[word] = gaps[token]
-            if form != text[starts[token] : ends[token]]:
-                sentence.spellings[word] = text[starts[token] : ends[token]]
-            if token in found.multiwords:
-                sentence.open_multiword(form, len(found.multiwords[token]))
-            for part in found.multiwords.get(token) or (form,):
-                sentence.words.append(bare_word(part))
-                sentence.lines.append(lines[token])
-        sentences.append(sentence)
+    multiwords, sizes = found.multiwords, np.ones(len(starts), np.int64)
+    sizes[list(multiwords)] = [len(parts) for parts in multiwords.values()]
+    lines = np.repeat(first_line + np.searchsorted(line_starts, found.starts, "right"), sizes).tolist()
+    words = [bare_word(part) for token, form in enumerate(found.forms) for part in multiwords.get(token) or (form,)]
+    first_words = offsets_of(sizes)
+    bounds = first_words[found.sentences]
+    sentences = [
+        Sentence(words[start:end], lines[start:end], opens_paragraph=opens)
+        for (start, end), opens in zip(pairwise(bounds.tolist()), found.opens_paragraph.tolist(), strict=True)
+    ]
+
+    sentence_of = np.repeat(np.arange(len(sentences)), np.diff(found.sentences))
+    places = (first_words[:-1] - bounds[sentence_of]).tolist()  # each token's first word, counted in its sentence
+    owners = [sentences[index] for index in sentence_of.tolist()]
+    for sentence, word, form, start, end, next_start in zip(
+        owners, places, found.forms, starts, ends, [*starts[1:], len(text)], strict=False
+    ):
+        if (gap := text[end:next_start]) != " ":
+            sentence.spaces_after[word] = gap
+        if form != text[start:end]:
+            sentence.spellings[word] = text[start:end]
+    for token, parts in multiwords.items():
+        if len(parts) > 1:
+            owners[token].multiwords[places[token]] = Token(found.forms[token], places[token], len(parts))
     if sentences:
         sentences[0].spaces_before, sentences[0].opens_paragraph = text[: starts[0]], opens_paragraph
     return sentences

@@ -75,7 +75,12 @@ class Sentence:
 
     def joined(self) -> str:
         """Its tokens as one line, with a space between them unless they are known to have none."""
-        pieces = (form if self.spaces_after.get(word) == "" else form + " " for form, word, _ in self.tokens())
+        pieces = [word[0] + " " for word in self.words]
+        for form, first, n_words in self.multiword_tokens():
+            pieces[first : first + n_words] = [form + " ", *[""] * (n_words - 1)]
+        for word, spaces in self.spaces_after.items():
+            if not spaces and word < len(pieces):
+                pieces[word] = pieces[word][:-1]
         return "".join(pieces).rstrip(" ")
 
 

@@ -46,5 +46,5 @@ def as_conllu(corpus: Corpus) -> str:
     """A corpus whose columns are fields."""
     sentences = zip(*map(corpus.sentences, corpus.columns), strict=True)
     return "".join(
-        "".join(word_rows(dict(zip(corpus.columns, sentence, strict=True)))) + "\n" for sentence in sentences
+        "\n".join([*word_rows(dict(zip(corpus.columns, sentence, strict=True))), "\n"]) for sentence in sentences
     )

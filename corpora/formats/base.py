@@ -11,6 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, ClassVar
 
+import numpy as np
+
 from evalkit.corpora.batch import Batch, in_batches
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.files import Lines, content_suffix, open_file, read_lines
@@ -94,7 +96,10 @@ class Annotated:
     def sentences(self) -> Iterator[tuple[Sentence, Fields]]:
         """The same, a sentence at a time."""
         for batch, columns in self.batches:
-            fields = {name: [value or None for value in column.strings()] for name, column in columns.items()}
+            fields = {
+                name: np.array([value or None for value in column.vocabulary], object)[column.codes].tolist()
+                for name, column in columns.items()
+            }
             end = 0
             for sentence in batch.sentences:
                 start, end = end, end + len(sentence.words)
@@ -105,14 +110,16 @@ class Annotated:
         for sentence, fields in self.sentences:
             if sentence.words:
                 columns = dict(zip(FIELDS, map(list, zip(*sentence.words, strict=True)), strict=True))
-                columns["feats"] = [NO_FEATURES if cell == PYRRHA_NO_FEATURES else cell for cell in columns["feats"]]
+                if PYRRHA_NO_FEATURES in columns["feats"]:
+                    columns["feats"] = [NO_FEATURES if cell == PYRRHA_NO_FEATURES else cell for cell in columns["feats"]]
                 columns |= self.format.other_columns(sentence)
                 for name, values in fields.items():
                     old = columns.get(name) or ["_"] * len(values)
-                    merge = with_attributes if name == "misc" else lambda _, new: new
-                    columns[name] = [
-                        was if new is None else merge(was, new) for was, new in zip(old, values, strict=True)
-                    ]
+                    pairs = zip(old, values, strict=True)
+                    if name == "misc":
+                        columns[name] = [with_attributes(was, new) if new else was for was, new in pairs]
+                    else:
+                        columns[name] = [new or was for was, new in pairs]
                 yield sentence, columns
 
 

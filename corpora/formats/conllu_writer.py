@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from evalkit.corpora.sentence import FIELDS, NO_SPACE, Sentence
 
@@ -10,18 +11,17 @@ _NEEDS_ESCAPING = re.compile(r"[\s|\\\x00-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u202a
 
 
 def word_rows(fields: Mapping[str, Sequence[str]]) -> list[str]:
-    """A line for each word of a sentence, with `_` in the columns that `fields` lacks."""
+    """A line for each word of a sentence, without its end, and with `_` in the columns that `fields` lacks."""
     blank = ["_"] * len(fields["form"])
-    columns = zip(*(fields.get(name, blank) for name in (*FIELDS, "head", "deprel", "deps", "misc")), strict=True)
-    return [
-        "\t".join([str(number), *(cell or "_" for cell in cells)]) + "\n" for number, cells in enumerate(columns, 1)
-    ]
+    columns = (fields.get(name, blank) for name in (*FIELDS, "head", "deprel", "deps", "misc"))
+    filled = [cells if all(cells) else [cell or "_" for cell in cells] for cells in columns]
+    return list(map("\t".join, zip(map(str, range(1, len(blank) + 1)), *filled, strict=True)))
 
 
 def as_conllu_sentence(sentence: Sentence, fields: Mapping[str, Sequence[str]], number: int) -> str:
     """The sentence with these columns. `number` counts a file's sentences from 1."""
     spacing, misc = spacing_attributes(sentence), list(fields.get("misc", ["_"] * len(sentence.words)))
-    multiwords = [token for token in sentence.tokens() if token.n_words > 1] if sentence.multiwords else []
+    multiwords = sentence.multiword_tokens()
     in_multiwords = {word for _, first, n_words in multiwords for word in range(first, first + n_words)}
     for word in spacing.keys() - in_multiwords:
         if spacing[word] not in misc[word]:
@@ -31,10 +31,10 @@ def as_conllu_sentence(sentence: Sentence, fields: Mapping[str, Sequence[str]], 
         cells = [f"{first + 1}-{first + n_words}", form, *["_"] * 7, spacing.get(first, "_")]
         rows[first] = "\t".join(cells) + "\n" + rows[first]
     opens_document = sentence.opens_document or number == 1
-    comments = ["# newdoc\n"] if opens_document else []
+    comments = ["# newdoc"] if opens_document else []
     if opens_document or sentence.opens_paragraph:
-        comments.append("# newpar\n")
-    return "".join([*comments, f"# sent_id = {number}\n# text = {sentence.joined()}\n", *rows, "\n"])
+        comments.append("# newpar")
+    return "\n".join([*comments, f"# sent_id = {number}", f"# text = {sentence.joined()}", *rows, "\n"])
 
 
 def spacing_attributes(sentence: Sentence) -> dict[int, str]:
@@ -51,5 +51,6 @@ def spacing_attributes(sentence: Sentence) -> dict[int, str]:
     return attributes
 
 
+@lru_cache(1 << 10)
 def _escaped(text: str) -> str:
     return _NEEDS_ESCAPING.sub(lambda found: _ESCAPES.get(found[0]) or f"\\u{ord(found[0]):04X}", text)

@@ -1,7 +1,7 @@
 """Lines of cells with tabs between them. NumPy finds all the borders, and only the cells in use are cut out."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -71,13 +71,13 @@ class Grid(NamedTuple):
         starts = self.cell_ends.take(cells - 1, mode="clip") + 1 if column else self.starts[lines]
         return np.minimum(starts, ends), ends
 
-    def cut(self, lines: Array, first: int, last: int | None = None) -> list[bytes]:
+    def cut(self, lines: Array, first: int, last: int | None = None) -> Iterator[bytes]:
         """A column's cells, or the stretch from one column to another."""
         starts, ends = self.spans(lines, first)
         if last is not None:
             ends = self.spans(lines, last)[1]
         data = self.data
-        return [data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+        return (data[start:end] for start, end in zip(starts.data, ends.data, strict=True))
 
     def bytes_at(self, places: Array) -> Array:
         """A place past the end has the last byte."""

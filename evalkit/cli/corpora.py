@@ -1,7 +1,7 @@
 """`evalkit check`, `agree`, `embed` and `evalkit corpora`."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -19,38 +19,45 @@ Result = TypeVar("Result")
 @options.of(CheckSettings)
 def check(paths: tuple[str, ...], **settings: Any) -> None:
     """Say what corpora hold, what is wrong with them, and how they differ."""
-    from evalkit.cli.printing import print_table, say
+    from evalkit.cli.printing import print_rows, say
 
     checked = evalkit.check(*paths, **settings)
-    for name, files in checked.files.groupby("corpus", sort=False):
-        print_table(
-            files.drop(columns="corpus"),
-            f"{name}: {counted(files['sentences'].sum(), 'sentence')}, {counted(files['words'].sum(), 'word')}",
-        )
-        layers = checked.layers[checked.layers["corpus"] == name].drop(columns="corpus")
+    tables = checked.tables
+    for name, files in _grouped(tables["files"].rows, 0).items():
+        sentences, words = (sum(row[column] for row in files) for column in (-2, -1))
+        title = f"{name}: {counted(sentences, 'sentence')}, {counted(words, 'word')}"
+        print_rows(tables["files"].header[1:], [row[1:] for row in files], title)
         say("")
-        print_table(layers.rename(columns={"coverage": "% annotated", "most_frequent": "most frequent"}))
+        layers = [row[1:] for row in tables["layers"].rows if row[0] == name]
+        print_rows(["layer", "% annotated", "values", "most frequent"], layers)
     for note in checked.notes:
         say(f"\n{note}")
-    for kind, problems in checked.problems.groupby("kind", sort=False):
-        say(f"\n{counted(len(problems), str(kind))}", style="bold")
-        shown = problems.head(5 if kind == "repeated sentence" else 30)
-        for file, line, _, problem in shown.itertuples(index=False):
+    for kind, problems in _grouped(tables["problems"].rows, 2).items():
+        say(f"\n{counted(len(problems), kind)}", style="bold")
+        shown = problems[: 5 if kind == "repeated sentence" else 30]
+        for file, line, _, problem in shown:
             say(f"{file}:{line}: {problem}")
         if len(shown) < len(problems):
             say(f"and {len(problems) - len(shown):,} more")
-    if checked.problems.empty:
+    if not tables["problems"].rows:
         say("\nNo problems found.")
-    for train, test, oov_rate, shared, lacks in checked.comparisons.itertuples(index=False):
+    for train, test, oov_rate, shared, lacks in tables["comparisons"].rows:
         say(f"\nTrained on {train}, tested on {test}", style="bold")
         say(f"OOV rate: {oov_rate:.2f}%. Overlap: the training data also has {counted(shared, 'test sentence')}.")
         if lacks:
             say(f"Only {test} has: {lacks}.")
-    if len(checked.coverage):
-        names = {"of_words": "% of words", "of_forms": "% of forms", "most_missed": "most often missed"}
-        print_table(checked.coverage.rename(columns=names), "Coverage, without numerals and punctuation")
+    if coverage := tables["coverage"].rows:
+        header = ["corpus", "lexicon", "words", "% of words", "% of forms", "most often missed"]
+        print_rows(header, coverage, "Coverage, without numerals and punctuation")
     if not checked.is_readable:
         raise SystemExit(1)
+
+
+def _grouped(rows: Sequence[tuple[Any, ...]], column: int) -> dict[str, list[tuple[Any, ...]]]:
+    groups: dict[str, list[tuple[Any, ...]]] = {}
+    for row in rows:
+        groups.setdefault(row[column], []).append(row)
+    return groups
 
 
 @click.command()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,9 +24,6 @@ from evalkit.corpora.tags import NO_FEATURES
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError
 from evalkit.support.wording import first_few
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _LEAST_KNOWN_TAGS = 0.1
 
@@ -70,13 +67,6 @@ class Tagged:
     notes: list[str] = field(default_factory=list)
     """The files that were passed over, and how others were read."""
     review_rows: list[ReviewRow] = field(default_factory=list)
-
-    @property
-    def review(self) -> "pd.DataFrame":
-        """The sentences by their words' mean confidence, the lowest first."""
-        import pandas as pd  # `evalkit tag` does without it
-
-        return pd.DataFrame(sorted(self.review_rows, key=lambda row: row.confidence), columns=list(ReviewRow._fields))
 
     @property
     def left_alone(self) -> list[str]:

@@ -18,6 +18,7 @@ from evalkit.corpora.shapes import is_numeral
 from evalkit.corpora.tags import UPOS, category_of, split_features
 from evalkit.corpora.unfinished import without_unfinished_features
 from evalkit.support.errors import InputError, MalformedLine, PastLimit
+from evalkit.support.garbage import collecting_rarely
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,6 +81,7 @@ class Checked:
         return all(kind != MALFORMED for _, _, kind, _ in self.tables["problems"].rows)
 
 
+@collecting_rarely()
 def check(corpora: Mapping[str, Listing], lexicons: Mapping[str, "Lexicon"]) -> Checked:
     """Read each corpus as far as that is possible, and compare it with the others and with the lexicons."""
     problems: list[_Problem] = []
@@ -136,8 +138,7 @@ def _files(reading: Reading) -> Iterator[tuple[str, str, int, int, int]]:
 
 
 def _layer(layer: str, column: Column) -> tuple[str, float, int, str]:
-    values = [column.vocabulary[code] for code in np.argsort(-column.counts, kind="stable").tolist()]
-    values = [value for value in values if value != MISSING]
+    values = list(filter(None, np.array(column.vocabulary, object)[np.argsort(-column.counts, kind="stable")]))
     shown = values
     if layer == "feats":
         shown = sorted({category_of(feature) for cell in values for feature in split_features(cell)})
