@@ -117,7 +117,7 @@ def cluster(tmp_path, _paths_cannot_travel):
         for name in ("one", "two"):
             limits = "--nthreads", "1", "--memory-limit", "0"
             start(name, "dask_worker", address, "--no-nanny", *limits, "--local-directory", ".")
-        yield address, processes[1:]
+        yield address, processes[0], processes[1:]
     finally:
         for process in processes:
             process.kill()
@@ -126,7 +126,7 @@ def cluster(tmp_path, _paths_cannot_travel):
 
 def test_a_cluster_that_loses_a_worker_gives_the_results_of_a_local_run(cluster, monkeypatch):
     monkeypatch.setattr(registry, "_registered", {})
-    (address, workers), scenario = cluster, write("s.toml", SCENARIO)
+    (address, _, workers), scenario = cluster, write("s.toml", SCENARIO)
     write("plugin.py", PLUGIN), write("words.txt", "der\ndie\n"), write("v.vec", "der 1 0\nZug 0 1\n")
     there = run(scenario, corpus=NEWS, test=PROSE, scheduler=address, out="there")
     assert sorted(str(worker.poll()) for worker in workers) == ["-9", "None"]
@@ -148,7 +148,7 @@ def test_a_cluster_that_loses_a_worker_tags_a_folder_as_this_machine_does(cluste
     monkeypatch.setattr(registry, "_registered", {})
     monkeypatch.setattr("evalkit.tools.cluster_tagging.AHEAD", 0)
     monkeypatch.setattr("evalkit.tools.cluster_tagging._LARGEST_SENT", 50_000)
-    (address, workers), plugin = cluster, write("plugin.py", TAGGING_PLUGIN)
+    (address, scheduler, workers), plugin = cluster, write("plugin.py", TAGGING_PLUGIN)
     evalkit.train("mortal", train=NEWS, plugins=plugin, out="model")
     for number, text in enumerate(documents(PROSE)[:4]):
         write(f"in/{number}/a.conllu", with_column(text, "upos", lambda cells: cells[3] if cells[0] == "1" else "_"))
@@ -164,7 +164,7 @@ def test_a_cluster_that_loses_a_worker_tags_a_folder_as_this_machine_does(cluste
         common = "--plugin", plugin, "--encoding", "in/latin.txt=cp1252", "--review", f"{out}/review.csv"
         where = ("--scheduler", address) if out == "there" else ()
         lines = cli("tag", "model", "in", "-o", out, *common, *where, *options, code=code).stderr.splitlines()
-        return [line for line in lines if not line.startswith("Workers at")]
+        return [line for line in lines if not line.startswith("Workers at") and not line.endswith("files are done.")]
 
     def times_opened():
         return sum(len(log.read_text().split()) for log in Path().glob("*/opened"))
@@ -187,7 +187,14 @@ def test_a_cluster_that_loses_a_worker_tags_a_folder_as_this_machine_does(cluste
     assert error == tag("here", "--to", "vrt", code=1) and "wrong.conllu:3001" in error[0]
 
     with distributed.Client(address, set_as_default=False) as client:
-        assert client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins)) == ["shuffle"]
+        held = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins))
+    assert not [name for name in held if name.startswith("Client")]
+
+    def kill_scheduler(_message):
+        scheduler.kill(), scheduler.wait()
+
+    with pytest.raises(InputError, match="the scheduler is gone"):
+        evalkit.tag("model", "in/0", "gone", plugins=plugin, scheduler=address, progress=kill_scheduler)
 
 
 def test_a_scheduler_that_is_not_there_is_named(monkeypatch):

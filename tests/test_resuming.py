@@ -10,6 +10,7 @@ from helpers import NEWS, PROSE, documents, write, write_documents
 
 import evalkit
 from evalkit import InputError
+from evalkit.support.atomic import replacing
 from evalkit.support.ledger import Ledger
 from evalkit.tools.file_jobs import FileJob
 
@@ -103,6 +104,16 @@ def test_a_file_that_was_written_just_before_the_interruption_is_still_ours(monk
         patch.setattr(Ledger, "note", interrupted)
         tagged_files()
     assert Path("out/00.conllu").exists() and len(tagged_files()) == 3
+
+
+def test_what_a_killed_command_left_is_deleted_but_not_what_another_is_writing():
+    with replacing(Path("out/00.conllu")) as leftover:
+        leftover.touch()
+    Path("out/00.conllu").unlink(), leftover.touch()
+    with replacing(Path("out/other.conllu")) as others:
+        others.touch()
+        tagged_files()
+        assert others.exists() and not leftover.exists()
 
 
 def test_tagging_here_does_not_import_dask():

@@ -3,6 +3,7 @@
 Nothing that travels holds a `Path`, since Linux cannot unpickle one from Windows. Paths travel as text.
 """
 
+import logging
 import tarfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -16,6 +17,7 @@ from evalkit.support.errors import InputError, extra
 
 with extra("cluster", "--scheduler runs jobs on Dask"):
     from distributed import Client, Future
+    from distributed.comm import CommClosedError
 
 AHEAD = 16
 """Tasks beyond those that the workers are busy with, so that a cluster which adapts sees the demand."""
@@ -31,13 +33,24 @@ def connect(address: str) -> Iterator[Client]:
         raise InputError(
             f"no Dask scheduler answers at {address} ({error}). Start one, or check the address."
         ) from None
-    with client:
-        try:
-            yield client
-        except Exception:
-            if client.status != "running":
-                raise InputError("the scheduler is gone. Start one and run again: what is done is kept.") from None
-            raise
+    try:
+        yield client
+    except Exception as error:
+        if client.status != "running" or isinstance(error, CommClosedError):
+            raise InputError("the scheduler is gone. Start one and run again: what is done is kept.") from None
+        raise
+    finally:
+        _close_quietly(client)
+
+
+def _close_quietly(client: Client) -> None:
+    """A client that is still trying to reconnect would log a traceback."""
+    logger = logging.getLogger("distributed.client")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        client.close()
+    finally:
+        logger.disabled = was_disabled
 
 
 def about_workers(client: Client) -> str:

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from evalkit.support.atomic import partial_prefix
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError
 from evalkit.support.ledger import Ledger, WrittenFile
@@ -71,6 +72,15 @@ class Destinations:
         if path.is_file() or not path.exists():  # not a pipe or a device
             with suppress(OSError):  # without the record, replacing the file later just takes --force
                 self._ledger_for(path).note(path.resolve().name, entry)
+
+
+def delete_leftovers(destinations: Sequence[Destination]) -> None:
+    """Delete the half-written files that a killed command left for these outputs."""
+    prefixes = {(path.parent, partial_prefix(path)) for path, _ in destinations}
+    for folder in {folder for folder, _ in prefixes}:
+        for file in folder.glob(".*"):
+            if (folder, file.name.rpartition("-")[0]) in prefixes:
+                file.unlink(missing_ok=True)
 
 
 def destinations_in(folder: Path, path: Path, jobs: Sequence[FileJob]) -> list[Destination]:

@@ -15,7 +15,7 @@ from evalkit.support.errors import InputError
 from evalkit.support.garbage import collecting_rarely
 from evalkit.support.output import Output
 from evalkit.tools.annotator import ReviewRow, Tagged
-from evalkit.tools.destinations import Destination, Destinations, destinations_in
+from evalkit.tools.destinations import Destination, Destinations, delete_leftovers, destinations_in
 from evalkit.tools.file_jobs import AnnotatorSettings, FileJob, Writer
 from evalkit.tools.output_formats import names_a_file, output_format, written_format
 from evalkit.tools.review import SavedRows, write_review
@@ -72,6 +72,7 @@ class Tagging:
         elif self._path.is_dir():
             destinations = destinations_in(output, self._path, jobs)
             files.check(destinations, review)
+            delete_leftovers(destinations)
             rows = self._tag_folder(jobs, destinations, files)
         else:
             target = destinations_in(output, self._path, jobs)[0] if output.is_dir() else Destination(output, False)
