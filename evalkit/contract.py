@@ -3,14 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from functools import cache
 from math import inf
 from pathlib import Path
-from typing import ClassVar, Protocol, Self, TypeVar
-
-from pydantic import BaseModel
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest
@@ -96,7 +94,8 @@ class Needs:
     """Whether it trains on a GPU if there is one. A run gives each such training a card to itself."""
 
 
-class Epoch(BaseModel):
+@dataclass
+class Epoch:
     """A point of a network's learning curve, with the accuracies on development data."""
 
     epoch: int
@@ -107,22 +106,32 @@ class Epoch(BaseModel):
     lemma: float | None = None
 
 
-class Details(BaseModel):
+@dataclass
+class Details:
     """What a model tells the report about its training."""
 
     setting: str | None = None
     """For a sweep, the options that won."""
-    log: list[str] = []
+    log: list[str] = field(default_factory=list)
     """For `auto`, what it tried."""
-    curve: list[Epoch] = []
+    curve: list[Epoch] = field(default_factory=list)
     """For a network, as are all the fields below."""
     epoch: int = 0
     """The epoch that was kept."""
-    layers: list[str] = []
+    layers: list[str] = field(default_factory=list)
     development_words: int = 0
     device: str = ""
     precision: str = ""
     threads: int = 0
+
+    @classmethod
+    def model_validate(cls, saved: Mapping[str, Any]) -> Self:
+        """From JSON values, as pydantic would, which is too slow to import for tagging. Unknown keys are ignored."""
+
+        def known(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
+            return {one.name: values[one.name] for one in fields(kind) if one.name in values}
+
+        return cls(**known(cls, saved) | {"curve": [Epoch(**known(Epoch, point)) for point in saved.get("curve", ())]})
 
 
 class Trainer(Protocol):

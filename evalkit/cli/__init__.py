@@ -14,7 +14,7 @@ from evalkit.cli.models import explain, score, tag, train
 from evalkit.cli.options import progress
 from evalkit.cli.running import report, run, split
 from evalkit.support.errors import InputError
-from evalkit.support.garbage import collecting_rarely
+from evalkit.support.garbage import collect_rarely
 from evalkit.support.kernels import announcing_compilation
 
 
@@ -22,9 +22,10 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, TextIOWrapper):  # a console that lacks a corpus's script shows escapes
             sys.stdout.reconfigure(errors="backslashreplace")
+        collect_rarely()
         atexit.register(gc.freeze)  # sweeping Numba's objects at exit would take a third of a short command's time
         try:
-            with collecting_rarely(), announcing_compilation(progress):
+            with announcing_compilation(progress):
                 return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from None

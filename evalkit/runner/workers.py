@@ -23,6 +23,8 @@ from evalkit.adapters.external.process import kill_tree
 from evalkit.runner.jobs import Job
 from evalkit.support import devices
 from evalkit.support.errors import InputError
+from evalkit.support.garbage import collect_rarely
+from evalkit.support.kernels import announcing_compilation
 from evalkit.training import registry
 from evalkit.training.store import Store
 from evalkit.training.trainer import StoreTrainer
@@ -98,9 +100,10 @@ def attempt(job: Job, store: Store, progress: Callable[[str], None]) -> str | No
     """Train and predict into the store. Return the error if that fails, else None."""
     trainer = StoreTrainer(store, job.spec.seed, lambda message: progress(f"{job.label}: {message}"))
     try:
-        key = trainer.fit(job.spec.adapter, job.spec.task, job.spec.corpus)
-        for text in job.texts.values():
-            trainer.prediction(key, text)
+        with announcing_compilation(trainer.progress):
+            key = trainer.fit(job.spec.adapter, job.spec.task, job.spec.corpus)
+            for text in job.texts.values():
+                trainer.prediction(key, text)
     except OSError as error:  # NumPy reports a full disk only as a short write
         return f"{type(error).__name__}: {error}. Check the paths, and the free space under {store.root}."
     except (Exception, SystemExit) as error:
@@ -116,6 +119,7 @@ def _in_worker(index: int, packed: bytes, shared: _Shared) -> tuple[int, str | N
             file.write(message + "\n")
 
     _end_with(shared.parent)
+    collect_rarely()
     registry.load_plugins(shared.plugins)
     job = cloudpickle.loads(packed)
     registry.know(job.spec.adapter)

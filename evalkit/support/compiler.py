@@ -5,11 +5,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding as llvm
 from numba import config, types
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 from evalkit.support.digests import digest
 from evalkit.support.garbage import collecting_rarely
@@ -64,7 +65,18 @@ class _EntryPoint(CPUDispatcher):
         """Do not search the installed packages for extensions. The compiler does so itself, if it is needed."""
 
 
+class _MachineCode(CompileResultCacheImpl):
+    def reduce(self, compiled: Any) -> tuple[Any, ...]:
+        """Only what a call from Python needs. Numba would add bitcode for other kernels to inline, of which loading
+        reads just the names, and the globals of its own subroutines, for which loading would import their modules."""
+        (name, kind, (code, _bitcode)), *rest, _globals_of_subroutines = super().reduce(compiled)
+        names = llvm.parse_assembly(f'define void @"{compiled.fndesc.llvm_cpython_wrapper_name}"() {{ ret void }}')
+        return (name, kind, (code, names.as_bitcode())), *rest, ()
+
+
 class _Cache(FunctionCache):
+    _impl_class = _MachineCode
+
     def __init__(self, function: Any) -> None:
         # Numba files the cache under this name.
         function.__qualname__ = f"{function.__name__}_{version_of_kernels(function.__module__)}"
@@ -74,7 +86,14 @@ class _Cache(FunctionCache):
         return self._index_key(signature, context.codegen()) in self._cache_file._load_index()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba would first import all that it can compile, and SciPy. Machine code needs only the runtime."""
-        rtsys.initialize(context)
+        """Numba would first set up its compiler, and import SciPy for it."""
+        _link_runtime()
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
+
+
+@cache
+def _link_runtime() -> None:
+    """Tell the linker where the C functions that allocate arrays are."""
+    for name, address in _nrt_python.c_helpers.items():
+        llvm.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)

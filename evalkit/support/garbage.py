@@ -7,11 +7,16 @@ from contextlib import contextmanager
 _ALLOCATIONS = 200_000  # between two collections
 
 
+def collect_rarely() -> None:
+    """From now on, in a process that is evalkit's own."""
+    gc.set_threshold(_ALLOCATIONS)
+
+
 @contextmanager
 def collecting_rarely() -> Iterator[None]:
     """For a block or a function that holds many sentences at once, imports large libraries or compiles."""
     before = gc.get_threshold()
-    gc.set_threshold(_ALLOCATIONS)
+    collect_rarely()
     try:
         yield
     finally:

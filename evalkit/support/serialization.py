@@ -3,6 +3,7 @@
 import json
 from dataclasses import fields, is_dataclass
 from enum import EnumType
+from functools import cache
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -14,6 +15,7 @@ from evalkit.support.arrays import Array
 
 State = TypeVar("State")
 _LARGE = 2**15
+_type_hints = cache(get_type_hints)
 
 
 def save(state: object, folder: Path) -> None:
@@ -72,7 +74,7 @@ def _rebuild(kind: Any, value: Any, folder: Path, name: str) -> Any:
     if value == "npy" and kind is not str:
         return np.load(folder / f"{name}.npy", allow_pickle=False)
     if _is_record(kind):
-        kinds = get_type_hints(kind)
+        kinds = _type_hints(kind)
         # A field that is newer than the file takes its default.
         names = {field: stored for field, stored in _stored_names(kind).items() if stored in value}
         return kind(

@@ -44,12 +44,11 @@ class Record:
 
     def save(self, folder: Path) -> None:
         """Write it into the model's folder."""
-        details = self.details.model_dump(exclude_defaults=True)
         saved = {
             "system": self.system,
             "task": self.task,
             "parts": self.parts,
-            "details": details,
+            "details": asdict(self.details),
             "bill": asdict(self.costs),
             "normalizer": self.normalizer,
             "punctuation": self.punctuation,
