@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 LEXICON_FORMS, STUDY_JOBS = 3_600_000, 10_000
@@ -28,13 +29,18 @@ class Inputs:
         suffix = {"sentence": ".txt", "large-text": ".txt", "lexicon": ".tsv", "study": ".toml"}.get(name, ".conllu")
         path = self.folder / f"{name}{suffix}"
         if not path.exists():
-            path.write_text(self._content(name), encoding="utf-8")
+            with ProcessPoolExecutor(1) as apart:  # this process's peak memory would count for all that it starts
+                apart.submit(self._write, name, path).result()
         return path
 
     def words(self, name: str) -> int:
         if name in ("sentence", "lexicon"):
             return len(_SENTENCE.split()) + 1 if name == "sentence" else LEXICON_FORMS
-        return sum(map(len, sentences(self.path(name.removesuffix("-text")))))
+        with self.path(name.removesuffix("-text")).open(encoding="utf-8") as conllu:
+            return sum(line.partition("\t")[0].isdecimal() for line in conllu)
+
+    def _write(self, name: str, path: Path) -> None:
+        path.write_text(self._content(name), encoding="utf-8")
 
     def _content(self, name: str) -> str:
         match name:
@@ -43,7 +49,7 @@ class Inputs:
             case "tiny":
                 return "\n\n".join(self._content("small").split("\n\n")[:_SENTENCES_IN_TINY]) + "\n\n"
             case "large-text":
-                return _running_text(sentences(self.path("large")))
+                return _running_text(_sentences_in(self._content("large")))
             case "lexicon":
                 return _lexicon(_rows(self._content("large")))
             case "study":
@@ -52,9 +58,13 @@ class Inputs:
         return "".join(gzip.decompress((self.corpora / file).read_bytes()).decode() for file in _CORPORA[name])
 
 
-def sentences(conllu: Path | str) -> list[list[str]]:
+def sentences(conllu: str) -> list[list[str]]:
     """The forms in a CoNLL-U file."""
-    return [[row[1] for row in _rows(block)] for block in Path(conllu).read_text("utf-8").strip().split("\n\n")]
+    return _sentences_in(Path(conllu).read_text("utf-8"))
+
+
+def _sentences_in(conllu: str) -> list[list[str]]:
+    return [[row[1] for row in _rows(block)] for block in conllu.strip().split("\n\n")]
 
 
 def _rows(conllu: str) -> list[list[str]]:

@@ -131,7 +131,8 @@ class Details:
         def known(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
             return {one.name: values[one.name] for one in fields(kind) if one.name in values}
 
-        return cls(**known(cls, saved) | {"curve": [Epoch(**known(Epoch, point)) for point in saved.get("curve", ())]})
+        curve = [Epoch(**known(Epoch, point)) for point in saved.get("curve", ())]
+        return cls(**known(cls, {**saved, "curve": curve}))
 
 
 class Trainer(Protocol):

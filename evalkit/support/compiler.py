@@ -35,8 +35,8 @@ def subroutine(function: Callable[..., Any], options: Mapping[str, Any]) -> CPUD
 def version_of_kernels(module: str) -> str:
     """A hash of the kernels that a module can call, since Numba misses a change to one in another file. The cache also
     names the classes of named tuples, and cannot be read once one of those has moved."""
-    sources = evalkit_source(module)
-    return digest([text for text in sources if "evalkit.support.kernels" in text or "(NamedTuple)" in text])[:8]
+    marks = ("evalkit.support.kernels", "numba", "(NamedTuple)")
+    return digest([text for text in evalkit_source(module) if any(mark in text for mark in marks)])[:8]
 
 
 class _Subroutine(CPUDispatcher):
