@@ -8,8 +8,6 @@ from inspect import isfunction
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from evalkit.adapters.composite import with_members
 from evalkit.adapters.installed import NeedsInstalling
 from evalkit.contract import Adapter
@@ -61,6 +59,8 @@ def _plain(value: Any, *, for_key: bool) -> Any:
         value = sorted(value)
     if isinstance(value, tuple | list):
         return [_plain(item, for_key=for_key) for item in value]
+    from pydantic_core import to_jsonable_python  # slow to import, and tagging does without it
+
     return to_jsonable_python(value)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
 from evalkit.adapters.linear.proposals import Proposals, propose
-from evalkit.adapters.linear.tagset import Tagset
+from evalkit.adapters.linear.tagset import Branches, Tagset
 from evalkit.adapters.linear.weights import Features, Weights, learn_word
 from evalkit.contract import Capabilities, Model, Tagger, Trainer, require
 from evalkit.corpora.corpus import Column, Corpus
@@ -148,7 +148,7 @@ class FlorsModel(Model):
         """Room for the features and the candidate tags of one word."""
         size = self.window * int(np.diff(words.vectors.offsets).max()) + 1
         features = Features(np.zeros(size, np.int32), np.zeros(size, np.float32))
-        return features, Proposals.new(1, _CANDIDATES, _MARGIN, self.tagset)
+        return features, Proposals.new(1, _CANDIDATES, _MARGIN, self.tagset, Branches.of(self.tagset))
 
 
 @dataclass(frozen=True)

@@ -159,7 +159,7 @@ class Corpus:
 
     @property
     def lengths(self) -> Array:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def n_sentences(self) -> int:
@@ -208,6 +208,14 @@ class Corpus:
         words = np.flatnonzero(annotated)
         opens = (np.diff(words, prepend=-2) > 1) | np.isin(words, self.offsets)
         return self._of_words(words, np.append(np.flatnonzero(opens), len(words)))
+
+    def has_same_words(self, other: "Corpus") -> bool:
+        """Whether the two have the same forms in the same sentences."""
+        return (
+            self.forms.vocabulary == other.forms.vocabulary
+            and np.array_equal(self.forms.codes, other.forms.codes)
+            and np.array_equal(self.offsets, other.offsets)
+        )
 
     def only(self, *layers: str) -> "Corpus":
         """The forms and these layers."""

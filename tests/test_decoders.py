@@ -15,7 +15,7 @@ from evalkit.adapters.lat import ranker
 from evalkit.adapters.linear import beam
 from evalkit.adapters.linear.model import RankedTags
 from evalkit.adapters.linear.proposals import Proposals, propose
-from evalkit.adapters.linear.tagset import Tagset
+from evalkit.adapters.linear.tagset import Branches, Tagset
 from evalkit.adapters.linear.weights import Features, Weights, bigram, trigram
 from evalkit.adapters.markov import viterbi
 from evalkit.adapters.tnt import TnT
@@ -203,7 +203,7 @@ def test_branch_and_bound_proposes_the_best_tags(seed, max_candidates, margin):
     weights = Weights.new(len(corpus), tagset, 1.0)
     weights.values[:] = random.normal(0, 1, len(weights.values))
     features = Features(np.ones(1, np.int32), np.ones(1, np.float32))
-    proposals = Proposals.new(1, max_candidates, margin, tagset)
+    proposals = Proposals.new(1, max_candidates, margin, tagset, Branches.of(tagset))
     propose(weights, tagset, features, 0, tagset.n_tags, proposals, 0)
 
     part_scores = weights.values[1:].astype(float)
@@ -218,7 +218,7 @@ def test_the_early_update_follows_the_gradient_of_the_pruned_softmax():
     model = Linear(5)
     tagset, values = model.tagset, model.weights.values
     features = Features(model.words.features[0], model.words.values[0])
-    proposals = Proposals.new(1, 1, np.inf, tagset)
+    proposals = Proposals.new(1, 1, np.inf, tagset, Branches.of(tagset))
 
     def score(tag, whole):
         parts = tagset.parts[tagset.offsets[tag] : tagset.offsets[tag + 1]]

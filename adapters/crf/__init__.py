@@ -26,7 +26,7 @@ class CrfModel(LinearModel):
 
     def decode(self, words: FeaturizedText, proposals: Proposals, nbest: RankedTags) -> None:
         words, lattices = _in_pieces(words, proposals, self.order)
-        cascade.decode(self.state.weights, self.state.tagset, words, lattices, nbest)
+        cascade.decode(self.state.final_weights, self.state.tagset, words, lattices, nbest)
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,9 @@ def _in_pieces(words: FeaturizedText, proposals: Proposals, order: int) -> tuple
     """The words with very long sentences cut into pieces, and lattices that hold the longest piece. A word's features
     still see across a cut."""
     offsets = words.offsets
-    too_long = np.flatnonzero(np.diff(offsets) > _LONGEST_LATTICE)
-    cuts = [np.arange(offsets[sentence], offsets[sentence + 1], _LONGEST_LATTICE) for sentence in too_long]
-    offsets = np.unique(np.concatenate([offsets, *cuts]))
-    longest = int(np.diff(offsets).max(initial=0))
+    lengths = offsets[1:] - offsets[:-1]
+    if too_long := np.flatnonzero(lengths > _LONGEST_LATTICE).tolist():
+        cuts = [np.arange(offsets[sentence], offsets[sentence + 1], _LONGEST_LATTICE)[1:] for sentence in too_long]
+        offsets = np.sort(np.concatenate([offsets, *cuts]))
+    longest = min(int(lengths.max(initial=0)), _LONGEST_LATTICE)
     return words._replace(offsets=offsets), Cascade.new(proposals, longest, order, _MIN_PAIR_MARGINAL)

@@ -10,7 +10,7 @@ from evalkit.adapters.linear.proposals import Proposals
 from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram, trigram
 from evalkit.support.arrays import Array
-from evalkit.support.kernels import leaf_kernel
+from evalkit.support.kernels import leaf_kernel, small_kernel
 
 
 class Cascade(NamedTuple):
@@ -73,7 +73,7 @@ def _build_first(weights: Weights, tagset: Tagset, cascade: Cascade, length: int
         previous_gold = gold
 
 
-@leaf_kernel
+@small_kernel
 def _trigram_of(weights: Weights, tagset: Tagset, cascade: Cascade, edge: int, error: float) -> float:
     """The score of the three tags on an edge of the second lattice. With an `error`, also update it."""
     first, second, tag_of = cascade.first, cascade.second, cascade.tag_of

@@ -30,23 +30,19 @@ class Lattice(NamedTuple):
 
     @classmethod
     def new(cls, layers: int, edges: int) -> "Lattice":
-        """Room for so many layers and edges."""
-
-        def integers(size: int) -> Array:
-            return np.zeros(size, np.int64)
-
+        """Room for so many layers and edges. A sentence uses little of it, so most is left uninitialised."""
         max_nodes = edges + 1
         return cls(
-            layers=integers(layers + 1),
-            nodes=integers(layers + 2),
-            source=integers(edges),
-            target=integers(edges),
-            score=np.zeros(edges),
-            marginal=np.zeros(edges),
-            forward=np.zeros(max_nodes),
-            backward=np.zeros(max_nodes),
-            best_edge=integers(max_nodes),
-            path=integers(layers),
+            layers=np.zeros(layers + 1, np.int64),
+            nodes=np.zeros(layers + 2, np.int64),
+            source=np.empty(edges, np.uint32),
+            target=np.empty(edges, np.uint32),
+            score=np.empty(edges),
+            marginal=np.empty(edges),
+            forward=np.empty(max_nodes),
+            backward=np.empty(max_nodes),
+            best_edge=np.zeros(max_nodes, np.uint32),
+            path=np.zeros(layers, np.int64),
         )
 
 

@@ -6,6 +6,7 @@ says of the form. With one member it calibrates that member.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ import numpy as np
 from evalkit.corpora.both_columns import without_xpos
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest, top_k
-from evalkit.support.arrays import Array
-from evalkit.support.hashing import Counts, combine, keys_of
+from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.hashing import Counts, combine, count_of, keys_of, mix
+from evalkit.support.kernels import leaf_kernel
 
 _FLOOR = 0.01  # added to each probability, so that no member has a veto
 _SPREAD = 0.1  # how far a member's weight is expected to stray from its prior
@@ -29,6 +31,7 @@ _CANDIDATE_FEATURES = {
     "seen with the form": 0.0,
 }
 _NONE_FEATURES = {"bias": -3.0, "the form is unknown": 1.0, "frequency of the form": 0.0, "the members' doubt": 0.5}
+_IS_FIRST, _SHARE, _IS_SEEN, _BIAS, _IS_UNKNOWN, _FREQUENCY, _DOUBT = range(7)  # those, counted after the members' own
 
 
 class Familiarity(NamedTuple):
@@ -63,36 +66,17 @@ class StackerInput:
         """From each member's answers for a text. `votes` are their weights before any data is seen; by default
         equal."""
         joined = Column.join([nbest.values for nbest in nbests])
-        ends = np.cumsum([len(nbest.values) for nbest in nbests])[:-1]
-        by_member = [codes.reshape(len(text), -1) for codes in np.split(joined.codes, ends)]
-        codes, forms = np.column_stack(by_member), _keys(text.forms)[:, None]
-        is_new = [(codes[:, :slot] != codes[:, slot, None]).all(1) for slot in range(codes.shape[1])]
-        frequency = familiarity.counts.get(forms)
-        with_candidate = familiarity.counts.get(combine(forms, keys_of(joined.vocabulary)[codes]))
-        is_unknown = frequency == 0
-
-        log_probabilities = [
-            np.log(_probabilities(codes, member, nbest) + _FLOOR)
-            for member, nbest in zip(by_member, nbests, strict=True)
-        ]
-        of_candidates = [
-            *log_probabilities,
-            *(member * np.where(is_unknown, 0.5, -0.5) for member in log_probabilities),
-            np.mean([codes == member[:, :1] for member in by_member], 0),
-            with_candidate / (frequency + 1),
-            with_candidate > 0,
-        ]
-        doubt = np.log(np.mean([1 - nbest.confidence for nbest in nbests], 0).clip(0) + _FLOOR) / 2
-        of_none = [np.ones_like(doubt), is_unknown, np.log1p(frequency) / 4, doubt]
-        features = np.zeros((len(text), codes.shape[1] + 1, len(of_candidates) + len(of_none)), np.float32)
-        for feature, values in enumerate(of_candidates):
-            features[:, :-1, feature] = values
-        features[:, -1, len(of_candidates) :] = np.column_stack(of_none)
-
-        is_open = np.column_stack([*is_new, np.ones(len(text), bool)])
-        return cls(
-            Column.coded(codes.ravel(), joined.vocabulary), features, is_open, _prior(nbests, votes), len(nbests)
-        )
+        starts = offsets_of([nbest.probabilities.shape[1] for nbest in nbests])
+        by_member = [joined.codes[len(text) * start : len(text) * end] for start, end in pairwise(starts.tolist())]
+        codes = np.concatenate([member.reshape(len(text), -1) for member in by_member], axis=1)
+        probabilities = np.concatenate([nbest.probabilities for nbest in nbests], axis=1, dtype=np.float32)
+        n_features = 2 * len(nbests) + len(_CANDIDATE_FEATURES) + len(_NONE_FEATURES)
+        features = np.zeros((len(text), codes.shape[1] + 1, n_features), np.float32)
+        is_open = np.ones(features.shape[:2], bool)
+        forms, labels = _keys(text.forms), keys_of(joined.vocabulary)
+        _fill_features(codes, probabilities, starts, forms, labels, familiarity.counts, features, is_open)
+        values = joined if len(nbests) == 1 else Column.coded(codes.ravel(), joined.vocabulary)
+        return cls(values, features, is_open, _prior(nbests, votes), len(nbests))
 
     @property
     def codes(self) -> Array:
@@ -106,7 +90,9 @@ class StackerInput:
 
     def probabilities(self, weights: Array, words: Array | slice = slice(None)) -> Array:
         """By word and slot."""
-        return _softmax(self.features[words] @ weights.astype(np.float32), self.is_open[words])
+        features = self.features[words]
+        scores = features.reshape(-1, len(weights)) @ weights.astype(np.float32)  # one product, not one for each word
+        return _softmax(scores.reshape(features.shape[:2]), self.is_open[words])
 
     def nbest(self, weights: Array, *, keep_first: bool = False) -> NBest:
         """The stacker's answers. With `keep_first`, the first member's answer stands, and only gets its probability."""
@@ -152,23 +138,58 @@ class StackerInput:
         )
 
 
-def _probabilities(candidates: Array, member: Array, nbest: NBest) -> Array:
-    """The probability that one member, whose codes these are, gives each candidate."""
-    ranks = range(member.shape[1])
-    return np.sum([(candidates == member[:, rank, None]) * nbest.probabilities[:, rank, None] for rank in ranks], 0)
+@leaf_kernel
+def _fill_features(
+    codes: Array, probabilities: Array, starts: Array, forms: Array, labels: Array, counts: Counts,
+    features: Array, is_open: Array,
+) -> None:  # fmt: skip
+    """`codes` and `probabilities` have the members' n-best lists side by side, and `starts` says where each begins.
+    `forms` has a key for each word, and `labels` for each code."""
+    n_members, n_slots = len(starts) - 1, codes.shape[1]
+    for word in range(len(codes)):
+        frequency = count_of(counts, forms[word])
+        for slot in range(n_slots):
+            code, shared = codes[word, slot], features[word, slot, 2 * n_members :]
+            for earlier in range(slot):
+                if codes[word, earlier] == code:
+                    is_open[word, slot] = False
+            if not is_open[word, slot]:
+                continue
+            for member in range(n_members):
+                probability = 0.0
+                for entry in range(starts[member], starts[member + 1]):
+                    if codes[word, entry] == code:
+                        probability += probabilities[word, entry]
+                log_probability = np.log(probability + _FLOOR)
+                features[word, slot, member] = log_probability
+                features[word, slot, n_members + member] = log_probability * (0.5 if frequency == 0 else -0.5)
+                shared[_IS_FIRST] += (codes[word, starts[member]] == code) / n_members
+            with_candidate = count_of(counts, mix(forms[word], labels[code]))
+            shared[_SHARE] = with_candidate / (frequency + 1)
+            shared[_IS_SEEN] = with_candidate > 0
+        doubt = 0.0
+        for member in range(n_members):
+            doubt += (1 - probabilities[word, starts[member]]) / n_members
+        none = features[word, n_slots, 2 * n_members :]
+        none[_BIAS] = 1
+        none[_IS_UNKNOWN] = frequency == 0
+        none[_FREQUENCY] = np.log1p(frequency) / 4
+        none[_DOUBT] = np.log(max(doubt, 0.0) + _FLOOR) / 2
 
 
 def _prior(nbests: Sequence[NBest], votes: Sequence[float]) -> Array:
-    shares = np.array([1 if nbest.probabilities.shape[1] > 1 else _CERTAIN for nbest in nbests]) * (votes or 1)
-    members = _ALL_MEMBERS * shares / max(shares.sum(), 1)
-    return np.array([*members, *np.zeros(len(nbests)), *_CANDIDATE_FEATURES.values(), *_NONE_FEATURES.values()])
+    shares = [1 if nbest.probabilities.shape[1] > 1 else _CERTAIN for nbest in nbests]
+    if votes:
+        shares = [share * vote for share, vote in zip(shares, votes, strict=True)]
+    members = [_ALL_MEMBERS * share / max(sum(shares), 1) for share in shares]
+    return np.array([*members, *[0] * len(nbests), *_CANDIDATE_FEATURES.values(), *_NONE_FEATURES.values()])
 
 
 def _softmax(scores: Array, is_open: Array) -> Array:
-    scores = np.where(is_open, scores, -np.inf)
-    odds = np.exp(scores - scores.max(1, keepdims=True))
-    return odds / odds.sum(1, keepdims=True)
+    by_slot = np.where(is_open, scores, -np.inf).T.copy()  # NumPy is slow along many short rows
+    odds = np.exp(by_slot - by_slot.max(0))
+    return (odds / odds.sum(0)).T
 
 
 def _keys(column: Column) -> Array:
-    return keys_of(column.vocabulary)[column.codes]
+    return keys_of(column.vocabulary).take(column.codes)

@@ -223,7 +223,7 @@ class BeamModel(LinearModel):
 
     def decode(self, words: FeaturizedText, proposals: Proposals, nbest: RankedTags) -> None:
         decode(
-            self.state.weights,
+            self.state.final_weights,
             self.state.tagset,
             words,
             proposals,

@@ -3,26 +3,30 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from evalkit.adapters.linear import templates
 from evalkit.adapters.linear.proposals import Proposals, propose
-from evalkit.adapters.linear.tagset import Tagset
-from evalkit.adapters.linear.templates import AmbiguityClasses, feature_rows
+from evalkit.adapters.linear.tagset import Branches, Tagset
+from evalkit.adapters.linear.templates import AmbiguityClasses, Templates
 from evalkit.adapters.linear.weights import VECTOR_DIMENSION, Features, Weights, learn_word
 from evalkit.contract import Model, Task, Trainer, require
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import TOP_K, NBest
 from evalkit.resources import Resources, UsesVectors
+from evalkit.resources.lexicon import MARKS, Lexicon
 from evalkit.support.arrays import Array
-from evalkit.support.hashing import combine
+from evalkit.support.form_cache import FormCache
+from evalkit.support.hashing import combine, keys_of
 from evalkit.support.kernels import inlined, leaf_kernel
 
 _LEXICON_VALUE = 0.5  # the value of a lexicon's single tags and features
 _VECTOR_LENGTH = 3.0  # the length of a word's vector
 _DROPOUT_MASKS = 1009  # the words of an epoch take these in turn
+_SEEN_ROW, _CLASS, _FIRST_KEY = range(3)  # the columns of what is remembered about a form
 
 
 class FeaturizedText(NamedTuple):
@@ -71,30 +75,55 @@ class LinearState:
     margin: float
     resources: Resources
 
-    def words(self, text: Corpus, classes: Array, tags: Array, trainer: Trainer) -> FeaturizedText:
-        """The features of a text, given each word's ambiguity class and gold tag."""
-        forms = text.forms
-        size = self.weights.size
+    def words(self, text: Corpus, tags: Array, trainer: Trainer, classes: Array | None = None) -> FeaturizedText:
+        """The features of a text, given each word's gold tag. Training gives each word's ambiguity class too."""
+        forms, size = text.forms, self.weights.size
         lexicon, vectors = self.resources.lexicon(trainer), self.resources.vectors(trainer)
-        lexicon_keys = (
-            lexicon.feature_keys(forms.vocabulary) if lexicon else np.zeros((len(forms.vocabulary), 0), np.int64)
-        )
-        rows = feature_rows(text, self.templates, classes, lexicon_keys, size)
+        width = _FIRST_KEY + len(self._templates.attributes) + (MARKS if lexicon else 0)
+        by_form = self._cache.rows(forms.vocabulary, width, partial(self._describe, lexicon=lexicon))
+        if classes is None:
+            classes = by_form[forms.codes, _CLASS]
+        rows = self._templates.feature_rows(text, by_form[:, _FIRST_KEY:].copy(), classes, size)
         values = np.full((1, rows.shape[1]), _LEXICON_VALUE, np.float32)
-        values[0, : len(self.templates)] = [templates.value_of(template) for template in self.templates]
-        dense = (
-            _VECTOR_LENGTH * vectors.of(forms.vocabulary) if vectors else np.zeros((len(lexicon_keys), 0), np.float32)
-        )
-        slots = np.append(np.zeros(rows.shape[1]), combine(VECTOR_DIMENSION, np.arange(dense.shape[1])) & (size - 1))
-        joined = Features(slots.astype(np.int32), np.zeros(len(slots), np.float32))
-        seen = self.tagset.rows_of(forms)
+        values[0, : len(self.templates)] = self._templates.values
+        dense = _VECTOR_LENGTH * vectors.of(forms.vocabulary) if vectors else np.zeros((len(by_form), 0), np.float32)
+        n_features = rows.shape[1] + dense.shape[1]
+        joined = Features(np.zeros(n_features, np.int32), np.zeros(n_features, np.float32))
+        if vectors:
+            joined.rows[rows.shape[1] :] = combine(VECTOR_DIMENSION, np.arange(dense.shape[1])) & (size - 1)
+        seen = by_form[forms.codes, _SEEN_ROW].astype(np.int32)
         return FeaturizedText(
             text.offsets, rows, values, seen, tags.astype(np.int32), forms.codes.copy(), dense, joined
         )
 
+    def _describe(self, forms: Sequence[str], lexicon: Lexicon | None) -> Array:
+        """For each form, its row among the tagset's `seen`, its ambiguity class and its keys."""
+        lexicon_keys = lexicon.feature_keys(forms) if lexicon else np.zeros((len(forms), 0), np.int64)
+        seen = self.tagset.seen.table.rows(keys_of(forms))
+        return np.column_stack([seen, self.classes.of(forms), self._templates.form_keys(forms, lexicon_keys)])
+
+    @cached_property
+    def final_weights(self) -> Weights:
+        """The weights for tagging."""
+        return self.weights.remembering_pairs(self.tagset)
+
+    @cached_property
+    def _branches(self) -> Branches:
+        return Branches.of(self.tagset)
+
+    @cached_property
+    def _templates(self) -> Templates:
+        return Templates(self.templates)
+
+    @cached_property
+    def _cache(self) -> FormCache:
+        return FormCache(np.int64)
+
     def proposals(self, text: Corpus) -> Proposals:
         """Room for the candidates of the text's longest sentence."""
-        return Proposals.new(int(text.lengths.max(initial=0)), self.candidates, self.margin, self.tagset)
+        return Proposals.new(
+            int(text.lengths.max(initial=0)), self.candidates, self.margin, self.tagset, self._branches
+        )
 
 
 @dataclass(frozen=True)
@@ -107,7 +136,7 @@ class LinearModel(Model):
         state = self.state
         nbest = RankedTags.new(len(text))
         no_gold = np.full(len(text), len(state.tags))
-        words = state.words(text, state.classes.of(text.forms), no_gold, trainer)
+        words = state.words(text, no_gold, trainer)
         self.decode(words, state.proposals(text), nbest)
         return NBest.coded(*nbest, state.tags)
 
@@ -156,7 +185,7 @@ class LinearTagger(UsesVectors):
         used = (*templates.WORD, *templates.CONTEXT, *from_lexicon, *self.features)
         resources = self.resources(trainer)
         state = LinearState(tags.vocabulary, tagset, classes, used, weights, self.candidates, margin, resources)
-        return state, state.words(text, leave_one_out, tags.codes, trainer), state.proposals(text)
+        return state, state.words(text, tags.codes, trainer, leave_one_out), state.proposals(text)
 
     def epochs_for(self, words: int) -> int:
         """The option `epochs`, or else from 8 for a small corpus down to 4 for a large one."""

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.adapters.linear.tagset import COARSE, DEPTH, PART, SUBTREE_END, TAG, Tagset
-from evalkit.adapters.linear.weights import Features, Weights, column_score, learn_word, score_parts
+from evalkit.adapters.linear.tagset import DEPTH, PART, SUBTREE_END, TAG, Branches, Tagset
+from evalkit.adapters.linear.weights import Features, Weights, add_column_scores, learn_word, score_parts
 from evalkit.support.arrays import Array
-from evalkit.support.kernels import leaf_kernel
+from evalkit.support.kernels import leaf_kernel, small_kernel
 
 
 class Proposals(NamedTuple):
@@ -32,9 +32,12 @@ class Proposals(NamedTuple):
     """For each category, the most that the later categories can add to a tag's score."""
     prefix_scores: Array
     """The score down to each depth of the current path in the trie."""
+    branches: Branches
+    wanted_parts: Array
+    """Scratch space: the parts of a closed form's tags."""
 
     @classmethod
-    def new(cls, words: int, max_candidates: int, margin: float, tagset: Tagset) -> "Proposals":
+    def new(cls, words: int, max_candidates: int, margin: float, tagset: Tagset, branches: Branches) -> "Proposals":
         """Room for a sentence of so many words."""
         tags = np.zeros((words, max_candidates + 1), np.int32)  # one more, for a gold tag that was not proposed
         categories = tagset.by_category.shape[1]
@@ -49,10 +52,12 @@ class Proposals(NamedTuple):
             part_scratch=np.zeros(tagset.n_parts, np.float32),
             max_remaining=np.zeros(categories),
             prefix_scores=np.zeros(categories + 1),
+            branches=branches,
+            wanted_parts=np.zeros(tagset.n_parts, np.int32),
         )
 
 
-@leaf_kernel
+@small_kernel
 def _insert(tags: Array, scores: Array, count: int, tag: int, score: float, margin: float) -> int:
     """Insert a tag into a list that is sorted best first and keeps its last entry free. Return the new count."""
     if count and (score < scores[0] - margin or (count == len(tags) - 1 and score <= scores[count - 1])):
@@ -68,7 +73,7 @@ def _insert(tags: Array, scores: Array, count: int, tag: int, score: float, marg
     return count
 
 
-@leaf_kernel
+@small_kernel
 def _sum_of_parts(tagset: Tagset, part_scores: Array, tag: int) -> float:
     score = 0.0
     for entry in range(tagset.offsets[tag], tagset.offsets[tag + 1]):
@@ -76,37 +81,69 @@ def _sum_of_parts(tagset: Tagset, part_scores: Array, tag: int) -> float:
     return score
 
 
-@leaf_kernel
-def _best_by_parts(tagset: Tagset, out: Proposals, tags: Array, scores: Array) -> int:
-    """Fill `tags` and `scores` by branch and bound over the trie, and return their count.
-
-    A branch is skipped if it could not come within the margin even with the best value of every remaining category. An
-    unlikely POS is skipped whatever may follow."""
-    trie, part_scores = tagset.trie, out.part_scores
-    max_remaining, prefix_scores = out.max_remaining, out.prefix_scores
-    # First, each category's best score. A tag may lack any category but the coarse one, which scores 0.
+@small_kernel
+def _bound_branch(tagset: Tagset, out: Proposals, coarse: int) -> None:
+    """Set `max_remaining` for the tags of one coarse tag."""
+    branches, max_remaining = out.branches, out.max_remaining
+    # First, each category's best score. A tag may lack any category, which scores 0.
     for category in range(len(max_remaining)):
-        max_remaining[category] = -np.inf if category == COARSE else 0
-    for part in range(tagset.n_parts - 1):
-        max_remaining[tagset.category[part]] = max(max_remaining[tagset.category[part]], part_scores[part])
-    min_coarse_score = max_remaining[COARSE] - out.margin
+        max_remaining[category] = 0
+    for part in branches.parts[branches.offsets[coarse] : branches.offsets[coarse + 1]]:
+        category = tagset.category[part]
+        max_remaining[category] = max(max_remaining[category], out.part_scores[part])
     # Then the sum of those over the later categories.
     total = 0.0
     for category in range(len(max_remaining) - 1, -1, -1):
         max_remaining[category], total = total, total + max_remaining[category]
-    node = count = 0
+
+
+@leaf_kernel
+def _best_by_parts(tagset: Tagset, out: Proposals, tags: Array, scores: Array) -> int:
+    """Fill `tags` and `scores` by branch and bound over the trie, and return their count.
+
+    A node is skipped if it could not enter the list even with the best value of every remaining category. An unlikely
+    POS is skipped whatever may follow. The likeliest goes first, since it lets most be skipped."""
+    trie, roots, part_scores, prefix_scores = tagset.trie, out.branches.roots, out.part_scores, out.prefix_scores
+    likeliest = 0
+    for coarse in range(len(roots)):
+        if part_scores[coarse] > part_scores[likeliest]:
+            likeliest = coarse
+    count = 0
     floor = -np.inf  # the score that a tag needs to enter the list
-    while node < len(trie):
-        part, depth, tag = trie[node, PART], trie[node, DEPTH], trie[node, TAG]
-        score = prefix_scores[depth + 1] = prefix_scores[depth] + part_scores[part]
-        if score + max_remaining[tagset.category[part]] < floor or (depth == 0 and score < min_coarse_score):
-            node = trie[node, SUBTREE_END]
+    for step in range(len(roots) + 1):
+        coarse = step - 1 if step else likeliest
+        if (step and coarse == likeliest) or part_scores[coarse] < part_scores[likeliest] - out.margin:
             continue
-        if tag < tagset.n_tags and score >= floor:
-            count = _insert(tags, scores, count, tag, score, out.margin)
-            floor = scores[count - 1] if count == len(tags) - 1 else scores[0] - out.margin
-        node += 1
+        _bound_branch(tagset, out, coarse)
+        node, end = np.uint32(roots[coarse]), trie[roots[coarse], SUBTREE_END]
+        while node < end:
+            part, depth, tag = trie[node, PART], trie[node, DEPTH], trie[node, TAG]
+            score = prefix_scores[np.uint32(depth + 1)] = prefix_scores[depth] + part_scores[part]
+            if score + out.max_remaining[np.uint32(tagset.category[part])] < floor:
+                node = trie[node, SUBTREE_END]
+                continue
+            if tag < tagset.n_tags and score >= floor:
+                count = _insert(tags, scores, count, tag, score, out.margin)
+                floor = scores[count - 1] if count == len(tags) - 1 else scores[0] - out.margin
+            node = np.uint32(node + 1)
     return count
+
+
+@leaf_kernel
+def _score_parts_of(weights: Weights, tagset: Tagset, features: Features, tags: Array, out: Proposals) -> None:
+    """Set the `part_scores` of just the parts that these tags have."""
+    is_wanted, n_parts = out.part_scratch, 0
+    for tag in tags:
+        for part in tagset.parts[tagset.offsets[tag] : tagset.offsets[tag + 1]]:
+            if not is_wanted[part]:
+                is_wanted[part], out.wanted_parts[n_parts] = 1, part
+                n_parts += 1
+    parts, scores = out.wanted_parts[:n_parts], out.part_scratch
+    for part in parts:
+        is_wanted[part] = 0
+    add_column_scores(weights, features, 0, parts, scores)
+    for i, part in enumerate(parts):
+        out.part_scores[part], scores[i] = scores[i], 0
 
 
 @leaf_kernel
@@ -126,15 +163,9 @@ def propose(
         return
     if tagset.is_closed[form]:
         count = 0
-        is_scored = out.part_scratch
+        _score_parts_of(weights, tagset, features, seen, out)
         for tag in seen:
-            for part in tagset.parts[tagset.offsets[tag] : tagset.offsets[tag + 1]]:
-                if not is_scored[part]:
-                    out.part_scores[part] = column_score(weights, features, part)
-                    is_scored[part] = 1
             count = _insert(tags, scores, count, tag, _sum_of_parts(tagset, out.part_scores, tag), out.margin)
-        for part in range(tagset.n_parts):
-            is_scored[part] = 0
     else:
         score_parts(weights, features, out.part_scores)
         count = _best_by_parts(tagset, out, tags, scores)
@@ -149,8 +180,7 @@ def propose(
     out.counts[position] = count
     out.gold[position] = index
     if tagset.is_composite and count > 1:
-        for i in range(count):
-            scores[i] += column_score(weights, features, tagset.n_parts + tags[i])
+        add_column_scores(weights, features, tagset.n_parts, tags[:count], scores)
 
 
 @leaf_kernel

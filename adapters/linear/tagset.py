@@ -1,5 +1,6 @@
 """Tags as sets of parts, and the tags that each form may have."""
 
+from itertools import chain
 from os.path import commonprefix
 from typing import NamedTuple
 
@@ -81,6 +82,23 @@ class Tagset(NamedTuple):
     def rows_of(self, forms: Column) -> Array:
         """Each word's row in `seen`."""
         return self.seen.table.rows(keys_of(forms.vocabulary))[forms.codes]
+
+
+class Branches(NamedTuple):
+    """For each coarse tag, its branch of the trie."""
+
+    roots: Array
+    offsets: Array
+    """Where each branch's entries in `parts` start."""
+    parts: Array
+    """The parts that occur below the root."""
+
+    @classmethod
+    def of(cls, tagset: Tagset) -> "Branches":
+        """The branches of this tagset."""
+        roots = np.flatnonzero(tagset.trie[:, DEPTH] == 0)
+        below = [sorted(set(tagset.trie[root + 1 : tagset.trie[root, SUBTREE_END], PART].tolist())) for root in roots]
+        return cls(roots, offsets_of(list(map(len, below))), np.fromiter(chain.from_iterable(below), np.uint32))
 
 
 def _trie(by_category: Array, absent: int) -> Array:

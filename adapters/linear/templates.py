@@ -1,15 +1,15 @@
 """Feature templates. `suffix3@-1 shape` joins the previous word's last three letters with this word's shape."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.shapes import shape
-from evalkit.support.arrays import Array
+from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.errors import unknown
 from evalkit.support.hashing import Counts, HashTable, Strings, affix_keys, combine, keys_of, mix, number
 from evalkit.support.kernels import leaf_kernel
@@ -23,6 +23,7 @@ _SPARSE_VALUE = 0.55
 _PREFIX_VALUE = 0.7
 _CLASS_SALT = 7  # saved models depend on this number
 _OUTSIDE_SENTENCE = 1  # the key of any attribute there
+_CLASS = -1  # in place of a column: in training, the words of one form differ in their ambiguity class
 
 # The columns of a lexicon's keys. From `_FIRST_SINGLE` on, each is a feature by itself.
 _LISTED, _LIKELIEST, _FIRST_SINGLE = range(3)
@@ -97,66 +98,91 @@ class AmbiguityClasses(NamedTuple):
         leave_one_out = sums[rows] - np.where(is_kept & (pair_counts == 1), tags, 0)
         return cls(counts.table, sums), leave_one_out
 
-    def of(self, forms: Column) -> Array:
-        """The class of each word; 0 for an unknown form."""
-        return self.sums[self.forms.rows(keys_of([form.lower() for form in forms.vocabulary]))][forms.codes]
+    def of(self, forms: Sequence[str]) -> Array:
+        """The class of each form; 0 for an unknown one."""
+        return self.sums[self.forms.rows(keys_of([form.lower() for form in forms]))]
 
 
-def feature_rows(text: Corpus, templates: Sequence[str], classes: Array, lexicon_keys: Array, size: int) -> Array:
-    """For each word and template, where its weights start in a table of this size; 0 where it does not apply.
+class _Terms(NamedTuple):
+    """The terms of all templates, end to end."""
 
-    `classes` has each word's ambiguity class, and `lexicon_keys` a row for each type. The lexicon's keys that no
-    template can name follow as further columns."""
-    attribute = _attributes(text.forms, classes, lexicon_keys)
-    single_keys = lexicon_keys[:, _FIRST_SINGLE:]
-    single_keys = single_keys[:, single_keys.any(0)]
-    rows = np.empty((len(templates) + single_keys.shape[1], len(text)), np.int32)
-    rows[len(templates) :] = (single_keys.T & (size - 1)).astype(np.int32)[:, text.forms.codes]
-    for row, template in zip(rows, templates, strict=False):
-        keys = np.repeat(keys_of([template]), len(text))
-        for name, offset in parse(template):
-            _join(keys, *attribute(name), text.offsets, offset)
-        row[:] = keys & (size - 1)
-    return np.ascontiguousarray(rows.T)
+    template_keys: Array
+    starts: Array
+    """Where each template's terms start."""
+    columns: Array
+    """Each term's attribute, as a column of `Templates.form_keys`."""
+    offsets: Array
 
 
-def _attributes(forms: Column, classes: Array, lexicon_keys: Array) -> Callable[[str], tuple[Array, Array]]:
-    """An attribute is a key for each type, and each word's type."""
-    lower = [form.lower() for form in forms.vocabulary]
-    affixes = cache(lambda from_end: affix_keys(Strings.of(lower), _LONGEST_AFFIX, from_end))
+class Templates:
+    """Some templates, parsed. A feature's key mixes its template's key with that of each term's attribute."""
 
-    @cache
-    def attribute(name: str) -> tuple[Array, Array]:
-        if name == "class":
-            return classes | 1, np.arange(len(forms), dtype=np.int32)
-        if affix := _AFFIX.fullmatch(name):
-            keys = affixes(affix[1] == "suffix")[:, : int(affix[2])]
-            if int(affix[2]) <= 2:  # a shorter word stands for itself
-                keys = np.where(keys, keys, keys[:, :1])
-            keys = keys[:, -1].copy()
-        elif name.startswith("match:"):
-            keys = np.array([bool(re.search(name.removeprefix("match:"), f)) for f in forms.vocabulary], np.int64)
-        elif name in ("listed", "likeliest"):
-            column = _LIKELIEST if name == "likeliest" else _LISTED
-            keys = lexicon_keys[:, column].copy() if lexicon_keys.size else np.zeros(len(lower), np.int64)
-        elif name == "bias":
-            keys = np.ones(len(lower), np.int64)
-        elif name == "shape":
-            keys = keys_of([shape(form) for form in forms.vocabulary])
-        elif name == "lower":
-            keys = keys_of(lower)
-        else:
-            keys = keys_of(forms.vocabulary)
-        return keys, forms.codes.copy()
+    def __init__(self, templates: Sequence[str]) -> None:
+        terms = [term for template in templates for term in parse(template)]
+        self.attributes = list(dict.fromkeys(name for name, _ in terms if name != "class"))
+        self.values = np.array([value_of(template) for template in templates], np.float32)
+        self._terms = _Terms(
+            template_keys=keys_of(templates),
+            starts=offsets_of([len(parse(template)) for template in templates]),
+            columns=np.array([_CLASS if name == "class" else self.attributes.index(name) for name, _ in terms]),
+            offsets=np.array([offset for _, offset in terms]),
+        )
 
-    return attribute
+    def form_keys(self, forms: Sequence[str], lexicon_keys: Array) -> Array:
+        """For each form, the key of each of the `attributes`, followed by its `lexicon_keys`."""
+        lower = [form.lower() for form in forms]
+        strings = Strings.of(lower)
+        affixes = {side: affix_keys(strings, _LONGEST_AFFIX, side == "suffix") for side in ("prefix", "suffix")}
+
+        def attribute(name: str) -> Array | Sequence[int] | int:
+            if affix := _AFFIX.fullmatch(name):
+                keys, length = affixes[affix[1]], int(affix[2])
+                if length == 2:  # a word of one letter stands for itself
+                    return np.where(keys[:, 1], keys[:, 1], keys[:, 0])
+                return keys[:, length - 1]
+            if name.startswith("match:"):
+                return [bool(re.search(name.removeprefix("match:"), form)) for form in forms]
+            if name in ("listed", "likeliest"):
+                return lexicon_keys[:, _LIKELIEST if name == "likeliest" else _LISTED] if lexicon_keys.size else 0
+            if name == "bias":
+                return 1
+            if name == "shape":
+                return keys_of([shape(form) for form in forms])
+            return keys_of(lower if name == "lower" else forms)
+
+        keys = np.empty((len(forms), len(self.attributes) + lexicon_keys.shape[1]), np.int64)
+        for column, name in enumerate(self.attributes):
+            keys[:, column] = attribute(name)
+        keys[:, len(self.attributes) :] = lexicon_keys
+        return keys
+
+    def feature_rows(self, text: Corpus, form_keys: Array, classes: Array, size: int) -> Array:
+        """For each word and template, where its weights start in a table of this size; 0 where it does not apply.
+
+        `classes` has each word's ambiguity class. The lexicon's keys that no template can name follow as further
+        columns."""
+        single_keys = form_keys[:, len(self.attributes) + _FIRST_SINGLE :]
+        single_keys = single_keys[:, single_keys.any(0)]
+        rows = np.empty((len(text), len(self.values) + single_keys.shape[1]), np.int32)
+        rows[:, len(self.values) :] = (single_keys & (size - 1)).take(text.forms.codes, 0)
+        _fill_rows(self._terms, text.offsets, text.forms.codes, form_keys, classes, size, rows)
+        return rows
 
 
 @leaf_kernel
-def _join(keys: Array, values: Array, types: Array, offsets: Array, offset: int) -> None:
-    """Mix into each word's key the attribute of the word at `offset`. A 0 in either gives 0: no feature."""
-    for sentence in range(len(offsets) - 1):
-        for word in range(offsets[sentence], offsets[sentence + 1]):
-            is_inside = offsets[sentence] <= word + offset < offsets[sentence + 1]
-            value = values[types[word + offset]] if is_inside else _OUTSIDE_SENTENCE
-            keys[word] = mix(keys[word], value) if value and keys[word] else 0
+def _fill_rows(
+    terms: _Terms, sentences: Array, forms: Array, form_keys: Array, classes: Array, size: int, rows: Array
+) -> None:
+    """An attribute with the key 0 does not apply, and nor does any template that has it."""
+    for sentence in range(len(sentences) - 1):
+        start, end = sentences[sentence], sentences[sentence + 1]
+        for template, template_key in enumerate(terms.template_keys):
+            for word in range(start, end):
+                key = template_key
+                for term in range(terms.starts[template], terms.starts[template + 1]):
+                    other, column = word + terms.offsets[term], terms.columns[term]
+                    value = _OUTSIDE_SENTENCE
+                    if start <= other < end:
+                        value = classes[other] | 1 if column == _CLASS else form_keys[forms[other], column]
+                    key = mix(key, value) if value and key else 0
+                rows[word, template] = key & (size - 1)

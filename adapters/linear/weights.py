@@ -8,12 +8,14 @@ import numpy as np
 from evalkit.adapters.linear.tagset import COARSE, Tagset
 from evalkit.support.arrays import Array
 from evalkit.support.hashing import Key, mix
-from evalkit.support.kernels import leaf_kernel
+from evalkit.support.kernels import leaf_kernel, small_kernel
 
 _NEGLIGIBLE = 3e-3  # smaller gradients are not worth a cache miss
 _MAX_BITS = 23  # 32 MB of weights at most, and twice that for large tagsets
 _LARGE_TAGSET = 200
 _ADAGRAD_EPSILON = 0.25
+_MAX_REMEMBERED_TAGS = 3000  # 72 MB; tags are numbered as they first occur, so the later ones are rare
+_NEIGHBOURS, _ONE_APART = range(2)  # the first axis of `Weights.pair_scores`
 
 RATE, STEP = range(2)
 """The entries of `Weights.clock`."""
@@ -37,6 +39,9 @@ class Weights(NamedTuple):
     """In training: the learning rate, and the perceptron's step (0 for AdaGrad)."""
     size: int
     """How many slots a row may start at: a power of two."""
+    pair_scores: Array = np.zeros((2, 0, 0), np.float32)
+    """In tagging: the sums over the parts of two tags, once they have been needed, and else 0. Threads may share it,
+    since they would write the same."""
 
     @classmethod
     def new(cls, words: int, tagset: Tagset, rate: float, *, averaged: bool = False) -> "Weights":
@@ -52,6 +57,11 @@ class Weights(NamedTuple):
         step = self.clock[STEP]
         values = self.values - self.memory / np.float32(step) if step else self.values
         return self._replace(values=values, memory=np.zeros(0, np.float32))
+
+    def remembering_pairs(self, tagset: Tagset) -> "Weights":
+        """With room for `pair_scores`. The weights must not change any more."""
+        n_tags = min(tagset.n_tags + 1, _MAX_REMEMBERED_TAGS) if tagset.is_composite else 0
+        return self._replace(pair_scores=np.zeros((2, n_tags, n_tags), np.float32))
 
 
 class Features(NamedTuple):
@@ -73,18 +83,19 @@ def update_weight(weights: Weights, slot: int, gradient: float) -> None:
 
 
 @leaf_kernel
-def column_score(weights: Weights, features: Features, column: int) -> np.float32:
-    """The dot product of a word's features with the weights of one part or one whole tag."""
-    score = np.float32(0)
+def add_column_scores(weights: Weights, features: Features, first_column: int, columns: Array, scores: Array) -> None:
+    """Add to each score the dot product of a word's features with the weights of one of the `columns`, which count
+    from `first_column`."""
     for i in range(len(features.rows)):
         if features.rows[i] and features.values[i]:
-            score += features.values[i] * weights.values[features.rows[i] + column]
-    return score
+            row, value = np.uint64(features.rows[i] + first_column), features.values[i]
+            for k in range(len(columns)):
+                scores[k] += value * weights.values[row + np.uint32(columns[k])]
 
 
 @leaf_kernel
 def score_parts(weights: Weights, features: Features, scores: Array) -> None:
-    """Fill `scores` with the `column_score` of every part."""
+    """Fill `scores` with the dot product of a word's features with the weights of each part."""
     for part in range(len(scores)):
         scores[part] = 0
     for i in range(len(features.rows)):
@@ -119,7 +130,7 @@ def learn_word(
             part_errors[part] = 0
 
 
-@leaf_kernel
+@small_kernel
 def _read_or_update(weights: Weights, key: Key, column: int, error: float) -> float:
     """The weight in this column of a key's row, after an update by `error` unless that is 0."""
     slot = (key & (weights.size - 1)) + column
@@ -129,30 +140,65 @@ def _read_or_update(weights: Weights, key: Key, column: int, error: float) -> fl
 
 
 @leaf_kernel
-def bigram(weights: Weights, tagset: Tagset, previous: int, tag: int, error: float) -> float:
-    """The score of `tag` after `previous`. With an `error` other than 0, update its weights by that.
-
-    The features are the two whole tags, the previous tag with each part of `tag`, and for each category that both have,
-    their two values and whether those agree."""
-    if 0 < abs(error) <= _NEGLIGIBLE:
-        return 0.0
-    row = mix(_TAG_BIGRAM, previous)
+def _neighbouring_parts(weights: Weights, tagset: Tagset, previous: int, tag: int, error: float) -> float:
+    """The features are the two whole tags, the previous tag with each part of `tag`, and for each category that both
+    have, their two values and whether those agree."""
+    row, earlier_parts = mix(_TAG_BIGRAM, previous), tagset.by_category[previous]
+    coarse_pair = mix(mix(_PART_BIGRAM, earlier_parts[COARSE]), tagset.by_category[tag, COARSE])
     score = _read_or_update(weights, row, tagset.n_parts + tag, error)
-    if tagset.is_composite:
-        earlier_parts = tagset.by_category[previous]
-        coarse_pair = mix(mix(_PART_BIGRAM, earlier_parts[COARSE]), tagset.by_category[tag, COARSE])
-        for entry in range(tagset.offsets[tag], tagset.offsets[tag + 1]):
-            part = tagset.parts[entry]
-            earlier_part = earlier_parts[tagset.category[part]]
-            score += _read_or_update(weights, row, part, error)
-            if earlier_part < tagset.n_parts:  # the earlier tag has this category too
-                score += _read_or_update(weights, coarse_pair + tagset.n_parts * earlier_part, part, error)
-                agreement = coarse_pair - tagset.category[part] * 2 - 2  # a row of two: disagree, agree
-                score += _read_or_update(weights, agreement, int(earlier_part == part), error)
+    for entry in range(tagset.offsets[tag], tagset.offsets[tag + 1]):
+        part = tagset.parts[entry]
+        earlier_part = earlier_parts[tagset.category[part]]
+        score += _read_or_update(weights, row, part, error)
+        if earlier_part < tagset.n_parts:  # the earlier tag has this category too
+            score += _read_or_update(weights, coarse_pair + tagset.n_parts * earlier_part, part, error)
+            agreement = coarse_pair - tagset.category[part] * 2 - 2  # a row of two: disagree, agree
+            score += _read_or_update(weights, agreement, int(earlier_part == part), error)
     return score
 
 
 @leaf_kernel
+def _parts_one_apart(weights: Weights, tagset: Tagset, previous2: int, tag: int, error: float) -> float:
+    """The features are, for each category that both tags have, whether they agree."""
+    earlier_parts = tagset.by_category[previous2]
+    coarse_pair = mix(mix(_SKIP_AGREEMENT, earlier_parts[COARSE]), tagset.by_category[tag, COARSE])
+    score = 0.0
+    for entry in range(tagset.offsets[tag] + 1, tagset.offsets[tag + 1]):
+        part = tagset.parts[entry]
+        earlier_part = earlier_parts[tagset.category[part]]
+        if earlier_part < tagset.n_parts:  # the earlier tag has this category too
+            agreement = coarse_pair + tagset.category[part] * 2  # a row of two: disagree, agree
+            score += _read_or_update(weights, agreement, int(earlier_part == part), error)
+    return score
+
+
+@small_kernel
+def _pair_score(weights: Weights, tagset: Tagset, kind: int, earlier: int, tag: int, error: float) -> float:
+    """The score of two tags that have parts, from `pair_scores` if it is there."""
+    has_room = max(earlier, tag) < weights.pair_scores.shape[1]
+    if has_room and weights.pair_scores[kind, earlier, tag]:
+        return weights.pair_scores[kind, earlier, tag]
+    if kind == _NEIGHBOURS:
+        score = _neighbouring_parts(weights, tagset, earlier, tag, error)
+    else:
+        score = _parts_one_apart(weights, tagset, earlier, tag, error)
+    if has_room:
+        weights.pair_scores[kind, earlier, tag] = score
+        return weights.pair_scores[kind, earlier, tag]  # rounded, as it will be next time
+    return score
+
+
+@small_kernel
+def bigram(weights: Weights, tagset: Tagset, previous: int, tag: int, error: float) -> float:
+    """The score of `tag` after `previous`. With an `error` other than 0, update its weights by that."""
+    if 0 < abs(error) <= _NEGLIGIBLE:
+        return 0.0
+    if tagset.is_composite:
+        return _pair_score(weights, tagset, _NEIGHBOURS, previous, tag, error)
+    return _read_or_update(weights, mix(_TAG_BIGRAM, previous), tagset.n_parts + tag, error)
+
+
+@small_kernel
 def trigram(weights: Weights, tagset: Tagset, previous2: int, previous: int, tag: int, error: float) -> float:
     """The score of `tag` after two tags. With an `error` other than 0, update its weights by that.
 
@@ -161,15 +207,8 @@ def trigram(weights: Weights, tagset: Tagset, previous2: int, previous: int, tag
         return 0.0
     score = _read_or_update(weights, mix(mix(_TAG_TRIGRAM, previous2), previous), tag, error)
     if tagset.is_composite:
-        earlier_parts = tagset.by_category[previous2]
-        coarse = tagset.by_category[tag, COARSE]
-        coarse_history = mix(mix(_COARSE_TRIGRAM, earlier_parts[COARSE]), tagset.by_category[previous, COARSE])
-        score += _read_or_update(weights, coarse_history, coarse, error)
-        coarse_pair = mix(mix(_SKIP_AGREEMENT, earlier_parts[COARSE]), coarse)
-        for entry in range(tagset.offsets[tag] + 1, tagset.offsets[tag + 1]):
-            part = tagset.parts[entry]
-            earlier_part = earlier_parts[tagset.category[part]]
-            if earlier_part < tagset.n_parts:  # the earlier tag has this category too
-                agreement = coarse_pair + tagset.category[part] * 2  # a row of two: disagree, agree
-                score += _read_or_update(weights, agreement, int(earlier_part == part), error)
+        parts = tagset.by_category
+        coarse_history = mix(mix(_COARSE_TRIGRAM, parts[previous2, COARSE]), parts[previous, COARSE])
+        score += _read_or_update(weights, coarse_history, parts[tag, COARSE], error)
+        score += _pair_score(weights, tagset, _ONE_APART, previous2, tag, error)
     return score

@@ -1,6 +1,7 @@
 """Beam Viterbi over pairs of states."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from evalkit.candidates.tags import PossibleTags, TagLexicon
 from evalkit.contract import Model, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.support.arrays import Array
+from evalkit.support.form_cache import FormCache
 from evalkit.support.hashing import Counts, Key, count_of, mix
 from evalkit.support.kernels import kernel, leaf_kernel
 
 _MAX_GUESSED_TAGS = 30
+_EMISSION = np.dtype([("state", np.int32), ("probability", np.float64)])
 
 DISTANCE, CLASS, IF_YES, IF_NO = range(4)
 """The columns of `Transitions.questions`."""
@@ -46,25 +49,35 @@ class MarkovModel(Model):
     beam: float
 
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
-        possible = self.lexicon.possible_tags(text.forms.vocabulary, _MAX_GUESSED_TAGS)
-        used = slice(possible.offsets[-1])
-        emissions = possible.probabilities[used] / self.tag_probabilities[possible.tags[used]]  # Bayes' rule
-        capitals = np.repeat(capitals_of(text.forms, self.capitalisation), np.diff(possible.offsets))
-        states = PossibleTags(possible.offsets, 2 * possible.tags[used] + capitals, emissions)
+        offsets, emissions = self._cache.ragged(text.forms.vocabulary, self._emissions)
+        states = PossibleTags(offsets, emissions["state"].copy(), emissions["probability"].copy())
         best_states = decode(text.forms.codes, text.offsets, states, self.transitions, self.beam)
         return Column.coded(best_states // 2, self.tags)
 
+    def _emissions(self, forms: tuple[str, ...]) -> tuple[Array, Array]:
+        """Where each form's possible states start, and those with P(form | state), up to a factor."""
+        offsets, tags, probabilities = self.lexicon.possible_tags(forms, _MAX_GUESSED_TAGS)
+        emissions = np.empty(offsets[-1], _EMISSION)
+        tags, probabilities = tags[: len(emissions)], probabilities[: len(emissions)]
+        emissions["state"] = 2 * tags + capitals_of(forms, self.capitalisation).repeat(offsets[1:] - offsets[:-1])
+        emissions["probability"] = probabilities / self.tag_probabilities[tags]  # Bayes' rule
+        return offsets, emissions
 
-def capitals_of(forms: Column, wanted: bool) -> Array:
-    """For each distinct form, 1 if it is capitalised and that is `wanted`, else 0."""
-    return np.array([wanted and form[0].isupper() for form in forms.vocabulary], np.int32)
+    @cached_property
+    def _cache(self) -> FormCache:
+        return FormCache(_EMISSION)
+
+
+def capitals_of(forms: tuple[str, ...], wanted: bool) -> Array:
+    """For each form, 1 if it is capitalised and that is `wanted`, else 0."""
+    return np.array([wanted and form[0].isupper() for form in forms], np.int32)
 
 
 def trigrams(text: Corpus, tags: Column, capitalisation: bool) -> tuple[Array, Array, Array]:
     """Each state with the two before it. Two boundaries open a sentence and one closes it."""
     boundary = 2 * len(tags.vocabulary)
     padded = np.full(len(text) + 2 * text.n_sentences + 1, boundary, np.int64)
-    states = 2 * tags.codes + capitals_of(text.forms, capitalisation)[text.forms.codes]
+    states = 2 * tags.codes + capitals_of(text.forms.vocabulary, capitalisation)[text.forms.codes]
     padded[np.arange(len(text)) + 2 * text.sentence_of + 2] = states
     a, b, c = padded[:-2], padded[1:-1], padded[2:]
     is_real = (b != boundary) | (c != boundary)

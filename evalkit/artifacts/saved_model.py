@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from evalkit.completion.analyses import Analyses, load_analyses
 from evalkit.contract import EXPLANATION, NO_ANSWER, Task
@@ -35,16 +35,7 @@ if TYPE_CHECKING:
     from evalkit.tokenizer import Tokenizer
 
 _LINKED_BYTES = 2**20  # a smaller file is not worth sharing, and someone may edit it
-
-
-class _Description(BaseModel):
-    system: str
-    pos: Literal["upos", "xpos"]
-    keys: Annotated[dict[Task, str], Field(min_length=1)]
-    fields: list[Literal["lemma", "upos", "xpos", "feats"]] | None = None
-    forms: list[str]
-    tokenizer: str | None = None
-    analyses: str | None = None
+_FIELDS = frozenset(["lemma", "upos", "xpos", "feats"])
 
 
 class Annotation(NamedTuple):
@@ -88,20 +79,16 @@ class SavedModel:
             raise InputError(f"{folder} holds no model. Name a folder from `evalkit train`, or one in a run's models/.")
         saved = read_versioned(path)
         with as_damage(path, "Copy the model again, or train it again"):
-            described = _Description.model_validate(saved)
-        fields = described.fields or fields_of([task.layer for task in described.keys], described.pos)
-        return cls(
-            Path(folder),
-            described.system,
-            described.pos,
-            described.keys,
-            fields,
-            described.forms,
-            described.tokenizer,
-            described.analyses,
-            trust,
-            device,
-        )
+            system, pos, forms = saved["system"], saved["pos"], saved["forms"]
+            keys = {Task(task): key for task, key in saved["keys"].items()}
+            tokenizer, analyses = saved.get("tokenizer"), saved.get("analyses")
+            if pos not in ("upos", "xpos") or not keys:
+                raise ValueError("it names no POS column or no model")
+            fields = saved.get("fields") or fields_of([task.layer for task in keys], pos)
+            names = [system, *keys.values(), *(key for key in (tokenizer, analyses) if key is not None)]
+            if not all(map(_is_list_of_strings, (names, forms, fields))) or not _FIELDS.issuperset(fields):
+                raise ValueError("a name, a form or a field is not valid")
+        return cls(Path(folder), system, pos, keys, fields, forms, tokenizer, analyses, trust, device)
 
     def save(self, trainer: StoreTrainer, write_description: Callable[[str], None]) -> None:
         """Copy the models from the trainer's store. An earlier model there stays whole until this one is."""
@@ -163,7 +150,7 @@ class SavedModel:
         forms = frozenset(self.forms)
         return lambda text: text.forms.where(forms.__contains__)
 
-    @property
+    @cached_property
     def is_calibrated(self) -> bool:
         return all(self._trainer.system_of(key).capabilities.is_calibrated for key in self.keys.values())
 
@@ -174,8 +161,10 @@ class SavedModel:
             nbests = {task.layer: trainer.predict_nbest(key, task, text) for task, key in self.keys.items()}
         confidence = {"lemma" if layer == "lemma" else "tag": one.confidence for layer, one in nbests.items()}
         fields = to_fields({layer: one.answer for layer, one in nbests.items()}, self.pos)
-        no_answer = Column.coded(np.zeros(len(text), np.int32), [NO_ANSWER])
-        return Annotation({name: fields.get(name, no_answer) for name in self.fields}, confidence)
+        for name in self.fields:
+            if name not in fields:
+                fields[name] = Column.coded(np.zeros(len(text), np.int32), [NO_ANSWER])
+        return Annotation({name: fields[name] for name in self.fields}, confidence)
 
     def tag(self, sentences: str | Sequence[Sequence[str]]) -> "pd.DataFrame":
         """Annotate running text, or tokenized sentences. One row per word, with `sentence`, `form`, the predicted
@@ -188,19 +177,22 @@ class SavedModel:
         places: dict[str, Any] = {}
         if isinstance(sentences, str):
             sentences, places = words_in(sentences, self.tokenizer.split(sentences))
-        forms = [form for sentence in sentences for form in sentence]
+        forms = list(chain.from_iterable(sentences))
         if any(isinstance(sentence, str) for sentence in sentences) or not all(forms):
             raise InputError("give a string, or a list of sentences, each a list of words that are not empty.")
-        text = Corpus.of([[normalize("NFC", form) for form in sentence] for sentence in sentences if sentence])
-        annotation = self.annotate(text) if forms else Annotation({}, {})
-        fields: dict[str, Any] = {name: column.strings() for name, column in annotation.fields.items()}
+        if not forms:
+            return pd.DataFrame(
+                {"sentence": [], "form": [], **places}, columns=["sentence", "form", *self.fields, *places]
+            )
+        annotation = self.annotate(Corpus.of([[normalize("NFC", form) for form in one] for one in sentences if one]))
+        columns: dict[str, Any] = {
+            "sentence": np.arange(len(sentences)).repeat(list(map(len, sentences))),
+            "form": forms,
+        }
+        columns |= {name: column.strings() for name, column in annotation.fields.items()}
         if self.is_calibrated:
-            fields |= {f"{name}_confidence": values for name, values in annotation.confidence.items()}
-        numbers = [number for number, sentence in enumerate(sentences) for _ in sentence]
-        return pd.DataFrame(
-            {"sentence": numbers, "form": forms, **fields, **places},
-            columns=["sentence", "form", *dict.fromkeys([*self.fields, *fields]), *places],
-        )
+            columns |= {f"{name}_confidence": values.copy() for name, values in annotation.confidence.items()}
+        return pd.DataFrame(columns | places, copy=False)
 
     def readable_parts(self) -> list[str]:
         """What its systems have written for people to read, such as rules."""
@@ -219,6 +211,10 @@ class SavedModel:
                 if trainer.record(part).system:  # refuse before any output is written
                     trainer.model(part)
         return trainer
+
+
+def _is_list_of_strings(value: object) -> bool:
+    return isinstance(value, list) and set(map(type, value)) <= {str}
 
 
 def _is_own_copy(path: Path, original: Path) -> bool:

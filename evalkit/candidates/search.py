@@ -18,7 +18,7 @@ from evalkit.support.hashing import (
     mix,
     string_at,
 )
-from evalkit.support.kernels import kernel, leaf_kernel
+from evalkit.support.kernels import kernel, leaf_kernel, small_kernel
 
 MAX_CANDIDATES = 16
 """The most candidates kept for a form."""
@@ -120,7 +120,7 @@ def signatures_of(patterns: Strings, edits: Array) -> Array:
     return signatures
 
 
-@leaf_kernel
+@small_kernel
 def _fits(word: Array, start: int, pattern: Array) -> bool:
     for i in range(len(pattern) - 1, -1, -1):  # noqa: SIM110 (Numba has no generators)
         if pattern[i] != _ANY_CODE and pattern[i] != word[start + i]:
@@ -128,7 +128,7 @@ def _fits(word: Array, start: int, pattern: Array) -> bool:
     return True
 
 
-@leaf_kernel
+@small_kernel
 def _write_replacement(word: Array, start: int, pattern: Array, replacement: Array, out: Array, size: int) -> int:
     """Append the replacement for a pattern that matched at `start`, and return the new size."""
     taken = 0
@@ -143,7 +143,7 @@ def _write_replacement(word: Array, start: int, pattern: Array, replacement: Arr
     return size
 
 
-@leaf_kernel
+@small_kernel
 def _apply(word: Array, patterns: Strings, edit: int, has_stem: bool, out: Array) -> int:
     """Write what `Edit.apply` would give. Return its length, or 0 if the edit does not fit."""
     first = _STRINGS_PER_EDIT * edit
@@ -158,7 +158,7 @@ def _apply(word: Array, patterns: Strings, edit: int, has_stem: bool, out: Array
     return _write_replacement(word, end, tail, string_at(patterns, first + _NEW_TAIL), out, size)
 
 
-@leaf_kernel
+@small_kernel
 def _prior(suffixes: Counts, contexts: Array, totals: Array, edit: int) -> tuple[float, float]:
     """log P(edit | suffixes) by successive back-off, and the number of other forms with the edit."""
     from_this_form = count_of(suffixes, mix(contexts[_WHOLE_FORM], edit))
@@ -173,7 +173,7 @@ def _prior(suffixes: Counts, contexts: Array, totals: Array, edit: int) -> tuple
     return np.log(probability), everywhere
 
 
-@leaf_kernel
+@small_kernel
 def _slot_for(lemmas: Array, scores: Array, lemma: Key, score: float) -> int:
     """The slot to overwrite with this candidate: the same lemma's, or the worst; `MAX_CANDIDATES` for none."""
     worst = 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.corpora.corpus import Column
-from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.arrays import Array
 from evalkit.support.counting import Distributions
 from evalkit.support.hashing import Strings, affix_keys, combine, keys_of
 from evalkit.support.kernels import kernel, leaf_kernel
@@ -56,11 +56,10 @@ class TagLexicon(NamedTuple):
     def possible_tags(self, forms: tuple[str, ...], max_guessed: int) -> PossibleTags:
         """The tags of each form, of which at most `max_guessed` come from its suffixes alone. An unknown form that is
         known in lower case counts as that."""
-        rows = self.words.table.rows(keys_of(forms))
-        lower = self.words.table.rows(keys_of([form.lower() for form in forms]))
+        spellings = self.words.table.rows(keys_of([*forms, *map(str.lower, forms)]))
+        rows, lower = spellings[: len(forms)], spellings[len(forms) :]
         suffixes = self.suffixes.table.rows(suffix_keys(forms, self.longest_suffix))
-        sizes = np.diff(self.words.offsets)
-        room = offsets_of(sizes[rows] + sizes[lower] + max_guessed)[-1]
+        room = (self.words.offsets[spellings + 1] - self.words.offsets[spellings]).sum() + max_guessed * len(forms)
         out = PossibleTags(np.zeros(len(forms) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
         _fill(out, self, rows, lower, suffixes, max_guessed)
         return out
@@ -68,10 +67,11 @@ class TagLexicon(NamedTuple):
 
 def suffix_keys(forms: tuple[str, ...], longest: int) -> Array:
     """For each form: a key that all share, one for its kind, then one for each suffix (0 if too short)."""
-    kinds = np.array([_kind(form) for form in forms], np.int64)
+    keys = np.zeros((len(forms), 2 + longest), np.int64)
+    keys[:, 0], keys[:, 1] = 1, list(map(_kind, forms))
     suffixes = affix_keys(Strings.of([form.lower() for form in forms]), longest, True)
-    with_kind = np.where(suffixes != 0, combine(suffixes, kinds[:, None]), 0)
-    return np.column_stack([np.ones_like(kinds), kinds, with_kind])
+    np.copyto(keys[:, 2:], combine(suffixes, keys[:, 1:2]), where=suffixes != 0)
+    return keys
 
 
 def _kind(form: str) -> int:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalkit.support.arrays import Array, offsets_of
-from evalkit.support.kernels import inlined, kernel, leaf_kernel
+from evalkit.support.kernels import inlined, kernel, leaf_kernel, small_kernel
 
 Key = Any
 """A 64-bit hash inside a kernel, or an array of them."""
@@ -174,7 +174,7 @@ def _number(keys: Array) -> tuple[Array, Array, Array]:
     return distinct[:size], slots, rows
 
 
-@leaf_kernel
+@small_kernel
 def find(table: HashTable, key: Key) -> int:
     """One key's row, inside a kernel."""
     mask = len(table.slots) - 1
@@ -186,7 +186,7 @@ def find(table: HashTable, key: Key) -> int:
         slot = (slot + 1) & mask
 
 
-@leaf_kernel
+@small_kernel
 def count_of(counts: Counts, key: Key) -> float:
     """One key's sum, inside a kernel."""
     return counts.values[find(counts.table, key)]

@@ -21,6 +21,11 @@ def leaf_kernel(function: Function) -> Function:
     return cast(Function, _Kernel(function, fastmath={"reassoc", "contract"}, _nrt=False))
 
 
+def small_kernel(function: Function) -> Function:
+    """A leaf kernel for an inner loop, which LLVM always inlines. Passing its arrays would cost more than its work."""
+    return cast(Function, _Kernel(function, fastmath={"reassoc", "contract"}, _nrt=False, forceinline=True))
+
+
 def inlined(function: Function) -> Function:
     """A helper that returns views, which a leaf kernel can only get by inlining."""
     return cast(Function, _Kernel(function, inline="always"))

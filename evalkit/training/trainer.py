@@ -58,7 +58,7 @@ class StoreTrainer:
         self._working: list[_Work] = []
         self._loaded: dict[str, tuple[Any, float]] = {}
         self._records: dict[str, Record] = {}
-        self._latest: dict[str, tuple[str, Prediction]] = {}
+        self._latest: dict[str, tuple[Corpus, Prediction]] = {}
 
     def sibling(self) -> "StoreTrainer":
         """One for another thread. The two share their loaded models."""
@@ -175,17 +175,18 @@ class StoreTrainer:
     def prediction(self, key: str, text: Corpus) -> Prediction:
         """A model's answers for all its tasks, from the store if it has them."""
         with self._as_member() as costs:
-            wanted = prediction_key(key, text)
-            if key not in self._latest or self._latest[key][0] != wanted:
-                self._latest[key] = wanted, self._obtain_prediction(key, wanted, text.only())
+            if key not in self._latest or not self._latest[key][0].has_same_words(text):
+                text = text.only()
+                self._latest[key] = text, self._obtain_prediction(key, text)
                 if self._records_costs:  # a composite may try thousands of models
                     self._loaded.pop(key, None)
             costs.add(self._latest[key][1].costs)
         return self._latest[key][1]
 
-    def _obtain_prediction(self, key: str, wanted: str, text: Corpus) -> Prediction:
+    def _obtain_prediction(self, key: str, text: Corpus) -> Prediction:
         if not self._records_costs:
-            return self._predict(key, wanted, text)
+            return self._predict(key, key, text)
+        wanted = prediction_key(key, text)
         folder = self.store.obtain(
             PREDICTIONS, wanted, lambda new: serialization.save(self._predict(key, wanted, text), new)
         )
