@@ -35,8 +35,13 @@ def subroutine(function: Callable[..., Any], options: Mapping[str, Any]) -> CPUD
 def version_of_kernels(module: str) -> str:
     """A hash of the kernels that a module can call, since Numba misses a change to one in another file. The cache also
     names the classes of named tuples, and cannot be read once one of those has moved."""
-    marks = ("evalkit.support.kernels", "numba", "(NamedTuple)")
-    return digest([text for text in evalkit_source(module) if any(mark in text for mark in marks)])[:8]
+    return digest(list(filter(None, map(_digest_if_compiled, evalkit_source(module)))))[:8]
+
+
+@cache
+def _digest_if_compiled(source: str) -> str | None:
+    is_compiled = any(mark in source for mark in ("evalkit.support.kernels", "numba", "(NamedTuple)"))
+    return digest(None, source.encode()) if is_compiled else None
 
 
 class _Subroutine(CPUDispatcher):

@@ -69,7 +69,8 @@ def _rebuild(kind: Any, value: Any, folder: Path, name: str) -> Any:
     if (kind == Array or (get_origin(kind) or kind) is np.ndarray) and value != "npy":
         values = np.load(folder / f"{name}.npy", allow_pickle=False)
         array = np.zeros(value["sparse"], values.dtype)
-        array.ravel()[np.unpackbits(np.load(folder / f"{name}.mask.npy"), count=array.size).view(bool)] = values
+        mask = np.unpackbits(np.load(folder / f"{name}.mask.npy"), count=array.size).view(bool)
+        array.ravel()[np.flatnonzero(mask)] = values  # several times as fast as with the mask itself
         return array
     if value == "npy" and kind is not str:
         return np.load(folder / f"{name}.npy", allow_pickle=False)

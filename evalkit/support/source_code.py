@@ -41,9 +41,15 @@ def user_digest(files: Iterable[Path]) -> str:
 @cache
 def _evalkit_module(name: str) -> tuple[str, list[str]]:
     """A module's text and its imports. A name that is no module has neither."""
-    file = _file_of(name)
+    parent = _evalkit_file(name.rpartition(".")[0])
+    file = _evalkit_file(name) if parent and parent.name == "__init__.py" else None  # most are names of functions
     text = file.read_text(encoding="utf-8") if file else ""
-    return text, list(_imports(text))
+    return text, [imported for imported in _imports(text) if imported.startswith("evalkit.")]
+
+
+@cache
+def _evalkit_file(name: str) -> Path | None:
+    return _file_of(name)
 
 
 def _imports(text: str) -> Iterator[str]:
