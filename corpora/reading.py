@@ -1,23 +1,18 @@
 """From files to a corpus that remembers where each word stands."""
 
-import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from evalkit.corpora.batch import Batch
-from evalkit.corpora.corpus import MISSING, Column, Corpus, annotated_only
+from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.folders import list_sources
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.conll import Conll
+from evalkit.corpora.rows import RowCoder, values_of
 from evalkit.corpora.sentence import FIELDS, Sentence, Token
-from evalkit.corpora.tags import NO_FEATURES, parse_features
 from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.errors import InputError
 from evalkit.support.garbage import collecting_rarely
@@ -25,7 +20,6 @@ from evalkit.support.wording import counted, listing
 
 LARGEST_TAGSET = 50_000
 CONTINUED = "\0"
-_parse_features = lru_cache(1 << 15)(parse_features)  # each batch has much the same
 
 
 @dataclass(frozen=True)
@@ -115,77 +109,39 @@ def read(sources: Sequence[Source]) -> Reading:
 
 def reading_of(sources: Sequence[Source], contents: Iterable[Iterable[Batch]]) -> Reading:
     """From the batches of each source."""
-    builder = ReadingBuilder(sources)
+    coder, parts, n_words = RowCoder(), [], 0
+    multiwords: dict[int, Token] = {}
     for index, batches in enumerate(contents):
         for batch in batches:
-            builder.add(index, batch)
-    return builder.reading()
+            lengths = np.diff(batch.offsets)
+            parts.append((coder.codes(batch), batch.lines, lengths, batch.opens_document, np.full_like(lengths, index)))
+            multiwords |= {n_words + word: token for word, token in batch.multiwords.items()}
+            n_words += len(batch.lines)
+    if not n_words:
+        raise InputError(f"{', '.join(str(source.path) for source in sources)}: no words. Name a file that has some.")
+    codes, lines, lengths, opens_document, files = map(np.concatenate, zip(*parts, strict=True))
+    by_row = values_of(coder.cells(np.arange(len(coder))))
+    columns = {name: Column(column.codes.take(codes), column.vocabulary) for name, column in by_row.items()}
+    corpus, notes = _without_marks(Corpus(columns, offsets_of(lengths)), sources, files)
+    _refuse_huge_tagset(corpus, sources[0].path)
+    positions = np.arange(len(files)) - np.searchsorted(files, files)
+    documents, tokens = np.cumsum(opens_document | (positions == 0)) - 1, _multiword_column(multiwords, n_words)
+    return Reading(corpus, tuple(sources), files.astype(np.int32), documents, positions, lines, tokens, notes)
 
 
-class ReadingBuilder:
-    """Codes whole rows, so that a word costs one look-up and each distinct row is split once."""
-
-    def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = tuple(sources)
-        self._code_of: dict[bytes, int] = defaultdict(count().__next__)
-        self._parts: list[_Part] = []
-        self._multiwords: dict[int, Token] = {}
-        self._n_words = 0
-
-    def add(self, source: int, batch: Batch) -> None:
-        """Append the words of a batch, from the source of this index."""
-        codes = np.fromiter(map(self._code_of.__getitem__, batch.rows()), np.int32, len(batch.lines))
-        lengths = np.diff(batch.offsets)
-        source_of = np.full(len(lengths), source, np.int32)
-        self._parts.append(_Part(codes, batch.lines, lengths, batch.opens_document, source_of))
-        self._multiwords |= {self._n_words + word: token for word, token in batch.multiwords.items()}
-        self._n_words += len(codes)
-
-    def cells(self, name: str) -> Column:
-        """Each word's cell as its file spells it, once all are added."""
-        return self._by_word(self._distinct_cells[name])
-
-    def reading(self) -> Reading:
-        """Once all are added."""
-        sources = self._sources
-        if not self._n_words:
-            raise InputError(f"{', '.join(str(s.path) for s in sources)}: no words. Name a file that has some.")
-        columns = {name: self._by_word(column) for name, column in _values(self._distinct_cells).items()}
-        for layer in ("upos", "xpos", "feats"):
-            if layer in columns and len(columns[layer].vocabulary) > LARGEST_TAGSET:
-                raise InputError(
-                    f"{sources[0].path}: more than {LARGEST_TAGSET:,} different values of {layer}. "
-                    "Check that this column holds tags."
-                )
-        _, lines, lengths, opens_document, files = self._whole
-        positions = np.arange(len(files)) - np.searchsorted(files, files)
-        documents = np.cumsum(opens_document | (positions == 0)) - 1
-        corpus, tokens = Corpus(columns, offsets_of(lengths)), _multiword_column(self._multiwords, self._n_words)
-        return _without_marks(Reading(corpus, sources, files, documents, positions, lines, tokens))
-
-    @cached_property
-    def _whole(self) -> "_Part":
-        return _Part(*map(np.concatenate, zip(*self._parts, strict=True)))
-
-    @cached_property
-    def _distinct_cells(self) -> dict[str, Column]:
-        """With one value for each distinct row."""
-        cells = b"\t".join(self._code_of).decode().split("\t")
-        assert len(cells) == len(FIELDS) * len(self._code_of), "a reader has let a tab into a cell"
-        return {name: Column.of(cells[at :: len(FIELDS)]) for at, name in enumerate(FIELDS)}
-
-    def _by_word(self, by_row: Column) -> Column:
-        return Column(by_row.codes.take(self._whole.codes), by_row.vocabulary)
+def corpus_of(source: Source, cells: Mapping[str, Column], offsets: Array) -> Corpus:
+    """The cells of one batch, as `read` would take them."""
+    corpus, _ = _without_marks(Corpus(values_of(cells), offsets), [source], np.zeros(len(offsets) - 1, np.int32))
+    _refuse_huge_tagset(corpus, source.path)
+    return corpus
 
 
-class _Part(NamedTuple):
-    """Some words with their rows' codes and their lines, and the sentences that they make."""
-
-    codes: Array
-    lines: Array
-    lengths: Array
-    opens_document: Array
-    source_of: Array
+def _refuse_huge_tagset(corpus: Corpus, path: Path) -> None:
+    for layer in ("upos", "xpos", "feats"):
+        if layer in corpus and len(corpus[layer].vocabulary) > LARGEST_TAGSET:
+            raise InputError(
+                f"{path}: more than {LARGEST_TAGSET:,} different values of {layer}. Check that this column holds tags."
+            )
 
 
 def _multiword_column(multiwords: dict[int, Token], n_words: int) -> Column:
@@ -198,22 +154,20 @@ def _multiword_column(multiwords: dict[int, Token], n_words: int) -> Column:
     return Column.coded(codes, values)
 
 
-def _without_marks(reading: Reading) -> Reading:
-    """Take the values of `--missing` as not annotated. The word `0` may still have the lemma `0`."""
-    for mark in dict.fromkeys(mark for source in reading.sources for mark in source.options.missing if mark != "_"):
-        corpus = reading.corpus
-        has_option = np.array([mark in source.options.missing for source in reading.sources])
-        could_be_mark = has_option[reading.source_of][corpus.sentence_of] & ~corpus.forms.where(mark.__eq__)
+def _without_marks(corpus: Corpus, sources: Sequence[Source], source_of: Array) -> tuple[Corpus, tuple[str, ...]]:
+    """Take the values of `--missing` as not annotated, with notes. The word `0` may still have the lemma `0`."""
+    notes = []
+    for mark in dict.fromkeys(mark for source in sources for mark in source.options.missing if mark != "_"):
+        has_option = np.array([mark in source.options.missing for source in sources])
+        could_be_mark = has_option[source_of][corpus.sentence_of] & ~corpus.forms.where(mark.__eq__)
         found = []
         for layer in [layer for layer in FIELDS[1:] if layer in corpus]:
             if (is_mark := corpus[layer].where(mark.__eq__) & could_be_mark).any():
                 corpus = corpus.blanked(layer, is_mark)
                 found.append(f"the {layer} of {counted(int(is_mark.sum()), 'word')}")
         if found:
-            reading = replace(reading, corpus=corpus).with_note(
-                f"Taken as not annotated, since it is {mark}: {listing(found)}."
-            )
-    return reading
+            notes.append(f"Taken as not annotated, since it is {mark}: {listing(found)}.")
+    return corpus, tuple(notes)
 
 
 def read_output(sources: Sequence[Source]) -> Reading:
@@ -226,26 +180,3 @@ def read_output(sources: Sequence[Source]) -> Reading:
 def read_unlabelled(path: Path) -> Corpus:
     """The forms of a corpus, or of running text."""
     return read(list_sources(path, allow_text=True).sources).corpus.only()
-
-
-def _values(cells: Mapping[str, Column]) -> dict[str, Column]:
-    """What the cells mean. A field that annotates no word is left out."""
-    cells = {name: _cleaned(column) for name, column in cells.items()}
-    form, lemma = cells["form"], cells["lemma"].map(_value)
-    if "_" in form.vocabulary and lemma.annotated.any():
-        lemma = form.zip(cells["lemma"], lambda form, lemma: "_" if form == lemma == "_" else _value(lemma))
-    values = {"form": form, "lemma": lemma, "upos": cells["upos"].map(_value), "xpos": cells["xpos"].map(_value)}
-    features = cells["feats"].map(_parse_features)
-    if features.vocabulary != (NO_FEATURES,):
-        values["feats"] = features
-    return annotated_only(values)
-
-
-def _cleaned(cells: Column) -> Column:
-    """In NFC and without the spaces around them. A no-break space may be a word."""
-    cleaned = tuple([unicodedata.normalize("NFC", cell.strip(" ")) for cell in cells.vocabulary])
-    return cells if cleaned == cells.vocabulary else Column.coded(cells.codes, cleaned)
-
-
-def _value(cell: str) -> str:
-    return MISSING if cell == "_" else cell

@@ -77,7 +77,7 @@ class Conll(Format):
         for batch, fields in annotated.batches:
             assert isinstance(batch, ConllBatch)
             data = self._with_fields(batch.grid, batch.word_lines, fields, annotated.fields)
-            stream.write(data if is_utf8 else encoder.encode(data.decode()))
+            stream.write(data if is_utf8 else encoder.encode(str(data, "utf-8")))
 
     def other_columns(self, sentence: Sentence) -> dict[str, list[str]]:
         rows = [sentence.source[line - sentence.first_line].rstrip("\r\n").split("\t") for line in sentence.lines]
@@ -127,7 +127,7 @@ class Conll(Format):
         for first in first_words[np.diff(first_words, append=len(words)) > LONGEST_SENTENCE][:1]:
             yield too_long(path, first_line + int(words[first + LONGEST_SENTENCE]))
 
-    def _with_fields(self, grid: Grid, lines: Array, fields: Mapping[str, Column], names: Sequence[str]) -> bytes:
+    def _with_fields(self, grid: Grid, lines: Array, fields: Mapping[str, Column], names: Sequence[str]) -> memoryview:
         """The text with these fields in the lines of its words. Every other byte stays as it was.
 
         `names` are the fields of the whole file: a batch without words has none.
@@ -236,7 +236,7 @@ class UnnumberedConlluPlus(Conll):
         cause = f"{counted(len(cells), 'column')} where # global.columns names {len(self.names)}"
         return MalformedLine(path, number, cause, "Write _ in empty columns, with one tab between columns")
 
-    def _with_fields(self, grid: Grid, lines: Array, fields: Mapping[str, Column], names: Sequence[str]) -> bytes:
+    def _with_fields(self, grid: Grid, lines: Array, fields: Mapping[str, Column], names: Sequence[str]) -> memoryview:
         added = [name for name in names if name not in self.columns]
         places = {name: column for column, name in enumerate(added, len(self.names))}
         if added:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.corpora.corpus import MISSING, Column
+from evalkit.corpora.formats.splice import spliced
 from evalkit.support.arrays import Array, offsets_of
 
 _TAB, _LF, _CR = b"\t\n\r"
@@ -16,6 +17,7 @@ class Grid(NamedTuple):
     """A text in UTF-8. The methods take the indices of its lines as an array, and count columns from 0."""
 
     data: bytes
+    """It may go on after the last line."""
     starts: Array
     """Where each line starts, and last where the text ends."""
     first_cells: Array
@@ -49,16 +51,11 @@ class Grid(NamedTuple):
 
     def head(self, n_lines: int) -> "Grid":
         """The first lines."""
-        return Grid(
-            self.data[: self.starts[n_lines]],
-            self.starts[: n_lines + 1],
-            self.first_cells[: n_lines + 1],
-            self.cell_ends,
-        )
+        return self._replace(starts=self.starts[: n_lines + 1], first_cells=self.first_cells[: n_lines + 1])
 
     def lines(self) -> list[str]:
         """With their line ends."""
-        return [line.decode() for line in self.data.splitlines(keepends=True)]  # str would split at U+2028 too
+        return [line.decode() for line in self.data[: self.starts[-1]].splitlines(True)]  # str splits at U+2028 too
 
     def cells(self, line: int) -> list[str]:
         """Those of one line."""
@@ -85,13 +82,11 @@ class Grid(NamedTuple):
 
     def lines_with(self, text: str) -> Array:
         """Those that hold a text, once for each time."""
-        places = [found.start() for found in re.finditer(re.escape(text.encode()), self.data)]
+        places = [found.start() for found in re.compile(re.escape(text.encode())).finditer(self.data, 0, self.starts[-1])]
         return np.searchsorted(self.starts, places, "right") - 1
 
-    def replaced(self, lines: Array, columns: Mapping[int, Column]) -> bytes:
+    def replaced(self, lines: Array, columns: Mapping[int, Column]) -> memoryview:
         """The text with new cells in some lines. A missing value leaves its cell. `_` fills up a short line."""
-        from evalkit.corpora.formats.splice import spliced  # Numba is slow to import
-
         values: list[bytes] = []
         edits = []
         for at, column in sorted(columns.items()):
@@ -100,11 +95,11 @@ class Grid(NamedTuple):
             ends = np.where(column.annotated, ends, starts)
             edits.append((starts, ends, column.codes + len(values)))
             values += map(str.encode, column.vocabulary)
+        text, new = np.frombuffer(self.data, np.uint8)[: self.starts[-1]], np.frombuffer(b"".join(values), np.uint8)
         if not edits:
-            return self.data
+            return text.data
         starts, ends, codes = (np.stack(arrays, 1).ravel() for arrays in zip(*edits, strict=True))
-        text, new = np.frombuffer(self.data, np.uint8), np.frombuffer(b"".join(values), np.uint8)
-        return spliced(text, starts, ends, codes, new, offsets_of(list(map(len, values)))).tobytes()
+        return spliced(text, starts, ends, codes, new, offsets_of(list(map(len, values)))).data
 
 
 def _padded(column: Column, lacking: Array) -> Column:

@@ -47,6 +47,8 @@ def annotation_score(matches: Matches, alignment: Alignment, n_predicted: int) -
 
 def _same_spans(gold: Array, predicted: Array) -> FScore:
     """A span is right if both of its borders are, with no other between them."""
-    _, in_gold, in_predicted = np.intersect1d(gold, predicted, return_indices=True)
+    in_predicted = np.searchsorted(predicted, gold)
+    in_gold = np.flatnonzero((predicted.take(in_predicted, mode="clip") == gold) & (np.diff(gold, prepend=-1) > 0))
+    in_predicted = in_predicted[in_gold]
     right = np.count_nonzero((np.diff(in_gold) == 1) & (np.diff(in_predicted) == 1))
     return FScore(len(gold) - 1, len(predicted) - 1, int(right))

@@ -17,7 +17,8 @@ from evalkit.corpora.batch import Batch
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.base import Annotated
-from evalkit.corpora.reading import ReadingBuilder
+from evalkit.corpora.reading import corpus_of
+from evalkit.corpora.rows import RowCoder
 from evalkit.corpora.schemes import CAPITALISED, PUNCTUATION, unseen_classes
 from evalkit.corpora.sentence import FIELDS, Sentence
 from evalkit.corpora.tags import NO_FEATURES
@@ -26,6 +27,7 @@ from evalkit.support.errors import InputError
 from evalkit.support.wording import first_few
 
 _LEAST_KNOWN_TAGS = 0.1
+_MOST_ROWS = 200_000  # distinct ones that are remembered from one batch to the next
 
 
 class ReviewRow(NamedTuple):
@@ -81,14 +83,6 @@ class _Chunk(NamedTuple):
     """Their words, with the annotation that the file has."""
     feature_cells: Column
 
-    @classmethod
-    def of(cls, source: Source, batch: Batch) -> "_Chunk":
-        if not len(batch.lines):
-            return cls(batch, Corpus.of([]), Column.of([]))
-        builder = ReadingBuilder([source])
-        builder.add(0, batch)
-        return cls(batch, builder.reading().corpus, builder.cells("feats"))
-
     def stated_features(self) -> Column:
         """Each word's features, missing where its cell is empty. A mark for none, such as `-`, is not empty."""
         cells = self.feature_cells
@@ -139,7 +133,7 @@ class Annotator:
         self.tagged.files.append((source.path, source.format.name))
         batches = (
             (chunk.batch, self._new_columns(chunk, annotation, source.path, has_guessed_columns))
-            for chunk, annotation in self._annotated(_Chunk.of(source, batch) for batch in source.batches())
+            for chunk, annotation in self._annotated(_chunks(source))
         )
         return Annotated(source.path, source.encoding, source.format, self.fields, batches)
 
@@ -240,3 +234,12 @@ def _refuse_foreign_column(given: Corpus, annotation: Annotation, path: Path) ->
                 "would be replaced by tags. Give it a header with a column called form, or name the columns, with _ "
                 "for those to keep, as in --columns form,_."
             )
+
+
+def _chunks(source: Source) -> Iterator[_Chunk]:
+    coder = RowCoder()
+    for batch in source.batches():
+        if len(coder) > _MOST_ROWS:
+            coder = RowCoder()
+        cells = coder.cells(coder.codes(batch))
+        yield _Chunk(batch, corpus_of(source, cells, batch.offsets), cells["feats"])

@@ -1,0 +1,78 @@
+"""From the rows of words, as files spell them, to the columns of a corpus."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import lru_cache
+from itertools import count, islice
+
+import numpy as np
+
+from evalkit.corpora.batch import Batch
+from evalkit.corpora.corpus import MISSING, Column, annotated_only
+from evalkit.corpora.sentence import FIELDS
+from evalkit.corpora.tags import NO_FEATURES, parse_features
+from evalkit.support.arrays import Array
+
+_parse_features = lru_cache(1 << 15)(parse_features)  # each batch has much the same
+
+
+class RowCoder:
+    """Gives each distinct row a code, so that a word costs one look-up and a row is split only once."""
+
+    def __init__(self) -> None:
+        self._rows: dict[bytes, int] = defaultdict(count().__next__)
+        self._cells: list[dict[str, int]] = [defaultdict(count().__next__) for _ in FIELDS]
+        self._cells_of_rows = np.zeros((len(FIELDS), 0), np.int32)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def codes(self, batch: Batch) -> Array:
+        """The code of each word's row."""
+        return np.fromiter(map(self._rows.__getitem__, batch.rows()), np.int32, len(batch.lines))
+
+    def cells(self, codes: Array) -> dict[str, Column]:
+        """The cells of these rows, by field."""
+        self._split_new_rows()
+        return {
+            name: Column.coded(by_row.take(codes), list(index))
+            for name, index, by_row in zip(FIELDS, self._cells, self._cells_of_rows, strict=True)
+        }
+
+    def _split_new_rows(self) -> None:
+        if rows := list(islice(self._rows, self._cells_of_rows.shape[1], None)):
+            cells = b"\t".join(rows).decode().split("\t")
+            assert len(cells) == len(FIELDS) * len(rows), "a reader has let a tab into a cell"
+            new = [
+                np.fromiter(map(index.__getitem__, cells[at :: len(FIELDS)]), np.int32, len(rows))
+                for at, index in enumerate(self._cells)
+            ]
+            self._cells_of_rows = np.hstack([self._cells_of_rows, new])
+
+
+def values_of(cells: Mapping[str, Column]) -> dict[str, Column]:
+    """What the cells mean. A field that annotates no word is left out."""
+    cells = {name: _cleaned(column) for name, column in cells.items()}
+    values = {name: column if name == "form" else _without_blank(column) for name, column in cells.items()}
+    form = values["form"]
+    if "_" in form.vocabulary and values["lemma"].vocabulary != (MISSING,):  # the word `_` may have the lemma `_`
+        is_blank = form.where("_".__eq__) & cells["lemma"].where("_".__eq__)
+        lemmas = values["lemma"]
+        values["lemma"] = Column.coded(np.where(is_blank, len(lemmas.vocabulary), lemmas.codes), [*lemmas.vocabulary, "_"])
+    values["feats"] = cells["feats"].map(_parse_features)
+    if values["feats"].vocabulary == (NO_FEATURES,):
+        del values["feats"]
+    return annotated_only(values)
+
+
+def _cleaned(cells: Column) -> Column:
+    """In NFC and without the spaces around them. A no-break space may be a word."""
+    text = "\t".join(cells.vocabulary)
+    if " " not in text and unicodedata.is_normalized("NFC", text):
+        return cells
+    return cells.map(lambda cell: unicodedata.normalize("NFC", cell.strip(" ")))
+
+
+def _without_blank(cells: Column) -> Column:
+    return cells.map(lambda cell: MISSING if cell == "_" else cell) if "_" in cells.vocabulary else cells
