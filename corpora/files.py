@@ -147,7 +147,8 @@ class Lines:
                     raise refusal(0, "the file unpacks to more than 4 GiB", "Split it")
                 if "\0" in block:
                     remedy = _OTHER_ENCODING.format(path=self.path, example="utf-16")
-                    raise refusal(_count_lines(block.partition("\0")[0]), "a NUL byte, so this is not UTF-8 text", remedy)
+                    before = block.partition("\0")[0]
+                    raise refusal(_count_lines(before), "a NUL byte, so this is not UTF-8 text", remedy)
                 yield block
                 n_blocks += 1
         except UnicodeDecodeError as error:

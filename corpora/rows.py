@@ -57,9 +57,9 @@ def values_of(cells: Mapping[str, Column]) -> dict[str, Column]:
     values = {name: column if name == "form" else _without_blank(column) for name, column in cells.items()}
     form = values["form"]
     if "_" in form.vocabulary and values["lemma"].vocabulary != (MISSING,):  # the word `_` may have the lemma `_`
-        is_blank = form.where("_".__eq__) & cells["lemma"].where("_".__eq__)
-        lemmas = values["lemma"]
-        values["lemma"] = Column.coded(np.where(is_blank, len(lemmas.vocabulary), lemmas.codes), [*lemmas.vocabulary, "_"])
+        is_blank, lemmas = form.where("_".__eq__) & cells["lemma"].where("_".__eq__), values["lemma"]
+        codes = np.where(is_blank, len(lemmas.vocabulary), lemmas.codes)
+        values["lemma"] = Column.coded(codes, [*lemmas.vocabulary, "_"])
     values["feats"] = cells["feats"].map(_parse_features)
     if values["feats"].vocabulary == (NO_FEATURES,):
         del values["feats"]

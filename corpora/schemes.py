@@ -65,7 +65,7 @@ def lacks(train: Corpus, test: Corpus) -> list[str]:
     """The classes of word, and the tags, that the test data has and the training data has not."""
     found = [
         f"{name} ({counted(count, 'word')})"
-        for name, count in unseen_classes(train.forms.vocabulary, test.forms).items()
+        for name, count in count_classes(unseen_classes(train.forms.vocabulary), test.forms).items()
     ]
     for layer in ("pos", "upos", "xpos"):
         if layer in train and layer in test:
@@ -76,10 +76,14 @@ def lacks(train: Corpus, test: Corpus) -> list[str]:
     return found
 
 
-def unseen_classes(known: Collection[str], forms: Column) -> Counter[str]:
-    """How many of the words are of a class that no known form is of."""
-    lacking = {name: test for name, test in _CLASSES.items() if not any(map(test, known))}
-    return +Counter({name: int(forms.where(test).sum()) for name, test in lacking.items()})
+def unseen_classes(known: Collection[str]) -> list[str]:
+    """The classes of word that no known form is of."""
+    return [name for name, test in _CLASSES.items() if not any(map(test, known))]
+
+
+def count_classes(classes: Collection[str], forms: Column) -> Counter[str]:
+    """How many of the words are of each of these classes."""
+    return +Counter({name: int(forms.where(_CLASSES[name]).sum()) for name in classes})
 
 
 def _feature_counts(tags: Column) -> dict[str, Counter[str]]:

@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Unpack
+from typing import IO, TYPE_CHECKING, Any, Unpack
 
 from evalkit.corpora.catalogue import MissingCorpora, list_gold, list_named, locate, read_options, with_saved_options
 from evalkit.corpora.folders import Listing
@@ -206,6 +206,14 @@ def score(
     """Score the output of any tool. Return a row for each predicted file or folder and each layer."""
     import pandas as pd
 
+    scores = pd.DataFrame(score_rows(gold, *predicted, progress=progress, **settings))
+    return scores.astype({"oov_words": "Int64"} if "oov_words" in scores else {})
+
+
+def score_rows(
+    gold: str | Path, *predicted: str | Path, progress: Progress = _quiet, **settings: Unpack[ScoreSettings]
+) -> list[dict[str, Any]]:
+    """The rows of `score`, without the wait for pandas."""
     from evalkit.corpora import placeholders
     from evalkit.corpora.gold import read_gold, read_predicted
     from evalkit.tools import scorer
@@ -213,7 +221,8 @@ def score(
     given = parse_settings(ScoreSettings, settings)
     options = read_options(given, [gold, *predicted, *given["train"]])
     truth = _announced("gold", read_gold(list_gold(gold, options, "test")), progress)
-    for finding in placeholders.findings(truth.corpus):
+    findings = placeholders.findings(truth.corpus)
+    for finding in findings:
         if not finding.spoils:
             progress(f"{truth.location(finding.word)}: {finding.message}")
     train = None
@@ -223,8 +232,8 @@ def score(
     scores = []
     for path in predicted:
         output = _announced("predicted", read_predicted(list_named(path, options, "test")), progress)
-        scores.append(scorer.score(str(path), truth, output, train))
-    return pd.concat(scores, ignore_index=True)
+        scores += scorer.score(str(path), truth, findings, output, train)
+    return scores
 
 
 def check(*paths: str | Path, **settings: Unpack[CheckSettings]) -> Checked:

@@ -110,8 +110,8 @@ class Annotated:
         for sentence, fields in self.sentences:
             if sentence.words:
                 columns = dict(zip(FIELDS, map(list, zip(*sentence.words, strict=True)), strict=True))
-                if PYRRHA_NO_FEATURES in columns["feats"]:
-                    columns["feats"] = [NO_FEATURES if cell == PYRRHA_NO_FEATURES else cell for cell in columns["feats"]]
+                if PYRRHA_NO_FEATURES in (cells := columns["feats"]):
+                    columns["feats"] = [NO_FEATURES if cell == PYRRHA_NO_FEATURES else cell for cell in cells]
                 columns |= self.format.other_columns(sentence)
                 for name, values in fields.items():
                     old = columns.get(name) or ["_"] * len(values)

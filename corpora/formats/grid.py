@@ -82,7 +82,9 @@ class Grid(NamedTuple):
 
     def lines_with(self, text: str) -> Array:
         """Those that hold a text, once for each time."""
-        places = [found.start() for found in re.compile(re.escape(text.encode())).finditer(self.data, 0, self.starts[-1])]
+        places = [
+            found.start() for found in re.compile(re.escape(text.encode())).finditer(self.data, 0, self.starts[-1])
+        ]
         return np.searchsorted(self.starts, places, "right") - 1
 
     def replaced(self, lines: Array, columns: Mapping[int, Column]) -> memoryview:

@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from math import nan
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -129,11 +130,20 @@ def explain(model: str) -> None:
 @options.of(ScoreSettings)
 def score(gold: str, predicted: tuple[str, ...], **settings: Any) -> None:
     """Score the output of any tool. Tokens that differ are aligned as in the CoNLL 2018 shared task."""
-    from evalkit.cli.printing import print_table
+    from evalkit.api import score_rows
+    from evalkit.cli.printing import print_rows
 
-    scores = evalkit.score(gold, *predicted, **settings, progress=options.progress)
-    for name, rows in scores.groupby("file", sort=False):
-        shown = rows.drop(columns=["file"] if rows["note"].any() else ["file", "note"])
-        if rows["precision"].equals(rows["recall"]):
-            shown = shown.drop(columns=["precision", "recall"]).rename(columns={"f1": "accuracy or F1"})
-        print_table(shown.rename(columns={"f1": "F1", "oov_words": "OOV words", "oov_accuracy": "OOV"}), str(name))
+    scores = score_rows(gold, *predicted, **settings, progress=options.progress)
+    for name in dict.fromkeys(row["file"] for row in scores):
+        rows = [row for row in scores if row["file"] == name]
+        headings = {key: key for key in rows[0] if key != "file"}
+        if not any(row["note"] for row in rows):
+            del headings["note"]
+        if any(row["precision"] != row["recall"] and not row["note"] for row in rows):
+            headings["f1"] = "F1"
+        else:
+            del headings["precision"], headings["recall"]
+            headings["f1"] = "accuracy or F1"
+        if "oov_words" in headings:
+            headings |= {"oov_words": "OOV words", "oov_accuracy": "OOV"}
+        print_rows(list(headings.values()), [[row.get(key, nan) for key in headings] for row in rows], name)

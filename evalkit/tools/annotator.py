@@ -19,7 +19,7 @@ from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.base import Annotated
 from evalkit.corpora.reading import corpus_of
 from evalkit.corpora.rows import RowCoder
-from evalkit.corpora.schemes import CAPITALISED, PUNCTUATION, unseen_classes
+from evalkit.corpora.schemes import CAPITALISED, PUNCTUATION, count_classes, unseen_classes
 from evalkit.corpora.sentence import FIELDS, Sentence
 from evalkit.corpora.tags import NO_FEATURES
 from evalkit.support.arrays import Array
@@ -118,7 +118,7 @@ class Annotator:
             raise InputError(f"{model.folder} has no calibrated confidence. Train it again, or let its run finish.")
         self.jobs, self.writes_confidence, self.reviews = jobs, writes_confidence, reviews
         self._completer = Completer(model.analyses) if keeps else None
-        self.model, self.known = model, frozenset(model.forms)
+        self.model, self._unseen_classes = model, _unseen_classes(model)
         self.tagged, self._root = Tagged(list(model.fields)), path if path.is_dir() else path.parent
 
     @property
@@ -149,7 +149,7 @@ class Annotator:
                 if len(text := chunk.given):
                     self.tagged.words += len(text)
                     self.tagged.oov_words += int(np.count_nonzero(~self.model.knows(text)))
-                    self.tagged.unseen += self._unseen_classes(text)
+                    self.tagged.unseen += count_classes(self._unseen_classes, text.forms)
                 if self.jobs == 1 or number == 0:  # the first chunk loads what the others share
                     yield annotate(chunk)
                     continue
@@ -158,15 +158,6 @@ class Annotator:
                     yield ahead.popleft().result()
             while ahead:
                 yield ahead.popleft().result()
-
-    def _unseen_classes(self, text: Corpus) -> Counter[str]:
-        """Respelling takes care of capitals, and punctuation has a known UPOS."""
-        unseen = unseen_classes(self.known, text.forms)
-        if self.model.respells:
-            del unseen[CAPITALISED]
-            if self.model.pos == "upos":
-                del unseen[PUNCTUATION]
-        return unseen
 
     def _new_columns(
         self, chunk: _Chunk, annotation: Annotation, path: Path, has_guessed_columns: bool
@@ -222,6 +213,12 @@ class Annotator:
                 own = {"lemma"} if layer == "lemma" else fields.keys() - {"lemma"}
                 column[word] = 1 if own <= given.keys() else probabilities.get(layer, column[word])
         return confidence
+
+
+def _unseen_classes(model: SavedModel) -> list[str]:
+    """Respelling takes care of capitals, and punctuation has a known UPOS."""
+    handled = [CAPITALISED, *([PUNCTUATION] if model.pos == "upos" else [])] if model.respells else []
+    return [name for name in unseen_classes(model.forms) if name not in handled]
 
 
 def _refuse_foreign_column(given: Corpus, annotation: Annotation, path: Path) -> None:

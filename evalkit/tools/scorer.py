@@ -1,13 +1,16 @@
 """Scores the output of any tool."""
 
+from collections.abc import Sequence
+from functools import reduce
+from operator import and_
+from typing import Any
+
 import numpy as np
-import pandas as pd
 
 from evalkit.corpora import placeholders
 from evalkit.corpora.alignment import align
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.reading import Reading
-from evalkit.corpora.tags import joint_tag
 from evalkit.metrics.f_scores import FScore, annotation_score, segmentation_scores
 from evalkit.metrics.scoring import Matches
 from evalkit.support.errors import InputError
@@ -15,11 +18,12 @@ from evalkit.support.errors import InputError
 _FIELDS = ("upos", "xpos", "feats", "lemma")
 
 
-def score(name: str, gold: Reading, predicted: Reading, train: Corpus | None) -> pd.DataFrame:
+def score(
+    name: str, gold: Reading, findings: Sequence[placeholders.Finding], predicted: Reading, train: Corpus | None
+) -> list[dict[str, Any]]:
     """One row for each layer that both have, and then one each for tokens, words and sentences. With equal tokens, a
-    layer's precision, recall and F1 are its accuracy."""
-    spoiled = [finding for finding in placeholders.findings(gold.corpus) if finding.spoils]
-    placeholders.refuse_spoiled(gold, spoiled, ())
+    layer's precision, recall and F1 are its accuracy. `findings` are those in the gold."""
+    placeholders.refuse_spoiled(gold, findings, ())
     alignment = align(gold, predicted)
     layers = [fields for fields in _layers(gold.corpus) if fields in _layers(predicted.corpus)]
     if not layers:
@@ -29,11 +33,15 @@ def score(name: str, gold: Reading, predicted: Reading, train: Corpus | None) ->
         )
     copied = {field for field in _FIELDS if (field,) in layers and _is_copy(field, gold.corpus, predicted.corpus)}
     # A spoiled layer that was only copied through is not in use.
-    placeholders.refuse_spoiled(gold, spoiled, {field for fields in layers for field in fields} - copied)
+    placeholders.refuse_spoiled(gold, findings, {field for fields in layers for field in fields} - copied)
+    matches_of = {
+        field: Matches.aligned(gold.corpus[field], predicted.corpus[field], alignment.in_gold, alignment.in_predicted)
+        for field in _FIELDS
+        if (field,) in layers
+    }
     rows = []
     for fields in layers:
-        golds, predictions = _column(gold.corpus, fields), _column(predicted.corpus, fields)
-        matches = Matches.aligned(golds, predictions, alignment.in_gold, alignment.in_predicted)
+        matches = reduce(and_, (matches_of[field] for field in fields))
         total = annotation_score(matches, alignment, len(predicted.corpus))
         figures, counts = _figures(total), {"words": total.gold}
         if train:
@@ -44,7 +52,7 @@ def score(name: str, gold: Reading, predicted: Reading, train: Corpus | None) ->
         rows.append({"file": name, "layer": "+".join(fields), **counts, **figures, "note": note})
     for unit, total in segmentation_scores(alignment, len(gold.corpus), len(predicted.corpus)).items():
         rows.append({"file": name, "layer": unit, "words": total.gold, **_figures(total), "note": ""})
-    return pd.DataFrame(rows).astype({"oov_words": "Int64"} if train else {})
+    return rows
 
 
 def _figures(score: FScore) -> dict[str, float]:
@@ -57,14 +65,10 @@ def _layers(corpus: Corpus) -> list[tuple[str, ...]]:
     return [fields for fields in candidates if all(field in corpus for field in fields)]
 
 
-def _column(corpus: Corpus, fields: tuple[str, ...]) -> Column:
-    return corpus[fields[0]] if len(fields) == 1 else corpus[fields[0]].zip(corpus[fields[1]], joint_tag)
-
-
 def _is_copy(field: str, gold: Corpus, predicted: Corpus) -> bool:
     """Compared as the files spell them, where unfinished features are `_` too."""
-    spelled = [corpus[field].map(lambda value: value or "_") for corpus in (gold, predicted)]
-    return spelled[0].digest == spelled[1].digest
+    one, other = (corpus[field].map(lambda value: value or "_") for corpus in (gold, predicted))
+    return one.vocabulary == other.vocabulary and np.array_equal(one.codes, other.codes)
 
 
 def _note(fields: tuple[str, ...], copied: set[str]) -> str:
@@ -79,4 +83,4 @@ def _known_forms(train: Corpus, fields: tuple[str, ...]) -> Column:
     """The forms that the training data annotates in this layer. If it lacks the layer, all its forms."""
     if not all(field in train for field in fields):
         return train.forms
-    return train.forms.take(np.flatnonzero(_column(train, fields).annotated))
+    return train.forms.take(np.flatnonzero(reduce(and_, (train[field].annotated for field in fields))))
