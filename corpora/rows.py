@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from itertools import count, islice
 
@@ -14,16 +14,20 @@ from evalkit.corpora.sentence import FIELDS
 from evalkit.corpora.tags import NO_FEATURES, parse_features
 from evalkit.support.arrays import Array
 
+_MAY_BE_BLANK = ("lemma", "upos", "xpos")
 _parse_features = lru_cache(1 << 15)(parse_features)  # each batch has much the same
 
 
 class RowCoder:
     """Gives each distinct row a code, so that a word costs one look-up and a row is split only once."""
 
-    def __init__(self) -> None:
+    def __init__(self, fields: Collection[str] = FIELDS) -> None:
+        """`fields` are those that will be asked for, with `form` among them."""
         self._rows: dict[bytes, int] = defaultdict(count().__next__)
-        self._cells: list[dict[str, int]] = [defaultdict(count().__next__) for _ in FIELDS]
-        self._cells_of_rows = np.zeros((len(FIELDS), 0), np.int32)
+        self._cells: dict[str, dict[str, int]] = {
+            name: defaultdict(count().__next__) for name in FIELDS if name in fields
+        }
+        self._cells_of_rows = np.zeros((len(self._cells), 0), np.int32)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -36,8 +40,8 @@ class RowCoder:
         """The cells of these rows, by field."""
         self._split_new_rows()
         return {
-            name: Column.coded(by_row.take(codes), list(index))
-            for name, index, by_row in zip(FIELDS, self._cells, self._cells_of_rows, strict=True)
+            name: Column(by_row, tuple(index)).take(codes)
+            for (name, index), by_row in zip(self._cells.items(), self._cells_of_rows, strict=True)
         }
 
     def _split_new_rows(self) -> None:
@@ -45,8 +49,8 @@ class RowCoder:
             cells = b"\t".join(rows).decode().split("\t")
             assert len(cells) == len(FIELDS) * len(rows), "a reader has let a tab into a cell"
             new = [
-                np.fromiter(map(index.__getitem__, cells[at :: len(FIELDS)]), np.int32, len(rows))
-                for at, index in enumerate(self._cells)
+                np.fromiter(map(index.__getitem__, cells[FIELDS.index(name) :: len(FIELDS)]), np.int32, len(rows))
+                for name, index in self._cells.items()
             ]
             self._cells_of_rows = np.hstack([self._cells_of_rows, new])
 
@@ -54,9 +58,10 @@ class RowCoder:
 def values_of(cells: Mapping[str, Column]) -> dict[str, Column]:
     """What the cells mean. A field that annotates no word is left out."""
     cells = {name: _cleaned(column) for name, column in cells.items()}
-    values = {name: column if name == "form" else _without_blank(column) for name, column in cells.items()}
+    values = {name: _without_blank(column) if name in _MAY_BE_BLANK else column for name, column in cells.items()}
     form = values["form"]
-    if "_" in form.vocabulary and values["lemma"].vocabulary != (MISSING,):  # the word `_` may have the lemma `_`
+    # The word `_` may have the lemma `_`.
+    if "lemma" in annotated_only(values) and "_" in form.vocabulary:
         is_blank, lemmas = form.where("_".__eq__) & cells["lemma"].where("_".__eq__), values["lemma"]
         codes = np.where(is_blank, len(lemmas.vocabulary), lemmas.codes)
         values["lemma"] = Column.coded(codes, [*lemmas.vocabulary, "_"])

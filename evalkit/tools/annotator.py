@@ -1,7 +1,7 @@
 """Runs a saved model over the sentences of files, a few thousand at a time, and counts what it meets."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -119,6 +119,7 @@ class Annotator:
         self.jobs, self.writes_confidence, self.reviews = jobs, writes_confidence, reviews
         self._completer = Completer(model.analyses) if keeps else None
         self.model, self._unseen_classes = model, _unseen_classes(model)
+        self._fields_to_read = FIELDS if keeps else ("form", "feats", *model.fields)
         self.tagged, self._root = Tagged(list(model.fields)), path if path.is_dir() else path.parent
 
     @property
@@ -133,7 +134,7 @@ class Annotator:
         self.tagged.files.append((source.path, source.format.name))
         batches = (
             (chunk.batch, self._new_columns(chunk, annotation, source.path, has_guessed_columns))
-            for chunk, annotation in self._annotated(_chunks(source))
+            for chunk, annotation in self._annotated(_chunks(source, self._fields_to_read))
         )
         return Annotated(source.path, source.encoding, source.format, self.fields, batches)
 
@@ -233,10 +234,10 @@ def _refuse_foreign_column(given: Corpus, annotation: Annotation, path: Path) ->
             )
 
 
-def _chunks(source: Source) -> Iterator[_Chunk]:
-    coder = RowCoder()
+def _chunks(source: Source, fields: Collection[str]) -> Iterator[_Chunk]:
+    coder = RowCoder(fields)
     for batch in source.batches():
         if len(coder) > _MOST_ROWS:
-            coder = RowCoder()
+            coder = RowCoder(fields)
         cells = coder.cells(coder.codes(batch))
         yield _Chunk(batch, corpus_of(source, cells, batch.offsets), cells["feats"])
