@@ -53,9 +53,10 @@ class Destinations:
             yield file
             self._check(destination)  # a folder can take hours, in which someone may have edited the old output
             hashes = [content_digest(file)]
-            # If the process is killed now, the file is ours whether it has the old content or the new.
-            before = [content_digest(path)] if self._ledger_for(path).is_unedited(path.resolve().name) else []
-            self._note(path, WrittenFile(None, hashes + before))
+            if destination.is_derived:
+                # If the process is killed now, the file is ours whether it has the old content or the new.
+                before = [content_digest(path)] if self._ledger_for(path).is_unedited(path.resolve().name) else []
+                self._note(path, WrittenFile(None, hashes + before))
         self._note(path, WrittenFile(version, hashes))
 
     def _check(self, destination: Destination) -> None:
