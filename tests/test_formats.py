@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 import pytest
-from helpers import conllu, contents, load, write
+from helpers import conllu, contents, load, read_in_small_batches, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,6 +16,7 @@ from evalkit.corpora.folders import list_sources
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.conll import CONLL09, CONLLU
 from evalkit.corpora.formats.text import RunningText
+from evalkit.corpora.reading import CONTINUED, read
 from evalkit.tokenizer import Tokenizer
 
 SENTENCES = [
@@ -261,6 +262,31 @@ BOMB = '<?xml version="1.0"?><!DOCTYPE c [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>
 def test_bad_input_gets_one_clear_error(name, content, message):
     with pytest.raises(InputError, match=re.escape(message)):
         load(write(name, content))
+
+
+@pytest.mark.parametrize("n_bytes", [1, 7, 64, 10_000])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_conll_file_reads_the_same_wherever_its_batches_end(monkeypatch, n_bytes, end):
+    read_in_small_batches(monkeypatch, n_bytes)
+    rows = ["1-2 zum", "1 zu", "2 dem", "2.1 ist", "", "", "# newdoc", "1 Tür", "1 a\x0b\u2028b", "1000 c", "", "# end"]
+    lines = [row if row[:1] in "#" else row.replace(" ", "\t") + "\t_" * 8 for row in rows]
+    source = Source(write("a.conllu", end.join(lines).encode()), CONLLU)
+    reading = read([source])
+    assert reading.corpus.sentences() == [["zu", "dem"], ["Tür"], ["a\x0b\u2028b", "c"]]
+    assert reading.lines.tolist() == [2, 3, 8, 9, 10] and reading.document_of.tolist() == [0, 1, 1]
+    assert reading.multiwords.strings() == ["zum", CONTINUED, "", "", ""]
+    assert "".join(line for sentence in source.sentences() for line in sentence.source) == end.join(lines)
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [(b"2\ta\t_", "3 columns"), (b"2\t " + b"\t_" * 8, "a word with an empty"), (b"\0", "a NUL"), (b"\xff", "not utf")],
+)
+def test_an_error_in_a_later_batch_names_its_line(monkeypatch, bad, message):
+    read_in_small_batches(monkeypatch, 50)
+    good = b"1\ta" + b"\t_" * 8 + b"\n\n"
+    with pytest.raises(InputError, match=f"a.conllu:41: {message}"):
+        read([Source(write("a.conllu", good * 20 + bad + b"\n" + good), CONLLU)])
 
 
 def test_the_unpacked_size_is_limited(monkeypatch):

@@ -27,9 +27,11 @@ class Slash(Format):
     """Penn text has chunk brackets, and its sentences span lines: they end at a full stop or a rule."""
 
     def recognise(self, start: FileStart) -> Format | None:
+        if start.is_tabular or not any("/" in line for line in start.text_lines):
+            return None
         tokens = [token for line in start.text_lines if not line.startswith(_NOTICE) for token in tokens_of(line)]
         words = [token for token in tokens if not _PENN_MARKUP.fullmatch(token)]
-        is_tagged = not start.is_tabular and 2 * sum(bool(_TAGGED.fullmatch(word)) for word in words) > len(words)
+        is_tagged = 2 * sum(bool(_TAGGED.fullmatch(word)) for word in words) > len(words)
         has_markup = len(words) < len(tokens)
         return self if is_tagged and has_markup == self.is_penn else None
 

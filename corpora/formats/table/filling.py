@@ -83,11 +83,14 @@ class Filling:
                     if (value := values[word]) is None:
                         continue
                     at = self.place_of[name]
-                    old = self._value(cells, at)
                     if name == "feats":
                         changes |= self._features(value, cells)
-                    elif (new := with_attributes(old, value) if name == "misc" else value or "_") != old:
-                        changes[at] = new
+                    elif at >= len(cells):
+                        changes[at] = value
+                    else:
+                        old = self._value(cells, at)
+                        if (new := with_attributes(old, value) if name == "misc" else value) != old:
+                            changes[at] = new
                 yield FilledRow(number, cells, changes)
 
     def _value(self, cells: list[str], at: int) -> str:
@@ -95,19 +98,21 @@ class Filling:
 
     def _features(self, predicted: str, cells: list[str]) -> dict[int, str]:
         """Each category goes to its own column if it has one, and the others go to the column of all features."""
-        changes, others = {}, split_features(_parsed(predicted))
+        changes, rest = {}, _parsed(predicted)
         for name, at in self.table.categories.items():
+            others = split_features(rest)
             value = next((feature[len(name) :] for feature in others if feature.startswith(name)), "")
             if value.strip("_-") and value == whole_number(value):  # else it would not be read back from there
                 others.remove(name + value)
+                rest = "|".join(others) or NO_FEATURES
             else:
                 value = ""
             old = whole_number(self._value(cells, at))
             if value != (old if old.strip("_-") else ""):
                 changes[at] = value
-        at, rest = self.place_of["feats"], "|".join(others) or NO_FEATURES
+        at = self.place_of["feats"]
         old = self._value(cells, at)
-        if self.table.is_pyrrha and not others:
+        if self.table.is_pyrrha and rest == NO_FEATURES:
             rest = PYRRHA_NO_FEATURES
         if old != rest and (old in ("", NO_FEATURES) or _parsed(old) != _parsed(rest)):
             changes[at] = rest

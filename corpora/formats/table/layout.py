@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice, product
 from pathlib import Path
 
@@ -94,17 +95,17 @@ class Layout:
         tags = filter(None, (replace(self, has_structure=True).markup(cells) for _, cells in rows if "<" in cells[0]))
         return replace(self, has_structure=any(_SURELY_MARKUP.search(tag[0]) for tag in tags))
 
-    @property
+    @cached_property
     def title_lines(self) -> int:
         """How many lines stand above the header of a text file."""
         return self.skip - 1 - "".join(self.header).count("\n") if self.header else 0
 
-    @property
+    @cached_property
     def has_entities(self) -> bool:
         """Whether cells write `<` as `&lt;`, as those of the Corpus Workbench do."""
         return self.has_structure and not self.header and not self.sheet
 
-    @property
+    @cached_property
     def guards_formulas(self) -> bool:
         """Whether it is a text file that people open in a spreadsheet."""
         return not self.sheet and (bool(self.header) or self.delimiter in ",;")

@@ -151,6 +151,10 @@ class Table:
     def _places_of_fields(self) -> list[int | None]:
         return [self.place_of.get(name) for name in FIELDS]
 
+    @cached_property
+    def _places_of_labels(self) -> list[tuple[str, int]]:
+        return [(role, self.place_of[role]) for role in ("sentence", "document") if role in self.place_of]
+
     def _is_remark(self, cells: list[str]) -> bool:
         """A row with no word and no annotation, but with something in the user's own columns, such as a lacuna."""
         at = self.place_of["form"]
@@ -166,7 +170,12 @@ class Table:
     def _add_row(self, cells: list[str], identifier: str, sentence: Sentence, path: Path, number: int) -> None:
         """Add a word, or open a multiword token. An empty node is passed over."""
         size = 0
-        if identifier and NOT_A_WORD.fullmatch(identifier) and not (size := words_in_range(identifier)):
+        if (
+            identifier
+            and not identifier.isdecimal()
+            and NOT_A_WORD.fullmatch(identifier)
+            and not (size := words_in_range(identifier))
+        ):
             return
         if misc := self._cell(cells, "misc"):
             if NO_SPACE in misc:
@@ -196,9 +205,11 @@ class Table:
     def _identifiers(self, cells: list[str], path: Path, number: int) -> tuple[str, dict[str, str]]:
         """A row's word ID, and the labels of its sentence and its document where it has any."""
         identifier, labels = whole_number(self._cell(cells, "id")), {}
-        for role in ("sentence", "document"):
-            if (label := whole_number(self._cell(cells, role))) not in ("", "_"):
+        for role, at in self._places_of_labels:
+            if at < len(cells) and (label := whole_number(cells[at])) not in ("", "_"):
                 labels[role] = label
+        if identifier.isdecimal():  # most rows
+            return identifier, labels
         if self.has_compound_ids and NOT_A_WORD.fullmatch(identifier):
             return "", {"sentence": re.split(r"[-.]", identifier)[0]} | labels
         if _DATE.fullmatch(identifier):

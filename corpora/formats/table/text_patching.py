@@ -3,10 +3,10 @@
 import codecs
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 from evalkit.corpora.files import open_file, read_lines, suffix_of
 from evalkit.corpora.formats.base import Annotated, as_text
@@ -20,7 +20,8 @@ from evalkit.support.errors import MalformedLine
 _BOM = "\ufeff"
 
 
-class _Record(NamedTuple):
+@dataclass(slots=True)
+class _Record:
     """A row with its text, which is several lines if a quoted cell has line breaks."""
 
     number: int
@@ -106,7 +107,7 @@ class _Patcher:
             at = next(at for at, text in enumerate(texts) if "positional-attributes:" in text)
             texts[at] = re.sub(r"\s*-->", f" {' '.join(names[len(self.old.declared) :])} -->", texts[at], count=1)
             return texts
-        if columns_by_content(self.old.words_among((number, cells) for number, cells, _ in start)) == columns:
+        if columns_by_content(self.old.words_among((record.number, record.cells) for record in start)) == columns:
             return texts
         line = declaration(names) if self.old.has_structure else self.new.delimiter.join(names)
         line += texts[0][len(texts[0].rstrip("\r\n")) :] or "\n"

@@ -6,10 +6,11 @@ Nothing outside the document is ever read.
 import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from html.entities import html5
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 from xml.parsers import expat
 
 from evalkit.corpora.formats.tei.elements import (
@@ -28,13 +29,15 @@ LARGEST_UNIT = 16 * 2**20
 """Bytes in one tag, comment, word, `choice` or `app`."""
 START_TAG = re.compile(rb"""<[^\s/>]+(?:\s+[^\s=]+\s*=\s*(?:"[^"]*"|'[^']*'))*""")
 """Up to the end of its last attribute."""
+_AMPERSAND, _CR = b"&\r"
 _CHUNK = 1 << 18
 _READ_WHOLE = WORDS | ALTERNATIVES | LETTERS
 _REFERENCE = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)([^\s#&;<]+);")
 _WRITE_THEM_OUT = "Write the entities out, as xmllint --noent --loaddtd does"
 
 
-class Text(NamedTuple):
+@dataclass(slots=True)
+class Text:
     """A piece of text from one line."""
 
     text: str
@@ -46,7 +49,8 @@ class Text(NamedTuple):
     in_cdata: bool = False
 
 
-class End(NamedTuple):
+@dataclass(slots=True)
+class End:
     """An end tag."""
 
     element: Element
@@ -96,7 +100,7 @@ class Parser:
             self.n_finished = 0
 
     def _start(self, qualified: str, attributes: dict[str, str]) -> None:
-        namespace, name, prefix = [*qualified.split(" "), ""][:3] if " " in qualified else ("", qualified, "")
+        namespace, name, prefix = _parts_of_name(qualified)
         parent = self.open[-1] if self.open else None
         if parent is None:
             self.namespace = namespace  # many documents have none, or misspell it
@@ -104,7 +108,7 @@ class Parser:
             self._refuse(f"elements are nested more than {DEEPEST:,} deep", "Check that each is closed where it ends")
         element = Element(
             name if namespace in (self.namespace, NAMESPACE) else FOREIGN,
-            prefix and prefix + ":",
+            prefix,
             attributes,
             parent,
             self.expat.CurrentLineNumber,
@@ -132,9 +136,10 @@ class Parser:
 
     def _text(self, text: str) -> None:
         start, line = self.expat.CurrentByteIndex, self.expat.CurrentLineNumber
-        if self.document.startswith(b"&", start) and not self.in_cdata:
+        first = self.document[start]
+        if first == _AMPERSAND and not self.in_cdata:
             self.events.append(Text(text, start, self.document.index(b";", start) + 1, line, False))
-        elif self.document.startswith(b"\r\n", start):
+        elif first == _CR and self.document.startswith(b"\r\n", start):
             self.events.append(Text(text, start, start + 2, line, False, self.in_cdata))
         else:
             self.events.append(Text(text, start, start + len(text.encode()), line, True, self.in_cdata))
@@ -174,3 +179,10 @@ class Parser:
 
     def _refuse(self, cause: str, remedy: str) -> NoReturn:
         raise PastLimit(self.path, self.expat.CurrentLineNumber, cause, remedy)
+
+
+@lru_cache(1000)
+def _parts_of_name(qualified: str) -> tuple[str, str, str]:
+    """An element's namespace, its name, and its prefix with the colon."""
+    namespace, name, prefix = [*qualified.split(" "), ""][:3] if " " in qualified else ("", qualified, "")
+    return namespace, name, prefix and prefix + ":"

@@ -1,6 +1,7 @@
 """A stretch of running text, drawn out of its markup, that remembers where each piece of it stands."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ class Passage:
         self.size += len(text.text)
         last = self.pieces[-1]
         if last.parent and last.text.start == text.start:  # more of one entity, or of one `g`
-            self.pieces[-1] = Piece(last.text._replace(text=last.text.text + text.text), last.parent)
+            self.pieces[-1] = Piece(replace(last.text, text=last.text.text + text.text), last.parent)
         else:
             self.pieces.append(Piece(text, parent))
 
@@ -127,6 +128,6 @@ def cut(text: Text, position: int) -> tuple[Text, Text]:
 def _trimmed(text: Text, start: int = 0, end: int | None = None) -> Text:
     kept = text.text[start:end]
     if not text.is_literal:
-        return text._replace(text=kept)
+        return replace(text, text=kept)
     offset = text.start + len(text.text[:start].encode())
-    return text._replace(text=kept, start=offset, end=offset + len(kept.encode()))
+    return replace(text, text=kept, start=offset, end=offset + len(kept.encode()))

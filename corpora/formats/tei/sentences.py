@@ -102,8 +102,8 @@ class SentenceReader:
             raise PastLimit(self.path, token.line, cause, "Give each sentence an <s> of its own")
         sentence.open_multiword(token.form, len(token.words))
         for form, elements in token.words:
-            annotated = next((one for one in elements if is_annotated(one.attributes)), None) if elements else None
-            word = word_of(form, annotated.attributes, self.pos_field) if annotated else bare_word(form)
+            annotated = [one.attributes for one in elements if is_annotated(one.attributes)]
+            word = word_of(form, annotated[0], self.pos_field) if annotated else bare_word(form)
             sentence.add(word, self.path, token.line)
             sentence.places.append(token)
 

@@ -90,7 +90,9 @@ class _Editor:
 
         tag = START_TAG.match(self.document, element.start)
         assert tag, "expat has read a tag here"
-        text = _ATTRIBUTE.sub(replaced, tag[0].decode())
+        text = tag[0].decode()
+        if not attributes.keys().isdisjoint(element.attributes):
+            text = _ATTRIBUTE.sub(replaced, text)
         return Edit(tag.start(), tag.end(), text + spelled(attributes, self.path, element.line))
 
     def _new_token(self, token: TeiToken, values: Sequence[Mapping[str, str | None]]) -> Iterator[Edit]:

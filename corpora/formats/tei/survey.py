@@ -44,7 +44,7 @@ def survey_of(path: Path) -> Survey:
         text, position = passage.text, 0
         for end, mark in [*passage.marks, (len(text), None)]:
             gap, position = text[position:end].replace(BORDER, ""), end
-            if words := [word for word in gap.split() if any(map(str.isalnum, word))]:
+            if gap.strip() and (words := [word for word in gap.split() if any(map(str.isalnum, word))]):
                 survey.unmarked_words += len(words)
                 unmarked += 0 if aside_depth else sum(map(len, words))
             if not isinstance(mark, MarkedWord):
@@ -72,16 +72,18 @@ class _Tags:
         self.has_annotation = False
 
     def add(self, token: TeiToken) -> None:
-        for attributes in (element.attributes for word in token.words for element in word.elements):
-            self.has_annotation |= is_annotated(attributes)
-            if (pos := attributes.get("pos", "")).strip(" _"):
-                self.pos[pos] += 1
-            self.in_msd.update(field for field, name in TAGS_IN_MSD.items() if name in attributes.get("msd", ""))
+        for word in token.words:
+            for element in word.elements:
+                if is_annotated(attributes := element.attributes):
+                    self.has_annotation = True
+                    self.pos[attributes.get("pos", "")] += 1
+                    if "PosTag=" in (msd := attributes.get("msd", "")):
+                        self.in_msd |= {field for field, name in TAGS_IN_MSD.items() if name in msd}
 
     def pos_field(self) -> str | None:
         """If `msd` has one kind of tag, `pos` has the other. Else its values decide."""
         if len(self.in_msd) == 1:
             return "xpos" if "upos" in self.in_msd else "upos"
-        if not self.pos:
+        if not any(pos.strip(" _") for pos in self.pos):
             return None
         return "upos" if is_upos(self.pos.elements()) else "xpos"

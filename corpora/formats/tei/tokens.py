@@ -16,6 +16,7 @@ TAG = "\0"
 XML_SPACE = " \t\r\n"
 HYPHENS = "-\u2010\u00ad¬⸗"
 
+_LAYOUT = re.compile(f"[{XML_SPACE}]")
 _INDENTATION = re.compile(r"\0[ \t]*\n[ \t\n]*(?=\0)")
 _HYPHEN_IN_WORD = regex.compile(rf"(?<=[\p{{L}}\p{{M}}])[{HYPHENS}][ \t]*[\r\n][ \t\r\n]*(?=\p{{Ll}})")
 _SPACE = re.compile(rf"([{HYPHENS}]?)([ \t\r\n]+)")
@@ -55,6 +56,8 @@ class TeiToken:
 class MarkedWord:
     """Gathers what a `w` or `pc` holds, with the further parts of it that `part` announces."""
 
+    __slots__ = ("inner", "parts", "text")
+
     def __init__(self, element: Element) -> None:
         self.parts = [element]
         self.text: list[str] = []
@@ -66,23 +69,25 @@ class MarkedWord:
         first, last = self.parts[0], self.parts[-1]
         form = _form(self.text, first)
         inner = [TeiWord(own, [element]) for element, text in self.inner if (own := _form(text, element))]
-        # The annotation tells a multiword token from a compound whose parts are marked.
-        is_outer_annotated = any(is_annotated(part.attributes) for part in self.parts)
-        if any(is_annotated(word.elements[0].attributes) for word in inner):
-            is_multiword = len(inner) > 1 or not is_outer_annotated
-        else:
-            is_multiword = len(inner) > 1 and not is_outer_annotated
+        is_multiword = bool(inner) and self._is_multiword(inner)
         if not form and not is_multiword:
             return None
         words = inner if is_multiword else [TeiWord(form, self.parts)]
         join = last.attributes.get("join") or first.attributes.get("join", "")
         return TeiToken(form or "".join(word.form for word in words), words, first.line, first.start, join=join)
 
+    def _is_multiword(self, inner: list[TeiWord]) -> bool:
+        """The annotation tells a multiword token from a compound whose parts are marked."""
+        is_outer_annotated = any(is_annotated(part.attributes) for part in self.parts)
+        if any(is_annotated(word.elements[0].attributes) for word in inner):
+            return len(inner) > 1 or not is_outer_annotated
+        return len(inner) > 1 and not is_outer_annotated
+
 
 def spelling(text: str) -> str:
     """A token's form. A line break in it goes, and so does the hyphen before one, unless a capital follows."""
-    if text.isalnum():  # most words
-        return text
+    if not _LAYOUT.search(text):  # most words
+        return text.replace(TAG, "")
     text = _HYPHEN_IN_WORD.sub("", _INDENTATION.sub("", text).replace(TAG, ""))
     return _SPACE.sub(_space_in_word, text).strip(" ")
 

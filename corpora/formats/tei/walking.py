@@ -12,6 +12,7 @@ from evalkit.corpora.formats.tei.tokens import LINE_BREAK, TAG, XML_SPACE, Marke
 
 _PASSAGE = 100_000  # characters that are tokenized at once
 _MOST_ELEMENTS = 300_000  # in a passage, however little text they have
+_MOST_MARKS = 1000  # marked words need no context, and their objects cost least if they are soon freed
 _ACCENTS = regex.compile(r"\p{Mn}+")
 _BETWEEN_WORDS = regex.compile(r"(?<=\w)(?= \w)|(?<=。)(?=\w)")
 
@@ -139,7 +140,8 @@ class Walker:
         return text
 
     def _mark(self, mark: Mark | MarkedWord, offset: int) -> None:
-        if self.passage.size > _PASSAGE:
+        has_many_words = isinstance(mark, MarkedWord) and len(self.passage.marks) > _MOST_MARKS
+        if self.passage.size > _PASSAGE or has_many_words:
             self._end_passage(offset)
         self.passage.add_mark(mark, offset)
 
