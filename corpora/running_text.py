@@ -1,6 +1,7 @@
 """From what a tokenizer found in a text to sentences and words, which remember where they stand."""
 
 import re
+from functools import cache
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,10 @@ def sentences_of(text: str, found: "Segmentation", first_line: int = 1, opens_pa
     multiwords, sizes = found.multiwords, np.ones(len(starts), np.int64)
     sizes[list(multiwords)] = [len(parts) for parts in multiwords.values()]
     lines = np.repeat(first_line + np.searchsorted(line_starts, found.starts, "right"), sizes).tolist()
-    words = [bare_word(part) for token, form in enumerate(found.forms) for part in multiwords.get(token) or (form,)]
+    forms = found.forms
+    if multiwords:
+        forms = [part for token, form in enumerate(forms) for part in multiwords.get(token) or (form,)]
+    words = list(map(cache(bare_word), forms))
     first_words = offsets_of(sizes)
     bounds = first_words[found.sentences]
     sentences = [

@@ -114,13 +114,15 @@ class Annotated:
                     columns["feats"] = [NO_FEATURES if cell == PYRRHA_NO_FEATURES else cell for cell in cells]
                 columns |= self.format.other_columns(sentence)
                 for name, values in fields.items():
-                    old = columns.get(name) or ["_"] * len(values)
-                    pairs = zip(old, values, strict=True)
-                    if name == "misc":
-                        columns[name] = [with_attributes(was, new) if new else was for was, new in pairs]
-                    else:
-                        columns[name] = [new or was for was, new in pairs]
+                    columns[name] = _merged(columns.get(name) or ["_"] * len(values), values, name)
                 yield sentence, columns
+
+
+def _merged(old: list[str], new: Sequence[str | None], field: str) -> list[str]:
+    if field == "misc":
+        return [with_attributes(was, added) if added else was for was, added in zip(old, new, strict=True)]
+    given = list(filter(None, new))
+    return given if len(given) == len(old) else [value or was for was, value in zip(old, new, strict=True)]
 
 
 class Format(ABC):

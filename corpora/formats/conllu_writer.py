@@ -15,7 +15,12 @@ def word_rows(fields: Mapping[str, Sequence[str]]) -> list[str]:
     blank = ["_"] * len(fields["form"])
     columns = (fields.get(name, blank) for name in (*FIELDS, "head", "deprel", "deps", "misc"))
     filled = [cells if all(cells) else [cell or "_" for cell in cells] for cells in columns]
-    return list(map("\t".join, zip(map(str, range(1, len(blank) + 1)), *filled, strict=True)))
+    return list(map("\t".join, zip(_identifiers(len(blank)), *filled, strict=True)))
+
+
+@lru_cache(1 << 8)
+def _identifiers(n_words: int) -> tuple[str, ...]:
+    return tuple(map(str, range(1, n_words + 1)))
 
 
 def as_conllu_sentence(sentence: Sentence, fields: Mapping[str, Sequence[str]], number: int) -> str:

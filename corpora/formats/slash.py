@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 from evalkit.corpora.formats.base import FileStart, Format, tokens_of
@@ -11,6 +12,7 @@ from evalkit.support.errors import MalformedLine
 
 _PENN_MARKUP = re.compile(r"[\[\]]|={5,}")
 _TAGGED = re.compile(r"(.+)(?<!\\)/([^/]+)")
+_SAMPLE_TOKENS = 20_000
 _NOTICE = "*x*"  # starts each line of a copyright notice
 _CLOSING_TAGS = ("''", ")", "-RRB-", ".")
 
@@ -27,9 +29,10 @@ class Slash(Format):
     """Penn text has chunk brackets, and its sentences span lines: they end at a full stop or a rule."""
 
     def recognise(self, start: FileStart) -> Format | None:
-        if start.is_tabular or not any("/" in line for line in start.text_lines):
+        if start.is_tabular:
             return None
-        tokens = [token for line in start.text_lines if not line.startswith(_NOTICE) for token in tokens_of(line)]
+        lines = (line for line in start.text_lines if not line.startswith(_NOTICE))
+        tokens = list(islice(chain.from_iterable(map(tokens_of, lines)), _SAMPLE_TOKENS))
         words = [token for token in tokens if not _PENN_MARKUP.fullmatch(token)]
         is_tagged = 2 * sum(bool(_TAGGED.fullmatch(word)) for word in words) > len(words)
         has_markup = len(words) < len(tokens)
