@@ -2,6 +2,7 @@
 three together, and what it predicts is consistent."""
 
 from dataclasses import replace
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -10,6 +11,7 @@ from evalkit.corpora.corpus import MISSING, Column, Corpus, annotated_only
 from evalkit.corpora.tags import NO_FEATURES, features_of, join_features, joint_tag, pos_of, split_features
 
 _PREFIX = "~XPOS="  # no corpus names a category so
+_MAX_CACHED_TAGS = 2**15
 
 
 def with_xpos(corpus: Corpus, xpos: Column) -> Corpus:
@@ -29,6 +31,7 @@ def without_xpos(tags: Column) -> Column:
     return tags.map(_plain) if any(_PREFIX in tag for tag in tags.vocabulary) else tags
 
 
+@lru_cache(_MAX_CACHED_TAGS)
 def xpos_of(tag: str) -> str:
     """The XPOS that a joint tag carries, or `_`."""
     return unquote(tag.partition(_PREFIX)[2].partition("|")[0]) or "_"
@@ -41,6 +44,7 @@ def carrying(tag: str, xpos: str) -> str:
     return joint_tag(pos_of(tag), join_features([*split_features(features_of(tag)), _PREFIX + quote(xpos, safe="$()")]))
 
 
+@lru_cache(_MAX_CACHED_TAGS)
 def _plain(tag: str) -> str:
     if _PREFIX not in tag:
         return tag

@@ -24,23 +24,20 @@ class Column:
     vocabulary: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        self.codes.flags.writeable = False
+        self.codes.setflags(write=False)
 
     @classmethod
     def of(cls, values: Iterable[str]) -> "Column":
         """The column of these values, one for each word."""
-        index: dict[str, int] = defaultdict(count().__next__)  # a new value gets the next code
-        codes = np.fromiter(map(index.__getitem__, values), np.int32)
-        return cls(codes, tuple(index))
+        return cls(*_encode(values))
 
     @classmethod
     def coded(cls, codes: Array, values: Sequence[str]) -> "Column":
         """The column `values[codes]`, where `values` may hold repeats and unused entries."""
         used = _in_order_of_occurrence(codes, len(values))
-        types = cls.of([values[code] for code in used.tolist()])
-        recoded = np.zeros(len(values), np.int32)
-        recoded[used] = types.codes
-        return cls(recoded.take(codes), types.vocabulary)
+        recoded = np.empty(len(values), np.int32)
+        recoded[used], vocabulary = _encode([values[code] for code in used.tolist()])
+        return cls(recoded.take(codes), vocabulary)
 
     @classmethod
     def join(cls, columns: Sequence["Column"]) -> "Column":
@@ -67,8 +64,8 @@ class Column:
 
     def map(self, function: Callable[[str], str]) -> "Column":
         """Apply a function once per type."""
-        types = Column.of(map(function, self.vocabulary))
-        return Column(types.codes.take(self.codes), types.vocabulary)
+        codes, vocabulary = _encode(map(function, self.vocabulary))
+        return Column(codes.take(self.codes), vocabulary)
 
     def zip(self, other: "Column", function: Callable[[str, str], str]) -> "Column":
         """Apply a function once per distinct pair of values."""
@@ -240,11 +237,19 @@ class Corpus:
         return Corpus(annotated_only(columns), offsets)
 
 
+def _encode(values: Iterable[str]) -> tuple[Array, tuple[str, ...]]:
+    """Each value's code, and the distinct values in order of first occurrence."""
+    index: dict[str, int] = defaultdict(count().__next__)  # a new value gets the next code
+    return np.fromiter(map(index.__getitem__, values), np.int32), tuple(index)
+
+
 def _in_order_of_occurrence(codes: Array, n_codes: int) -> Array:
     """The distinct codes."""
     first = np.full(n_codes, len(codes))
     np.minimum.at(first, codes, np.arange(len(codes)))
-    return codes.take(np.sort(first[first < len(codes)]))
+    first = first[first < len(codes)]
+    first.sort()
+    return codes.take(first)
 
 
 def annotated_only(columns: Mapping[str, Column]) -> dict[str, Column]:

@@ -14,7 +14,7 @@ from evalkit.adapters.networks import LemmaTag
 from evalkit.adapters.transformer import Transformer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.layers import to_layers
-from evalkit.training.trainer import StoreTrainer
+from evalkit.training.trainer import Predictor, StoreTrainer
 
 transformers = pytest.importorskip("transformers")
 SMALLEST = "sentence-transformers/all-MiniLM-L6-v2"
@@ -217,7 +217,7 @@ def test_tagging_without_a_cache_gives_each_word_the_same_vector(tiny, trainer, 
 
     monkeypatch.setattr(frozen, "_SHARD_WORDS", 50)
     encoder, text = PretrainedEncoder(tiny), Corpus.of(demo("news", 20).sentences() * 2)
-    uncached = StoreTrainer(trainer.store, 0, records_costs=False)
+    uncached = Predictor(trainer.store, is_trusted=True)
     assert np.allclose(*(frozen.vectors_of(text, "a", lambda: encoder, one) for one in (trainer, uncached)), atol=2e-3)
 
 

@@ -98,7 +98,7 @@ class StackerInput:
         """The stacker's answers. With `keep_first`, the first member's answer stands, and only gets its probability."""
         probabilities = self.probabilities(weights)[:, :-1]
         if keep_first:
-            return NBest.coded(self.codes[:, :1], probabilities[:, :1], self.values.vocabulary)
+            return NBest(NBest(self.values, probabilities).answer, probabilities[:, :1].copy())
         slots, kept = top_k(probabilities)
         return NBest.coded(np.take_along_axis(self.codes, slots, 1), kept, self.values.vocabulary)
 

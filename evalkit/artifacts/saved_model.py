@@ -27,7 +27,7 @@ from evalkit.support.errors import InputError, as_damage, blaming, unknown
 from evalkit.support.versions import FORMAT, read_versioned
 from evalkit.training import registry
 from evalkit.training.store import Store
-from evalkit.training.trainer import MODELS, StoreTrainer
+from evalkit.training.trainer import MODELS, Predictor, StoreTrainer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -204,8 +204,8 @@ class SavedModel:
         return [*self.keys.values(), *filter(None, [self.tokenizer_key, self.analyses_key])]
 
     @cached_property
-    def _trainer(self) -> StoreTrainer:
-        trainer = StoreTrainer(Store(self.folder), 0, records_costs=False, is_trusted=self.is_trusted)
+    def _trainer(self) -> Predictor:
+        trainer = Predictor(Store(self.folder), is_trusted=self.is_trusted)
         with as_damage(self.folder, "Copy the model again, or train it again"), tagging_on(self.device):
             for part in (inner for key in self._all_keys for inner in trainer.with_parts(key)):
                 if trainer.record(part).system:  # refuse before any output is written

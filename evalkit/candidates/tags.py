@@ -7,7 +7,7 @@ import numpy as np
 from evalkit.corpora.corpus import Column
 from evalkit.support.arrays import Array
 from evalkit.support.counting import Distributions
-from evalkit.support.hashing import Strings, affix_keys, combine, keys_of
+from evalkit.support.hashing import Strings, affix_keys, find, key_of, keys_of, mix, string_at
 from evalkit.support.kernels import kernel, leaf_kernel
 
 _MIN_SHARE = 1e-3  # a guess this much less likely than the best is dropped
@@ -56,21 +56,25 @@ class TagLexicon(NamedTuple):
     def possible_tags(self, forms: tuple[str, ...], max_guessed: int) -> PossibleTags:
         """The tags of each form, of which at most `max_guessed` come from its suffixes alone. An unknown form that is
         known in lower case counts as that."""
-        spellings = self.words.table.rows(keys_of([*forms, *map(str.lower, forms)]))
-        rows, lower = spellings[: len(forms)], spellings[len(forms) :]
-        suffixes = self.suffixes.table.rows(suffix_keys(forms, self.longest_suffix))
-        room = (self.words.offsets[spellings + 1] - self.words.offsets[spellings]).sum() + max_guessed * len(forms)
-        out = PossibleTags(np.zeros(len(forms) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
-        _fill(out, self, rows, lower, suffixes, max_guessed)
-        return out
+        lower = Strings.of([form.lower() for form in forms])
+        suffixes = _suffix_keys(lower, np.fromiter(map(_kind, forms), np.int64), self.longest_suffix)
+        return _possible_tags(self, Strings.of(forms), lower, suffixes, max_guessed)
 
 
 def suffix_keys(forms: tuple[str, ...], longest: int) -> Array:
     """For each form: a key that all share, one for its kind, then one for each suffix (0 if too short)."""
-    keys = np.zeros((len(forms), 2 + longest), np.int64)
-    keys[:, 0], keys[:, 1] = 1, list(map(_kind, forms))
-    suffixes = affix_keys(Strings.of([form.lower() for form in forms]), longest, True)
-    np.copyto(keys[:, 2:], combine(suffixes, keys[:, 1:2]), where=suffixes != 0)
+    lower = Strings.of([form.lower() for form in forms])
+    return _suffix_keys(lower, np.fromiter(map(_kind, forms), np.int64), longest)
+
+
+@kernel
+def _suffix_keys(lower: Strings, kinds: Array, longest: int) -> Array:
+    suffixes = affix_keys(lower, longest, True)
+    keys = np.empty((len(kinds), 2 + longest), np.int64)
+    for form, kind in enumerate(kinds):
+        keys[form, 0], keys[form, 1] = 1, kind
+        for k in range(longest):
+            keys[form, 2 + k] = mix(suffixes[form, k], kind) if suffixes[form, k] else 0
     return keys
 
 
@@ -113,12 +117,12 @@ def _add_counts(
 
 
 @leaf_kernel
-def _add_suffix_model(lexicon: TagLexicon, rows: Array, remaining: float, scores: Array, touched: Array, n: int) -> int:
+def _add_suffix_model(lexicon: TagLexicon, keys: Array, remaining: float, scores: Array, touched: Array, n: int) -> int:
     """Successive abstraction: each suffix takes its share of the probability left by the longer ones,
     and leaves the more the more tags it has (Witten and Bell)."""
     suffixes = lexicon.suffixes
-    for length in range(len(rows) - 1, -1, -1):
-        row = rows[length]
+    for length in range(len(keys) - 1, -1, -1):
+        row = find(suffixes.table, keys[length])
         if suffixes.totals[row] > 0:
             backoff_count = suffixes.offsets[row + 1] - suffixes.offsets[row] if length > 0 else 0
             weight = remaining / (suffixes.totals[row] + backoff_count)
@@ -128,19 +132,42 @@ def _add_suffix_model(lexicon: TagLexicon, rows: Array, remaining: float, scores
     return n
 
 
+@leaf_kernel
+def _raised_floor(scores: Array, tags: Array, floor: float, best: Array) -> float:
+    """The floor, raised if need be so that only `len(best)` of the tags reach it. `best` is scratch space."""
+    for i in range(len(best)):
+        best[i] = floor
+    for tag in tags:
+        i = len(best) - 1
+        if scores[tag] > best[i]:
+            while i > 0 and best[i - 1] < scores[tag]:
+                best[i] = best[i - 1]
+                i -= 1
+            best[i] = scores[tag]
+    return best[-1]
+
+
 @kernel
-def _fill(out: PossibleTags, lexicon: TagLexicon, rows: Array, lower: Array, suffixes: Array, max_guessed: int) -> None:
-    """Fill `out`, given each form's row in `lexicon.words`, the row of its lower case, and those of its suffixes."""
+def _possible_tags(lexicon: TagLexicon, forms: Strings, lower: Strings, suffixes: Array, max_guessed: int) -> PossibleTags:
+    """Given the forms as they are and in lower case, and their `suffix_keys`."""
     words = lexicon.words
+    rows = np.empty((len(suffixes), 2), np.int64)
+    room = len(suffixes) * max_guessed
+    for form in range(len(rows)):
+        for casing, spellings in enumerate((forms, lower)):
+            row = rows[form, casing] = find(words.table, key_of(string_at(spellings, form)))
+            room += words.offsets[row + 1] - words.offsets[row]
+    out = PossibleTags(np.zeros(len(rows) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
     scores, touched = np.zeros(lexicon.n_tags), np.empty(lexicon.n_tags, np.int32)
+    best_guesses = np.zeros(max_guessed)
     guess_weight = max(lexicon.guess_weight, _MIN_GUESS_WEIGHT)
     size = 0
     for form in range(len(rows)):
-        row = rows[form]
+        row, lower_row = rows[form, 0], rows[form, 1]
         seen = words.totals[row]
         n = _add_counts(words, row, 1.0, 0.0, scores, touched, 0)
-        if seen <= lexicon.rare and lower[form] != row and words.totals[lower[form]] > 0:
-            n = _add_counts(words, lower[form], 2 * guess_weight / words.totals[lower[form]], 0.0, scores, touched, n)
+        if seen <= lexicon.rare and lower_row != row and words.totals[lower_row] > 0:
+            n = _add_counts(words, lower_row, 2 * guess_weight / words.totals[lower_row], 0.0, scores, touched, n)
         known = n  # the tags so far were seen with the form, and are never pruned
         if seen == 0 or (seen <= lexicon.rare and lexicon.guess_weight > 0):
             n = _add_suffix_model(lexicon, suffixes[form], guess_weight, scores, touched, n)
@@ -150,7 +177,7 @@ def _fill(out: PossibleTags, lexicon: TagLexicon, rows: Array, lower: Array, suf
             best = max(best, scores[touched[i]])
         floor = best * _MIN_SHARE
         if n - known > max_guessed:
-            floor = max(floor, np.sort(scores[touched[known:n]])[-max_guessed])
+            floor = _raised_floor(scores, touched[known:n], floor, best_guesses)
         end = size + known + max_guessed
         for i in range(n):
             tag = touched[i]
@@ -159,3 +186,4 @@ def _fill(out: PossibleTags, lexicon: TagLexicon, rows: Array, lower: Array, suf
                 size += 1
             scores[tag] = 0
         out.offsets[form + 1] = size
+    return out

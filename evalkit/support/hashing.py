@@ -1,12 +1,12 @@
 """What the compiled kernels share: strings as arrays, 64-bit keys, and a table to look keys up in."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.arrays import Array
 from evalkit.support.kernels import inlined, kernel, leaf_kernel, small_kernel
 
 Key = Any
@@ -23,7 +23,7 @@ class Strings(NamedTuple):
     def of(cls, strings: Sequence[str]) -> "Strings":
         """These strings, in a form that a kernel can read."""
         characters = np.frombuffer(bytearray("".join(strings), "utf-32-le"), np.int32)
-        return cls(characters, offsets_of(np.fromiter(map(len, strings), np.int64, len(strings))))
+        return cls(characters, np.fromiter(accumulate(map(len, strings), initial=0), np.int64, len(strings) + 1))
 
     def decoded(self) -> list[str]:
         """The inverse of `of`."""

@@ -1,8 +1,7 @@
 """Memoised fitting and predicting, with their costs."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
-from copy import copy
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 from evalkit.adapters.configuration import describe_for_key
 from evalkit.contract import Adapter, Answer, Details, Kept, Model, Task
-from evalkit.corpora.corpus import MISSING, Column, Corpus
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest
 from evalkit.corpora.normalization import Normalizer, annotated_words
 from evalkit.corpora.punctuation import usual_answers
@@ -20,7 +19,7 @@ from evalkit.support.errors import InputError, as_damage
 from evalkit.support.source_code import evalkit_source
 from evalkit.support.versions import FORMAT
 from evalkit.training import registry
-from evalkit.training.meter import Cost, measure
+from evalkit.training.meter import measure
 from evalkit.training.records import Costs, Prediction, Record
 from evalkit.training.spec import TrainingSpec
 from evalkit.training.store import Store
@@ -42,29 +41,12 @@ class _Work:
 class StoreTrainer:
     """The `Trainer` of the contract, over a store."""
 
-    def __init__(
-        self,
-        store: Store,
-        seed: int,
-        progress: Callable[[str], None] | None = None,
-        *,
-        records_costs: bool = True,
-        is_trusted: bool = True,
-    ) -> None:
-        """Without `records_costs`, as for a saved model, nothing is measured and nothing is written."""
-        self.store, self.seed, self._records_costs = store, seed, records_costs
-        self._measure = measure if records_costs else lambda: nullcontext(Cost())
-        self._progress, self._is_trusted = progress, is_trusted
+    def __init__(self, store: Store, seed: int, progress: Callable[[str], None] | None = None) -> None:
+        self.store, self.seed, self._progress = store, seed, progress
         self._working: list[_Work] = []
         self._loaded: dict[str, tuple[Any, float]] = {}
         self._records: dict[str, Record] = {}
         self._latest: dict[str, tuple[Corpus, Prediction]] = {}
-
-    def sibling(self) -> "StoreTrainer":
-        """One for another thread. The two share their loaded models."""
-        other = copy(self)
-        other._working, other._latest = [], {}
-        return other
 
     def fit(self, adapter: Adapter, task: Task, corpus: Corpus) -> str:
         with self._as_member() as costs:
@@ -100,7 +82,7 @@ class StoreTrainer:
     def kept(self, key: str, load: Callable[[Path], Kept]) -> Kept:
         with self._as_member() as costs:
             if key not in self._loaded:
-                with self._measure() as cost, self._reading(key) as folder:
+                with measure() as cost, self._reading(key) as folder:
                     loaded = load(folder)
                 self._loaded[key] = loaded, cost.seconds
             costs.load[key] = self._loaded[key][1]
@@ -108,9 +90,6 @@ class StoreTrainer:
 
     @contextmanager
     def cache(self, name: str) -> Iterator[Path | None]:
-        if not self._records_costs:
-            yield None
-            return
         folder, lock = self.store.path("caches", digest(name)), self.store.lock(digest(name))
         folder.mkdir(parents=True, exist_ok=True)
         with self._as_member():  # waiting is not working
@@ -155,14 +134,8 @@ class StoreTrainer:
         return self.kept(key, self.system_of(key).model_type().load)
 
     def system_of(self, key: str) -> type[Adapter]:
-        """The class of the system that made a model. One that needs trust is refused without it."""
-        system = registry.adapter_type(self.record(key).system["system"])
-        if system.capabilities.needs_trust and not self._is_trusted:
-            raise InputError(
-                f"this model would run {system.name} on a file of that program's own, and both could run any code. "
-                "If you trust where the model comes from, give --trust."
-            )
-        return system
+        """The class of the system that made a model."""
+        return registry.adapter_type(self.record(key).system["system"])
 
     def has_model(self, key: str) -> bool:
         """Whether the store has this model and all its parts, undamaged."""
@@ -175,21 +148,28 @@ class StoreTrainer:
     def prediction(self, key: str, text: Corpus) -> Prediction:
         """A model's answers for all its tasks, from the store if it has them."""
         with self._as_member() as costs:
-            if key not in self._latest or not self._latest[key][0].has_same_words(text):
-                text = text.only()
-                self._latest[key] = text, self._obtain_prediction(key, text)
-                if self._records_costs:  # a composite may try thousands of models
-                    self._loaded.pop(key, None)
-            costs.add(self._latest[key][1].costs)
+            prediction = self._latest_prediction(key, text)
+            costs.add(prediction.costs)
+        return prediction
+
+    def _latest_prediction(self, key: str, text: Corpus) -> Prediction:
+        """Several tasks and composites may ask one model about the same text."""
+        if key not in self._latest or not self._latest[key][0].has_same_words(text):
+            text = text.only()
+            self._latest[key] = text, self._new_prediction(key, text)
         return self._latest[key][1]
 
-    def _obtain_prediction(self, key: str, text: Corpus) -> Prediction:
-        if not self._records_costs:
-            return self._predict(key, key, text)
+    def _new_prediction(self, key: str, text: Corpus) -> Prediction:
+        def fill(folder: Path) -> None:
+            model = self.model(key)
+            with self._measuring(wanted, "tag") as costs:
+                nbests = self._answers(model, self.record(key), text)
+            costs.load[key] = self._loaded[key][1]
+            serialization.save(Prediction(nbests, costs), folder)
+
         wanted = prediction_key(key, text)
-        folder = self.store.obtain(
-            PREDICTIONS, wanted, lambda new: serialization.save(self._predict(key, wanted, text), new)
-        )
+        folder = self.store.obtain(PREDICTIONS, wanted, fill)
+        self._loaded.pop(key, None)  # a composite may try thousands of models
         return serialization.load(Prediction, folder)
 
     def _fit(self, spec: TrainingSpec, folder: Path) -> None:
@@ -211,25 +191,19 @@ class StoreTrainer:
         words = annotated_words(corpus)
         return self.keep(["normalizer", words.digest], lambda folder: serialization.save(Normalizer.of(words), folder))
 
-    def _predict(self, key: str, wanted: str, text: Corpus) -> Prediction:
-        model, record = self.model(key), self.record(key)
-
+    def _answers(self, model: Model, record: Record, text: Corpus) -> dict[Task, NBest]:
         def predict(seen: Corpus) -> dict[Task, NBest]:
             answer = model.predict(seen, self)
             answers = {record.task: answer} if isinstance(answer, Answer) else answer
             return {task: _checked(answer, Task(task), seen) for task, answer in answers.items()}
 
-        with self._measuring(wanted, "tag") as costs:
-            if record.normalizer:
-                normalized = self.kept(record.normalizer, partial(serialization.load, Normalizer)).apply(text)
-                nbests = {
-                    task: normalized.restore(nbest, Task(task).layer, record.punctuation)
-                    for task, nbest in predict(normalized.seen).items()
-                }
-            else:
-                nbests = predict(text)
-        costs.load[key] = self._loaded[key][1]
-        return Prediction(nbests, costs)
+        if not record.normalizer:
+            return predict(text)
+        normalized = self.kept(record.normalizer, partial(serialization.load, Normalizer)).apply(text)
+        return {
+            task: normalized.restore(nbest, Task(task).layer, record.punctuation)
+            for task, nbest in predict(normalized.seen).items()
+        }
 
     @contextmanager
     def _reading(self, key: str) -> Iterator[Path]:
@@ -243,7 +217,7 @@ class StoreTrainer:
         work = _Work(key)
         self._working.append(work)
         try:
-            with self._measure() as cost:
+            with measure() as cost:
                 yield work.costs
         finally:
             self._working.pop()
@@ -262,11 +236,54 @@ class StoreTrainer:
             return
         work.is_waiting = True
         try:
-            with self._measure() as cost:
+            with measure() as cost:
                 yield work.costs
         finally:
             work.is_waiting = False
         work.uncharged += cost.seconds
+
+
+class Predictor(StoreTrainer):
+    """The trainer of a saved model. It measures nothing and writes nothing."""
+
+    def __init__(self, store: Store, *, is_trusted: bool) -> None:
+        super().__init__(store, seed=0)
+        self._is_trusted = is_trusted
+
+    def sibling(self) -> "Predictor":
+        """One for another thread. The two share their loaded models."""
+        other = Predictor(self.store, is_trusted=self._is_trusted)
+        other._loaded, other._records = self._loaded, self._records
+        return other
+
+    def system_of(self, key: str) -> type[Adapter]:
+        """One that needs trust is refused without it."""
+        system = super().system_of(key)
+        if system.capabilities.needs_trust and not self._is_trusted:
+            raise InputError(
+                f"this model would run {system.name} on a file of that program's own, and both could run any code. "
+                "If you trust where the model comes from, give --trust."
+            )
+        return system
+
+    def model(self, key: str) -> Model:
+        return self._loaded[key][0] if key in self._loaded else super().model(key)
+
+    def kept(self, key: str, load: Callable[[Path], Kept]) -> Kept:
+        if key not in self._loaded:
+            with self._reading(key) as folder:
+                self._loaded[key] = load(folder), 0.0
+        return self._loaded[key][0]
+
+    @contextmanager
+    def cache(self, name: str) -> Iterator[Path | None]:
+        yield None
+
+    def prediction(self, key: str, text: Corpus) -> Prediction:
+        return self._latest_prediction(key, text)
+
+    def _new_prediction(self, key: str, text: Corpus) -> Prediction:
+        return Prediction(self._answers(self.model(key), self.record(key), text), Costs())
 
 
 def prediction_key(key: str, text: Corpus) -> str:
@@ -278,8 +295,8 @@ def _checked(answer: Answer, task: Task, text: Corpus) -> NBest:
     nbest = NBest.certain(answer) if isinstance(answer, Column) else answer
     if len(nbest.probabilities) != len(text):
         raise ValueError(f"gave {len(nbest.probabilities)} predictions for {len(text)} words")
+    n_tabs = 1 if task.has_features else 0
     for value in nbest.values.vocabulary:
-        is_one_line = isinstance(value, str) and value != MISSING and "\n" not in value and "\r" not in value
-        if not is_one_line or value.count("\t") != (1 if task.has_features else 0):
+        if not isinstance(value, str) or not value or "\n" in value or "\r" in value or value.count("\t") != n_tabs:
             raise ValueError(f"predicted {value!r}, which is no answer for {task}")
     return nbest
