@@ -38,5 +38,5 @@ def test_a_full_cache_answers_and_then_starts_anew():
 
 
 def test_rows_have_the_type_of_the_cache():
-    rows = FormCache(np.int8).rows(["rosa", "et"], 2, lambda forms: np.array([[len(form), 0] for form in forms]))
+    rows = FormCache(np.int8).rows(["rosa", "et"], lambda forms: np.array([[len(form), 0] for form in forms]))
     assert (rows.tolist(), rows.dtype) == ([[4, 0], [2, 0]], np.int8)

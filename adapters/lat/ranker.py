@@ -34,7 +34,6 @@ _MIN_LOG_PRIOR = -12  # the lowest bin
 _NEGLIGIBLE = 1e-3  # smaller errors cause no update
 _ADAGRAD_EPSILON = 0.1
 _LOG_BINS = np.append(np.log2(2 * np.arange(100) + 1) + 0.5, 9).astype(np.int64)  # by count; the last is for all above
-_N_FORM_KEYS = 6
 
 WEIGHT, SQUARED_GRADIENTS = range(2)
 """The columns of the table. A trained model keeps only the first."""
@@ -103,8 +102,8 @@ class FeatureKeys:
     def of(self, text: Corpus, tags: Column) -> _RankerInput:
         """The keys of a text with these predicted tags, and of the attested edits and tags."""
         forms = text.forms
-        form_keys = self._forms.rows(forms.vocabulary, _N_FORM_KEYS, _form_keys)
-        tag_keys = self._tags.rows(tags.vocabulary, 1 + _MAX_PARTS, _tag_keys)
+        form_keys = self._forms.rows(forms.vocabulary, _form_keys)
+        tag_keys = self._tags.rows(tags.vocabulary, _tag_keys)
         lower, pos = form_keys[forms.codes, 0], tag_keys[tags.codes, 1]
         neighbours = np.column_stack([text.shifted(keys, step) for keys in (lower, pos) for step in (-1, 1)])
         return _RankerInput(

@@ -17,16 +17,15 @@ from evalkit.contract import Model, Task, Trainer, require
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import TOP_K, NBest
 from evalkit.resources import Resources, UsesVectors
-from evalkit.resources.lexicon import MARKS, Lexicon
+from evalkit.resources.lexicon import Lexicon
 from evalkit.support.arrays import Array
 from evalkit.support.form_cache import FormCache
-from evalkit.support.hashing import combine, keys_of
+from evalkit.support.hashing import combine
 from evalkit.support.kernels import inlined, leaf_kernel
 
 _LEXICON_VALUE = 0.5  # the value of a lexicon's single tags and features
 _VECTOR_LENGTH = 3.0  # the length of a word's vector
 _DROPOUT_MASKS = 1009  # the words of an epoch take these in turn
-_SEEN_ROW, _CLASS, _FIRST_KEY = range(3)  # the columns of what is remembered about a form
 
 
 class FeaturizedText(NamedTuple):
@@ -79,28 +78,24 @@ class LinearState:
         """The features of a text, given each word's gold tag. Training gives each word's ambiguity class too."""
         forms, size = text.forms, self.weights.size
         lexicon, vectors = self.resources.lexicon(trainer), self.resources.vectors(trainer)
-        width = _FIRST_KEY + len(self._templates.attributes) + (MARKS if lexicon else 0)
-        by_form = self._cache.rows(forms.vocabulary, width, partial(self._describe, lexicon=lexicon))
+        form_keys = self._cache.rows(forms.vocabulary, partial(self._form_keys, lexicon=lexicon))
         if classes is None:
-            classes = by_form[forms.codes, _CLASS]
-        rows = self._templates.feature_rows(text, by_form[:, _FIRST_KEY:].copy(), classes, size)
+            classes = form_keys[:, templates.CLASS].take(forms.codes)
+        rows = self._templates.feature_rows(text, form_keys, classes, size)
         values = np.full((1, rows.shape[1]), _LEXICON_VALUE, np.float32)
         values[0, : len(self.templates)] = self._templates.values
-        dense = _VECTOR_LENGTH * vectors.of(forms.vocabulary) if vectors else np.zeros((len(by_form), 0), np.float32)
+        dense = _VECTOR_LENGTH * vectors.of(forms.vocabulary) if vectors else np.zeros((len(form_keys), 0), np.float32)
         n_features = rows.shape[1] + dense.shape[1]
         joined = Features(np.zeros(n_features, np.int32), np.zeros(n_features, np.float32))
         if vectors:
             joined.rows[rows.shape[1] :] = combine(VECTOR_DIMENSION, np.arange(dense.shape[1])) & (size - 1)
-        seen = by_form[forms.codes, _SEEN_ROW].astype(np.int32)
+        seen = self.tagset.seen.table.rows(form_keys[:, templates.FORM]).take(forms.codes)
         return FeaturizedText(
             text.offsets, rows, values, seen, tags.astype(np.int32), forms.codes.copy(), dense, joined
         )
 
-    def _describe(self, forms: Sequence[str], lexicon: Lexicon | None) -> Array:
-        """For each form, its row among the tagset's `seen`, its ambiguity class and its keys."""
-        lexicon_keys = lexicon.feature_keys(forms) if lexicon else np.zeros((len(forms), 0), np.int64)
-        seen = self.tagset.seen.table.rows(keys_of(forms))
-        return np.column_stack([seen, self.classes.of(forms), self._templates.form_keys(forms, lexicon_keys)])
+    def _form_keys(self, forms: Sequence[str], lexicon: Lexicon | None) -> Array:
+        return self._templates.form_keys(forms, self.classes, lexicon.feature_keys(forms) if lexicon else None)
 
     @cached_property
     def final_weights(self) -> Weights:

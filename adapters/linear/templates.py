@@ -23,10 +23,17 @@ _SPARSE_VALUE = 0.55
 _PREFIX_VALUE = 0.7
 _CLASS_SALT = 7  # saved models depend on this number
 _OUTSIDE_SENTENCE = 1  # the key of any attribute there
-_CLASS = -1  # in place of a column: in training, the words of one form differ in their ambiguity class
 
-# The columns of a lexicon's keys. From `_FIRST_SINGLE` on, each is a feature by itself.
-_LISTED, _LIKELIEST, _FIRST_SINGLE = range(3)
+# A lexicon's keys are those of `listed` and `likeliest`, and from here on features by themselves.
+_FIRST_SINGLE = 2
+
+_ATTRIBUTES = (
+    "form", "lower", "shape", "bias", "class", "listed", "likeliest",
+    *(f"{side}{length}" for side in ("prefix", "suffix") for length in range(1, _LONGEST_AFFIX + 1)),
+)  # fmt: skip
+"""The first columns of `Templates.form_keys`."""
+FORM, _LOWER, _SHAPE, _BIAS, CLASS, _FROM_LEXICON = range(6)
+_PREFIXES, _SUFFIXES = _ATTRIBUTES.index("prefix1"), _ATTRIBUTES.index("suffix1")
 
 WORD = (
     "bias", "form", "lower", "shape", *(f"suffix{n}" for n in range(1, 9)), *(f"prefix{n}" for n in range(1, 8)),
@@ -98,9 +105,9 @@ class AmbiguityClasses(NamedTuple):
         leave_one_out = sums[rows] - np.where(is_kept & (pair_counts == 1), tags, 0)
         return cls(counts.table, sums), leave_one_out
 
-    def of(self, forms: Sequence[str]) -> Array:
-        """The class of each form; 0 for an unknown one."""
-        return self.sums[self.forms.rows(keys_of([form.lower() for form in forms]))]
+    def of(self, lower_keys: Array) -> Array:
+        """The class of each form, given the key of its lower case; 0 for an unknown one."""
+        return self.sums[self.forms.rows(lower_keys)]
 
 
 class _Terms(NamedTuple):
@@ -119,61 +126,57 @@ class Templates:
 
     def __init__(self, templates: Sequence[str]) -> None:
         terms = [term for template in templates for term in parse(template)]
-        self.attributes = list(dict.fromkeys(name for name, _ in terms if name != "class"))
+        names = [f"{affix[1]}{int(affix[2])}" if (affix := _AFFIX.fullmatch(name)) else name for name, _ in terms]
+        columns = list(dict.fromkeys([*_ATTRIBUTES, *names]))
+        self._patterns = [re.compile(name.removeprefix("match:")) for name in columns[len(_ATTRIBUTES) :]]
+        self._n_attributes = len(columns)
         self.values = np.array([value_of(template) for template in templates], np.float32)
         self._terms = _Terms(
             template_keys=keys_of(templates),
             starts=offsets_of([len(parse(template)) for template in templates]),
-            columns=np.array([_CLASS if name == "class" else self.attributes.index(name) for name, _ in terms]),
+            columns=np.array([columns.index(name) for name in names]),
             offsets=np.array([offset for _, offset in terms]),
         )
 
-    def form_keys(self, forms: Sequence[str], lexicon_keys: Array) -> Array:
-        """For each form, the key of each of the `attributes`, followed by its `lexicon_keys`."""
+    def form_keys(self, forms: Sequence[str], classes: AmbiguityClasses, lexicon_keys: Array | None) -> Array:
+        """For each form, the keys of the `_ATTRIBUTES`, of the regular expressions, and then the lexicon's others."""
         lower = [form.lower() for form in forms]
+        keys = np.zeros((len(forms), self._n_attributes), np.int64)
+        keys[:, :_BIAS] = keys_of([*forms, *lower, *map(shape, forms)]).reshape(3, -1).T
+        keys[:, _BIAS] = 1
+        keys[:, CLASS] = classes.of(keys[:, _LOWER])
         strings = Strings.of(lower)
-        affixes = {side: affix_keys(strings, _LONGEST_AFFIX, side == "suffix") for side in ("prefix", "suffix")}
-
-        def attribute(name: str) -> Array | Sequence[int] | int:
-            if affix := _AFFIX.fullmatch(name):
-                keys, length = affixes[affix[1]], int(affix[2])
-                if length == 2:  # a word of one letter stands for itself
-                    return np.where(keys[:, 1], keys[:, 1], keys[:, 0])
-                return keys[:, length - 1]
-            if name.startswith("match:"):
-                return [bool(re.search(name.removeprefix("match:"), form)) for form in forms]
-            if name in ("listed", "likeliest"):
-                return lexicon_keys[:, _LIKELIEST if name == "likeliest" else _LISTED] if lexicon_keys.size else 0
-            if name == "bias":
-                return 1
-            if name == "shape":
-                return keys_of([shape(form) for form in forms])
-            return keys_of(lower if name == "lower" else forms)
-
-        keys = np.empty((len(forms), len(self.attributes) + lexicon_keys.shape[1]), np.int64)
-        for column, name in enumerate(self.attributes):
-            keys[:, column] = attribute(name)
-        keys[:, len(self.attributes) :] = lexicon_keys
-        return keys
+        for first in (_PREFIXES, _SUFFIXES):
+            affixes = keys[:, first : first + _LONGEST_AFFIX]
+            affixes[:] = affix_keys(strings, _LONGEST_AFFIX, first == _SUFFIXES)
+            affixes[:, 1] = np.where(affixes[:, 1], affixes[:, 1], affixes[:, 0])  # one letter stands for itself
+        for column, pattern in enumerate(self._patterns, len(_ATTRIBUTES)):
+            keys[:, column] = [bool(pattern.search(form)) for form in forms]
+        if lexicon_keys is None:
+            return keys
+        keys[:, _FROM_LEXICON:_PREFIXES] = lexicon_keys[:, :_FIRST_SINGLE]
+        return np.column_stack([keys, lexicon_keys[:, _FIRST_SINGLE:]])
 
     def feature_rows(self, text: Corpus, form_keys: Array, classes: Array, size: int) -> Array:
         """For each word and template, where its weights start in a table of this size; 0 where it does not apply.
 
         `classes` has each word's ambiguity class. The lexicon's keys that no template can name follow as further
         columns."""
-        single_keys = form_keys[:, len(self.attributes) + _FIRST_SINGLE :]
-        single_keys = single_keys[:, single_keys.any(0)]
-        rows = np.empty((len(text), len(self.values) + single_keys.shape[1]), np.int32)
-        rows[:, len(self.values) :] = (single_keys & (size - 1)).take(text.forms.codes, 0)
+        rows = np.empty((len(text), len(self.values)), np.int32)
         _fill_rows(self._terms, text.offsets, text.forms.codes, form_keys, classes, size, rows)
-        return rows
+        single_keys = form_keys[:, self._n_attributes :]
+        if not single_keys.size:
+            return rows
+        single_rows = (single_keys[:, single_keys.any(0)] & (size - 1)).astype(np.int32)
+        return np.column_stack([rows, single_rows[text.forms.codes]])
 
 
 @leaf_kernel
 def _fill_rows(
     terms: _Terms, sentences: Array, forms: Array, form_keys: Array, classes: Array, size: int, rows: Array
 ) -> None:
-    """An attribute with the key 0 does not apply, and nor does any template that has it."""
+    """An attribute with the key 0 does not apply, and nor does any template that has it. The ambiguity class comes
+    from `classes`, since in training the words of one form differ in it."""
     for sentence in range(len(sentences) - 1):
         start, end = sentences[sentence], sentences[sentence + 1]
         for template, template_key in enumerate(terms.template_keys):
@@ -183,6 +186,6 @@ def _fill_rows(
                     other, column = word + terms.offsets[term], terms.columns[term]
                     value = _OUTSIDE_SENTENCE
                     if start <= other < end:
-                        value = classes[other] | 1 if column == _CLASS else form_keys[forms[other], column]
+                        value = classes[other] | 1 if column == CLASS else form_keys[forms[other], column]
                     key = mix(key, value) if value and key else 0
                 rows[word, template] = key & (size - 1)

@@ -172,7 +172,7 @@ class SavedModel:
 
         Running text also gives each word's `token`, and its offsets `start` and `end` in the string.
         """
-        import pandas as pd  # `evalkit tag` does without it
+        from evalkit.support.data_frames import data_frame  # `evalkit tag` does without pandas
 
         places: dict[str, Any] = {}
         if isinstance(sentences, str):
@@ -180,19 +180,15 @@ class SavedModel:
         forms = list(chain.from_iterable(sentences))
         if any(isinstance(sentence, str) for sentence in sentences) or not all(forms):
             raise InputError("give a string, or a list of sentences, each a list of words that are not empty.")
-        if not forms:
-            return pd.DataFrame(
-                {"sentence": [], "form": [], **places}, columns=["sentence", "form", *self.fields, *places]
-            )
-        annotation = self.annotate(Corpus.of([[normalize("NFC", form) for form in one] for one in sentences if one]))
-        columns: dict[str, Any] = {
-            "sentence": np.arange(len(sentences)).repeat(list(map(len, sentences))),
-            "form": forms,
-        }
-        columns |= {name: column.strings() for name, column in annotation.fields.items()}
-        if self.is_calibrated:
-            columns |= {f"{name}_confidence": values.copy() for name, values in annotation.confidence.items()}
-        return pd.DataFrame(columns | places, copy=False)
+        columns: dict[str, Any] = {"sentence": np.arange(len(sentences)).repeat(list(map(len, sentences)))}
+        columns |= {"form": forms} | {name: [] for name in self.fields}
+        if forms:
+            annotation = self.annotate(Corpus.of([[normalize("NFC", form) for form in one] for one in sentences if one]))
+            columns |= {name: column.strings() for name, column in annotation.fields.items()}
+            if self.is_calibrated:
+                columns |= {f"{name}_confidence": values.copy() for name, values in annotation.confidence.items()}
+        columns |= {name: values if name == "token" else np.array(values, np.int64) for name, values in places.items()}
+        return data_frame(columns)
 
     def readable_parts(self) -> list[str]:
         """What its systems have written for people to read, such as rules."""

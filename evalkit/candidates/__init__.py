@@ -137,7 +137,7 @@ class Attested:
     def candidates(self, forms: tuple[str, ...], lexicon: Lexicon | None = None, threads: int = 1) -> Candidates:
         """The candidate lemmas of each of these forms, by the edits and by the lexicon if there is one."""
         cache, _ = self._caches.setdefault(id(lexicon), (FormCache(_PACKED), lexicon))
-        rows = cache.rows(forms, 1, partial(self._in_threads, lexicon=lexicon, threads=threads))
+        rows = cache.rows(forms, partial(self._in_threads, lexicon=lexicon, threads=threads))
         return Candidates(*(rows[name][:, 0].copy() for name in Candidates._fields))
 
     def _in_threads(self, forms: tuple[str, ...], lexicon: Lexicon | None, threads: int) -> Array:
@@ -173,9 +173,9 @@ class Attested:
             exact=self.exact.get(combine(keys_of(forms)[:, None], lemma)),
             listed=listed,
         )  # fmt: skip
-        packed = np.empty(len(forms), _PACKED)
+        packed = np.empty((len(forms), 1), _PACKED)
         for name, values in zip(Candidates._fields, found, strict=True):
-            packed[name] = values
+            packed[name][:, 0] = values
         return packed
 
     def _add_lexicon(

@@ -24,10 +24,16 @@ class FormCache:
         self._entries: dict[str, bytes] = {}
         self._size = 0
 
-    def rows(self, forms: Sequence[str], width: int, compute: Callable[[Forms], Array]) -> Array:
-        """A row of `width` values for each form. `compute` gives the rows of the forms that are new."""
-        entries = self._look_up(forms, lambda new: (np.arange(len(new) + 1) * width, compute(new)))
-        return self._joined(entries).reshape(len(forms), width)
+    def rows(self, forms: Sequence[str], compute: Callable[[Forms], Array]) -> Array:
+        """A row of values for each form, all equally long. `compute` gives the rows of the forms that are new."""
+
+        def with_offsets(new: Forms) -> tuple[Array, Array]:
+            rows = compute(new)
+            return np.arange(len(new) + 1) * rows.shape[1], rows
+
+        if not forms:  # only `compute` knows the width
+            return compute(())
+        return self._joined(self._look_up(forms, with_offsets)).reshape(len(forms), -1)
 
     def ragged(self, forms: Sequence[str], compute: Callable[[Forms], tuple[Array, Array]]) -> tuple[Array, Array]:
         """Where each form's values start, and all the values. `compute` gives the same for the forms that are new."""
