@@ -29,18 +29,19 @@ class Proposals(NamedTuple):
     part_scratch: Array
     """A value for each part, all 0 between uses."""
     max_remaining: Array
-    """For each category, the most that the later categories can add to a tag's score."""
+    """For each part, the most that the later categories can add to a tag's score."""
     prefix_scores: Array
     """The score down to each depth of the current path in the trie."""
     branches: Branches
     wanted_parts: Array
     """Scratch space: the parts of a closed form's tags."""
+    final_margin: float = np.inf
+    """In tagging, the margin once the weights of the whole tags have been added."""
 
     @classmethod
     def new(cls, words: int, max_candidates: int, margin: float, tagset: Tagset, branches: Branches) -> "Proposals":
         """Room for a sentence of so many words."""
         tags = np.zeros((words, max_candidates + 1), np.int32)  # one more, for a gold tag that was not proposed
-        categories = tagset.by_category.shape[1]
         return cls(
             tags=tags,
             scores=np.zeros(tags.shape),
@@ -50,8 +51,8 @@ class Proposals(NamedTuple):
             margin=margin,
             part_scores=np.zeros(tagset.n_parts, np.float32),
             part_scratch=np.zeros(tagset.n_parts, np.float32),
-            max_remaining=np.zeros(categories),
-            prefix_scores=np.zeros(categories + 1),
+            max_remaining=np.zeros(tagset.n_parts),
+            prefix_scores=np.zeros(tagset.by_category.shape[1] + 1),
             branches=branches,
             wanted_parts=np.zeros(tagset.n_parts, np.int32),
         )
@@ -84,17 +85,14 @@ def _sum_of_parts(tagset: Tagset, part_scores: Array, tag: int) -> float:
 @small_kernel
 def _bound_branch(tagset: Tagset, out: Proposals, coarse: int) -> None:
     """Set `max_remaining` for the tags of one coarse tag."""
-    branches, max_remaining = out.branches, out.max_remaining
-    # First, each category's best score. A tag may lack any category, which scores 0.
-    for category in range(len(max_remaining)):
-        max_remaining[category] = 0
+    branches = out.branches
+    category, best, later = -1, 0.0, 0.0  # a tag may lack any category, which scores 0
     for part in branches.parts[branches.offsets[coarse] : branches.offsets[coarse + 1]]:
-        category = tagset.category[part]
-        max_remaining[category] = max(max_remaining[category], out.part_scores[part])
-    # Then the sum of those over the later categories.
-    total = 0.0
-    for category in range(len(max_remaining) - 1, -1, -1):
-        max_remaining[category], total = total, total + max_remaining[category]
+        if tagset.category[part] != category:
+            category, best, later = tagset.category[part], 0.0, later + best
+        best = max(best, out.part_scores[part])
+        out.max_remaining[part] = later
+    out.max_remaining[coarse] = later + best
 
 
 @leaf_kernel
@@ -119,7 +117,7 @@ def _best_by_parts(tagset: Tagset, out: Proposals, tags: Array, scores: Array) -
         while node < end:
             part, depth, tag = trie[node, PART], trie[node, DEPTH], trie[node, TAG]
             score = prefix_scores[np.uint32(depth + 1)] = prefix_scores[depth] + part_scores[part]
-            if score + out.max_remaining[np.uint32(tagset.category[part])] < floor:
+            if score + out.max_remaining[part] < floor:
                 node = trie[node, SUBTREE_END]
                 continue
             if tag < tagset.n_tags and score >= floor:
@@ -181,6 +179,20 @@ def propose(
     out.gold[position] = index
     if tagset.is_composite and count > 1:
         add_column_scores(weights, features, tagset.n_parts, tags[:count], scores)
+        if gold == tagset.n_tags:
+            out.counts[position] = _prune(tags, scores, count, out.final_margin)
+
+
+@small_kernel
+def _prune(tags: Array, scores: Array, count: int, margin: float) -> int:
+    """Drop the tags that score this much below the best, and return the new count."""
+    best, kept = -np.inf, 0
+    for i in range(count):
+        best = max(best, scores[i])
+    for i in range(count):
+        tags[kept], scores[kept] = tags[i], scores[i]
+        kept += not scores[i] < best - margin
+    return kept
 
 
 @leaf_kernel

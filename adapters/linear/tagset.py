@@ -62,6 +62,8 @@ class Tagset(NamedTuple):
         category = Column.of([*(part.partition("\t")[0] for part in parts.vocabulary), POS]).codes.copy()
         by_category = np.full((len(components) + 1, category.max() + 1), n_parts + 1, np.int32)
         by_category[np.repeat(np.arange(len(by_category)), np.diff(offsets)), category[codes]] = codes
+        order = _most_ambiguous_last(by_category, seen)
+        category, by_category = np.argsort(order).astype(np.int32)[category], by_category.take(order, 1)
         return cls(
             n_parts=n_parts + 1,  # the boundary tag has a part of its own
             offsets=offsets,
@@ -91,14 +93,25 @@ class Branches(NamedTuple):
     offsets: Array
     """Where each branch's entries in `parts` start."""
     parts: Array
-    """The parts that occur below the root."""
+    """The parts that occur below the root, from the last category to the first."""
 
     @classmethod
     def of(cls, tagset: Tagset) -> "Branches":
         """The branches of this tagset."""
         roots = np.flatnonzero(tagset.trie[:, DEPTH] == 0)
-        below = [sorted(set(tagset.trie[root + 1 : tagset.trie[root, SUBTREE_END], PART].tolist())) for root in roots]
-        return cls(roots, offsets_of(list(map(len, below))), np.fromiter(chain.from_iterable(below), np.uint32))
+        below = (set(tagset.trie[root + 1 : tagset.trie[root, SUBTREE_END], PART].tolist()) for root in roots)
+        parts = [sorted(branch, key=tagset.category.__getitem__, reverse=True) for branch in below]
+        return cls(roots, offsets_of(list(map(len, parts))), np.fromiter(chain.from_iterable(parts), np.uint32))
+
+
+def _most_ambiguous_last(by_category: Array, seen: Distributions) -> Array:
+    """The categories in the order for the trie, by how many forms have several of their values. A word mostly gives
+    the first ones away, so that the search can skip large branches."""
+    starts = seen.offsets[: seen.table.size]
+    values = (column[seen.labels] for column in by_category.T)
+    n_forms = np.array([(np.minimum.reduceat(one, starts) < np.maximum.reduceat(one, starts)).sum() for one in values])
+    n_forms[COARSE] = -1
+    return np.argsort(n_forms, kind="stable")
 
 
 def _trie(by_category: Array, absent: int) -> Array:
