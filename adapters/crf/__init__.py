@@ -9,11 +9,15 @@ from evalkit.adapters.crf import cascade
 from evalkit.adapters.crf.cascade import Cascade
 from evalkit.adapters.linear.model import FeaturizedText, LinearModel, LinearTagger, RankedTags
 from evalkit.adapters.linear.proposals import Proposals
+from evalkit.adapters.linear.weights import LARGE_TAGSET
 from evalkit.contract import Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 
 _RATE = 0.1
 _MARGIN = 5.0  # a tag that is e^5 times less likely than the best is pruned
+# Tagging with a large tagset prunes harder than training does, at no cost in accuracy. Its parts have about half of a
+# tag's score, so the margin for those alone is narrower.
+_PARTS_MARGIN, _FINAL_MARGIN = 2.5, 6.0
 _MIN_PAIR_MARGINAL = 1e-3
 _LONGEST_LATTICE = 2000  # words; each may need a hundred kilobytes
 
@@ -48,6 +52,8 @@ class Crf(LinearTagger):
         words, lattices = _in_pieces(words, proposals, self.order)
         for with_dropout, sentences in self.passes(words, trainer.seed):
             cascade.learn(state.weights, state.tagset, with_dropout, sentences, lattices)
+        if state.tagset.is_composite and state.tagset.n_tags > LARGE_TAGSET:
+            state = replace(state, margin=_PARTS_MARGIN, final_margin=_FINAL_MARGIN)
         return CrfModel(replace(state, weights=state.weights.finished()), self.order)
 
 

@@ -8,7 +8,7 @@ from evalkit.adapters.crf.lattice import Lattice, forward_backward, raise_order,
 from evalkit.adapters.linear.model import FeaturizedText, RankedTags, learn_sentence, propose_sentence, write_nbest
 from evalkit.adapters.linear.proposals import Proposals
 from evalkit.adapters.linear.tagset import Tagset
-from evalkit.adapters.linear.weights import Weights, bigram, trigram
+from evalkit.adapters.linear.weights import Weights, bigram, trigram, trigram_of_parts, whole_trigram
 from evalkit.support.arrays import Array
 from evalkit.support.kernels import leaf_kernel, small_kernel
 
@@ -39,7 +39,7 @@ class Cascade(NamedTuple):
             first=Lattice.new(layers, layers * pairs),
             second=Lattice.new(layers, layers * kept * width),
             tag_of=np.zeros(layers * width + 1, np.int32),
-            edge_of=np.zeros(layers * pairs, np.int64),
+            edge_of=np.zeros(layers * pairs, np.uint32),
             order=order,
             min_marginal=min_marginal,
         )
@@ -74,24 +74,26 @@ def _build_first(weights: Weights, tagset: Tagset, cascade: Cascade, length: int
 
 
 @small_kernel
-def _trigram_of(weights: Weights, tagset: Tagset, cascade: Cascade, edge: int, error: float) -> float:
-    """The score of the three tags on an edge of the second lattice. With an `error`, also update it."""
+def _tags_of(cascade: Cascade, edge: int) -> tuple[int, int, int]:
+    """The three tags on an edge of the second lattice, past its first layer."""
     first, second, tag_of = cascade.first, cascade.second, cascade.tag_of
-    if second.source[edge] == 0:
-        return 0.0
     earlier, later = cascade.edge_of[second.source[edge]], cascade.edge_of[second.target[edge]]
-    previous, tag = tag_of[first.source[later]], tag_of[first.target[later]]
-    return trigram(weights, tagset, tag_of[first.source[earlier]], previous, tag, error)
+    return tag_of[first.source[earlier]], tag_of[first.source[later]], tag_of[first.target[later]]
 
 
 @leaf_kernel
 def _build_second(weights: Weights, tagset: Tagset, cascade: Cascade, layers: int) -> None:
     second = cascade.second
     raise_order(cascade.first, second, cascade.edge_of, layers, cascade.min_marginal)
-    for layer in range(layers):
+    # These weights are seldom in the processor's cache. In a loop of their own, it fetches many at once.
+    for edge in range(second.layers[1], second.layers[layers]):
+        previous2, previous, tag = _tags_of(cascade, edge)
+        second.score[edge] += whole_trigram(weights, previous2, previous, tag, 0.0)
+    for layer in range(1, layers):
         if second.layers[layer + 1] - second.layers[layer] > 1:
             for edge in range(second.layers[layer], second.layers[layer + 1]):
-                second.score[edge] += _trigram_of(weights, tagset, cascade, edge, 0.0)
+                previous2, previous, tag = _tags_of(cascade, edge)
+                second.score[edge] += trigram_of_parts(weights, tagset, previous2, previous, tag, 0.0)
 
 
 @leaf_kernel
@@ -111,11 +113,12 @@ def _infer(weights: Weights, tagset: Tagset, cascade: Cascade, layers: int) -> N
 @leaf_kernel
 def _learn_trigrams(weights: Weights, tagset: Tagset, cascade: Cascade, layers: int) -> None:
     second = cascade.second
-    for layer in range(layers):
+    for layer in range(1, layers):
         for edge in range(second.layers[layer], second.layers[layer + 1]):
             error = (edge == second.path[layer]) - second.marginal[edge]
             if error != 0:
-                _trigram_of(weights, tagset, cascade, edge, error)
+                previous2, previous, tag = _tags_of(cascade, edge)
+                trigram(weights, tagset, previous2, previous, tag, error)
 
 
 @leaf_kernel

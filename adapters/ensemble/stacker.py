@@ -16,7 +16,7 @@ from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest, top_k
 from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.hashing import Counts, combine, count_of, keys_of, mix
-from evalkit.support.kernels import leaf_kernel
+from evalkit.support.kernels import kernel, leaf_kernel
 
 _FLOOR = 0.01  # added to each probability, so that no member has a veto
 _SPREAD = 0.1  # how far a member's weight is expected to stray from its prior
@@ -185,10 +185,20 @@ def _prior(nbests: Sequence[NBest], votes: Sequence[float]) -> Array:
     return np.array([*members, *[0] * len(nbests), *_CANDIDATE_FEATURES.values(), *_NONE_FEATURES.values()])
 
 
+@kernel
 def _softmax(scores: Array, is_open: Array) -> Array:
-    by_slot = np.where(is_open, scores, -np.inf).T.copy()  # NumPy is slow along many short rows
-    odds = np.exp(by_slot - by_slot.max(0))
-    return (odds / odds.sum(0)).T
+    """Each row's scores as probabilities, in place. A closed slot gets 0."""
+    for word in range(len(scores)):
+        top, total = -np.inf, 0.0
+        for slot in range(scores.shape[1]):
+            if is_open[word, slot]:
+                top = max(top, scores[word, slot])
+        for slot in range(scores.shape[1]):
+            scores[word, slot] = np.exp(scores[word, slot] - top) if is_open[word, slot] else 0
+            total += scores[word, slot]
+        for slot in range(scores.shape[1]):
+            scores[word, slot] /= total
+    return scores
 
 
 def _keys(column: Column) -> Array:

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +74,8 @@ class LinearState:
     candidates: int
     margin: float
     resources: Resources
+    final_margin: float | None = None
+    """`margin` and this are those of `Proposals`."""
 
     def words(self, text: Corpus, tags: Array, trainer: Trainer, classes: Array | None = None) -> FeaturizedText:
         """The features of a text, given each word's gold tag. Training gives each word's ambiguity class too."""
@@ -100,7 +103,7 @@ class LinearState:
     @cached_property
     def final_weights(self) -> Weights:
         """The weights for tagging."""
-        return self.weights.remembering_pairs(self.tagset)
+        return self.weights.remembering_bigrams(self.tagset)
 
     @cached_property
     def _branches(self) -> Branches:
@@ -116,9 +119,8 @@ class LinearState:
 
     def proposals(self, text: Corpus) -> Proposals:
         """Room for the candidates of the text's longest sentence."""
-        return Proposals.new(
-            int(text.lengths.max(initial=0)), self.candidates, self.margin, self.tagset, self._branches
-        )
+        longest = int(text.lengths.max(initial=0))
+        return Proposals.new(longest, self.candidates, self.margin, self.tagset, self._branches, self.final_margin or inf)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from evalkit.adapters.linear.weights import Features, Weights, add_column_scores
 from evalkit.support.arrays import Array
 from evalkit.support.kernels import leaf_kernel, small_kernel
 
+_SIMD_WIDTH = 32  # the values in one round of an unrolled loop
+
 
 class Proposals(NamedTuple):
     """The candidate tags of one sentence, a row for each word. It is allocated once, since leaf kernels cannot."""
@@ -23,7 +25,9 @@ class Proposals(NamedTuple):
     errors: Array
     """In training, the gradient with respect to each candidate's score. In decoding, its probability."""
     margin: float
-    """Tags that score this much below the best are dropped."""
+    """Tags whose parts score this much below the best are dropped."""
+    final_margin: float
+    """In tagging, likewise once the weights of the whole tags have been added."""
     part_scores: Array
     """The score of each part for the current word."""
     part_scratch: Array
@@ -35,13 +39,13 @@ class Proposals(NamedTuple):
     branches: Branches
     wanted_parts: Array
     """Scratch space: the parts of a closed form's tags."""
-    final_margin: float = np.inf
-    """In tagging, the margin once the weights of the whole tags have been added."""
 
     @classmethod
-    def new(cls, words: int, max_candidates: int, margin: float, tagset: Tagset, branches: Branches) -> "Proposals":
+    def new(cls, words: int, max_candidates: int, margin: float, tagset: Tagset, branches: Branches, final_margin: float = np.inf) -> "Proposals":
         """Room for a sentence of so many words."""
         tags = np.zeros((words, max_candidates + 1), np.int32)  # one more, for a gold tag that was not proposed
+        # Whole SIMD registers are quickest, and a row of weights goes on with those of the whole tags.
+        padded_parts = min(tagset.n_parts + -tagset.n_parts % _SIMD_WIDTH, tagset.n_parts + tagset.n_tags)
         return cls(
             tags=tags,
             scores=np.zeros(tags.shape),
@@ -49,7 +53,8 @@ class Proposals(NamedTuple):
             gold=np.zeros(words, np.int64),
             errors=np.zeros(tags.shape),
             margin=margin,
-            part_scores=np.zeros(tagset.n_parts, np.float32),
+            final_margin=final_margin,
+            part_scores=np.zeros(padded_parts, np.float32),
             part_scratch=np.zeros(tagset.n_parts, np.float32),
             max_remaining=np.zeros(tagset.n_parts),
             prefix_scores=np.zeros(tagset.by_category.shape[1] + 1),
@@ -96,21 +101,26 @@ def _bound_branch(tagset: Tagset, out: Proposals, coarse: int) -> None:
 
 
 @leaf_kernel
-def _best_by_parts(tagset: Tagset, out: Proposals, tags: Array, scores: Array) -> int:
+def _best_by_parts(tagset: Tagset, seen: Array, out: Proposals, tags: Array, scores: Array) -> int:
     """Fill `tags` and `scores` by branch and bound over the trie, and return their count.
 
     A node is skipped if it could not enter the list even with the best value of every remaining category. An unlikely
-    POS is skipped whatever may follow. The likeliest goes first, since it lets most be skipped."""
+    POS is skipped whatever may follow. The likeliest goes first, since it lets most be skipped. So do the tags that
+    the form was `seen` with: the best tag is at least as good as they are."""
     trie, roots, part_scores, prefix_scores = tagset.trie, out.branches.roots, out.part_scores, out.prefix_scores
     likeliest = 0
     for coarse in range(len(roots)):
         if part_scores[coarse] > part_scores[likeliest]:
             likeliest = coarse
     count = 0
+    min_coarse_score = part_scores[likeliest] - out.margin
     floor = -np.inf  # the score that a tag needs to enter the list
+    for tag in seen:
+        if part_scores[tagset.parts[tagset.offsets[tag]]] >= min_coarse_score:
+            floor = max(floor, _sum_of_parts(tagset, part_scores, tag) - out.margin)
     for step in range(len(roots) + 1):
         coarse = step - 1 if step else likeliest
-        if (step and coarse == likeliest) or part_scores[coarse] < part_scores[likeliest] - out.margin:
+        if (step and coarse == likeliest) or part_scores[coarse] < min_coarse_score:
             continue
         _bound_branch(tagset, out, coarse)
         node, end = np.uint32(roots[coarse]), trie[roots[coarse], SUBTREE_END]
@@ -122,7 +132,7 @@ def _best_by_parts(tagset: Tagset, out: Proposals, tags: Array, scores: Array) -
                 continue
             if tag < tagset.n_tags and score >= floor:
                 count = _insert(tags, scores, count, tag, score, out.margin)
-                floor = scores[count - 1] if count == len(tags) - 1 else scores[0] - out.margin
+                floor = max(floor, scores[count - 1] if count == len(tags) - 1 else scores[0] - out.margin)
             node = np.uint32(node + 1)
     return count
 
@@ -166,7 +176,7 @@ def propose(
             count = _insert(tags, scores, count, tag, _sum_of_parts(tagset, out.part_scores, tag), out.margin)
     else:
         score_parts(weights, features, out.part_scores)
-        count = _best_by_parts(tagset, out, tags, scores)
+        count = _best_by_parts(tagset, seen, out, tags, scores)
     index = 0
     while index < count and tags[index] != gold:
         index += 1

@@ -12,10 +12,9 @@ from evalkit.support.kernels import leaf_kernel, small_kernel
 
 _NEGLIGIBLE = 3e-3  # smaller gradients are not worth a cache miss
 _MAX_BITS = 23  # 32 MB of weights at most, and twice that for large tagsets
-_LARGE_TAGSET = 200
+LARGE_TAGSET = 200
 _ADAGRAD_EPSILON = 0.25
-_MAX_REMEMBERED_TAGS = 3000  # 72 MB; tags are numbered as they first occur, so the later ones are rare
-_NEIGHBOURS, _ONE_APART = range(2)  # the first axis of `Weights.pair_scores`
+_MAX_REMEMBERED_TAGS = 4000  # 64 MB; tags are numbered as they first occur, so the later ones are rare
 
 RATE, STEP = range(2)
 """The entries of `Weights.clock`."""
@@ -39,14 +38,14 @@ class Weights(NamedTuple):
     """In training: the learning rate, and the perceptron's step (0 for AdaGrad)."""
     size: int
     """How many slots a row may start at: a power of two."""
-    pair_scores: Array = np.zeros((2, 0, 0), np.float32)
-    """In tagging: the sums over the parts of two tags, once they have been needed, and else 0. Threads may share it,
-    since they would write the same."""
+    bigram_scores: Array = np.zeros((0, 0), np.float32)
+    """In tagging: the `bigram` of two tags once it has been needed, and else 0. Threads may share it, since they would
+    write the same."""
 
     @classmethod
     def new(cls, words: int, tagset: Tagset, rate: float, *, averaged: bool = False) -> "Weights":
         """Zeros for a corpus of so many words, to be trained by AdaGrad or, if `averaged`, as a perceptron."""
-        max_bits = _MAX_BITS + 1 if tagset.n_tags > _LARGE_TAGSET else _MAX_BITS
+        max_bits = _MAX_BITS + 1 if tagset.n_tags > LARGE_TAGSET else _MAX_BITS
         size = 1 << min(words.bit_length() + 6, max_bits)  # 64 to 128 slots for each word
         values = np.zeros(size + tagset.n_parts + tagset.n_tags + 1, np.float32)
         first_step = 1 if averaged else 0
@@ -58,10 +57,10 @@ class Weights(NamedTuple):
         values = self.values - self.memory / np.float32(step) if step else self.values
         return self._replace(values=values, memory=np.zeros(0, np.float32))
 
-    def remembering_pairs(self, tagset: Tagset) -> "Weights":
-        """With room for `pair_scores`. The weights must not change any more."""
+    def remembering_bigrams(self, tagset: Tagset) -> "Weights":
+        """With room for `bigram_scores`. The weights must not change any more."""
         n_tags = min(tagset.n_tags + 1, _MAX_REMEMBERED_TAGS) if tagset.is_composite else 0
-        return self._replace(pair_scores=np.zeros((2, n_tags, n_tags), np.float32))
+        return self._replace(bigram_scores=np.zeros((n_tags, n_tags), np.float32))
 
 
 class Features(NamedTuple):
@@ -140,7 +139,7 @@ def _read_or_update(weights: Weights, key: Key, column: int, error: float) -> fl
 
 
 @leaf_kernel
-def _neighbouring_parts(weights: Weights, tagset: Tagset, previous: int, tag: int, error: float) -> float:
+def _bigram_with_parts(weights: Weights, tagset: Tagset, previous: int, tag: int, error: float) -> float:
     """The features are the two whole tags, the previous tag with each part of `tag`, and for each category that both
     have, their two values and whether those agree."""
     row, earlier_parts = mix(_TAG_BIGRAM, previous), tagset.by_category[previous]
@@ -157,58 +156,48 @@ def _neighbouring_parts(weights: Weights, tagset: Tagset, previous: int, tag: in
     return score
 
 
-@leaf_kernel
-def _parts_one_apart(weights: Weights, tagset: Tagset, previous2: int, tag: int, error: float) -> float:
-    """The features are, for each category that both tags have, whether they agree."""
-    earlier_parts = tagset.by_category[previous2]
-    coarse_pair = mix(mix(_SKIP_AGREEMENT, earlier_parts[COARSE]), tagset.by_category[tag, COARSE])
-    score = 0.0
-    for entry in range(tagset.offsets[tag] + 1, tagset.offsets[tag + 1]):
-        part = tagset.parts[entry]
-        earlier_part = earlier_parts[tagset.category[part]]
-        if earlier_part < tagset.n_parts:  # the earlier tag has this category too
-            agreement = coarse_pair + tagset.category[part] * 2  # a row of two: disagree, agree
-            score += _read_or_update(weights, agreement, int(earlier_part == part), error)
-    return score
-
-
-@small_kernel
-def _pair_score(weights: Weights, tagset: Tagset, kind: int, earlier: int, tag: int, error: float) -> float:
-    """The score of two tags that have parts, from `pair_scores` if it is there."""
-    has_room = max(earlier, tag) < weights.pair_scores.shape[1]
-    if has_room and weights.pair_scores[kind, earlier, tag]:
-        return weights.pair_scores[kind, earlier, tag]
-    if kind == _NEIGHBOURS:
-        score = _neighbouring_parts(weights, tagset, earlier, tag, error)
-    else:
-        score = _parts_one_apart(weights, tagset, earlier, tag, error)
-    if has_room:
-        weights.pair_scores[kind, earlier, tag] = score
-        return weights.pair_scores[kind, earlier, tag]  # rounded, as it will be next time
-    return score
-
-
 @small_kernel
 def bigram(weights: Weights, tagset: Tagset, previous: int, tag: int, error: float) -> float:
     """The score of `tag` after `previous`. With an `error` other than 0, update its weights by that."""
     if 0 < abs(error) <= _NEGLIGIBLE:
         return 0.0
-    if tagset.is_composite:
-        return _pair_score(weights, tagset, _NEIGHBOURS, previous, tag, error)
-    return _read_or_update(weights, mix(_TAG_BIGRAM, previous), tagset.n_parts + tag, error)
+    if not tagset.is_composite:
+        return _read_or_update(weights, mix(_TAG_BIGRAM, previous), tagset.n_parts + tag, error)
+    if max(previous, tag) >= len(weights.bigram_scores):
+        return _bigram_with_parts(weights, tagset, previous, tag, error)
+    if not weights.bigram_scores[previous, tag]:
+        weights.bigram_scores[previous, tag] = _bigram_with_parts(weights, tagset, previous, tag, error)
+    return weights.bigram_scores[previous, tag]
 
 
 @small_kernel
 def trigram(weights: Weights, tagset: Tagset, previous2: int, previous: int, tag: int, error: float) -> float:
-    """The score of `tag` after two tags. With an `error` other than 0, update its weights by that.
-
-    The features are the three whole tags, the three coarse tags, and agreement across the middle tag."""
+    """The score of `tag` after two tags. With an `error` other than 0, update its weights by that."""
     if 0 < abs(error) <= _NEGLIGIBLE:
         return 0.0
-    score = _read_or_update(weights, mix(mix(_TAG_TRIGRAM, previous2), previous), tag, error)
+    whole = whole_trigram(weights, previous2, previous, tag, error)
+    return whole + trigram_of_parts(weights, tagset, previous2, previous, tag, error)
+
+
+@small_kernel
+def whole_trigram(weights: Weights, previous2: int, previous: int, tag: int, error: float) -> float:
+    """The share of `trigram` whose feature is the three whole tags."""
+    return _read_or_update(weights, mix(mix(_TAG_TRIGRAM, previous2), previous), tag, error)
+
+
+@small_kernel
+def trigram_of_parts(weights: Weights, tagset: Tagset, previous2: int, previous: int, tag: int, error: float) -> float:
+    """The rest of `trigram`. Its features are the three coarse tags, and agreement across the middle tag."""
+    score = 0.0
     if tagset.is_composite:
-        parts = tagset.by_category
-        coarse_history = mix(mix(_COARSE_TRIGRAM, parts[previous2, COARSE]), parts[previous, COARSE])
-        score += _read_or_update(weights, coarse_history, parts[tag, COARSE], error)
-        score += _pair_score(weights, tagset, _ONE_APART, previous2, tag, error)
+        earlier_parts = tagset.by_category[previous2]
+        coarse = tagset.by_category[tag, COARSE]
+        coarse_history = mix(mix(_COARSE_TRIGRAM, earlier_parts[COARSE]), tagset.by_category[previous, COARSE])
+        score += _read_or_update(weights, coarse_history, coarse, error)
+        coarse_pair = mix(mix(_SKIP_AGREEMENT, earlier_parts[COARSE]), coarse)
+        for part in tagset.parts[tagset.offsets[tag] + 1 : tagset.offsets[tag + 1]]:
+            category = np.uint32(tagset.category[np.uint32(part)])
+            if earlier_parts[category] < tagset.n_parts:  # the earlier tag has this category too
+                agreement = coarse_pair + category * 2  # a row of two: disagree, agree
+                score += _read_or_update(weights, agreement, int(earlier_parts[category] == part), error)
     return score
