@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import demo
@@ -83,6 +85,11 @@ def test_threads_find_the_same_candidates():
     forms = demo().forms.vocabulary + demo("prose").forms.vocabulary
     alone, in_threads = (Attested.of(demo()).candidates(forms, threads=threads) for threads in (1, 3))
     assert all(map(np.array_equal, alone, in_threads))
+
+
+def test_the_stored_candidates_are_those_that_a_search_finds():
+    attested, forms = Attested.of(demo()), demo("prose").forms.vocabulary
+    assert all(map(np.array_equal, attested.candidates(forms), replace(attested, searched=None).candidates(forms)))
 
 
 def test_candidates_do_not_depend_on_the_texts_before():

@@ -14,7 +14,7 @@ from evalkit.adapters.networks import LemmaTag
 from evalkit.adapters.transformer import Transformer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.layers import to_layers
-from evalkit.training.trainer import Predictor, StoreTrainer
+from evalkit.training.trainer import Predictor
 
 transformers = pytest.importorskip("transformers")
 SMALLEST = "sentence-transformers/all-MiniLM-L6-v2"

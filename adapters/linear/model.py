@@ -120,7 +120,9 @@ class LinearState:
     def proposals(self, text: Corpus) -> Proposals:
         """Room for the candidates of the text's longest sentence."""
         longest = int(text.lengths.max(initial=0))
-        return Proposals.new(longest, self.candidates, self.margin, self.tagset, self._branches, self.final_margin or inf)
+        return Proposals.new(
+            longest, self.candidates, self.margin, self.tagset, self._branches, self.final_margin or inf
+        )
 
 
 @dataclass(frozen=True)

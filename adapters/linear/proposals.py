@@ -41,7 +41,15 @@ class Proposals(NamedTuple):
     """Scratch space: the parts of a closed form's tags."""
 
     @classmethod
-    def new(cls, words: int, max_candidates: int, margin: float, tagset: Tagset, branches: Branches, final_margin: float = np.inf) -> "Proposals":
+    def new(
+        cls,
+        words: int,
+        max_candidates: int,
+        margin: float,
+        tagset: Tagset,
+        branches: Branches,
+        final_margin: float = np.inf,
+    ) -> "Proposals":
         """Room for a sentence of so many words."""
         tags = np.zeros((words, max_candidates + 1), np.int32)  # one more, for a gold tag that was not proposed
         # Whole SIMD registers are quickest, and a row of weights goes on with those of the whole tags.

@@ -183,7 +183,9 @@ class SavedModel:
         columns: dict[str, Any] = {"sentence": np.arange(len(sentences)).repeat(list(map(len, sentences)))}
         columns |= {"form": forms} | {name: [] for name in self.fields}
         if forms:
-            annotation = self.annotate(Corpus.of([[normalize("NFC", form) for form in one] for one in sentences if one]))
+            annotation = self.annotate(
+                Corpus.of([[normalize("NFC", form) for form in one] for one in sentences if one])
+            )
             columns |= {name: column.strings() for name, column in annotation.fields.items()}
             if self.is_calibrated:
                 columns |= {f"{name}_confidence": values.copy() for name, values in annotation.confidence.items()}

@@ -6,7 +6,7 @@ said of a form's candidates leaves that form out, except the counts of the form 
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, islice
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.candidates.edits import IDENTITY, N_CAPITALISATIONS, N_CASINGS, Edit, best_casing, casings, edit_tree
-from evalkit.candidates.search import MAX_CANDIDATES, Evidence, contexts_of, cues_of, search, signatures_of, spell
+from evalkit.candidates.search import MAX_CANDIDATES, Evidence, Hits, contexts_of, cues_of, search, signatures_of, spell
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest, top_k
 from evalkit.corpora.shapes import capitalisation
@@ -63,6 +63,13 @@ class Candidates(NamedTuple):
     """By a lexicon: 3 for the form's likeliest lemma, 2 for its others, 1 for a lemma of other forms, else 0."""
 
 
+class Searched(NamedTuple):
+    """What the search has found for some forms."""
+
+    forms: HashTable
+    hits: Hits
+
+
 _FIELD_TYPES = ("i8", "i4", "i1", "f4", "f4", "f4", "f4", "i8", "f4", "f4", "i1")
 _PACKED = np.dtype([(name, kind, MAX_CANDIDATES) for name, kind in zip(Candidates._fields, _FIELD_TYPES, strict=True)])
 """One form's row of all the fields of `Candidates`."""
@@ -82,6 +89,8 @@ class Attested:
     """How often each lemma occurs."""
     witnesses: Array
     """For each row of `lemma_words`: the key and the tag of its two most frequent forms."""
+    searched: Searched | None = None
+    """For the training forms, which are most of any text's."""
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Attested":
@@ -132,7 +141,9 @@ class Attested:
         order = np.lexsort((pairs, -folded.get(folded_keys[pairs]), rows))
         witnesses = _first_two(rows[order], facts[order], len(tags.vocabulary))
         exact = Counts.of(exact_keys)
-        return cls([*edits.vocabulary, _GIVEN], list(tags.vocabulary), evidence, exact, lemma_words, witnesses)
+        attested = cls([*edits.vocabulary, _GIVEN], list(tags.vocabulary), evidence, exact, lemma_words, witnesses)
+        searched = Searched(HashTable.of(keys_of(forms.vocabulary)), attested._search(forms.vocabulary))
+        return replace(attested, searched=searched)
 
     def candidates(self, forms: tuple[str, ...], lexicon: Lexicon | None = None, threads: int = 1) -> Candidates:
         """The candidate lemmas of each of these forms, by the edits and by the lexicon if there is one."""
@@ -149,12 +160,8 @@ class Attested:
             return np.concatenate(list(pool.map(self._packed_candidates, parts)))
 
     def _packed_candidates(self, forms: tuple[str, ...], lexicon: Lexicon | None = None) -> Array:
-        lower = [form.lower() for form in forms]
-        lower_keys = keys_of(lower)
-        capitals = np.array([capitalisation(form) for form in forms], np.int64)
-        lemma, edit, casing, prior, edit_forms = search(
-            self.evidence, self._signatures, _spellings(forms), contexts_of(lower), lower_keys, capitals
-        )
+        keys, lower_keys = keys_of(forms), keys_of([form.lower() for form in forms])
+        lemma, edit, casing, prior, edit_forms = self._hits(forms, keys)
         listed = np.zeros(lemma.shape, np.int8)
         if lexicon and lexicon.headwords:
             self._add_lexicon(lexicon, forms, lemma, edit, casing, listed)
@@ -170,13 +177,28 @@ class Attested:
             lemma_words=self.lemma_words.values[rows] - folded,
             witness=np.where(is_this_form, runner_up[rows, _TAG], most_frequent[rows, _TAG]),
             folded=folded,
-            exact=self.exact.get(combine(keys_of(forms)[:, None], lemma)),
+            exact=self.exact.get(combine(keys[:, None], lemma)),
             listed=listed,
         )  # fmt: skip
         packed = np.empty((len(forms), 1), _PACKED)
         for name, values in zip(Candidates._fields, found, strict=True):
             packed[name][:, 0] = values
         return packed
+
+    def _hits(self, forms: tuple[str, ...], keys: Array) -> Hits:
+        if self.searched is None:
+            return self._search(forms)
+        rows = self.searched.forms.rows(keys)
+        hits = Hits(*(array.take(rows, 0, mode="clip") for array in self.searched.hits))
+        if new := np.flatnonzero(rows == self.searched.forms.size).tolist():
+            for array, found in zip(hits, self._search(tuple(forms[row] for row in new)), strict=True):
+                array[new] = found
+        return hits
+
+    def _search(self, forms: tuple[str, ...]) -> Hits:
+        lower = [form.lower() for form in forms]
+        capitals = np.array([capitalisation(form) for form in forms], np.int64)
+        return search(self.evidence, self._signatures, _spellings(forms), contexts_of(lower), keys_of(lower), capitals)
 
     def _add_lexicon(
         self, lexicon: Lexicon, forms: tuple[str, ...], lemma: Array, edit: Array, casing: Array, listed: Array

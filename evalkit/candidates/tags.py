@@ -148,7 +148,9 @@ def _raised_floor(scores: Array, tags: Array, floor: float, best: Array) -> floa
 
 
 @kernel
-def _possible_tags(lexicon: TagLexicon, forms: Strings, lower: Strings, suffixes: Array, max_guessed: int) -> PossibleTags:
+def _possible_tags(
+    lexicon: TagLexicon, forms: Strings, lower: Strings, suffixes: Array, max_guessed: int
+) -> PossibleTags:
     """Given the forms as they are and in lower case, and their `suffix_keys`."""
     words = lexicon.words
     rows = np.empty((len(suffixes), 2), np.int64)
