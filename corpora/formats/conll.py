@@ -22,6 +22,7 @@ from evalkit.corpora.sentence import FIELDS, LONGEST_SENTENCE, Sentence, empty_f
 from evalkit.corpora.tags import is_upos
 from evalkit.support.arrays import Array
 from evalkit.support.errors import MalformedLine
+from evalkit.support.memory import reuse_large_blocks
 from evalkit.support.wording import counted
 
 NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # a multiword range or an empty node
@@ -55,6 +56,7 @@ class Conll(Format):
 
     def batches(self, lines: Lines, path: Path) -> Iterator[Batch]:
         """The last sentence of each stretch of the file may go on, so it is read again with the next."""
+        reuse_large_blocks()
         rest, first_line = b"", 1
         for stretch, is_last in _stretches(lines):
             grid = Grid.of(b"".join([rest, *stretch]))

@@ -63,16 +63,14 @@ class Grid(NamedTuple):
 
     def spans(self, lines: Array, column: int) -> tuple[Array, Array]:
         """Where the cells of a column start and end. One that its line lacks is empty, at the end of the line."""
-        cells = self.first_cells[lines] + column
-        ends = self.cell_ends[np.minimum(cells, self.first_cells[lines + 1] - 1)]
-        starts = self.cell_ends.take(cells - 1, mode="clip") + 1 if column else self.starts[lines]
-        return np.minimum(starts, ends), ends
+        ends = self._ends(lines, column)
+        return np.minimum(self._ends(lines, column - 1) + 1, ends) if column else self.starts.take(lines), ends
 
     def cut(self, lines: Array, first: int, last: int | None = None) -> Iterator[bytes]:
         """A column's cells, or the stretch from one column to another."""
         starts, ends = self.spans(lines, first)
         if last is not None:
-            ends = self.spans(lines, last)[1]
+            ends = self._ends(lines, last)
         data = self.data
         return (data[start:end] for start, end in zip(starts.data, ends.data, strict=True))
 
@@ -102,6 +100,11 @@ class Grid(NamedTuple):
             return text.data
         starts, ends, codes = (np.stack(arrays, 1).ravel() for arrays in zip(*edits, strict=True))
         return spliced(text, starts, ends, codes, new, offsets_of(list(map(len, values)))).data
+
+    def _ends(self, lines: Array, column: int) -> Array:
+        return self.cell_ends.take(
+            np.minimum(self.first_cells.take(lines) + column, self.first_cells.take(lines + 1) - 1)
+        )
 
 
 def _padded(column: Column, lacking: Array) -> Column:
