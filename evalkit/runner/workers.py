@@ -18,6 +18,7 @@ import cloudpickle
 import psutil
 from filelock import FileLock, Timeout
 from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib.externals.loky import process_executor
 
 from evalkit.adapters.external.process import kill_tree
 from evalkit.runner.jobs import Job
@@ -28,6 +29,10 @@ from evalkit.support.kernels import announcing_compilation
 from evalkit.training import registry
 from evalkit.training.store import Store
 from evalkit.training.trainer import StoreTrainer
+
+# Bytes by which a worker may grow before it is renewed. Torch and Numba alone pass Loky's own limit, and its successor
+# would have to import them again.
+_MOST_GROWTH = 10**9
 
 
 class Workers(Protocol):
@@ -77,7 +82,7 @@ class Processes:
 
     def _in_processes(self, jobs: dict[int, Job], count: int, gpus: list[int]) -> Iterator[tuple[int, str | None]]:
         with _relay(self.progress) as messages, parallel_config("loky", inner_max_num_threads=1):
-            # Loky renews a worker that has grown, as importing torch makes it, and calls that a leak.
+            # Loky renews a worker that has grown, as a large corpus makes it, and calls that a leak.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
             parallel = Parallel(count, return_as="generator_unordered", batch_size=1, max_nbytes=None)
             shared = _Shared(self.store, self.plugins, messages, os.getpid(), gpus)
@@ -120,6 +125,7 @@ def _in_worker(index: int, packed: bytes, shared: _Shared) -> tuple[int, str | N
 
     _end_with(shared.parent)
     collect_rarely()
+    process_executor._MAX_MEMORY_LEAK_SIZE = _MOST_GROWTH
     registry.load_plugins(shared.plugins)
     job = cloudpickle.loads(packed)
     registry.know(job.spec.adapter)
