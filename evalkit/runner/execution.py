@@ -83,6 +83,8 @@ def execute(
         for job, error in workers.run(stage):
             folder.take_in(job, error)
             observer.ended(job, error)
+            if not error:
+                folder.models.prepare(job)
             if time.monotonic() - saved_at > _SAVE_EVERY:
                 folder.save()
                 saved_at = time.monotonic()

@@ -14,6 +14,7 @@ from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.corpora.layers import fields_of
 from evalkit.corpora.reading import Reading
 from evalkit.runner import recipes
+from evalkit.runner.jobs import Job
 from evalkit.runner.model_scores import model_scores, tokenized_again
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.scenario.plan import Plan
@@ -45,6 +46,12 @@ class RunModels:
         """The winners that make up the one best model, the tagger first."""
         winners = self._winners(run)
         return {task: winners[task] for task in needed_for_tagging(winners)}
+
+    def prepare(self, job: Job) -> None:
+        """Train the tokenizer that the models will most likely need, once a job has shown that there will be one.
+        The workers go on meanwhile, and would be idle if this waited for the end."""
+        if job.spec.adapter.capabilities.is_trained_here and job.results[0].evaluation == 0:
+            self._test_from_text(0)
 
     def running_text(self, run: Run) -> Corpus | None:
         """The best model's test part as its tokenizer splits it, if the corpus has its text."""
