@@ -58,14 +58,29 @@ class Column:
         """The value of each word."""
         return np.array(self.vocabulary, object).take(self.codes).tolist()
 
-    def take(self, words: Array) -> "Column":
+    def take(self, words: Array | slice) -> "Column":
         """The column of the words at these indices."""
-        return Column.coded(self.codes[words], self.vocabulary)
+        codes = self.codes[words]
+        used = _in_order_of_occurrence(codes, len(self.vocabulary))
+        recoded = np.empty(len(self.vocabulary), np.int32)
+        recoded[used] = np.arange(len(used))
+        return Column(recoded.take(codes), tuple([self.vocabulary[code] for code in used.tolist()]))
 
     def map(self, function: Callable[[str], str]) -> "Column":
         """Apply a function once per type."""
         codes, vocabulary = _encode(map(function, self.vocabulary))
         return Column(codes.take(self.codes), vocabulary)
+
+    def map_where(self, words: Array, function: Callable[[str], str]) -> "Column":
+        """Apply a function to the words of this mask, once per type."""
+        indices = np.flatnonzero(words)
+        return self.put(indices, self.take(indices).map(function)) if len(indices) else self
+
+    def put(self, words: Array, values: "Column") -> "Column":
+        """With other values for the words at these indices."""
+        codes = self.codes.copy()
+        codes[words] = values.codes + len(self.vocabulary)
+        return Column.coded(codes, self.vocabulary + values.vocabulary)
 
     def zip(self, other: "Column", function: Callable[[str, str], str]) -> "Column":
         """Apply a function once per distinct pair of values."""
@@ -105,7 +120,7 @@ class Column:
 
     @cached_property
     def annotated(self) -> Array:
-        return self.where(lambda value: value != MISSING)
+        return self.codes != (self.vocabulary.index(MISSING) if MISSING in self.vocabulary else -1)
 
     @cached_property
     def digest(self) -> str:

@@ -34,7 +34,7 @@ class NBest:
     @cached_property
     def answer(self) -> Column:
         width = self.probabilities.shape[1]
-        return self.values if width == 1 else Column.coded(self.values.codes[::width], self.values.vocabulary)
+        return self.values if width == 1 else self.values.take(slice(None, None, width))
 
     @property
     def confidence(self) -> Array:

@@ -198,7 +198,7 @@ def test_the_perceptron_update_is_the_gradient_of_its_hinge_loss():
 def test_branch_and_bound_proposes_the_best_tags(seed, max_candidates, margin):
     random = np.random.default_rng(seed)
     names = [f"{pos}\t{features}" for pos in "NV" for features in ("_", "A=x", "A=y", "B=x", "A=x|B=y", "A=y|B=x")]
-    corpus = Corpus.of([["w"] * len(names)], pos=[names])
+    corpus = Corpus.of([random.choice(["u", "v", "w"], len(names)).tolist()], pos=[names])
     tagset = Tagset.of(corpus.forms, corpus["pos"])
     weights = Weights.new(len(corpus), tagset, 1.0)
     weights.values[:] = random.normal(0, 1, len(weights.values))
@@ -212,6 +212,25 @@ def test_branch_and_bound_proposes_the_best_tags(seed, max_candidates, margin):
     ranked = [tag for tag in np.argsort(scores)[::-1] if coarse_scores[tag] >= coarse_scores.max() - margin]
     expected = [tag for tag in ranked if scores[tag] >= scores[ranked[0]] - margin][:max_candidates]
     assert proposals.tags[0, : proposals.counts[0]].tolist() == expected
+
+
+def test_tagging_drops_the_tags_that_fall_behind_once_whole_tags_are_scored():
+    model = Linear(1)
+    features = Features(model.words.features[0], model.words.values[0])
+    scores = [model.word_score(0, tag) for tag in range(len(TAGS))]
+    worst, second, best = np.argsort(scores)
+    proposals = model.proposals._replace(final_margin=scores[best] - (scores[second] + scores[worst]) / 2)
+    for gold, expected in ((BOUNDARY, {best, second}), (best, {best, second, worst})):
+        propose(model.weights, model.tagset, features, 0, int(gold), proposals, 0)
+        assert set(proposals.tags[0, : proposals.counts[0]]) == expected
+
+
+def test_remembered_bigrams_are_the_bigrams():
+    model = Linear(2)
+    for room in (2, BOUNDARY + 1):
+        weights = model.weights._replace(bigram_scores=np.zeros((room, room), np.float32))
+        for before, tag in 2 * list(product(range(BOUNDARY + 1), repeat=2)):
+            assert bigram(weights, model.tagset, before, tag, 0.0) == pytest.approx(model.pair(before, tag), abs=1e-6)
 
 
 def test_the_early_update_follows_the_gradient_of_the_pruned_softmax():

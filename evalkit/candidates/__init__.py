@@ -29,6 +29,7 @@ SEEN_BONUS = 4.0
 LISTED_BONUS = 1.0
 """Likewise for each step of `Candidates.listed`."""
 _MIN_FORMS_FOR_THREADS = 1000
+_MAX_CACHED_BYTES = 2**27  # 150,000 forms
 _GIVEN = "given"  # the edit of a lemma that only a lexicon gives
 _MAX_GIVEN = 2
 _GIVEN_PRIOR = -8.0
@@ -147,7 +148,7 @@ class Attested:
 
     def candidates(self, forms: tuple[str, ...], lexicon: Lexicon | None = None, threads: int = 1) -> Candidates:
         """The candidate lemmas of each of these forms, by the edits and by the lexicon if there is one."""
-        cache, _ = self._caches.setdefault(id(lexicon), (FormCache(_PACKED), lexicon))
+        cache, _ = self._caches.setdefault(id(lexicon), (FormCache(_PACKED, _MAX_CACHED_BYTES), lexicon))
         rows = cache.rows(forms, partial(self._in_threads, lexicon=lexicon, threads=threads))
         return Candidates(*(rows[name][:, 0].copy() for name in Candidates._fields))
 

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from evalkit.support.arrays import Array, offsets_of
 
-_MAX_BYTES = 2**26
+_MAX_BYTES = 2**25
 _BYTES_PER_ENTRY = 150  # what Python needs for a short form, a bytes object and their place in a dict
 
 Forms = tuple[str, ...]
