@@ -31,7 +31,7 @@ _RANGE = re.compile(r"(\d{1,9})-(\d{1,9})")
 _OPENS_SENTENCE = re.compile(r"#\s*(sent_id|newdoc|newpar|text)\b|(\w+_)?1(-\d+)?\Z")
 _DECLARATION = re.compile(r"#\s*global\.columns")
 _STANDARD = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
-_BATCH_BYTES = 1 << 23
+_BATCH_BYTES = 1 << 22
 _MOST_DIGITS = 3
 
 
