@@ -28,7 +28,18 @@ def without_features(corpus: Corpus) -> Corpus:
 
 def without_xpos(tags: Column) -> Column:
     """The tags without the XPOS that they may carry."""
-    return tags.map(_plain) if any(_PREFIX in tag for tag in tags.vocabulary) else tags
+    return tags.map(_plain) if carries_xpos(tags) else tags
+
+
+def carries_xpos(tags: Column) -> bool:
+    """Whether any of the joint tags does."""
+    return _PREFIX in "\n".join(tags.vocabulary)
+
+
+@lru_cache(_MAX_CACHED_TAGS)
+def plain_features_of(tag: str) -> str:
+    """The features of a joint tag, without the XPOS that it may carry."""
+    return features_of(_plain(tag))
 
 
 @lru_cache(_MAX_CACHED_TAGS)
@@ -44,7 +55,6 @@ def carrying(tag: str, xpos: str) -> str:
     return joint_tag(pos_of(tag), join_features([*split_features(features_of(tag)), _PREFIX + quote(xpos, safe="$()")]))
 
 
-@lru_cache(_MAX_CACHED_TAGS)
 def _plain(tag: str) -> str:
     if _PREFIX not in tag:
         return tag

@@ -260,11 +260,11 @@ def _encode(values: Iterable[str]) -> tuple[Array, tuple[str, ...]]:
 
 def _in_order_of_occurrence(codes: Array, n_codes: int) -> Array:
     """The distinct codes."""
-    first = np.full(n_codes, len(codes))
-    np.minimum.at(first, codes, np.arange(len(codes)))
-    first = first[first < len(codes)]
+    first = np.zeros(n_codes, np.int64)  # counted from 1, so that 0 is for a code that does not occur
+    first.put(codes[::-1], np.arange(len(codes), 0, -1))  # backwards, since the last value stays
+    first = first[first.nonzero()]
     first.sort()
-    return codes.take(first)
+    return codes.take(first - 1)
 
 
 def annotated_only(columns: Mapping[str, Column]) -> dict[str, Column]:

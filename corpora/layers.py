@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from evalkit.corpora.both_columns import without_xpos, xpos_of
+from evalkit.corpora.both_columns import carries_xpos, plain_features_of, xpos_of
 from evalkit.corpora.corpus import Column, Corpus, annotated_only
 from evalkit.corpora.maps import TagMap
-from evalkit.corpora.tags import features_of, joint_tag, keep_categories, pos_of
+from evalkit.corpora.tags import joint_tag, keep_categories, pos_of
 
 
 def to_layers(corpus: Corpus, pos: str, maps: Sequence[TagMap] = ()) -> Corpus:
@@ -35,8 +35,8 @@ def to_fields(layers: Mapping[str, Column], pos: str) -> dict[str, Column]:
     """The inverse of `to_layers`. A joint tag's POS goes before `pos`, since the features agree with it."""
     fields = {name: layers[layer] for layer, name in (("lemma", "lemma"), ("pos", pos)) if layer in layers}
     if "joint" in layers:
-        plain = without_xpos(layers["joint"])
-        fields |= {pos: plain.map(pos_of), "feats": plain.map(features_of)}
-        if plain is not layers["joint"]:
-            fields["xpos"] = layers["joint"].map(xpos_of)
+        tags = layers["joint"]
+        fields |= {pos: tags.map(pos_of), "feats": tags.map(plain_features_of)}
+        if carries_xpos(tags):
+            fields["xpos"] = tags.map(xpos_of)
     return fields

@@ -6,7 +6,7 @@ says of the form. With one member it calibrates that member.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from evalkit.corpora.both_columns import without_xpos
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest, top_k
-from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.arrays import Array
 from evalkit.support.hashing import Counts, combine, count_of, keys_of, mix
 from evalkit.support.kernels import kernel, leaf_kernel
 
@@ -66,15 +66,15 @@ class StackerInput:
         """From each member's answers for a text. `votes` are their weights before any data is seen; by default
         equal."""
         joined = Column.join([nbest.values for nbest in nbests])
-        starts = offsets_of([nbest.probabilities.shape[1] for nbest in nbests])
-        by_member = [joined.codes[len(text) * start : len(text) * end] for start, end in pairwise(starts.tolist())]
+        starts = list(accumulate((nbest.probabilities.shape[1] for nbest in nbests), initial=0))
+        by_member = [joined.codes[len(text) * start : len(text) * end] for start, end in pairwise(starts)]
         codes = np.concatenate([member.reshape(len(text), -1) for member in by_member], axis=1)
         probabilities = np.concatenate([nbest.probabilities for nbest in nbests], axis=1, dtype=np.float32)
         n_features = 2 * len(nbests) + len(_CANDIDATE_FEATURES) + len(_NONE_FEATURES)
         features = np.zeros((len(text), codes.shape[1] + 1, n_features), np.float32)
-        is_open = np.ones(features.shape[:2], bool)
+        is_open = np.empty(features.shape[:2], bool)
         forms, labels = _keys(text.forms), keys_of(joined.vocabulary)
-        _fill_features(codes, probabilities, starts, forms, labels, familiarity.counts, features, is_open)
+        _fill_features(codes, probabilities, np.array(starts), forms, labels, familiarity.counts, features, is_open)
         values = joined if len(nbests) == 1 else Column.coded(codes.ravel(), joined.vocabulary)
         return cls(values, features, is_open, _prior(nbests, votes), len(nbests))
 
@@ -150,6 +150,7 @@ def _fill_features(
         frequency = count_of(counts, forms[word])
         for slot in range(n_slots):
             code, shared = codes[word, slot], features[word, slot, 2 * n_members :]
+            is_open[word, slot] = True
             for earlier in range(slot):
                 if codes[word, earlier] == code:
                     is_open[word, slot] = False
@@ -171,6 +172,7 @@ def _fill_features(
         for member in range(n_members):
             doubt += (1 - probabilities[word, starts[member]]) / n_members
         none = features[word, n_slots, 2 * n_members :]
+        is_open[word, n_slots] = True
         none[_BIAS] = 1
         none[_IS_UNKNOWN] = frequency == 0
         none[_FREQUENCY] = np.log1p(frequency) / 4

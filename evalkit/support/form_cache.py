@@ -1,12 +1,12 @@
 """Remembers what a model has worked out from a form alone, from one text to the next."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.arrays import Array
 
 _MAX_BYTES = 2**25
 _BYTES_PER_ENTRY = 150  # what Python needs for a short form, a bytes object and their place in a dict
@@ -38,7 +38,8 @@ class FormCache:
     def ragged(self, forms: Sequence[str], compute: Callable[[Forms], tuple[Array, Array]]) -> tuple[Array, Array]:
         """Where each form's values start, and all the values. `compute` gives the same for the forms that are new."""
         entries = self._look_up(forms, compute)
-        return offsets_of(list(map(len, entries))) // self._dtype.itemsize, self._joined(entries)
+        offsets = np.fromiter(accumulate(map(len, entries), initial=0), np.int64, len(entries) + 1)
+        return offsets // self._dtype.itemsize, self._joined(entries)
 
     def _look_up(self, forms: Sequence[str], compute: Callable[[Forms], tuple[Array, Array]]) -> list[bytes]:
         entries = self._entries  # it only grows, even if another thread starts a new one
