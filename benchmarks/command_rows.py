@@ -14,6 +14,7 @@ NETWORKS = ("lemmatag", "lemmatag-paper", "nonlexnn", "blstm")
 PEERS = ("udpipe", "spacy")
 SIZES = ("small", "large")
 WRITTEN_FORMATS = ("conllu", "csv", "tsv", "vrt", "jsonl", "xml", "xlsx")
+_READING_OPTIONS = {"empirist.vrt": "--columns form,xpos,upos,_,_,lemma"}
 
 HEADLINE = (
     "tag/tnt/pos/million",
@@ -95,7 +96,7 @@ def _formats(real_files: list[str]) -> Iterator[Row]:
     for suffix, size in product(WRITTEN_FORMATS, SIZES):
         yield Row(f"format/{suffix}/{size}", f"tag {model} {{{size}.{suffix}}} -o tagged.{suffix}", size)
     for file in real_files:
-        yield Row(f"format/{file}", f"tag {model} {{formats/{file}}}")
+        yield Row(f"format/{file}", f"tag {model} {{formats/{file}}} {_READING_OPTIONS.get(file, '')}")
 
 
 def _tools() -> Iterator[Row]:
