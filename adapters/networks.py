@@ -1,30 +1,42 @@
 """LemmaTag (Kondratyuk et al. 2018), and the survey's two other networks as presets over its parts."""
 
+import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from math import inf
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+from evalkit.adapters.crf import Crf
+from evalkit.adapters.lat import Lat
 from evalkit.contract import TAGGING, TASKS, Adapter, Capabilities, Model, Needs, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.splits import with_development
 from evalkit.lemmatag.settings import Layer, Mark, Settings
 from evalkit.resources import UsesVectors
 
+if TYPE_CHECKING:
+    from evalkit.lemmatag.model import TrainedNetwork
+
 _DEVELOPMENT_WORDS = 5000
 _SMALL_CORPUS = 50_000  # words
-_EPOCHS_FOR_SMALL_CORPORA = 18
 _FOR_SMALL_CORPORA: dict[str, Any] = {
-    "characters": "cnn",
-    "word_size": 64,
-    "hidden": 192,
     "depth": 1,
     "convolutions": 1,
     "tag_guesses": 8,
-    "component_weight": 0.3,
+    "dropout": 0.2,
     "learning_rate": 0.006,
-    "weight_decay": 0.3,
+    "weight_decay": 0.2,
 }
+_FOR_LARGE_CORPORA: dict[str, Any] = {
+    "depth": 2,
+    "convolutions": 0,
+    "tag_guesses": 0,
+    "dropout": 0.15,
+    "learning_rate": 0.008,
+    "weight_decay": 0.05,
+}
+_EPOCHS_SCALE, _LEAST_EPOCHS, _MOST_EPOCHS = 5600, 4, 26
+_WEIGHT_OF_CRF, _WEIGHT_OF_LAT = 0.25, 0.45
 
 
 def network_capabilities(strength: int) -> Capabilities:
@@ -48,9 +60,7 @@ class NeuralSystem(Settings, UsesVectors):
         return TrainedNetwork
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        from evalkit.lemmatag.features import FeatureExtractor
         from evalkit.lemmatag.model import TrainedNetwork
-        from evalkit.lemmatag.training import train
 
         part, development = with_development(corpus, self.development, _DEVELOPMENT_WORDS, trainer.seed)
         if part is not corpus:
@@ -58,6 +68,13 @@ class NeuralSystem(Settings, UsesVectors):
             inner = trainer.model(trainer.fit(self, task, replace(part, development=development)))
             assert isinstance(inner, TrainedNetwork)
             return inner.with_counts_of(corpus)
+        return self.fit_network(corpus, trainer)
+
+    def fit_network(self, corpus: Corpus, trainer: Trainer) -> "TrainedNetwork":
+        """Train on all of a corpus, whose development data is held out already."""
+        from evalkit.lemmatag.features import FeatureExtractor
+        from evalkit.lemmatag.training import train
+
         resources = self.resources(trainer)
         encoder_key, is_frozen = self.pretrained(trainer)
         extractor = FeatureExtractor(attested=None, resources=resources, encoder_key=encoder_key, is_frozen=is_frozen)
@@ -104,16 +121,25 @@ class LemmaTag(NeuralSystem):
     """The joint neural tagger and lemmatizer, set up for a CPU."""
 
     name = "lemmatag"
+    pace = 80.0
     capabilities = network_capabilities(strength=14)
 
-    # None goes by the size of the corpus: `_FOR_SMALL_CORPORA`, or else the default of `Settings`.
-    characters: Literal["lstm", "gru", "cnn", "none"] | None = None  # type: ignore[assignment]
-    word_size: int | None = None  # type: ignore[assignment]
-    hidden: int | None = None  # type: ignore[assignment]
+    partners: bool = True
+    """Train `crf` and `lat` too, and multiply their probabilities with the network's."""
+
+    characters: Literal["lstm", "gru", "cnn", "none"] = "cnn"
+    word_size: int = 64
+    hidden: int = 192
+    tag_features: int = 0
+    settled_count: int = 10
+    component_weight: float = 0.3
+    word_dropout: float = 0.3
+    tagging_precision: Literal["auto", "fp32"] = "auto"
+    # None goes by the size of the corpus.
     depth: int | None = None  # type: ignore[assignment]
     convolutions: int | None = None  # type: ignore[assignment]
     tag_guesses: int | None = None  # type: ignore[assignment]
-    component_weight: float | None = None  # type: ignore[assignment]
+    dropout: float | None = None  # type: ignore[assignment]
     learning_rate: float | None = None  # type: ignore[assignment]
     weight_decay: float | None = None  # type: ignore[assignment]
 
@@ -123,15 +149,33 @@ class LemmaTag(NeuralSystem):
     def settings_for(self, words: int) -> Settings:
         options = {field.name: getattr(self, field.name) for field in fields(Settings)}
         given = {name: value for name, value in options.items() if value is not None}
-        by_size = _FOR_SMALL_CORPORA if words < _SMALL_CORPUS else {}
+        by_size = _FOR_SMALL_CORPORA if words < _SMALL_CORPUS else _FOR_LARGE_CORPORA
         return replace(Settings(**by_size | given), epochs=self.epochs_for(words))
 
     def epochs_for(self, words: int) -> int:
-        return self.epochs or (_EPOCHS_FOR_SMALL_CORPORA if words < _SMALL_CORPUS else super().epochs_for(words))
+        return self.epochs or max(_LEAST_EPOCHS, min(_MOST_EPOCHS, round(_EPOCHS_SCALE / words**0.5)))
 
-    def effort(self, task: Task, words: int) -> float:
-        settings = self.settings_for(words)
-        return self.pace * settings.epochs * words / 1e6 * (settings.hidden / Settings.hidden) ** 1.5
+    def fit_network(self, corpus: Corpus, trainer: Trainer) -> "TrainedNetwork":
+        from evalkit.lemmatag.partner import Partner
+
+        started = time.perf_counter()
+        partners = [
+            Partner(trainer.fit(system, task, corpus), task, weight) for system, task, weight in self._partners(corpus)
+        ]
+        time_left = max(self.time_limit - (time.perf_counter() - started), self.time_limit / 4)
+        network = NeuralSystem.fit_network(replace(self, time_limit=time_left), corpus, trainer)
+        return network.with_partners(partners, corpus.development, trainer)
+
+    def _partners(self, corpus: Corpus) -> list[tuple[Adapter, Task, float]]:
+        """With their tasks and weights. There are none if they would take half the time that it has."""
+        lexicons: dict[str, Any] = {"lexicons": self.lexicons, "dropped": self.dropped}
+        crf = Crf(vectors=self.vectors, spelling=self.spelling, **lexicons)
+        lat = Lat(spelling=self.spelling if self.lexicons else (), **lexicons)
+        tagging = Task.JOINT if "joint" in corpus else Task.POS
+        both: list[tuple[Adapter, Task, float]] = [(crf, tagging, _WEIGHT_OF_CRF), (lat, Task.LEMMA, _WEIGHT_OF_LAT)]
+        able = [(system, task, weight) for system, task, weight in both if self.partners and task.layer in corpus]
+        seconds = sum(system.effort(task, len(corpus)) for system, task, _ in able)
+        return able if seconds < (self.time_limit or inf) / 2 else []
 
 
 @dataclass(frozen=True)

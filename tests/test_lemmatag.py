@@ -7,13 +7,17 @@ import pytest
 import torch
 from helpers import TINY_NETWORK, accuracy, demo
 
+from evalkit.adapters.crf import Crf
 from evalkit.adapters.networks import LemmaTag, LemmaTagPaper
 from evalkit.corpora.corpus import MISSING, Corpus
+from evalkit.corpora.nbest import NBest
 from evalkit.lemmatag import decoder, hardware, training
 from evalkit.lemmatag.batches import IGNORED, Examples
 from evalkit.lemmatag.features import InputFeatures
+from evalkit.lemmatag.layers import linear
 from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.optimizer import LazyAdam
+from evalkit.lemmatag.partner import product
 from evalkit.lemmatag.ragged import Bidirectional, Ragged
 from evalkit.lemmatag.tag_guesses import TagGuesser, jackknifed_guesses
 from evalkit.lemmatag.vocabulary import BEGIN, CONTROLS, END, UNKNOWN, Vocabulary
@@ -239,7 +243,6 @@ def test_capitals_are_lemmatized_after_lower_case_training_and_senses_are_predic
 @pytest.mark.parametrize("adapter", [DEFAULT, PAPER])
 def test_bf16_trains(trainer, monkeypatch, adapter):
     monkeypatch.setattr(hardware, "has_fast_bf16", lambda device: True)
-    monkeypatch.setattr(training, "_LEAST_WIDTH_FOR_BF16", 0)
     if not torch.ops.mkldnn._is_mkldnn_bf16_supported():  # oneDNN's fused LSTM needs the instructions
         monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
     details = trainer.record(trainer.fit(adapter, "pos", demo("news", 20))).details
@@ -259,8 +262,8 @@ def test_a_model_from_the_gpu_gives_the_same_answers_on_the_cpu(trainer, adapter
 
 def test_the_defaults_go_by_the_size_of_the_corpus_and_a_given_value_holds():
     small, large = (LemmaTag(depth=3).settings_for(words) for words in (10_000, 250_000))
-    assert (small.hidden, small.tag_guesses, small.epochs, small.depth) == (192, 8, 18, 3)
-    assert (large.hidden, large.tag_guesses, large.epochs, large.depth) == (384, 0, 14, 3)
+    assert (small.hidden, small.tag_guesses, small.epochs, small.depth) == (192, 8, 26, 3)
+    assert (large.hidden, large.tag_guesses, large.epochs, large.depth) == (192, 0, 11, 3)
     with pytest.raises(ValueError, match="hidden must be even"):
         LemmaTag(hidden=33)
 
@@ -294,3 +297,67 @@ def test_the_compiled_sparse_adam_takes_the_steps_of_torchs():
             (table(torch.tensor(rows)) ** 2 * torch.tensor([1.0, -2.0, 3.0])).sum().backward()
         optimizer.step(0.1), reference.step(), reference.zero_grad()
     assert torch.allclose(ours.weight, theirs.weight, atol=1e-5) and not torch.equal(ours.weight, torch.ones(6, 3))
+
+
+def test_the_product_is_the_weighted_geometric_mean_and_counts_each_value_once():
+    first = NBest.coded(np.array([[0, 1], [0, 0]]), np.array([[0.6, 0.4], [1.0, 0.0]]), ["A", "B"])
+    second = NBest.coded(np.array([[0, 1], [1, 1]]), np.array([[0.9, 0.1], [0.3, 0.2]]), ["B", "C"])
+    joined = product(first, second, 0.25)
+    odds = {"B": (0.403, 0.903), "A": (0.603, 0.003), "C": (0.003, 0.103)}
+    means = np.array([mine**0.75 * theirs**0.25 for mine, theirs in odds.values()])
+    assert joined.values.strings()[:3] == list(odds) and joined.answer.strings() == ["B", "A"]
+    assert joined.probabilities[0] == pytest.approx([*means / means.sum(), 0], abs=1e-5)
+    assert joined.probabilities[1, 1] / joined.probabilities[1, 0] == pytest.approx(
+        (0.003 / 1.003) ** 0.75 * (0.503 / 0.003) ** 0.25, rel=1e-4
+    )
+
+
+def test_partners_are_parts_of_the_model_and_have_a_say(trainer):
+    key = trainer.fit(DEFAULT, "joint", demo())
+    model, text = trainer.model(key), demo("prose")
+    systems = {task: trainer.record(one.key).system["system"] for task, one in model.partners.items()}
+    assert systems == {"joint": "crf", "lemma": "lat"}
+    assert {one.key for one in model.partners.values()} <= set(trainer.with_parts(key))
+    together, alone = (one.predict(text.only(), trainer) for one in (model, replace(model, partners={})))
+    assert accuracy(text["pos"], together["pos"].answer) > accuracy(text["pos"], alone["pos"].answer)
+    assert not trainer.model(trainer.fit(replace(DEFAULT, partners=False), "joint", demo())).partners
+
+
+def test_a_partner_that_makes_far_more_errors_is_left_out(trainer):
+    corpus = demo()
+    model = trainer.model(trainer.fit(DEFAULT, "joint", corpus))
+    good = model.partners["joint"]
+    poor = replace(good, key=trainer.fit(Crf(), "joint", demo("news", 1)))
+    assert model.with_partners([good], corpus, trainer).partners == {"joint": good}
+    assert model.with_partners([poor], corpus, trainer).partners == {}
+
+
+def test_a_sample_of_a_large_tagset_has_the_gold_tags_and_estimates_the_whole_loss():
+    tags = [f"T{number}" for number in range(2000)]
+    corpus = Corpus.of([["word"] * 20] * 100, pos=[tags[start : start + 20] for start in range(0, 2000, 20)])
+    settings = replace(PAPER, components=False, label_smoothing=0)
+    vocabulary = Vocabulary.of(corpus, settings, InputFeatures())
+    batch = next(Examples(corpus, settings, vocabulary, InputFeatures(), CPU).batches([np.array([3, 70])]))
+    torch.manual_seed(0)
+    tagger, outputs = Network(settings, vocabulary).tagger, torch.randn(40, settings.hidden)
+    sample = tagger.sample(batch)
+    assert len(set(sample.tags.tolist())) == 512 and set(batch.tags.tolist()) <= set(sample.tags.tolist())
+    estimate, exact = (tagger.loss(tagger(outputs, one), batch) for one in (sample, None))
+    assert torch.isclose(estimate, exact, rtol=0.005)
+
+
+def test_a_settled_form_keeps_its_lemma_and_an_ambiguous_one_is_ranked(trainer):
+    forms = [["went", "saw"]] * 24
+    corpus = Corpus.of(forms, lemma=[["go", "see"], ["go", "saw"]] * 12)
+    model = trainer.model(trainer.fit(replace(DEFAULT, partners=False, development=0), "lemma", corpus))
+    nbest = model.predict(Corpus.of(forms[:1]), trainer)["lemma"]
+    assert nbest.answer[0] == "go" and nbest.confidence[0] == pytest.approx(24 / 24.1)
+    assert nbest.confidence[1] < 0.9
+
+
+@pytest.mark.parametrize("rows", [0, 1, 16, 601])
+def test_padding_for_bf16_changes_no_value(rows):
+    inputs, weight, bias = torch.randn(rows, 8), torch.randn(5, 8), torch.randn(5)
+    with torch.autocast("cpu", torch.bfloat16):
+        padded, plain = linear(inputs, weight, bias), torch.nn.functional.linear(inputs, weight, bias)
+    assert padded.shape == (rows, 5) and torch.allclose(padded, plain, atol=0.05)

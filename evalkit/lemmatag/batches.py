@@ -27,7 +27,7 @@ from evalkit.lemmatag.vocabulary import (
     word_keys,
 )
 from evalkit.support.arrays import Array, offsets_of, ranges
-from evalkit.support.hashing import HashTable
+from evalkit.support.hashing import HashTable, Strings
 
 IGNORED = -100
 """The target of a word that is not annotated; torch's losses skip it."""
@@ -108,9 +108,7 @@ class Examples:
 
         forms = corpus.forms.vocabulary
         codes = vocabulary.character_codes()
-        spellings = [[BEGIN, *(codes.get(c, UNKNOWN) for c in _shortened(form)), END] for form in forms]
-        self.characters = np.array([code for spelling in spellings for code in spelling])
-        self.spelling_offsets = offsets_of([len(spelling) for spelling in spellings])
+        self.characters, self.spelling_offsets = _spellings(forms, codes)
         self.words = vocabulary.words.rows(word_keys(forms, settings))
         self.marks = vocabulary.marks.rows(mark_keys(forms, settings, features))
         self.lexicon_marks = None
@@ -203,6 +201,19 @@ class Examples:
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array.astype(np.int64)).to(self.device, non_blocking=True)
+
+
+def _spellings(forms: Sequence[str], codes: Mapping[str, int]) -> tuple[Array, Array]:
+    """The codes of all the forms' characters, each form between BEGIN and END, and where each form starts."""
+    strings = Strings.of([_shortened(form) for form in forms])
+    distinct, character_of = np.unique(strings.characters, return_inverse=True)
+    known = np.array([codes.get(chr(point), UNKNOWN) for point in distinct.tolist()], np.int64)
+    lengths = np.diff(strings.offsets)
+    offsets = offsets_of(lengths + 2)
+    characters = np.full(offsets[-1], END)
+    characters[offsets[:-1]] = BEGIN
+    characters[ranges(offsets[:-1] + 1, lengths)] = known[character_of]
+    return characters, offsets
 
 
 def _shortened(form: str) -> str:

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from evalkit.lemmatag.batches import IGNORED, LONGEST_WORD, Batch
-from evalkit.lemmatag.encoder import Dropout, Encoded
+from evalkit.lemmatag.encoder import Encoded
+from evalkit.lemmatag.layers import Dropout
 from evalkit.lemmatag.ragged import rows_of
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import BEGIN, CONTROLS, END, UNKNOWN, Vocabulary

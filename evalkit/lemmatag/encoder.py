@@ -1,6 +1,5 @@
 """The shared encoder (section 2.1 of Kondratyuk et al. 2018)."""
 
-from math import ceil
 from typing import NamedTuple
 
 import torch
@@ -8,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from evalkit.lemmatag.batches import Batch, EmbeddingBagInput
+from evalkit.lemmatag.layers import Dropout, Linear
 from evalkit.lemmatag.ragged import Bidirectional, Ragged, rows_of
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import CONTROLS, Vocabulary
@@ -16,7 +16,7 @@ _MARKS_DROPPED = 0.7  # of the words that word dropout hides, this share loses i
 _PRETRAINED_DROPOUT = 0.3
 _PRETRAINED_NORM = 8.0  # the typical length of a pretrained vector, once it is standardised and scaled
 _FILTER_WIDTH = 5  # characters
-_BYTE_VALUES = 256
+_MAX_MODE = 2  # of `torch.embedding_bag`
 
 
 class Encoded(NamedTuple):
@@ -51,14 +51,16 @@ class ConvolutionalCharacterEncoder(nn.Module):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self.filters = nn.Linear(_FILTER_WIDTH * settings.character_size, 2 * settings.character_hidden)
+        self.filters = Linear(_FILTER_WIDTH * settings.character_size, 2 * settings.character_hidden)
         self.gives_characters = settings.lemma_head == "decoder"
 
     def forward(self, characters: Tensor, spellings: Ragged) -> tuple[Tensor | None, Tensor]:
         """From embedded characters, a vector for each character if the decoder needs them, and one for each word."""
         outputs = self.filters(rows_of(characters, spellings.windows(_FILTER_WIDTH)).flatten(1))
         positions = torch.arange(len(outputs), device=outputs.device)
-        maxima = functional.embedding_bag(positions, outputs, spellings.first, mode="max")
+        # A bag finds the maxima quickly, but its gradient is far slower than that of `gather`.
+        *_, strongest = torch.embedding_bag(outputs.detach(), positions, spellings.first, mode=_MAX_MODE)
+        maxima = outputs.gather(0, strongest)
         return outputs.tanh() if self.gives_characters else None, maxima.tanh()
 
 
@@ -67,7 +69,7 @@ class GatedConvolution(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.filters = nn.Linear(3 * width, 2 * width)
+        self.filters = Linear(3 * width, 2 * width)
 
     def forward(self, words: Tensor, sentences: Ragged) -> Tensor:
         """A new vector for each word."""
@@ -80,7 +82,7 @@ class PretrainedProjection(nn.Module):
     def __init__(self, width: int, settings: Settings) -> None:
         super().__init__()
         self.standardise = nn.BatchNorm1d(width, momentum=0.02, affine=False)
-        self.project = nn.Linear(width, settings.hidden)
+        self.project = Linear(width, settings.hidden)
         self.dropout = Dropout(_PRETRAINED_DROPOUT)
         self.scale = _PRETRAINED_NORM / width**0.5
 
@@ -120,7 +122,7 @@ class Encoder(nn.Module):
         if settings.marks:
             widths.append(word_size)
         width = max(widths) if settings.summed else sum(widths)
-        self.project = nn.Identity() if width == settings.hidden else nn.Linear(width, settings.hidden)
+        self.project = nn.Identity() if width == settings.hidden else Linear(width, settings.hidden)
         each_way = settings.hidden if settings.summed else settings.hidden // 2
         self.layers = nn.ModuleList(Bidirectional("lstm", settings.hidden, each_way) for _ in range(settings.depth))
         self.convolutions = nn.ModuleList(GatedConvolution(settings.hidden) for _ in range(settings.convolutions))
@@ -173,21 +175,3 @@ class Encoder(nn.Module):
 
     def _merge(self, parts: list[Tensor]) -> Tensor:
         return sum(parts[1:], parts[0]) if self.settings.summed else torch.cat(parts, 1)
-
-
-class Dropout(nn.Module):
-    """Inverted dropout from random bytes, eight to a draw: torch's own is several times slower on a CPU."""
-
-    def __init__(self, rate: float) -> None:
-        super().__init__()
-        self.threshold = min(round(_BYTE_VALUES * rate), _BYTE_VALUES - 1)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        """In training, the inputs with a random share zeroed and the rest scaled up. Otherwise, the inputs."""
-        if not self.training or not self.threshold:
-            return inputs
-        draws = torch.empty(ceil(inputs.numel() / torch.int64.itemsize), dtype=torch.int64, device=inputs.device)
-        random_bytes = draws.random_(-(2**63), None).view(torch.uint8)[: inputs.numel()].view(inputs.shape)
-        return inputs * (random_bytes >= self.threshold).to(inputs.dtype).mul_(
-            _BYTE_VALUES / (_BYTE_VALUES - self.threshold)
-        )

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from evalkit.lemmatag.batches import Batch
+from evalkit.lemmatag.layers import Linear
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.tag_guesses import N_EVIDENCE
 from evalkit.lemmatag.tag_head import TagHead, TagLogits
@@ -24,8 +25,8 @@ class GuessLayer(nn.Module):
         values = tagger.membership if tagger.sizes else torch.arange(tagger.whole.out_features)[:, None]
         self.register_buffer("values_of_tag", values, persistent=False)
         self.n_values = sum(tagger.sizes) or len(values)
-        self.project = nn.Linear(self.n_values + N_EVIDENCE - 1, settings.hidden, bias=False)
-        self.trust = nn.Linear(settings.hidden, N_EVIDENCE)
+        self.project = Linear(self.n_values + N_EVIDENCE - 1, settings.hidden, bias=False)
+        self.trust = Linear(settings.hidden, N_EVIDENCE)
         nn.init.zeros_(self.trust.weight)
         nn.init.constant_(self.trust.bias, _INITIAL_TRUST)
 
@@ -46,4 +47,5 @@ class GuessLayer(nn.Module):
         """The logits with a bonus for each guess. The word's vector in its sentence says how far to trust them."""
         assert batch.guessed_tags is not None
         bonus = _SCALE * (evidence * self.trust(outputs).float()[:, None]).sum(2)
-        return logits._replace(whole=logits.whole.scatter_add(1, batch.guessed_tags, bonus))
+        columns = logits.column_of[batch.guessed_tags]
+        return logits._replace(whole=logits.whole.scatter_add(1, columns.clamp(min=0), bonus * (columns >= 0)))

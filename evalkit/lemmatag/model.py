@@ -18,6 +18,7 @@ from evalkit.lemmatag.batches import Examples
 from evalkit.lemmatag.decoder import lemma_from_symbols
 from evalkit.lemmatag.features import FeatureExtractor
 from evalkit.lemmatag.network import Network
+from evalkit.lemmatag.partner import Partner
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import Vocabulary
 from evalkit.support.arrays import Array
@@ -35,6 +36,7 @@ class TrainedNetwork(Model):
     weights: dict[str, Array]
     history: dict[str, Any]
     """The layers learned from, the learning curve, the epoch kept, and the hardware."""
+    partners: dict[Task, Partner] = field(default_factory=dict)
 
     @cached_property
     def _built(self) -> list[Network]:
@@ -62,7 +64,20 @@ class TrainedNetwork(Model):
         sentences can join after training."""
         return replace(self, extractor=self.extractor.with_counts_of(corpus, self.settings))
 
+    def with_partners(self, partners: Sequence[Partner], development: Corpus | None, trainer: Trainer) -> Self:
+        """The same network with these systems beside it, but for those that do too badly on the development data."""
+        if development and partners:
+            answers = self._answers(development, trainer)
+            partners = [partner for partner in partners if partner.keeps_up(answers, development, trainer)]
+        return replace(self, partners={partner.task: partner for partner in partners})
+
     def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, Answer]:
+        answers = self._answers(text, trainer)
+        for partner in self.partners.values():
+            answers = partner.joined(answers, text, trainer)
+        return answers
+
+    def _answers(self, text: Corpus, trainer: Trainer) -> dict[Task, NBest]:
         with hardware.threads(self.settings.threads):
             network = self.network(trainer)
             features = self.extractor.extract(text, self.settings, trainer)
@@ -70,7 +85,7 @@ class TrainedNetwork(Model):
             return annotate(network, Examples(text, self.settings, self.vocabulary, features, device))
 
     def parts(self) -> Sequence[str]:
-        return self.extractor.keys
+        return [*self.extractor.keys, *(partner.key for partner in self.partners.values())]
 
     def details(self) -> Details:
         return Details.model_validate(self.history)
@@ -81,12 +96,14 @@ def annotate(network: Network, examples: Examples) -> dict[Task, NBest]:
     """Run a network over examples, and return the n-best answers for each task that it learned."""
     network.eval()
     outputs: dict[str, Array] = {}
-    for batch in examples.batches(examples.by_length(_BATCH_WORDS)):
-        for name, output in network.predict(batch).items():
-            if name not in outputs:
-                kind = np.float32 if output.is_floating_point() else np.int32
-                outputs[name] = np.empty((len(examples.corpus), *output.shape[1:]), kind)
-            outputs[name][batch.positions] = output.cpu().numpy()
+    in_bf16 = network.settings.tagging_precision == "auto" and hardware.has_fast_bf16(examples.device)
+    with torch.autocast(examples.device.type, torch.bfloat16, enabled=in_bf16):
+        for batch in examples.batches(examples.by_length(_BATCH_WORDS)):
+            for name, output in network.predict(batch).items():
+                if name not in outputs:
+                    kind = np.float32 if output.is_floating_point() else np.int32
+                    outputs[name] = np.empty((len(examples.corpus), *output.shape[1:]), kind)
+                outputs[name][batch.positions] = output.cpu().numpy()
     answers = _tags(outputs, examples.vocabulary, network.tagger.pos_tags) if network.tagger else {}
     if network.lemmatizer:
         answers[Task.LEMMA] = _lemmas(outputs["lemmas"], examples)

@@ -6,8 +6,9 @@ from torch import Tensor, nn
 from evalkit.lemmatag.batches import Batch
 from evalkit.lemmatag.decoder import Decoder, mask_characters
 from evalkit.lemmatag.edit_head import EditHead
-from evalkit.lemmatag.encoder import Dropout, Encoded, Encoder
+from evalkit.lemmatag.encoder import Encoded, Encoder
 from evalkit.lemmatag.guess_layer import GuessLayer
+from evalkit.lemmatag.layers import Dropout, Linear
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.tag_head import TagHead, TagLogits
 from evalkit.lemmatag.vocabulary import Vocabulary
@@ -27,11 +28,11 @@ class Network(nn.Module):
         if vocabulary.has_lemmas:
             inputs = 2 * settings.hidden  # a word's vector in context, and out of it
             if self.tagger and settings.tag_features:
-                project = nn.Linear(self.tagger.width, settings.tag_features)
+                project = Linear(self.tagger.width, settings.tag_features)
                 self.tag_features = nn.Sequential(project, nn.ReLU(), Dropout(settings.dropout))
                 inputs += settings.tag_features
-            is_decoder = settings.lemma_head == "decoder"
-            self.lemmatizer = Decoder(inputs, settings, vocabulary) if is_decoder else EditHead(inputs, vocabulary)
+            head = Decoder if settings.lemma_head == "decoder" else EditHead
+            self.lemmatizer = head(inputs, settings, vocabulary)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """The weighted losses of the tagger and of the lemmatizer, per word."""
@@ -55,16 +56,20 @@ class Network(nn.Module):
         return predictions
 
     def _encode(self, batch: Batch) -> tuple[Encoded, TagLogits | None]:
-        if not (self.tagger and self.guesses):
+        if not self.tagger:
+            return self.encoder(batch), None
+        # The lemmatizer's tag features need every tag's logit.
+        sample = self.tagger.sample(batch) if self.training and not self.settings.tag_features else None
+        if not self.guesses:
             encoded = self.encoder(batch)
-            return encoded, self.tagger(encoded.outputs) if self.tagger else None
+            return encoded, self.tagger(encoded.outputs, sample)
         evidence = self.guesses.evidence(batch)
         encoded = self.encoder(batch, self.guesses.embed(evidence, batch))
-        return encoded, self.guesses.add_to(self.tagger(encoded.outputs), encoded.outputs, evidence, batch)
+        return encoded, self.guesses.add_to(self.tagger(encoded.outputs, sample), encoded.outputs, evidence, batch)
 
     def _lemmatizer_input(self, encoded: Encoded, logits: TagLogits | None) -> Tensor:
         """What the lemmatizer knows of a word. No gradient flows back into the tagger."""
         parts = [encoded.outputs, encoded.embedded]
         if self.tag_features and logits:
-            parts.append(self.tag_features(torch.cat(logits, 1).detach()))
+            parts.append(self.tag_features(torch.cat([logits.whole, logits.components], 1).detach()))
         return torch.cat(parts, 1)

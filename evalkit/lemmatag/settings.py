@@ -1,4 +1,4 @@
-"""The network's options. The defaults are those of `lemmatag` on a large corpus."""
+"""The network's options. A saved model that lacks one gets its default, so only the presets may change a value."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -62,6 +62,8 @@ class Settings:
     """`edits` ranks the edit trees that fit a form, and `decoder` generates the lemma's characters."""
     tag_features: int = 64
     """The width of the tagger's output as the lemmatizer gets it; 0 for none."""
+    settled_count: int = 0
+    """A form that training has so often, always with one lemma, keeps that without ranking. 0 ranks every form."""
 
     # The loss
     component_weight: float = 0.1
@@ -89,6 +91,8 @@ class Settings:
 
     # The hardware
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    tagging_precision: Literal["auto", "fp32"] = "fp32"
+    """With `auto`, a trained network computes in bf16 on a CPU that has instructions for it."""
     threads: int = field(default_factory=lambda: min(cpu_count(only_physical_cores=True), 4))
 
     def __post_init__(self) -> None:
@@ -109,6 +113,7 @@ class Settings:
                 self.time_limit,
                 self.convolutions,
                 self.tag_guesses,
+                self.settled_count,
                 self.weight_decay,
             )
             >= 0,

@@ -1,5 +1,6 @@
 """The tagger (section 2.2): one layer for the whole tag, and one for each of its components."""
 
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,15 @@ from evalkit.corpora.corpus import Column
 from evalkit.corpora.nbest import TOP_K
 from evalkit.corpora.tags import POS, pos_of
 from evalkit.lemmatag.batches import IGNORED, Batch
+from evalkit.lemmatag.layers import Linear, linear
+from evalkit.lemmatag.ragged import rows_of
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import POS_COMPONENT, Vocabulary
 from evalkit.support.arrays import offsets_of
 
 _LARGEST_LOGIT = 60  # its exponential is still a float
+_SAMPLE_SIZE, _LEAST_RANDOM_TAGS = 512, 128
+_LEAST_SAVING = 1.5  # a tagset is sampled if it is so many times the size of the sample
 
 
 class TagLogits(NamedTuple):
@@ -24,6 +29,16 @@ class TagLogits(NamedTuple):
     whole: Tensor
     components: Tensor
     """All components' logits, side by side."""
+    column_of: Tensor
+    """For each tag, its column in `whole`; -1 if only a sample was scored, and it is not in that."""
+
+
+class TagSample(NamedTuple):
+    """The part of a large tagset that one training step scores."""
+
+    tags: Tensor
+    correction: Tensor
+    """Added to their logits, so that those drawn at random stand for all that were left out."""
 
 
 class TagHead(nn.Module):
@@ -42,8 +57,8 @@ class TagHead(nn.Module):
         self.settings = settings
         sizes = np.array([len(values) for values in vocabulary.components.values()], np.int64)
         starts = offsets_of(sizes)[:-1]
-        self.whole = nn.Linear(settings.hidden, len(vocabulary.tags))
-        self.components = nn.Linear(settings.hidden, int(sizes.sum())) if len(sizes) else None
+        self.whole = Linear(settings.hidden, len(vocabulary.tags))
+        self.components = Linear(settings.hidden, int(sizes.sum())) if len(sizes) else None
         self.shared = None
         if self.components and settings.compose:
             self.shared = nn.EmbeddingBag(int(sizes.sum()), settings.hidden, mode="sum")
@@ -63,19 +78,40 @@ class TagHead(nn.Module):
         for name, constant in constants.items():
             self.register_buffer(name, torch.from_numpy(constant), persistent=False)
 
-    def forward(self, outputs: Tensor) -> TagLogits:
+    def forward(self, outputs: Tensor, sample: TagSample | None = None) -> TagLogits:
         """The logits for the encoder's vector of each word."""
-        if self.components is None:
-            return TagLogits(self.whole(outputs).float(), outputs[:, :0].float())
-        weight = self.whole.weight
+        weight: Tensor = self.whole.weight
+        bias: Tensor = self.whole.bias
+        membership = self.membership
+        column_of = torch.arange(len(weight), device=weight.device)
+        if sample:
+            column_of = torch.full_like(column_of, -1).index_put_((sample.tags,), column_of[: len(sample.tags)])
+            weight, membership = rows_of(weight, sample.tags), membership[sample.tags]
+            bias = rows_of(bias, sample.tags) + sample.correction
         if self.shared:  # each tag also gets the weights of its components, so rare tags learn from frequent ones
-            weight = weight + self.shared(self.membership)
-        whole = functional.linear(outputs, weight, self.whole.bias)
-        return TagLogits(whole.float(), self.components(outputs).float())
+            weight = weight + self.shared(membership)
+        components = self.components(outputs) if self.components else outputs[:, :0]
+        return TagLogits(linear(outputs, weight, bias).float(), components.float(), column_of)
+
+    def sample(self, batch: Batch) -> TagSample | None:
+        """For a sampled softmax (Jean et al. 2015): the batch's gold tags, and random others. None if the tagset is so
+        small that this would save nothing."""
+        n_tags = self.whole.out_features
+        gold = batch.tags[batch.tags != IGNORED].unique()
+        size = max(_SAMPLE_SIZE, len(gold) + _LEAST_RANDOM_TAGS)
+        if n_tags < _LEAST_SAVING * size:
+            return None
+        shuffled = torch.randperm(n_tags, device=gold.device)
+        others = shuffled[~torch.isin(shuffled, gold)]
+        drawn = others[: size - len(gold)]
+        correction = torch.zeros(size, device=gold.device)
+        correction[len(gold) :] = log(len(others) / len(drawn))
+        return TagSample(torch.cat([gold, drawn]), correction)
 
     def loss(self, logits: TagLogits, batch: Batch) -> Tensor:
         """The cross-entropy of the whole tags plus the weighted ones of the components, summed over the words."""
-        loss = self._cross_entropy(logits.whole, batch.tags)
+        gold = logits.column_of[batch.tags.clamp(min=0)].masked_fill(batch.tags == IGNORED, IGNORED)
+        loss = self._cross_entropy(logits.whole, gold)
         return loss + self.settings.component_weight * self._component_loss(logits, batch) if self.sizes else loss
 
     def _component_loss(self, logits: TagLogits, batch: Batch) -> Tensor:

@@ -24,7 +24,6 @@ from evalkit.metrics.scoring import accuracy
 from evalkit.support import checksums
 from evalkit.support.atomic import replacing
 
-_LEAST_WIDTH_FOR_BF16 = 256
 _STEP_DECAY = 0.25
 _STEP_MILESTONES = (0.5, 0.75)  # shares of the training
 # The linear schedule warms up from this share of the rate, and meets the decay after about 2% of the training.
@@ -67,7 +66,7 @@ def train(corpus: Corpus, settings: Settings, extractor: FeatureExtractor, train
         "epoch": progress.kept_epoch,
         "development_words": len(development) if development else 0,
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
-        "precision": "bf16" if _trains_in_bf16(settings, device) else "fp32",
+        "precision": "bf16" if hardware.has_fast_bf16(device) else "fp32",
         "threads": settings.threads,
     }
     weights = {name: tensor.numpy() for name, tensor in progress.kept.items()}
@@ -80,11 +79,6 @@ def learning_rate(settings: Settings, done: float) -> float:
         passed = sum(done >= milestone for milestone in _STEP_MILESTONES)
         return settings.learning_rate * _STEP_DECAY**passed
     return settings.learning_rate * min(1 - done, _WARMUP_START + _WARMUP_SLOPE * done)
-
-
-def _trains_in_bf16(settings: Settings, device: torch.device) -> bool:
-    """For a narrow network, converting and preparing each new shape of batch costs more than bf16 saves."""
-    return hardware.has_fast_bf16(device) and settings.hidden >= _LEAST_WIDTH_FOR_BF16
 
 
 class _Clock(NamedTuple):
@@ -142,7 +136,7 @@ def _train_epoch(
     network.train()
     total = torch.zeros((), device=device)
     for step, batch in enumerate(examples.batches(groups)):
-        with torch.autocast(device.type, torch.bfloat16, enabled=_trains_in_bf16(settings, device)):
+        with torch.autocast(device.type, torch.bfloat16, enabled=hardware.has_fast_bf16(device)):
             loss = torch.stack(list(network.losses(batch).values())).sum()
         loss.backward()
         # If time runs out faster than the epochs do, the schedule follows the clock.

@@ -17,7 +17,10 @@ _TEXT_ARRAY: Any = _TEXT.construct_array_type()
 def data_frame(columns: Mapping[str, Array | list[str]]) -> pd.DataFrame:
     """A table of these columns, which are equally long. It takes the arrays over, without copying them."""
     blocks = [
-        (_TEXT_ARRAY._from_sequence(values, dtype=_TEXT) if isinstance(values, list) else values[None], np.array([position]))
+        (
+            _TEXT_ARRAY._from_sequence(values, dtype=_TEXT) if isinstance(values, list) else values[None],
+            np.array([position]),
+        )
         for position, values in enumerate(columns.values())
     ]
     rows = pd.RangeIndex.from_range(range(len(next(iter(columns.values())))))

@@ -87,10 +87,7 @@ class Auto(UsesVectors, Ensemble):
         systems = list(self.members())
         if self.seconds < inf:  # time that is left goes to a network that errs differently
             for network in [system for system in systems if isinstance(system, LemmaTag)][:1]:
-                if network.settings_for(len(corpus)).characters == "cnn":
-                    systems.append(replace(network, characters="lstm"))
-                else:
-                    systems.append(replace(network, characters="cnn", character_hidden=128))
+                systems.append(replace(network, characters="lstm" if network.characters == "cnn" else "cnn"))
         race = Race(corpus, tasks, systems, self.seconds, self.least_speed, trainer)
         finishers = race.run()
         return AutoModel({task: best_blend(task, finishers, race) for task in tasks}, race.log)
