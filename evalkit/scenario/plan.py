@@ -65,6 +65,8 @@ def make_plan(scenario: Scenario) -> Plan:
     """Read a scenario's corpora, make the folds and build the systems. Whatever is wrong is refused here."""
     plugged_in = registry.load_plugins(scenario.plugin_files)
     sweeps = [Sweep.of(name, table, scenario) for name, table in scenario.sweeps.items()]
+    if not scenario.systems and not sweeps:
+        scenario = _with_default_auto(scenario, plugged_in)
     names = scenario.systems or [*(() if sweeps else registry.DEFAULT_SYSTEMS), *plugged_in, *scenario.options]
     names = [name for name in dict.fromkeys(names) if name not in scenario.predictions]
     adapters = {name: scenario.system(name) for name in [*names, *scenario.options] if name not in scenario.sweeps}
@@ -114,6 +116,14 @@ def make_plan(scenario: Scenario) -> Plan:
     baselines = {task: add_baselines(able) for task, able in systems.items()}
     filter_lexicons(evaluations, [system for able in systems.values() for system in able.values()])
     return Plan(scenario, pos, evaluations, names, systems, notes, sweeps, baselines)
+
+
+def _with_default_auto(scenario: Scenario, plugged_in: Sequence[str]) -> Scenario:
+    """In a default run, `auto` only combines what the run trains anyway, unless the user has set it up."""
+    if scenario.budget or "auto" in scenario.options:
+        return scenario
+    members = [*registry.DEFAULT_AUTO_MEMBERS, *plugged_in]
+    return scenario.model_copy(update={"options": {**scenario.options, "auto": {"of": members}}})
 
 
 def _distinct(asked: Sequence[Request]) -> list[Request]:

@@ -49,7 +49,8 @@ _INTERNAL = {
     "predictions": "external.imported:Imported",
 }
 _registered: dict[str, type[Adapter]] = {}
-DEFAULT_SYSTEMS = ("lookup", "tnt", "crf", "lemmagen", "lat", "vote", "lemmatag")
+DEFAULT_SYSTEMS = ("lookup", "tnt", "crf", "lemmagen", "lat", "vote", "lemmatag", "auto")
+DEFAULT_AUTO_MEMBERS = ("tnt", "crf", "lemmagen", "lat", "lemmatag")
 
 Options = Mapping[str, Mapping[str, Any]]
 """A scenario's `options`: for each name, the `system` that it configures and that system's options."""
