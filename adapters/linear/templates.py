@@ -163,7 +163,8 @@ class Templates:
         `classes` has each word's ambiguity class. The lexicon's keys that no template can name follow as further
         columns."""
         rows = np.empty((len(text), len(self.values)), np.int32)
-        _fill_rows(self._terms, text.offsets, text.forms.codes, form_keys, classes, size, rows)
+        keys = np.empty(len(text), np.int64)
+        _fill_rows(self._terms, text.offsets, text.forms.codes, form_keys, classes, size, keys, rows)
         single_keys = form_keys[:, self._n_attributes :]
         if not single_keys.size:
             return rows
@@ -173,19 +174,26 @@ class Templates:
 
 @leaf_kernel
 def _fill_rows(
-    terms: _Terms, sentences: Array, forms: Array, form_keys: Array, classes: Array, size: int, rows: Array
+    terms: _Terms, sentences: Array, forms: Array, form_keys: Array, classes: Array, size: int, keys: Array, rows: Array
 ) -> None:
     """An attribute with the key 0 does not apply, and nor does any template that has it. The ambiguity class comes
-    from `classes`, since in training the words of one form differ in it."""
+    from `classes`, since in training the words of one form differ in it. `keys` is scratch space."""
     for sentence in range(len(sentences) - 1):
-        start, end = sentences[sentence], sentences[sentence + 1]
+        start, length = sentences[sentence], sentences[sentence + 1] - sentences[sentence]
+        own_forms, own_classes, own_rows = forms[start:], classes[start:], rows[start:]
         for template, template_key in enumerate(terms.template_keys):
-            for word in range(start, end):
-                key = template_key
-                for term in range(terms.starts[template], terms.starts[template + 1]):
-                    other, column = word + terms.offsets[term], terms.columns[term]
-                    value = _OUTSIDE_SENTENCE
-                    if start <= other < end:
-                        value = classes[other] | 1 if column == CLASS else form_keys[forms[other], column]
-                    key = mix(key, value) if value and key else 0
-                rows[word, template] = key & (size - 1)
+            for word in range(length):
+                keys[word] = template_key
+            for term in range(terms.starts[template], terms.starts[template + 1]):
+                offset, column = terms.offsets[term], np.uint32(terms.columns[term])
+                for word in range(length):
+                    other, value = word + offset, _OUTSIDE_SENTENCE
+                    if 0 <= other < length:
+                        value = (
+                            own_classes[other] | 1
+                            if column == CLASS
+                            else form_keys[np.uint32(own_forms[other]), column]
+                        )
+                    keys[word] = mix(keys[word], value) * ((value != 0) & (keys[word] != 0))
+            for word in range(length):
+                own_rows[word, template] = keys[word] & (size - 1)
