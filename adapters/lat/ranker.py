@@ -33,6 +33,7 @@ _MIN_BITS, _MAX_BITS = 12, 22  # of the table's size
 _MIN_LOG_PRIOR = -12  # the lowest bin
 _NEGLIGIBLE = 1e-3  # smaller errors cause no update
 _ADAGRAD_EPSILON = 0.1
+_MARGIN = 6.0  # the neighbours do not make up for a candidate that is e^6 times less likely than the best
 _LOG_BINS = np.append(np.log2(2 * np.arange(100) + 1) + 0.5, 9).astype(np.int64)  # by count; the last is for all above
 
 WEIGHT, SQUARED_GRADIENTS = range(2)
@@ -130,6 +131,8 @@ class RankerModel(Model):
     tagger_task: Task
     weights: Array
     resources: Resources
+    margin: float | None = None
+    """Candidates that score this much below the best, before their context is read, are dropped."""
 
     def predict(self, text: Corpus, trainer: Trainer) -> NBest:
         tags = trainer.predict(self.tagger, self.tagger_task, text) if self.tagger else text.only().get("pos")
@@ -138,7 +141,8 @@ class RankerModel(Model):
         probabilities = np.zeros((len(text), MAX_CANDIDATES), np.float32)
         order = np.argsort(text.forms.codes.astype(np.int64) * len(tags.vocabulary) + tags.codes)
         words, without_context = self._keys.of(text, tags), np.zeros(MAX_CANDIDATES)
-        _rank(words, found, order, self.weights, CandidateFeatures.new(), without_context, probabilities)
+        margin = self.margin or np.inf
+        _rank(words, found, order, self.weights, margin, CandidateFeatures.new(), without_context, probabilities)
         return self.attested.nbest(text.forms, found, probabilities, lexicon)
 
     def parts(self) -> Sequence[str]:
@@ -169,7 +173,7 @@ def fit_ranker(
     for _ in range(epochs):
         order = random.permutation(np.flatnonzero(gold < MAX_CANDIDATES))
         learn(words, found, gold, order, random.random(len(order)) < _WORD_DROPOUT, table, CandidateFeatures.new())
-    return RankerModel(attested, key, task, table[:, [WEIGHT]].copy(), resources)
+    return RankerModel(attested, key, task, table[:, [WEIGHT]].copy(), resources, _MARGIN)
 
 
 class CandidateFeatures(NamedTuple):
@@ -318,7 +322,7 @@ def score(
 
 @leaf_kernel
 def _rank(
-    words: _RankerInput, found: Candidates, order: Array, table: Array, out: CandidateFeatures,
+    words: _RankerInput, found: Candidates, order: Array, table: Array, margin: float, out: CandidateFeatures,
     without_context: Array, probabilities: Array,
 ) -> None:  # fmt: skip
     """Fill `probabilities`. In `order`, words with the same form and tag stand together. They share the scores
@@ -329,8 +333,11 @@ def _rank(
         if step == 0 or words.forms[word] != words.forms[last] or words.tags[word] != words.tags[last]:
             _word_features(words, found, word, no_gold, hide, out)
             _add_weights(table, out)
-            for candidate in range(MAX_CANDIDATES):
-                without_context[candidate] = out.scores[candidate]
+            floor = -np.inf
+            for value in out.scores:
+                floor = max(floor, value - margin)
+            for candidate, value in enumerate(out.scores):
+                without_context[candidate] = value if value >= floor else -np.inf
         for candidate in range(MAX_CANDIDATES):
             out.sizes[candidate], out.scores[candidate] = 0, without_context[candidate]
             out.values[candidate, _PRIOR] = 1  # that column now holds another feature
@@ -350,7 +357,7 @@ def _softmax(scores: Array) -> bool:
     if top == -np.inf:
         return False
     for i in range(len(scores)):
-        scores[i] = np.exp(scores[i] - top)
+        scores[i] = np.exp(scores[i] - top) if scores[i] > -np.inf else 0
         total += scores[i]
     for i in range(len(scores)):
         scores[i] /= total
