@@ -15,9 +15,9 @@ from evalkit.corpora.corpus import Corpus
 
 _RATE = 0.1
 _MARGIN = 5.0  # a tag that is e^5 times less likely than the best is pruned
-# Tagging with a large tagset prunes harder than training does, at no cost in accuracy. Its parts have about half of a
-# tag's score, so the margin for those alone is narrower.
-_PARTS_MARGIN, _FINAL_MARGIN = 2.5, 6.0
+# Where tags have parts, tagging prunes harder than training does, at no cost in accuracy. The parts have only about
+# half of a tag's score, so the margin for those alone is narrower.
+_PARTS_MARGIN, _LARGE_PARTS_MARGIN, _FINAL_MARGIN = 3.0, 2.5, 6.0
 _MIN_PAIR_MARGINAL = 1e-3
 _LONGEST_LATTICE = 2000  # words; each may need a hundred kilobytes
 
@@ -52,8 +52,9 @@ class Crf(LinearTagger):
         words, lattices = _in_pieces(words, proposals, self.order)
         for with_dropout, sentences in self.passes(words, trainer.seed):
             cascade.learn(state.weights, state.tagset, with_dropout, sentences, lattices)
-        if state.tagset.is_composite and state.tagset.n_tags > LARGE_TAGSET:
-            state = replace(state, margin=_PARTS_MARGIN, final_margin=_FINAL_MARGIN)
+        if state.tagset.is_composite:
+            margin = _LARGE_PARTS_MARGIN if state.tagset.n_tags > LARGE_TAGSET else _PARTS_MARGIN
+            state = replace(state, margin=margin, final_margin=_FINAL_MARGIN)
         return CrfModel(replace(state, weights=state.weights.finished()), self.order)
 
 
