@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from evalkit.lemmatag.model import TrainedNetwork
 
 _DEVELOPMENT_WORDS = 5000
-_SMALL_CORPUS = 50_000  # words
+_SMALL_CORPUS, _VERY_LARGE_CORPUS = 50_000, 300_000  # words
+_NARROW, _WIDE = 192, 256
 _FOR_SMALL_CORPORA: dict[str, Any] = {
     "depth": 1,
     "convolutions": 1,
@@ -129,13 +130,13 @@ class LemmaTag(NeuralSystem):
 
     characters: Literal["lstm", "gru", "cnn", "none"] = "cnn"
     word_size: int = 64
-    hidden: int = 192
     tag_features: int = 0
     settled_count: int = 10
     component_weight: float = 0.3
     word_dropout: float = 0.3
     tagging_precision: Literal["auto", "fp32"] = "auto"
     # None goes by the size of the corpus.
+    hidden: int | None = None  # type: ignore[assignment]
     depth: int | None = None  # type: ignore[assignment]
     convolutions: int | None = None  # type: ignore[assignment]
     tag_guesses: int | None = None  # type: ignore[assignment]
@@ -150,10 +151,15 @@ class LemmaTag(NeuralSystem):
         options = {field.name: getattr(self, field.name) for field in fields(Settings)}
         given = {name: value for name, value in options.items() if value is not None}
         by_size = _FOR_SMALL_CORPORA if words < _SMALL_CORPUS else _FOR_LARGE_CORPORA
+        given.setdefault("hidden", _NARROW if words < _VERY_LARGE_CORPUS else _WIDE)
         return replace(Settings(**by_size | given), epochs=self.epochs_for(words))
 
     def epochs_for(self, words: int) -> int:
         return self.epochs or max(_LEAST_EPOCHS, min(_MOST_EPOCHS, round(_EPOCHS_SCALE / words**0.5)))
+
+    def effort(self, task: Task, words: int) -> float:
+        settings = self.settings_for(words)
+        return self.pace * settings.epochs * words / 1e6 * settings.hidden / _NARROW
 
     def fit_network(self, corpus: Corpus, trainer: Trainer) -> "TrainedNetwork":
         from evalkit.lemmatag.partner import Partner

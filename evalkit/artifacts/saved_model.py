@@ -13,6 +13,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from evalkit.adapters.ensemble.calibration import CalibratedModel
 from evalkit.completion.analyses import Analyses, load_analyses
 from evalkit.contract import EXPLANATION, NO_ANSWER, Task
 from evalkit.corpora.corpus import Column, Corpus
@@ -154,17 +155,17 @@ class SavedModel:
     def is_calibrated(self) -> bool:
         return all(self._trainer.system_of(key).capabilities.is_calibrated for key in self.keys.values())
 
-    def annotate(self, text: Corpus) -> Annotation:
+    def annotate(self, text: Corpus, *, with_confidence: bool = True) -> Annotation:
         """Threads may call it at once. They share the loaded model."""
-        trainer = self._trainer.sibling()
+        trainer, keys = self._trainer.sibling(), self.keys if with_confidence else self._uncalibrated_keys
         with blaming(self.system), tagging_on(self.device):
-            nbests = {task.layer: trainer.predict_nbest(key, task, text) for task, key in self.keys.items()}
+            nbests = {task.layer: trainer.predict_nbest(key, task, text) for task, key in keys.items()}
         confidence = {"lemma" if layer == "lemma" else "tag": one.confidence for layer, one in nbests.items()}
         fields = to_fields({layer: one.answer for layer, one in nbests.items()}, self.pos)
         for name in self.fields:
             if name not in fields:
                 fields[name] = Column.coded(np.zeros(len(text), np.int32), [NO_ANSWER])
-        return Annotation({name: fields[name] for name in self.fields}, confidence)
+        return Annotation({name: fields[name] for name in self.fields}, confidence if with_confidence else {})
 
     def tag(self, sentences: str | Sequence[Sequence[str]]) -> "pd.DataFrame":
         """Annotate running text, or tokenized sentences. One row per word, with `sentence`, `form`, the predicted
@@ -196,6 +197,14 @@ class SavedModel:
         """What its systems have written for people to read, such as rules."""
         files = [file for file in sorted(self.folder.glob(f"{MODELS}/*/{EXPLANATION}")) if not file.is_symlink()]
         return [file.read_text(encoding="utf-8", errors="replace") for file in files]
+
+    @cached_property
+    def _uncalibrated_keys(self) -> dict[Task, str]:
+        """Calibration takes time, and never changes an answer."""
+        models = {task: self._trainer.model(key) for task, key in self.keys.items()}
+        return {
+            task: one.system if isinstance(one, CalibratedModel) else self.keys[task] for task, one in models.items()
+        }
 
     @property
     def _all_keys(self) -> list[str]:

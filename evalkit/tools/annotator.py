@@ -142,7 +142,11 @@ class Annotator:
         """In their order. The workers are threads, which share the model: its kernels release the GIL."""
 
         def annotate(chunk: _Chunk) -> tuple[_Chunk, Annotation]:
-            return chunk, self.model.annotate(chunk.given.only()) if len(chunk.given) else Annotation({}, {})
+            if not len(chunk.given):
+                return chunk, Annotation({}, {})
+            return chunk, self.model.annotate(
+                chunk.given.only(), with_confidence=self.writes_confidence or self.reviews
+            )
 
         ahead: deque[Future[tuple[_Chunk, Annotation]]] = deque()
         with ThreadPoolExecutor(self.jobs) as pool:
