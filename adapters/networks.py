@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from evalkit.lemmatag.model import TrainedNetwork
 
 _DEVELOPMENT_WORDS = 5000
-_SMALL_CORPUS, _VERY_LARGE_CORPUS = 50_000, 300_000  # words
-_NARROW, _WIDE = 192, 256
+_SMALL_CORPUS, _LARGE_CORPUS = 50_000, 300_000  # words
 _FOR_SMALL_CORPORA: dict[str, Any] = {
+    "hidden": 192,
     "depth": 1,
     "convolutions": 1,
     "tag_guesses": 8,
@@ -28,7 +28,8 @@ _FOR_SMALL_CORPORA: dict[str, Any] = {
     "learning_rate": 0.006,
     "weight_decay": 0.2,
 }
-_FOR_LARGE_CORPORA: dict[str, Any] = {
+_FOR_MEDIUM_CORPORA: dict[str, Any] = {
+    "hidden": 192,
     "depth": 2,
     "convolutions": 0,
     "tag_guesses": 0,
@@ -36,7 +37,10 @@ _FOR_LARGE_CORPORA: dict[str, Any] = {
     "learning_rate": 0.008,
     "weight_decay": 0.05,
 }
-_EPOCHS_SCALE, _LEAST_EPOCHS, _MOST_EPOCHS = 5600, 4, 26
+_FOR_LARGE_CORPORA = _FOR_MEDIUM_CORPORA | {"hidden": 256}
+# The number of epochs is a scale over the square root of the corpus's size.
+_EPOCHS_SCALE, _EPOCHS_SCALE_IF_LARGE = 5600, 8200
+_LEAST_EPOCHS, _MOST_EPOCHS = 4, 26
 _WEIGHT_OF_CRF, _WEIGHT_OF_LAT = 0.25, 0.45
 
 
@@ -150,16 +154,18 @@ class LemmaTag(NeuralSystem):
     def settings_for(self, words: int) -> Settings:
         options = {field.name: getattr(self, field.name) for field in fields(Settings)}
         given = {name: value for name, value in options.items() if value is not None}
-        by_size = _FOR_SMALL_CORPORA if words < _SMALL_CORPUS else _FOR_LARGE_CORPORA
-        given.setdefault("hidden", _NARROW if words < _VERY_LARGE_CORPUS else _WIDE)
+        by_size = _FOR_SMALL_CORPORA
+        if words >= _SMALL_CORPUS:
+            by_size = _FOR_MEDIUM_CORPORA if words < _LARGE_CORPUS else _FOR_LARGE_CORPORA
         return replace(Settings(**by_size | given), epochs=self.epochs_for(words))
 
     def epochs_for(self, words: int) -> int:
-        return self.epochs or max(_LEAST_EPOCHS, min(_MOST_EPOCHS, round(_EPOCHS_SCALE / words**0.5)))
+        scale = _EPOCHS_SCALE if words < _LARGE_CORPUS else _EPOCHS_SCALE_IF_LARGE
+        return self.epochs or max(_LEAST_EPOCHS, min(_MOST_EPOCHS, round(scale / words**0.5)))
 
     def effort(self, task: Task, words: int) -> float:
         settings = self.settings_for(words)
-        return self.pace * settings.epochs * words / 1e6 * settings.hidden / _NARROW
+        return self.pace * settings.epochs * words / 1e6 * settings.hidden / _FOR_SMALL_CORPORA["hidden"]
 
     def fit_network(self, corpus: Corpus, trainer: Trainer) -> "TrainedNetwork":
         from evalkit.lemmatag.partner import Partner

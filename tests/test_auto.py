@@ -163,5 +163,5 @@ def test_in_a_run_it_takes_the_other_systems_and_never_sees_the_test_part(cli):
     assert first.done[-1].system == "auto" and first.done[-1].model == second.done[-1].model
     again = run(train=NEWS, test=PROSE, systems="auto", budget="9s", tasks="lemma", out="alone")
     cli("train", "auto", "--scenario", again.folder / "train-lemma.toml", "--out", "m")
-    assert "Chosen by the loss" in cli("explain", "m").stdout
+    assert "cross-validated" in cli("explain", "m").stdout
     assert "like" in cli("train", "auto", "--train", NEWS, "--budget", "soon", "--out", "m", code=1).output

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import tomli_w
-from helpers import NEWS, PROSE, TINY_NETWORK, demo, documents, load, notes, plan, run, with_column, write
+from helpers import NEWS, PROSE, TINY_NETWORK, conllu, demo, documents, load, notes, plan, run, with_column, write
 
 import evalkit
 from evalkit.corpora.both_columns import with_xpos, without_xpos, xpos_of
@@ -154,3 +154,12 @@ def test_words_without_features_still_teach_the_pos(system):
     assert (words["feats"] != "_").mean() > 0.4
     figures = run(train=corpus, test=PROSE, systems=system, tasks="joint").best_model.set_index("layer")["gold_tokens"]
     assert figures["xpos"] == pytest.approx(100 * (words["xpos"] == load(PROSE)["xpos"].strings()).mean())
+
+
+def test_a_network_predicts_a_pos_that_no_word_with_features_has():
+    finished = conllu([["Hunde", "Hund", "NOUN", "NN", "Number=Plur"], ["bellen", "bellen", "VERB", "VV", "Person=3"]])
+    unfinished = [conllu([[form, form, "NOUN", "NN"], ["oft", "oft", "ADV", "ADV"]]) for form in ("Rehe", "Kühe")]
+    corpus = write("c.conllu", "# newdoc\n" + finished * 3 + "# newdoc\n" + "".join(unfinished) * 20)
+    options = write("s.toml", "options.lemmatag = { hidden = 16, epochs = 20, learning_rate = 0.03, threads = 1 }")
+    model = evalkit.train("lemmatag", train=corpus, scenario=options, tasks="joint", calibrate=False, out="m")
+    assert model.tag([["Rehe", "oft"]])["upos"].tolist() == ["NOUN", "ADV"]

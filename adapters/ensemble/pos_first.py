@@ -33,10 +33,16 @@ def with_pos_layer(corpus: Corpus, xpos: Column | None) -> Corpus:
 
 
 def pos_first(system: Adapter) -> Adapter:
-    """The system as it is trained for joint tags on such a corpus. A network learns from every layer anyway."""
-    if isinstance(system, Ensemble):
-        return with_each_member(system, lambda member: pos_first(member) if member.can(Task.JOINT) else member)
-    return system if system.capabilities.multitask else PosFirst(system)
+    """The system as it is trained for joint tags on such a corpus."""
+    if not isinstance(system, Ensemble):
+        return PosFirst(system)
+
+    def as_member(member: Adapter) -> Adapter:
+        """`auto` fits its one network into a budget, and has it serve every task."""
+        is_shared = system.capabilities.multitask and member.capabilities.multitask
+        return pos_first(member) if member.can(Task.JOINT) and not is_shared else member
+
+    return with_each_member(system, as_member)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
                 logs[first_fold.model] = comparison, system, first_fold.details.log
     for number, (comparison, system, log) in enumerate(logs.values(), 1):
         caption = (
-            f"{system} on {comparison.evaluation.train}, first fold. Its accuracies are those on development data."
+            f"{system} on {comparison.evaluation.train}, first fold. It tries other systems, and combines the best. "
+            "The figures are for development data. The loss is the Brier score, and lower is better."
         )
         yield Table(f"auto-{number}", caption, pd.DataFrame({"step": log}), is_folded=number > 1)

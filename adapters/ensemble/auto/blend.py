@@ -68,7 +68,8 @@ def best_blend(task: Task, finishers: Sequence[CandidateSystem], race: Race) -> 
     tried = "; ".join(f"{one.name} {one.accuracy:.2f}, loss {one.loss:.3f}" for one in (alone, *blends))
     names = [member.name if member.task == task else f"{member.name} for {member.task}" for member in best.members]
     chosen = best.name if best is alone else f"{best.name}, over {listing(names)}"
-    race.say(f"{task}, cross-validated: {tried}. Chosen by the loss: {chosen}.")
+    reason = "Chosen by the loss" if best.loss <= alone.loss else "Chosen since so few words leave the losses in doubt"
+    race.say(f"{task}, cross-validated: {tried}. {reason}: {chosen}.")
     if members[0].speed < race.least_speed:
         race.say(f"{task}: no system tags as fast as asked, so this is the fastest.")
     keys, tasks = [member.final for member in best.members], [member.task for member in best.members]
