@@ -174,20 +174,25 @@ class LemmaTag(NeuralSystem):
         partners = [
             Partner(trainer.fit(system, task, corpus), task, weight) for system, task, weight in self._partners(corpus)
         ]
+        # The network gets the rest of the time limit, but at least a quarter. No limit, which is 0, stays 0.
         time_left = max(self.time_limit - (time.perf_counter() - started), self.time_limit / 4)
         network = NeuralSystem.fit_network(replace(self, time_limit=time_left), corpus, trainer)
         return network.with_partners(partners, corpus.development, trainer)
 
     def _partners(self, corpus: Corpus) -> list[tuple[Adapter, Task, float]]:
-        """With their tasks and weights. There are none if they would take half the time that it has."""
+        """Each with its task and weight. There are none if they would take half of the time limit."""
+        if not self.partners:
+            return []
         lexicons: dict[str, Any] = {"lexicons": self.lexicons, "dropped": self.dropped}
-        crf = Crf(vectors=self.vectors, spelling=self.spelling, **lexicons)
-        lat = Lat(spelling=self.spelling if self.lexicons else (), **lexicons)
+        partners: list[tuple[Adapter, Task, float]] = []
         tagging = Task.JOINT if "joint" in corpus else Task.POS
-        both: list[tuple[Adapter, Task, float]] = [(crf, tagging, _WEIGHT_OF_CRF), (lat, Task.LEMMA, _WEIGHT_OF_LAT)]
-        able = [(system, task, weight) for system, task, weight in both if self.partners and task.layer in corpus]
-        seconds = sum(system.effort(task, len(corpus)) for system, task, _ in able)
-        return able if seconds < (self.time_limit or inf) / 2 else []
+        if tagging.layer in corpus:
+            partners.append((Crf(vectors=self.vectors, spelling=self.spelling, **lexicons), tagging, _WEIGHT_OF_CRF))
+        if "lemma" in corpus:
+            lat = Lat(spelling=self.spelling if self.lexicons else (), **lexicons)
+            partners.append((lat, Task.LEMMA, _WEIGHT_OF_LAT))
+        seconds = sum(system.effort(task, len(corpus)) for system, task, _ in partners)
+        return partners if seconds < (self.time_limit or inf) / 2 else []
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,8 @@
-"""The network's options. A saved model that lacks one gets its default, so only the presets may change a value."""
+"""The network's options.
+
+An older saved model gets the default of any option that it lacks. So these defaults stay as they are, and presets
+override them.
+"""
 
 from dataclasses import dataclass, field
 from typing import Literal
