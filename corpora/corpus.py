@@ -136,6 +136,13 @@ class Corpus:
     """Sentence `i` holds the words from `offsets[i]` up to `offsets[i + 1]`."""
     development: "Corpus | None" = field(default=None, kw_only=True)
     """Development data that the scenario names, for the systems that want any."""
+    origins: Array | None = field(default=None, kw_only=True)
+    """In training data of several corpora, a number for each sentence's corpus: 0 for the user's own, whose conventions
+    a model answers in. None if all the sentences are the user's own."""
+
+    def __post_init__(self) -> None:
+        if self.origins is not None and not self.origins.any():  # so that equal content has an equal hash
+            object.__setattr__(self, "origins", None)
 
     @classmethod
     def of(cls, forms: Sequence[Sequence[str]], **layers: Sequence[Sequence[str]]) -> "Corpus":
@@ -150,7 +157,9 @@ class Corpus:
             return corpora[0]
         names = dict.fromkeys(name for corpus in corpora for name in corpus.columns)
         columns = {name: Column.join([corpus.get(name) for corpus in corpora]) for name in names}
-        return cls(columns, offsets_of(np.concatenate([corpus.lengths for corpus in corpora])))
+        origins = [np.zeros(one.n_sentences, int) if one.origins is None else one.origins for one in corpora]
+        offsets = offsets_of(np.concatenate([corpus.lengths for corpus in corpora]))
+        return cls(columns, offsets, origins=np.concatenate(origins))
 
     def __len__(self) -> int:
         return int(self.offsets[-1])
@@ -181,6 +190,11 @@ class Corpus:
     def sentence_of(self) -> Array:
         return np.repeat(np.arange(self.n_sentences, dtype=np.int32), self.lengths)
 
+    @property
+    def is_own(self) -> Array:
+        """For each sentence, whether it is of the user's own corpus."""
+        return np.ones(self.n_sentences, bool) if self.origins is None else self.origins == 0
+
     def sentences(self, name: str = "form") -> list[list[str]]:
         """One column's values, as a list for each sentence."""
         values = self[name].strings()
@@ -210,7 +224,7 @@ class Corpus:
 
     def take(self, sentences: Array) -> "Corpus":
         """These sentences, with their own compacted vocabularies."""
-        return self._of_words(self.words_of(sentences), offsets_of(self.lengths[sentences]))
+        return self._of_words(self.words_of(sentences), offsets_of(self.lengths[sentences]), sentences)
 
     def without_gaps(self, name: str) -> "Corpus":
         """Drop the words that a column does not annotate, and break the sentence at each."""
@@ -219,7 +233,7 @@ class Corpus:
             return self
         words = np.flatnonzero(annotated)
         opens = (np.diff(words, prepend=-2) > 1) | np.isin(words, self.offsets)
-        return self._of_words(words, np.append(np.flatnonzero(opens), len(words)))
+        return self._of_words(words, np.append(np.flatnonzero(opens), len(words)), self.sentence_of[words[opens]])
 
     def has_same_words(self, other: "Corpus") -> bool:
         """Whether the two have the same forms in the same sentences."""
@@ -231,7 +245,8 @@ class Corpus:
 
     def only(self, *layers: str) -> "Corpus":
         """The forms and these layers."""
-        return Corpus({name: self[name] for name in ("form", *layers) if name in self}, self.offsets)
+        columns = {name: self[name] for name in ("form", *layers) if name in self}
+        return Corpus(columns, self.offsets, origins=self.origins)
 
     def blanked(self, name: str, words: Array) -> "Corpus":
         """With the words of this mask not annotated in a column."""
@@ -245,11 +260,14 @@ class Corpus:
     def digest(self) -> str:
         columns = {name: column.digest for name, column in self.columns.items()}
         development = self.development.digest if self.development else None
-        return digest([columns, development], self.offsets.astype("<i8").tobytes())
+        origins = [] if self.origins is None else [self.origins.tolist()]
+        return digest([columns, development, *origins], self.offsets.astype("<i8").tobytes())
 
-    def _of_words(self, words: Array, offsets: Array) -> "Corpus":
+    def _of_words(self, words: Array, offsets: Array, sentences: Array) -> "Corpus":
+        """`sentences` has the sentence that each new one is taken from."""
         columns = {name: column.take(words) for name, column in self.columns.items()}
-        return Corpus(annotated_only(columns), offsets)
+        origins = None if self.origins is None else self.origins[sentences]
+        return Corpus(annotated_only(columns), offsets, origins=origins)
 
 
 def _encode(values: Iterable[str]) -> tuple[Array, tuple[str, ...]]:

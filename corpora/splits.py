@@ -13,6 +13,8 @@ from evalkit.corpora.corpus import Corpus
 from evalkit.support.arrays import Array
 
 _LARGEST_GROUP = 2 / 3  # of the words
+_ENOUGH_DEVELOPMENT = 2000  # words
+_MOST_OF_OWN = 0.2  # the share of the user's own corpus that training can spare
 
 
 def sentence_types(corpus: Corpus) -> Array:
@@ -79,13 +81,18 @@ def sample(corpus: Corpus, words: int, seed: int) -> Corpus:
 
 
 def with_development(corpus: Corpus, share: float, most_words: int, seed: int) -> tuple[Corpus, Corpus | None]:
-    """Training and development data: the scenario's if it names any, else a sample of the training part."""
+    """Training and development data: the scenario's if it names any, else a sample of the training part. That is
+    drawn from the user's own corpus if it can spare enough."""
     if corpus.development:
         return corpus, corpus.development
     groups = sentence_types(corpus)
     if share * (groups.max() + 1) < 1:
         return corpus, None
-    (held,) = random_splits(groups, corpus.lengths, 1, min(share, most_words / len(corpus)), seed)
+    lengths, share = corpus.lengths, min(share, most_words / len(corpus))
+    wanted, own_words = share * len(corpus), lengths[corpus.is_own].sum()
+    if corpus.origins is not None and _MOST_OF_OWN * own_words >= min(wanted, _ENOUGH_DEVELOPMENT):
+        lengths, share = lengths * corpus.is_own, min(wanted / own_words, _MOST_OF_OWN)
+    (held,) = random_splits(groups, lengths, 1, share, seed)
     train = corpus.take(others(held, corpus))
     if train.columns.keys() != corpus.columns.keys():  # a layer's few annotated words were all held out
         return corpus, None

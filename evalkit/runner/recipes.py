@@ -29,7 +29,9 @@ def to_train(plan: Plan, evaluation: Evaluation, winners: Mapping[Task, str]) ->
     request, corpora = evaluation.request, {}
     scenario = {key: value for key, value in _settled(plan).items() if key in _SHARED}
     scenario |= request.settings.model_dump(include={"features", "map"}, exclude_defaults=True)
-    for key, dataset in (("train", evaluation.training_data), ("development", request.development)):
+    data = evaluation.training_data
+    roles = {"corpus": data.own, "train": data.others} if len(data.corpora) > 1 else {"train": data}
+    for key, dataset in (roles | {"development": request.development}).items():
         for corpus in dataset.corpora:
             name = f"{corpus.name} ({key})" if corpus.name in corpora else corpus.name
             files = [(source.path.absolute(), source.options) for source in corpus.sources]

@@ -37,6 +37,8 @@ class NamedCorpus:
     """All the files that were read for it, copies included."""
     reading: Reading
     maps: tuple[TagMap, ...]
+    origin: int = 0
+    """As in `Corpus.origins`: 0 unless it is someone else's training data."""
 
     @cached_property
     def findings(self) -> list[placeholders.Finding]:
@@ -49,9 +51,8 @@ class NamedCorpus:
     def layers(self, pos: str, maps: Sequence[TagMap]) -> Corpus:
         """A spoiled column is dropped, since networks learn from all the layers that there are."""
         corpus, spoiled = self.reading.corpus, {one.field for one in self.findings if one.spoils}
-        return to_layers(
-            corpus.only(*(name for name in corpus.columns if name not in spoiled)), pos, [*self.maps, *maps]
-        )
+        sound = corpus.only(*(name for name in corpus.columns if name not in spoiled))
+        return replace(to_layers(sound, pos, [*self.maps, *maps]), origins=np.full(corpus.n_sentences, self.origin))
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,16 @@ class Dataset:
     @property
     def paths(self) -> list[Path]:
         return [path for corpus in self.corpora for path in corpus.paths]
+
+    @property
+    def own(self) -> "Dataset":
+        """The user's own corpora."""
+        return Dataset(tuple(corpus for corpus in self.corpora if not corpus.origin))
+
+    @property
+    def others(self) -> "Dataset":
+        """The corpora that are not the user's own."""
+        return Dataset(tuple(corpus for corpus in self.corpora if corpus.origin))
 
     def __add__(self, other: "Dataset") -> "Dataset":
         return Dataset(self.corpora + other.corpora)
@@ -133,6 +144,12 @@ class CorpusLoader:
                 label, sources = self._label(name, paths), tuple(listing.sources)
                 corpora.append(NamedCorpus(label, settings, paths, sources, reading, self.maps(settings.map)))
         return Dataset(tuple(_without_copies_in_others(corpora)))
+
+    def added_for_training(self, settings: EvaluationSettings) -> Dataset:
+        """The corpora of `train`. They are someone else's, except that without a `corpus` the last is the user's."""
+        corpora = self.dataset(settings.train, "train").corpora
+        others = corpora if settings.corpus else corpora[:-1]
+        return Dataset((*(replace(one, origin=n) for n, one in enumerate(others, 1)), *corpora[len(others) :]))
 
     def _require(self, paths: Iterable[str]) -> None:
         """Name all the missing corpora at once."""

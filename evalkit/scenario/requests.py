@@ -32,7 +32,7 @@ def requests(settings: EvaluationSettings, loader: CorpusLoader) -> list[Request
     if (settings.folds or settings.split) and not settings.corpus and not loader.scenario.file:
         raise InputError("`folds` and `split` need `corpus`.")
     maps, score_maps = loader.maps(settings.map), loader.maps(settings.score_map)
-    extra, development = loader.dataset(settings.train, "train"), loader.dataset(settings.development, "dev")
+    extra, development = loader.added_for_training(settings), loader.dataset(settings.development, "dev")
     pairs: list[tuple[Dataset, Dataset, Literal["folds", "given", "across"]]] = []
     if uses_own_split(settings, loader):
         pairs.append(

@@ -51,7 +51,7 @@ def plan_training(
     )
     loader = CorpusLoader(scenario, [settings])
     data = loader.dataset(settings.corpus, "train" if uses_own_split(settings, loader) else None)
-    data += loader.dataset(settings.train, "train")
+    data += loader.added_for_training(settings)
     if not data:
         raise InputError("no training data. Give --train.")
     development, maps = loader.dataset(settings.development, "dev"), loader.maps(settings.map)
