@@ -7,7 +7,7 @@ the blocks of `blocks.py`. Then add the module's name to `SECTIONS`.
 from importlib import import_module
 
 from evalkit.artifacts.run import Run
-from evalkit.reports.blocks import Figure, Section, Table
+from evalkit.reports.blocks import Cards, Figure, Section, Table
 from evalkit.reports.comparison import comparisons_of
 from evalkit.reports.latex import as_latex
 from evalkit.support.digests import digest
@@ -37,7 +37,7 @@ SECTIONS = (
 )
 
 _MAIN_FILES = ("results.csv", "report.html", "report.pdf")
-_SUBFOLDERS = ("tables/", "figures/")
+_SUBFOLDERS = ("tables/", "figures/", "maps/")
 FILES = (*_MAIN_FILES, *_SUBFOLDERS)
 
 
@@ -51,7 +51,7 @@ def draw(run: Run, output: Output, *, again: bool = False) -> None:
 
     folder.claim(_MAIN_FILES)
     sections = sections_of(run)
-    files = _tables_and_figures(sections)
+    files = _files_of_blocks(sections)
     folder.claim(files)
     folder.prune(*_SUBFOLDERS, keep=files)
     for name, content in files.items():
@@ -72,8 +72,8 @@ def sections_of(run: Run) -> list[Section]:
     return sections
 
 
-def _tables_and_figures(sections: list[Section]) -> dict[str, str]:
-    """The content of each file under `tables/` and `figures/`, by its path."""
+def _files_of_blocks(sections: list[Section]) -> dict[str, str]:
+    """The content of each file under `tables/`, `figures/` and `maps/`, by its path."""
     files = {}
     for section in sections:
         for block in section.blocks:
@@ -82,4 +82,6 @@ def _tables_and_figures(sections: list[Section]) -> dict[str, str]:
                 files[f"tables/{block.name}.tex"] = as_latex(block)
             elif isinstance(block, Figure):
                 files[f"figures/{block.name}.svg"] = block.svg
+            elif isinstance(block, Cards):
+                files |= {name: content for card in block.cards for name, content in card.files.items()}
     return files

@@ -37,21 +37,35 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Recommendation:
-    """The system to use for one task, the reasons, and the commands that use it."""
+class Command:
+    """A command that works from the run's folder, with a label that says what it does."""
 
-    task: str
-    headline: str
-    sentences: Sequence[str]
-    commands: Sequence[str]
+    label: str
+    text: str
 
 
 @dataclass(frozen=True)
-class Recommendations:
-    """The recommendations of all tasks, side by side."""
+class Card:
+    """One piece of advice: the question that it answers, the answer in a few words, the reasons, and what to type."""
 
-    recommendations: Sequence[Recommendation]
-    kind: str = "recommendations"
+    label: str
+    headline: str
+    sentences: Sequence[str]
+    commands: Sequence[Command] = ()
+    scores: Sequence[tuple[str, str]] = ()
+    """Figures that are set large, each after its name."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    """What its commands need, by path in the run's folder. The report writes these."""
+
+
+@dataclass(frozen=True)
+class Cards:
+    """Cards side by side."""
+
+    cards: Sequence[Card]
+    is_main: bool = False
+    """They stand out from the others."""
+    kind: str = "cards"
 
 
 @dataclass(frozen=True)
@@ -137,7 +151,7 @@ class ErrorList:
     kind: str = "errors"
 
 
-Block = Paragraph | Recommendations | Figure | Table | ErrorList
+Block = Paragraph | Cards | Figure | Table | ErrorList
 """The templates tell blocks apart by their `kind`."""
 
 

@@ -103,13 +103,13 @@ def test_a_runs_best_model_has_every_layer_and_the_figures_that_score_gives():
     for layer in ("tokens", "words", "sentences", "pos", "xpos", "joint", "lemma"):
         assert figures.loc[layer, "running_text"] == pytest.approx(scores[layer])
     page = Path("out/report.html").read_text()
-    assert f"{figures.loc['all', 'gold_tokens']:.2f}% of the words" in page and "models/best TEXT" in page
+    assert f"{figures.loc['all', 'gold_tokens']:.2f}% of the words" in page and "models/best</span>" in page
 
 
 @pytest.mark.parametrize("settings", [{}, {"tasks": "pos,lemma"}, {"systems": "vote"}, {"pos": "xpos"}])
 def test_the_printed_command_trains_the_best_model_again(cli, settings):
     finished = run(train=NEWS, test=PROSE, **{"systems": "tnt,lemmagen"} | settings)
-    cli(*shlex.split(recommendation(finished, finished.manifest.one_model).commands[1])[1:])
+    cli(*shlex.split(recommendation(finished, finished.manifest.one_model).commands[1].text)[1:])
     text = "Die Stadt baut z.B. zwei Brücken. Wer zahlt?"
     best, again = (evalkit.SavedModel.open(folder).tag(text) for folder in ("out/models/best", "MODEL"))
     assert best.equals(again) and best["xpos"][0] == "ART"

@@ -9,7 +9,7 @@ from evalkit.artifacts.run import Run
 from evalkit.metrics.scoring import Score
 from evalkit.metrics.significance import ALPHA
 from evalkit.reports import figures
-from evalkit.reports.blocks import Block, Figure, Paragraph, Recommendation, Recommendations
+from evalkit.reports.blocks import Block, Card, Cards, Command, Figure, Paragraph
 from evalkit.reports.comparison import Comparison
 from evalkit.reports.sections import one_model
 from evalkit.support.wording import duration, listing
@@ -34,7 +34,7 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
         points = first.summary[["accuracy"]].assign(seconds=first.seconds).dropna()
         if len(points):
             panels[first.name] = points
-    yield Recommendations(recommendations)
+    yield Cards(recommendations)
     if panels:
         caption = "Accuracy against time. No other system beats a filled point on both."
         yield Figure("accuracy-against-time", caption, figures.tradeoff(panels))
@@ -51,7 +51,7 @@ def _warnings(run: Run) -> Iterator[Block]:
         yield Paragraph(f"This run is unfinished: results of {systems} are still missing.", is_warning=True)
 
 
-def _recommendation(run: Run, best: BestModel, deciding: list[Comparison], of_task: list[Comparison]) -> Recommendation:
+def _recommendation(run: Run, best: BestModel, deciding: list[Comparison], of_task: list[Comparison]) -> Card:
     """`deciding` are the comparisons on which the best system was chosen, and `of_task` all those of its task."""
     first, task = deciding[0], deciding[0].task
     sentences = [
@@ -65,12 +65,12 @@ def _recommendation(run: Run, best: BestModel, deciding: list[Comparison], of_ta
     if best.path:
         scenario = str(run.folder / f"train-{task}.toml")
         commands = [
-            shlex.join(["evalkit", "tag", str(run.folder / best.path), "TEXT"]),
-            shlex.join(["evalkit", "train", best.system, "--scenario", scenario, "--out", "MODEL"]),
+            Command("Annotate a text:", shlex.join(["evalkit", "tag", str(run.folder / best.path), "TEXT"])),
+            Command(
+                "Train it:", shlex.join(["evalkit", "train", best.system, "--scenario", scenario, "--out", "MODEL"])
+            ),
         ]
-    return Recommendation(
-        f"{task.description} ({task})", f"{best.system}: {overall.accuracy:.2f}%", sentences, commands
-    )
+    return Card(f"{task.description} ({task})", f"{best.system}: {overall.accuracy:.2f}%", sentences, commands)
 
 
 def _on_accuracy(best: BestModel, deciding: list[Comparison]) -> Iterator[str]:

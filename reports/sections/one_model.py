@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from evalkit.artifacts.manifest import ALL_LAYERS, OneModel
 from evalkit.artifacts.run import Run
 from evalkit.contract import Task
-from evalkit.reports.blocks import Block, Paragraph, Recommendation, Table
+from evalkit.reports.blocks import Block, Card, Command, Paragraph, Table
 from evalkit.reports.comparison import Comparison
 from evalkit.support.wording import listing
 
@@ -32,7 +32,7 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
         yield Paragraph("It was not tested on running text, where errors of its tokenizer will lower these figures.")
 
 
-def recommendation(run: Run, model: OneModel) -> Recommendation:
+def recommendation(run: Run, model: OneModel) -> Card:
     """Its card on the first screen."""
     together, systems = model.on_gold_tokens[ALL_LAYERS], " and ".join(dict.fromkeys(model.systems.values()))
     sentences = [f"It splits running text, and gives {listing([_FIELDS[name] for name in model.fields])}."]
@@ -47,7 +47,8 @@ def recommendation(run: Run, model: OneModel) -> Recommendation:
         scenario = str(run.folder / "train-best.toml")
         commands.append(shlex.join(["evalkit", "train", model.to_train, "--scenario", scenario, "--out", "MODEL"]))
     headline = f"{systems}: {together.recall:.2f}%" if together.gold else systems
-    return Recommendation("One model for everything", headline, sentences, commands)
+    labelled = list(map(Command, ["Annotate a text:", "Train it:"], commands))
+    return Card("One model for everything", headline, sentences, labelled)
 
 
 def _test_part(run: Run, model: OneModel) -> str:

@@ -13,13 +13,17 @@
 #let direction(words) = if words.contains(regex("[\\p{Arabic}\\p{Hebrew}]")) { rtl } else { ltr }
 #let caption(words) = block(sticky: true, above: 1.6em, below: 0.7em, text(weight: "bold", size: 8pt, words))
 
-#let recommendation(it) = block(width: 100%, breakable: false, inset: 7pt, radius: 3pt, stroke: 0.5pt + rule, {
-  text(fill: grey, it.task)
-  h(1fr)
-  text(fill: blue, weight: "bold", size: 11pt, it.headline)
-  block(above: 0.7em, it.sentences.join(" "))
+#let card(it) = block(width: 100%, breakable: false, inset: 7pt, radius: 3pt, stroke: 0.5pt + rule, {
+  text(fill: grey, it.label)
+  block(above: 0.7em, text(fill: blue, weight: "bold", size: 11pt, it.headline))
+  if it.scores.len() > 0 {
+    let score((name, value)) = [#text(size: 12pt, weight: "bold", value) \ #text(fill: grey, name)]
+    block(above: 1em, grid(columns: it.scores.len(), column-gutter: 2.5em, ..it.scores.map(score)))
+  }
+  block(above: 1em, breakable(("", ..it.sentences).join(" ").trim()))
   for command in it.commands {
-    block(above: 0.6em, text(font: "DejaVu Sans Mono", size: 6.5pt, breakable(command)))
+    block(above: 0.9em, text(fill: grey, size: 7.5pt, command.label))
+    block(above: 0.6em, text(font: "DejaVu Sans Mono", size: 7.5pt, breakable(command.text)))
   }
 })
 
@@ -75,8 +79,8 @@
       block(width: 100%, inset: 5pt, fill: rgb("#fdf4e0"), breakable(it.text))
     } else if it.kind == "paragraph" {
       par(breakable(it.text))
-    } else if it.kind == "recommendations" {
-      it.recommendations.map(recommendation).join()
+    } else if it.kind == "cards" {
+      it.cards.map(card).join()
     } else {
       block(above: 1.6em, (figure: figures, table: tables, errors: errors).at(it.kind)(it))
     }
