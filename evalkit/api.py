@@ -72,7 +72,9 @@ def run(
 
     plan, folder = _planned(scenario, out, observer, settings)
     output = Output(plan.inputs, force=force)
-    return execute(plan, folder, output, jobs, scheduler, observer or Observer(), partial(draw, output=output), FILES)
+    observer = observer or Observer()
+    with output.finishing(folder):
+        return execute(plan, folder, output, jobs, scheduler, observer, partial(draw, output=output), FILES)
 
 
 def dry_run(
@@ -101,7 +103,9 @@ def split(
     from evalkit.tools.splitting import write_folds
 
     plan, folder = _planned(scenario, out, observer, settings)
-    return write_folds(plan, folder, Output(plan.inputs, force=force))
+    output = Output(plan.inputs, force=force)
+    with output.finishing(folder):
+        return write_folds(plan, folder, output)
 
 
 def report(folder: str | Path, *, force: bool = False) -> Run:
@@ -111,7 +115,9 @@ def report(folder: str | Path, *, force: bool = False) -> Run:
 
     finished = Run(folder)
     finished.verify()
-    draw(finished, Output(force=force), again=True)
+    output = Output(force=force)
+    with output.finishing(finished.folder):
+        draw(finished, output, again=True)
     return finished
 
 

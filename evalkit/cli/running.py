@@ -1,6 +1,7 @@
 """`evalkit run`, `split` and `report`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -9,6 +10,20 @@ import evalkit
 from evalkit.cli import options
 from evalkit.cli.corpora import fetching_what_is_missing
 from evalkit.scenario.settings import RunSettings, SplitSettings
+from evalkit.support.errors import FilesInUse
+
+
+@contextmanager
+def _printing_despite_files_in_use() -> Iterator[None]:
+    """A run that lacks only such files has its results. They are printed before the error."""
+    try:
+        yield
+    except FilesInUse as error:
+        from evalkit.cli.terminal import print_run
+
+        if error.finished:
+            print_run(evalkit.Run(error.finished))
+        raise
 
 
 def _watched(call: Callable[..., Any], settings: dict[str, Any]) -> Any:
@@ -41,7 +56,8 @@ def run(dry_run: bool, force: bool, scheduler: str | None, **settings: Any) -> N
 
         print_preview(trainings)
         return
-    finished = _watched(evalkit.run, settings | {"scheduler": scheduler, "force": force})
+    with _printing_despite_files_in_use():
+        finished = _watched(evalkit.run, settings | {"scheduler": scheduler, "force": force})
     from evalkit.cli.terminal import print_run
 
     print_run(finished)
@@ -68,4 +84,5 @@ def report(folder: str, force: bool) -> None:
     """Draw a run's report again. Trains nothing."""
     from evalkit.cli.terminal import print_run
 
-    print_run(evalkit.report(folder, force=force))
+    with _printing_despite_files_in_use():
+        print_run(evalkit.report(folder, force=force))

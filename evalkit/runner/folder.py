@@ -77,6 +77,8 @@ class RunFolder:
         if not self.files.has(_MANIFEST, self._version):  # another run's results must not pass for this one's
             self.files.prune("predictions/", *reports)
             self.models.remove_all()
+        else:  # one of another run may have been in use when it was to be deleted
+            self.files.prune("predictions/", keep=names)
         self.save()
         if not is_up_to_date:
             self.files.write(scenario_file, scenario)

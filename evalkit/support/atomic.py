@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from evalkit.support.errors import as_in_use
+
 
 def partial_prefix(path: Path) -> str:
     """How the names of the temporary files for `path` start. A killed process leaves one behind."""
@@ -22,6 +24,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield partial
         if path.exists():
             shutil.copymode(path, partial)
-        partial.replace(path)
+        with as_in_use(path):
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -1,9 +1,11 @@
 """Errors that the user can mend."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
+
+from evalkit.support.wording import listing
 
 
 class InputError(Exception):
@@ -23,6 +25,34 @@ class MalformedLine(InputError):
 
 class PastLimit(MalformedLine):
     """Nothing after this line can be read."""
+
+
+class FilesInUse(InputError):
+    """Files that could not be replaced or deleted. Windows refuses both while a program such as Excel has them open."""
+
+    def __init__(self, paths: Sequence[Path], finished: Path | None = None) -> None:
+        """`finished` is the folder in which all else was written, if the command went on without these files."""
+        super().__init__(paths, finished)
+        self.paths, self.finished = paths, finished
+
+    def __str__(self) -> str:
+        they_are, them = ("it is", "it") if len(self.paths) == 1 else ("they are", "them")
+        rest = "Everything else was written. " if self.finished else ""
+        return (
+            f"{listing([str(path) for path in self.paths])} could not be replaced, probably because {they_are} open in "
+            f"another program, such as Excel. {rest}Close {them}, and repeat the command."
+        )
+
+
+@contextmanager
+def as_in_use(path: Path) -> Iterator[None]:
+    """Around an access to an earlier output, which Windows denies while another program has it open."""
+    try:
+        yield
+    except PermissionError:
+        if not path.exists():
+            raise
+        raise FilesInUse([path]) from None
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:

@@ -4,14 +4,14 @@ import os
 import shutil
 import stat
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
 from evalkit.support.atomic import replacing
 from evalkit.support.digests import content_digest
-from evalkit.support.errors import InputError
+from evalkit.support.errors import FilesInUse, InputError, as_in_use
 from evalkit.support.ledger import LEDGER, Ledger, WrittenFile
 from evalkit.support.paths import identity
 
@@ -26,6 +26,29 @@ class Output:
         files += {Path(above) for file in files for above in file.parents}  # one of these may be a zip archive
         self._inputs = {identity(file): file for file in files if file.is_file()}
         self._force = force
+        self.in_use: set[Path] = set()
+        """The files that were left as they were, since another program has them open."""
+        self._goes_on = False
+
+    @contextmanager
+    def finishing(self, folder: Path) -> Iterator[None]:
+        """Around all the writing into a folder. A file that is in use stops nothing, and is named at the end."""
+        self._goes_on = True
+        yield
+        if self.in_use:
+            raise FilesInUse(sorted(self.in_use), folder)
+
+    @contextmanager
+    def unless_in_use(self, path: Path) -> Iterator[None]:
+        """Around the replacing or deleting of one file. Within `finishing`, it is given up if the file is in use."""
+        try:
+            yield
+        except FilesInUse:
+            if not self._goes_on:
+                raise
+            self.in_use.add(path)
+        else:
+            self.in_use.discard(path)
 
     def is_input(self, path: Path) -> bool:
         """Whether this path leads to one of the inputs."""
@@ -45,7 +68,9 @@ class Output:
         """Refuse a name in the ledger's folder that would replace someone's work."""
         path = ledger.folder / name
         self.check(path)
-        if os.path.lexists(path) and not ledger.is_unedited(name) and not self._force:
+        with as_in_use(path):
+            is_unedited = ledger.is_unedited(name)
+        if os.path.lexists(path) and not is_unedited and not self._force:
             reason = (
                 "was edited since evalkit wrote it"
                 if name in ledger.entries
@@ -65,6 +90,9 @@ class Output:
         what it is."""
         self.check(path)
         is_stream = path.exists() and (not stat.S_ISREG(path.stat().st_mode) or is_open_as(path, 1))
+        if path.exists() and not is_stream:
+            with as_in_use(path):  # better now than after hours of work
+                path.open("r+b").close()
         has_hard_links = path.exists() and path.stat().st_nlink > 1
         if not is_stream and not has_hard_links:
             with replacing(path.resolve()) as file:
@@ -101,7 +129,8 @@ class OutputFolder:
         """Refuse before any work is done, if one of these files could not be written."""
         for name in names:
             self.refuse_links(name)
-            self.output.check_derived(self.ledger, name)
+            with suppress(FilesInUse):  # it may be closed by the time that it is written
+                self.output.check_derived(self.ledger, name)
 
     def written(self, *prefixes: str) -> list[str]:
         """The names of the files that evalkit has written here, which start with one of the prefixes."""
@@ -109,19 +138,35 @@ class OutputFolder:
 
     def has(self, name: str, version: str) -> bool:
         """Whether the file stands there unedited, as it was written for this version."""
-        return self.ledger.has(name, version)
+        try:
+            return self.ledger.has(name, version)
+        except PermissionError:  # some programs lock a file against reading too
+            return False
 
-    def write(self, name: str, content: str | bytes, version: str | None = None, *, is_internal: bool = False) -> None:
-        """Write a file whole. An internal file is no one's to edit, so a change to it counts as damage, not as work."""
-        self.claim([name])
+    def write(
+        self,
+        name: str,
+        content: str | bytes | Iterable[bytes],
+        version: str | None = None,
+        *,
+        is_internal: bool = False,
+    ) -> None:
+        """Write a file whole, from its content or the pieces of that. An internal file is no one's to edit, so a change
+        to it counts as damage, not as work. Nor can the command go on without it."""
         path = self.path / name
-        before = [content_digest(path)] if self.ledger.is_unedited(name) else []
-        with replacing(path) as file:
-            file.write_bytes(content.encode() if isinstance(content, str) else content)
-            hashes = None if is_internal else [content_digest(file)]
-            # If the process is killed now, the file is ours whether it has the old content or the new.
-            self.ledger.note(name, WrittenFile(None, hashes and hashes + before))
-        self.ledger.note(name, WrittenFile(version, hashes))
+        if isinstance(content, str):
+            content = content.encode()
+        with nullcontext() if is_internal else self.output.unless_in_use(path):
+            self.refuse_links(name)
+            self.output.check_derived(self.ledger, name)
+            before = [content_digest(path)] if self.ledger.is_unedited(name) else []
+            with replacing(path) as file:
+                with file.open("wb") as stream:
+                    stream.writelines([content] if isinstance(content, bytes) else content)
+                hashes = None if is_internal else [content_digest(file)]
+                # If the process is killed now, the file is ours whether it has the old content or the new.
+                self.ledger.note(name, WrittenFile(None, hashes and hashes + before))
+            self.ledger.note(name, WrittenFile(version, hashes))
 
     def prune(self, *prefixes: str, keep: Collection[str] = ()) -> None:
         """Delete what evalkit wrote earlier under these prefixes. Inputs and edited files stay."""
@@ -130,11 +175,13 @@ class OutputFolder:
         for name in stale:
             self.refuse_links(name)
             path = self.path / name
-            if self.ledger.is_unedited(name) and not self.output.is_input(path):
-                path.unlink()
-                with suppress(OSError):
-                    path.parent.rmdir()
-        self.ledger.forget(stale)
+            with self.output.unless_in_use(path), as_in_use(path):
+                if self.ledger.is_unedited(name) and not self.output.is_input(path):
+                    path.unlink()
+                    with suppress(OSError):
+                        path.parent.rmdir()
+        # What is in use stays on record, so that the next command deletes it.
+        self.ledger.forget(name for name in stale if self.path / name not in self.output.in_use)
 
 
 def is_open_as(path: Path, stream: IO[bytes] | int) -> bool:

@@ -6,6 +6,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pandas as pd
 
+BYTE_ORDER_MARK = "\ufeff"
+"""Excel reads a CSV file as UTF-8 only if it starts with this."""
+
+
+def for_excel(frame: "pd.DataFrame") -> str:
+    """A CSV file that Excel opens with its accents right."""
+    return BYTE_ORDER_MARK + as_csv(frame)
+
 
 def as_csv(frame: "pd.DataFrame") -> str:
     """A cell that a spreadsheet would run as a formula gets an apostrophe in front."""

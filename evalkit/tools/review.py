@@ -42,14 +42,14 @@ class SavedRows:
 
 
 def write_review(rows: Iterable[ReviewRow], path: Path) -> None:
-    """Write a CSV file, sorted by confidence. Rows that tie stay in their order."""
+    """Write a CSV file for Excel, sorted by confidence. Rows that tie stay in their order."""
     import sqlite3  # without --review, `evalkit tag` needs neither
 
     import pandas as pd
 
     columns = list(ReviewRow._fields)
     # A database without a name is a temporary file, in which SQLite sorts with little memory.
-    with closing(sqlite3.connect("")) as database, path.open("w", encoding="utf-8") as file:
+    with closing(sqlite3.connect("")) as database, path.open("w", encoding="utf-8-sig") as file:
         database.execute(f"CREATE TABLE review ({', '.join(columns)})")
         database.executemany(f"INSERT INTO review VALUES ({', '.join('?' for _ in columns)})", rows)
         in_order = database.execute("SELECT * FROM review ORDER BY confidence, rowid")
