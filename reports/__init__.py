@@ -6,13 +6,14 @@ the blocks of `blocks.py`. Then add the module's name to `SECTIONS`.
 
 from importlib import import_module
 
+from evalkit.artifacts.errors import error_frames
 from evalkit.artifacts.run import Run
 from evalkit.reports.blocks import Cards, Figure, Section, Table
 from evalkit.reports.comparison import comparisons_of
 from evalkit.reports.latex import as_latex
 from evalkit.support.digests import digest
 from evalkit.support.output import Output, OutputFolder
-from evalkit.support.spreadsheets import as_csv
+from evalkit.support.spreadsheets import as_csv, for_excel_in_pieces
 
 # In the report's order. They are imported only to draw, since they bring in seaborn and scikit-learn.
 SECTIONS = (
@@ -36,7 +37,7 @@ SECTIONS = (
     "signature",
 )
 
-_MAIN_FILES = ("results.csv", "report.html", "report.pdf")
+_MAIN_FILES = ("results.csv", "errors.csv", "report.html", "report.pdf")
 _SUBFOLDERS = ("tables/", "figures/", "maps/")
 FILES = (*_MAIN_FILES, *_SUBFOLDERS)
 
@@ -47,7 +48,8 @@ def draw(run: Run, output: Output, *, again: bool = False) -> None:
     version = digest([run.manifest.model_dump(mode="json"), str(run.folder)])
     if not again and all(folder.has(name, version) for name in _MAIN_FILES):
         return
-    from evalkit.reports.documents import as_html, as_pdf  # a repeated run does without matplotlib
+    from evalkit.reports.documents import as_pdf  # a repeated run does without matplotlib
+    from evalkit.reports.page import as_html
 
     folder.claim(_MAIN_FILES)
     sections = sections_of(run)
@@ -57,6 +59,7 @@ def draw(run: Run, output: Output, *, again: bool = False) -> None:
     for name, content in files.items():
         folder.write(name, content)
     folder.write("results.csv", as_csv(run.results), version)
+    folder.write("errors.csv", for_excel_in_pieces(error_frames(run)), version)
     folder.write("report.html", as_html(run.manifest.title, sections), version)
     folder.write("report.pdf", as_pdf(run.manifest.title, sections), version)
 

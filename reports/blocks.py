@@ -8,8 +8,10 @@ from typing import Any, TypedDict
 
 import pandas as pd
 
+from evalkit.reports.comparison import Comparison
+
 Filter = Mapping[str, str]
-"""Values for the filters of the list of errors."""
+"""Exact values for the filters of the list of errors: `comparison`, and the fields of `WrongWords`."""
 
 
 class ColumnHeading(TypedDict):
@@ -25,6 +27,8 @@ class TableCell(TypedDict):
     text: str
     is_bold: bool
     link: Filter | None
+    shade: float
+    """From 0 for white to 1 for the darkest."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,8 @@ class Figure:
     svg: str
     is_folded: bool = False
     """The page folds it away."""
+    is_on_page: bool = True
+    """If not, the page has a shaded table in its place, whose cells can be links."""
     kind: str = "figure"
 
 
@@ -92,13 +98,15 @@ class Table:
     bold: Sequence[tuple[int, str]] = ()
     """Cells, by row number and column."""
     links: Mapping[tuple[int, str], Filter] = field(default_factory=dict)
-    """Cells, by row number and column, that lead to their errors."""
+    """Cells, by row number and column, that lead to their errors if they have any."""
     rows_shown: int | None = None
     """The page and the PDF show only so many rows; the files have all."""
     is_folded: bool = False
     """The page folds it away."""
     is_printed: bool = True
     """Whether the PDF has it."""
+    is_shaded: bool = False
+    """The page draws it as a heatmap, where darker is larger."""
     kind: str = "table"
 
     @property
@@ -111,16 +119,25 @@ class Table:
         """The cells of the rows that are shown."""
         rows = []
         above: tuple[Any, ...] = ()
+        shades = self._shades()
         for number, row in enumerate(self.frame.iloc[: self.rows_shown].itertuples(index=False, name=None)):
             cells = []
             for index, (name, value) in enumerate(zip(self.frame.columns, row, strict=True)):
                 is_repeat = index < self.group_columns and row[: index + 1] == above[: index + 1]
                 text = "" if is_repeat else _formatted(name, value)
                 address = (number, name)
-                cells.append(TableCell(text=text, is_bold=address in self.bold, link=self.links.get(address)))
+                link, shade = self.links.get(address), shades.get(address, 0.0)
+                cells.append(TableCell(text=text, is_bold=address in self.bold, link=link, shade=shade))
             rows.append(cells)
             above = row
         return rows
+
+    def _shades(self) -> dict[tuple[int, str], float]:
+        if not self.is_shaded:
+            return {}
+        numbers = self.frame.select_dtypes("number").astype(float).fillna(0)
+        darkest = numbers.to_numpy().max() or 1
+        return {(row, str(name)): value / darkest for name in numbers for row, value in enumerate(numbers[name])}
 
     def _is_number(self, name: str) -> bool:
         return self.frame[name].dtype.kind in "iuf"
@@ -143,12 +160,21 @@ class WordError:
 
 @dataclass(frozen=True)
 class ErrorList:
-    """Errors in their sentences, with the comparisons (names by id) and the systems that the filters offer."""
+    """A few errors in their sentences. On the page, filters search all the errors of the comparisons."""
 
     errors: Sequence[WordError]
-    comparisons: Mapping[str, str]
-    systems: Sequence[str]
+    searched: Sequence[Comparison]
     kind: str = "errors"
+
+    @property
+    def comparisons(self) -> dict[str, str]:
+        """Their names, by id."""
+        return {comparison.id: comparison.name for comparison in self.searched}
+
+    @property
+    def systems(self) -> list[str]:
+        """Those of any comparison."""
+        return list(dict.fromkeys(system for comparison in self.searched for system in comparison.outcomes))
 
 
 Block = Paragraph | Cards | Figure | Table | ErrorList

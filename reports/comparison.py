@@ -16,6 +16,7 @@ from evalkit.corpora.splits import sentence_types
 from evalkit.metrics import significance
 from evalkit.metrics.scoring import Matches
 from evalkit.support.arrays import Array
+from evalkit.support.paths import short_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,9 +136,18 @@ class Comparison:
         """The p-value of the paired test of two systems, corrected for all pairs."""
         return 1.0 if system == other else self._p_values[frozenset((system, other))]
 
+    @cached_property
+    def files(self) -> Column:
+        """Each word's file, with as many of its folders as tell it from the run's other files."""
+        files = self.test_data.files
+        names = short_names(
+            [*files.vocabulary, *(file for corpus in self.run.manifest.corpora for file in corpus.files)]
+        )
+        return files.map(names.__getitem__)
+
     def location(self, word: int) -> str:
         """A word's file and line, as `FILE:LINE`."""
-        return f"{self.test_data.files[word]}:{self.test_data.lines[word]}"
+        return f"{self.files[word]}:{self.test_data.lines[word]}"
 
     @cached_property
     def _p_values(self) -> dict[frozenset[str], float]:

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from browsing import browser, page  # noqa: F401 (fixtures)
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 

@@ -1,7 +1,9 @@
-"""Where evalkit keeps its own files, and whether two paths are one file."""
+"""Where evalkit keeps its own files, whether two paths are one file, and how to tell files apart."""
 
 import os
-from collections.abc import Hashable
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 
 import platformdirs
@@ -25,3 +27,13 @@ def is_same_file(one: Path, other: Path) -> bool:
     if one.exists() and other.exists():
         return identity(one) == identity(other)
     return os.path.normcase(one.resolve()) == os.path.normcase(other.resolve())
+
+
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """For each path, its shortest ending that no other has, such as `de-lit/test.conllu`. They may be from Windows."""
+    endings = {}
+    for path in paths:
+        parts = re.split(r"[/\\]", path)
+        endings[path] = ["/".join(parts[-count:]) for count in range(1, len(parts) + 1)]
+    uses = Counter(ending for of_path in endings.values() for ending in of_path)
+    return {path: next((end for end in of_path if uses[end] == 1), path) for path, of_path in endings.items()}

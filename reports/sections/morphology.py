@@ -46,12 +46,20 @@ def _categories(comparison: Comparison) -> Iterator[Block]:
     scores = scores.loc[hardest_first]
     errors = 100 - pd.DataFrame(scores["accuracy"])[comparison.ranking]
     caption = f"Errors by feature category, in percent of all words: {comparison.name}."
+    links = {
+        (row, system): {"comparison": comparison.id, "system": system, "difference": category}
+        for row, category in enumerate(errors.index)
+        for system in comparison.ranking
+    }
+    name, is_folded = f"features-{comparison.id}", comparison.task.by_category
+    frame = errors.reset_index()
+    yield Table(f"{name}-errors", caption, frame, links=links, is_shaded=True, is_folded=is_folded, is_printed=False)
     svg = figures.heatmap(errors.head(_CATEGORIES_IN_HEATMAP))
-    yield Figure(f"features-{comparison.id}", caption, svg, is_folded=comparison.task.by_category)
+    yield Figure(name, caption, svg, is_folded=is_folded, is_on_page=False)
     for measure, words in (("accuracy", "all"), ("oov_accuracy", "OOV")):
         frame = pd.DataFrame(scores[measure])[comparison.ranking].reset_index()
         caption = f"Accuracy by feature category, on {words} words: {comparison.name}."
-        yield Table(f"features-{comparison.id}-{words}", caption, frame, is_folded=True)
+        yield Table(f"{name}-{words}", caption, frame, is_folded=True)
 
 
 def _combined(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
