@@ -8,7 +8,7 @@ function followReading() {
   const hasSidebar = matchMedia("(min-width: 75rem)"); // as in report.css
   const adapt = () => (menu.open = hasSidebar.matches);
   const markSection = () => {
-    const hasBegun = (link) => document.querySelector(link.hash).getBoundingClientRect().top < innerHeight / 3;
+    const hasBegun = (link) => document.querySelector(link.hash).getBoundingClientRect().top < 120;
     const current = links.findLast(hasBegun) ?? links[0];
     for (const link of links) link.ariaCurrent = link === current ? "location" : null;
     document.getElementById("current-section").textContent = current === links[0] ? "" : current.textContent;
