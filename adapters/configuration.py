@@ -27,6 +27,11 @@ def describe(system: Adapter) -> dict[str, Any]:
     }
 
 
+def description_of(kind: type[Adapter]) -> str:
+    """A line on what a system is: the first of its docstring."""
+    return (kind.__doc__ or "").partition("\n")[0]
+
+
 def describe_for_key(system: Adapter) -> dict[str, Any]:
     """All that a system's model depends on: its fields but those with `metadata={"in_key": False}`, the content of
     the files that they name, and its code."""

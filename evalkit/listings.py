@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from evalkit.adapters.configuration import description_of
 from evalkit.adapters.installed import NeedsInstalling
 from evalkit.corpora import catalogue
 from evalkit.corpora import maps as tag_maps
@@ -20,7 +21,7 @@ def systems(plugins: Sequence[str | Path] = ()) -> pd.DataFrame:
     for name in registry.names():
         try:
             adapter = registry.build(name)
-            about = (type(adapter).__doc__ or "").partition("\n")[0]
+            about = description_of(type(adapter))
             obstacle = adapter.obstacle() if isinstance(adapter, NeedsInstalling) else None
             rows.append((name, not obstacle, ", ".join(adapter.tasks), f"{about} {obstacle or ''}".strip()))
         except InputError as error:

@@ -33,6 +33,7 @@ _MARKERS = ("o", "s", "^", "D")
 _LAYERS = ("pos", "joint", "lemma")
 _TAGS_IN_GRAPH = 10
 _FAINTEST_EDGE = 0.04  # of the most frequent confusion
+_LEAST_SPAN = 5  # points, on an axis of accuracy
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "evalkit",
@@ -87,9 +88,19 @@ def _curve(axes: Axes, x: Array, y: Array, **style: Any) -> None:
     sns.lineplot(x=x, y=y, ax=axes, estimator=None, errorbar=None, sort=False, legend=False, markeredgewidth=0, **style)
 
 
+def _widen_accuracy_axis(axes: Axes) -> None:
+    """Span at least a few points, so that a trifling difference is not drawn as a cliff."""
+    low, high = axes.get_ylim()
+    if high - low < _LEAST_SPAN:
+        low = np.clip((low + high - _LEAST_SPAN) / 2, 0, max(high, 100) - _LEAST_SPAN)
+        axes.set_ylim(low, low + _LEAST_SPAN)
+
+
 @_as_svg
 def tradeoff(panels: Mapping[str, pd.DataFrame]) -> Figure:
-    """Accuracy against time, with the Pareto front. Each panel's frame has `seconds` and `accuracy` by system."""
+    """Accuracy against time, with the Pareto front.
+
+    Each panel's frame has `seconds`, `accuracy` and half its `interval`, by system."""
     most_systems = max(map(len, panels.values()))
     height = max(2.25, 0.6 + 0.15 * most_systems)
     figure, grid = _panels(len(panels), height, most_columns=2 if most_systems <= 12 else 1)
@@ -101,11 +112,14 @@ def tradeoff(panels: Mapping[str, pd.DataFrame]) -> Figure:
         front = seconds[is_on_front].to_numpy(), accuracy[is_on_front].to_numpy()
         _curve(axes, *front, marker="o", markersize=7, color=_BLUE, drawstyle="steps-post", linewidth=1)
         axes.plot(seconds[~is_on_front], accuracy[~is_on_front], "o", color=_GREY, markerfacecolor="white")
+        lowest, highest = ((accuracy + sign * points["interval"].fillna(0)).clip(0, 100) for sign in (-1, 1))
+        axes.vlines(seconds, lowest, highest, color=_GREY, linewidth=0.8, zorder=1)
         axes.set(xscale="log", title=visible(title, 48), xlabel="seconds to train and tag", ylabel="accuracy, %")
-        axes.set_xlim(min(seconds.min() / 2, seconds.max() / 30), seconds.max() * 2)
+        axes.set_xlim(min(seconds.min() / 2, seconds.max() / 100), seconds.max() * 2)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.margins(y=0.1)
+        _widen_accuracy_axis(axes)
         _label_at_the_side(axes, points, is_on_front)
     return figure
 
@@ -234,6 +248,7 @@ def learning_curves(panels: Mapping[str, Mapping[str, Sequence[float]]]) -> Figu
             style = {"marker": _MARKERS[index], "markersize": 4, "linewidth": 1, "color": _COLOURS[index]}
             _curve(axes, epochs, np.array(accuracies, float), label=layer, **style)
         axes.set(title=visible(title, 48), xlabel="epoch", ylabel="development accuracy, %")
+        _widen_accuracy_axis(axes)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend(frameon=False, loc="best")
     return figure
@@ -251,6 +266,7 @@ def coverage(panels: Mapping[str, Mapping[str, Array]]) -> Figure:
             _curve(axes, checked, percentages, label=visible(name, 36), **style)
         axes.axhline(100 * TARGET_ACCURACY, color=_GREY, linewidth=0.6, zorder=0)
         axes.set(title=visible(title, 48), xlabel="words checked, least confident first, %", ylabel="accuracy, %")
+        _widen_accuracy_axis(axes)
         axes.legend(frameon=False, loc="lower right")
     return figure
 
@@ -282,6 +298,7 @@ def size_curves(panels: Mapping[str, Mapping[str, pd.DataFrame]]) -> Figure:
             _curve(axes, words, points["mean"].to_numpy(float), label=visible(name, 30), **style)
             axes.fill_between(words, points["min"], points["max"], color=colour, alpha=0.15, linewidth=0)
         axes.set(xscale="log", title=visible(title, 48), xlabel="training words", ylabel="accuracy, %")
+        _widen_accuracy_axis(axes)
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
         axes.xaxis.set_minor_formatter(NullFormatter())

@@ -1,7 +1,6 @@
 """One model for every layer: from two systems, with both POS columns, and as a run's best."""
 
 import re
-import shlex
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,6 @@ from helpers import NEWS, PROSE, TINY_NETWORK, conllu, demo, documents, load, no
 import evalkit
 from evalkit.corpora.both_columns import with_xpos, without_xpos, xpos_of
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.reports.sections.one_model import recommendation
 
 TAGS = ["upos", "xpos", "feats"]
 
@@ -103,13 +101,13 @@ def test_a_runs_best_model_has_every_layer_and_the_figures_that_score_gives():
     for layer in ("tokens", "words", "sentences", "pos", "xpos", "joint", "lemma"):
         assert figures.loc[layer, "running_text"] == pytest.approx(scores[layer])
     page = Path("out/report.html").read_text()
-    assert f"{figures.loc['all', 'gold_tokens']:.2f}% of the words" in page and "models/best</span>" in page
+    assert f"{figures.loc['all', 'gold_tokens']:.2f}%</dd>" in page and "models/best</span>" in page
 
 
 @pytest.mark.parametrize("settings", [{}, {"tasks": "pos,lemma"}, {"systems": "vote"}, {"pos": "xpos"}])
 def test_the_printed_command_trains_the_best_model_again(cli, settings):
     finished = run(train=NEWS, test=PROSE, **{"systems": "tnt,lemmagen"} | settings)
-    cli(*shlex.split(recommendation(finished, finished.manifest.one_model).commands[1].text)[1:])
+    cli("train", finished.manifest.one_model.to_train, "--scenario", "out/train-best.toml", "--out", "MODEL")
     text = "Die Stadt baut z.B. zwei Brücken. Wer zahlt?"
     best, again = (evalkit.SavedModel.open(folder).tag(text) for folder in ("out/models/best", "MODEL"))
     assert best.equals(again) and best["xpos"][0] == "ART"

@@ -33,7 +33,9 @@ class ChoiceModel(Model):
 
 @dataclass(frozen=True)
 class Choice(Ensemble):
-    """The winner is trained again on all the data. A tie goes to the first."""
+    """The best of several settings, chosen on development data.
+
+    The winner is trained again on all the data. A tie goes to the first."""
 
     name = "choice"
     tasks = TASKS

@@ -1,16 +1,29 @@
 """Which system, trained on which data, a run recommends."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from evalkit.artifacts.gold import Gold
 from evalkit.artifacts.manifest import BestModel, Outcome
-from evalkit.contract import Task
+from evalkit.artifacts.saved_model import needed_for_tagging
+from evalkit.contract import TASKS, Task
+from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.splits import sentence_types
 from evalkit.corpora.tags import categories_in, keep_categories
 from evalkit.metrics.scoring import Matches, Score
+from evalkit.metrics.significance import interval_of_difference
 
 if TYPE_CHECKING:
     from evalkit.artifacts.run import Run
+
+TOLERANCE = 0.5
+"""The points that a much cheaper system may lose."""
+LEAST_SAVING = 0.5
+"""Seconds. Less than that is noise, and worth no accuracy."""
+_MUCH_CHEAPER = 1 / 2  # of the time
 
 _Finished = dict[str, list[Outcome]]
 """The systems that have finished an evaluation, with an outcome for each fold."""
@@ -18,7 +31,74 @@ _TestText = tuple[str, ...]
 """A hash of the forms of each fold. It is equal for evaluations that test on the same words."""
 
 
-def choose_best(run: "Run", task: Task) -> BestModel | None:
+def choose_best(run: "Run") -> dict[Task, BestModel]:
+    """For each task that some system has finished, the most accurate system, or a much cheaper one that is as good."""
+    leaders = {task: leader for task in TASKS if (leader := _most_accurate(run, task))}
+    if any(saved.most_accurate is None for saved in run.manifest.best.values()):
+        return leaders  # an earlier release saved these, and a recommendation must match its model
+    best = {
+        task: leader.model_copy(update={"system": _cheapest_equal(run, task, leader)})
+        for task, leader in leaders.items()
+    }
+    # If one model leads in both tags and lemmas, replacing it for only one of them saves nothing.
+    parts = needed_for_tagging(leaders)
+    models = {_outcomes(run, task, leaders[task], leaders[task].system)[0].model for task in parts}
+    if len(models) == 1 and any(best[task] == leaders[task] for task in parts):
+        best |= {task: leaders[task] for task in parts}
+    return best
+
+
+def mean_seconds(outcomes: Sequence[Outcome]) -> float | None:
+    """The time to train, load and tag, for one fold. A model that serves several tasks counts once.
+
+    It is None if a system ran elsewhere."""
+    if any(outcome.train_seconds is None for outcome in outcomes):
+        return None
+    seconds = {
+        (one.evaluation, one.fold, one.model): sum(filter(None, [one.train_seconds, one.load_seconds, one.tag_seconds]))
+        for one in outcomes
+    }
+    return sum(seconds.values()) / len({(one.evaluation, one.fold) for one in outcomes})
+
+
+def lead_over(run: "Run", task: Task, best: BestModel, system: str) -> tuple[float, float]:
+    """The 95% interval of the most accurate system's lead over another, on the evaluations that decided."""
+    leading, other = (_outcomes(run, task, best, name) for name in (best.most_accurate or best.system, system))
+    text = Corpus.join([run.gold(outcome).corpus.only() for outcome in leading])
+    sentence_of = sentence_types(text)[text.sentence_of]  # one that is tested twice is one piece of evidence
+    masks = (
+        [run.matches(outcome).right for outcome in leading],
+        [run.matches(outcome).right for outcome in other],
+        [run.matches(outcome).scored for outcome in leading],
+    )
+    return interval_of_difference(*(np.bincount(sentence_of, np.concatenate(mask)) for mask in masks))
+
+
+def _cheapest_equal(run: "Run", task: Task, leader: BestModel) -> str:
+    """Going down the ranking, a system takes over if it is much cheaper, and provably within the tolerance."""
+    finished = [run.complete(index, task) for index in leader.evaluations]
+    outcomes = {
+        name: _outcomes(run, task, leader, name) for name in finished[0] if all(name in one for one in finished)
+    }
+    if leader.system not in outcomes:
+        return leader.system
+    chosen = leader.system
+    for name in sorted(outcomes, key=lambda name: -sum(run.matches(one).score().right for one in outcomes[name])):
+        seconds, chosen_seconds = mean_seconds(outcomes[name]), mean_seconds(outcomes[chosen])
+        if seconds is None or chosen_seconds is None:
+            continue
+        is_much_cheaper = seconds <= min(_MUCH_CHEAPER * chosen_seconds, chosen_seconds - LEAST_SAVING)
+        if is_much_cheaper and max(map(abs, lead_over(run, task, leader, name))) <= TOLERANCE:
+            chosen = name
+    return chosen
+
+
+def _outcomes(run: "Run", task: Task, best: BestModel, system: str) -> list[Outcome]:
+    """A system's outcomes on the evaluations that decided."""
+    return [outcome for index in best.evaluations for outcome in run.complete(index, task).get(system, ())]
+
+
+def _most_accurate(run: "Run", task: Task) -> BestModel | None:
     """The system with the most words right, or None if none has finished the task.
 
     New texts are the point, so the first evaluation out of domain decides if there is one, and else the first. All sets
@@ -50,7 +130,7 @@ def choose_best(run: "Run", task: Task) -> BestModel | None:
                     score += _score(run, outcome, categories[text_of[index]])
             merits[system, deciding] = len(done), score.accuracy
     system, deciding = max(merits, key=merits.__getitem__)
-    return BestModel(system=system, evaluations=list(deciding), trainings=len(trainings))
+    return BestModel(system=system, most_accurate=system, evaluations=list(deciding), trainings=len(trainings))
 
 
 def _competing_trainings(run: "Run", text_of: dict[int, _TestText], leading: int) -> list[dict[_TestText, int]]:

@@ -15,6 +15,7 @@ from evalkit.support.versions import FORMAT
 DATA = "data"
 GOLD, ANSWERS, CONFIDENCES = "gold", "answers", "confidences"
 ALL_LAYERS = "all"
+FAST_SCENARIO, SAMPLE_SCENARIO = "train-fast.toml", "with-sample.toml"
 
 
 def manifest_path(folder: Path) -> Path:
@@ -124,6 +125,8 @@ class SystemFacts(BaseModel):
     remarks: list[str]
     baselines: dict[str, str]
     """For each resource that it uses, the system that does without it."""
+    description: str = ""
+    """A line on what it is."""
 
 
 class BestModel(BaseModel):
@@ -136,6 +139,9 @@ class BestModel(BaseModel):
     """Where it is saved, if it is."""
     trainings: int = 1
     """Among how many sets of training data it was chosen."""
+    most_accurate: str | None = None
+    """The system with the most words right. `system` is another if that is as good and much cheaper.
+    Earlier releases saved None, and always took the most accurate."""
 
 
 class OneModel(BaseModel):
@@ -154,6 +160,8 @@ class OneModel(BaseModel):
     """For `pos`, `xpos`, `joint` and `lemma`, as far as they are scored, and for `ALL_LAYERS` together."""
     from_text: dict[str, FScore]
     """The same from running text, after `tokens`, `words` and `sentences`. It is empty if the corpus has no text."""
+    to_train_fast: str | None = None
+    """The systems to give `evalkit train` with `FAST_SCENARIO`, if the run has a fast alternative."""
 
 
 class Manifest(BaseModel):

@@ -25,7 +25,8 @@ from evalkit.artifacts.manifest import (
     Result,
     manifest_path,
 )
-from evalkit.contract import TASKS, Task
+from evalkit.artifacts.recommendation import Recommendation, fast_alternative, recommend
+from evalkit.contract import Task
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.nbest import NBest
 from evalkit.corpora.tags import POS, categories_in
@@ -86,7 +87,7 @@ class Run:
     def verify(self) -> None:
         """Raise `InputError` unless all that the scores are derived from can be read, and fits together."""
         with as_damage(self.folder, _REMEDY):
-            for name in ("summary", "categories", "trials", "calibration", "best"):
+            for name in ("summary", "categories", "trials", "calibration", "recommended"):
                 getattr(self, name)
 
     def gold(self, result: Result) -> Gold:
@@ -125,11 +126,27 @@ class Run:
     @cached_property
     def best(self) -> dict[Task, BestModel]:
         """The system to use for each task, with its training data. See `choose_best`."""
-        best = {task: chosen for task in TASKS if (chosen := choose_best(self, task))}
+        best = choose_best(self)
         for task, saved in self.manifest.best.items():
             if task in best and (saved.system, saved.evaluations[0]) == (best[task].system, best[task].evaluations[0]):
                 best[task].path = saved.path
         return best
+
+    @cached_property
+    def recommended(self) -> Recommendation | None:
+        """The one model to use: its systems, accuracy and cost. None if no system has finished."""
+        return recommend(self)
+
+    @cached_property
+    def fast(self) -> Recommendation | None:
+        """The fast alternative to that model, if there is one."""
+        return self.recommended and fast_alternative(self, self.recommended)
+
+    @property
+    def across_domains(self) -> int | None:
+        """The index of the first evaluation out of domain on which a system was chosen, if there is one."""
+        deciding = (best.evaluations[0] for best in self.best.values())
+        return next((index for index in deciding if not self.manifest.evaluations[index].in_domain), None)
 
     @cached_property
     def results(self) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -230,3 +230,9 @@ def _is_own_copy(path: Path, original: Path) -> bool:
         is_own = path.is_file() and not path.is_symlink() and path.stat().st_uid == original.stat().st_uid
         return is_own and content_digest(path) == content_digest(original)
     return False
+
+
+def needed_for_tagging(tasks: Collection[Task]) -> list[Task]:
+    """The tasks of one model, the tagging first. One task fills each column, and a joint tag brings its own POS."""
+    tagging = next((task for task in (Task.JOINT, Task.PIPELINE, Task.POS) if task in tasks), None)
+    return [task for task in (tagging, Task.LEMMA) if task and task in tasks]

@@ -10,7 +10,7 @@ import pandas as pd
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from evalkit.artifacts.manifest import ALL_LAYERS
+from evalkit.artifacts.recommendation import Recommendation
 from evalkit.artifacts.run import Run
 from evalkit.cli.printing import console, print_table, printable, say
 from evalkit.runner.estimates import seconds_left
@@ -127,11 +127,17 @@ def print_run(run: Run) -> None:
     for task, best in run.best.items():
         data = f", trained on {run.manifest.evaluations[best.evaluations[0]].train}" if best.trainings > 1 else ""
         saved = f", saved in {run.folder / best.path}" if best.path else ""
-        say(f"Best for {task}: {best.system}{data}{saved}")
-    if model := run.manifest.one_model:
-        together, from_text = model.on_gold_tokens[ALL_LAYERS], model.from_text.get(ALL_LAYERS)
-        scores = [f"{together.recall:.2f}% right in all layers"] if together.gold else []
-        scores += [f"F1 {from_text.f1:.2f} from running text"] if together.gold and from_text else []
-        command = shlex.join(["evalkit", "tag", str(run.folder / model.path), "TEXT"])
-        say(f"One model for {'; '.join([', '.join(model.fields), *scores])}: {command}")
+        reason = f" (as good as {best.most_accurate}, and much cheaper)" if best.most_accurate != best.system else ""
+        say(f"Best for {task}: {best.system}{reason}{data}{saved}")
+    if run.recommended and (model := run.manifest.one_model):
+        say(f"The model to use is {_summary(run, run.recommended)}")
+        say("  " + shlex.join(["evalkit", "tag", str(run.folder / model.path), "TEXT"]))
+    if run.fast:
+        say(f"The fast alternative is {_summary(run, run.fast)}")
     say(f"Report: {run.folder / 'report.html'}")
+
+
+def _summary(run: Run, model: Recommendation) -> str:
+    systems = " with ".join(dict.fromkeys(model.systems.values()))
+    scores = ", ".join(f"{layer} {accuracy:.2f}%" for layer, accuracy in model.accuracy.items())
+    return f"{systems}. On {run.manifest.evaluations[model.evaluation].name}: {scores}."

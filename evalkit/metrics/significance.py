@@ -9,6 +9,7 @@ from evalkit.support.arrays import Array
 
 ALPHA = 0.05
 _Z = 1.959964  # the normal quantile for 1 - ALPHA / 2
+_RESAMPLES = 400
 
 
 def half_interval(right: Array, words: Array) -> float:
@@ -43,6 +44,39 @@ def half_interval_of_documents(right: Array, words: Array) -> float:
     quantile = stdtrit(max(effective_documents - 1, 1), 1 - ALPHA / 2)
     widest = max(accuracy, 1 - accuracy)
     return float(100 * min(quantile * standard_error, widest))
+
+
+def interval_of_difference(right: Array, other_right: Array, words: Array) -> tuple[float, float]:
+    """The 95% interval, in points, by which one system beats another, from their counts for each sentence.
+
+    It holds the differences that a paired test would not reject, which are the roots of a quadratic (Fieller's
+    method). One word is added in favour of each system, so that agreement on a few sentences proves little.
+    """
+    gains, words = right.astype(float) - other_right, words.astype(float)
+    a = words.sum() ** 2 - _Z**2 * (words @ words)
+    b = gains.sum() * words.sum() - _Z**2 * (gains @ words)
+    c = gains.sum() ** 2 - _Z**2 * (gains @ gains + 2)
+    if a <= 0:  # too few sentences to reject anything
+        return -100.0, 100.0
+    low, high = np.clip(100 * (b + np.array([-1, 1]) * np.sqrt(b**2 - a * c)) / a, -100, 100)
+    return float(low), float(high)
+
+
+def selection_bias(right: Array, words: Array) -> float:
+    """The points by which being chosen as the best flatters a system. `right` has a row of counts for each system.
+
+    This is the bootstrap's estimate of optimism: in each resample, the winner's lead over the original winner, less
+    the lead that it has in the original sample.
+    """
+    random, accuracies = np.random.default_rng(0), right.sum(axis=1) / words.sum()
+    right, words, best = right[:, words > 0], words[words > 0], accuracies.argmax()
+    optimism = []
+    for _ in range(_RESAMPLES):
+        draws = np.bincount(random.integers(len(words), size=len(words)), minlength=len(words))
+        resampled = right @ draws / (words @ draws)
+        winner = resampled.argmax()
+        optimism.append((resampled[winner] - resampled[best]) - (accuracies[winner] - accuracies[best]))
+    return 100 * float(np.mean(optimism))
 
 
 def paired_p(right: Array, other_right: Array) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from joblib import cpu_count
 
 from evalkit.adapters.composite import members_of, with_members
-from evalkit.adapters.configuration import describe
+from evalkit.adapters.configuration import describe, description_of
 from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.adapters.external.tool import Tool
 from evalkit.artifacts.gold import Gold
@@ -110,6 +110,7 @@ def system_facts(plan: Plan, task: Task, name: str) -> SystemFacts:
         has_network=any(one.capabilities.is_network for one in with_members(adapter)),
         remarks=remarks,
         baselines=plan.baselines[task].get(name, {}),
+        description=description_of(type(adapter)),
     )
 
 

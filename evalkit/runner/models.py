@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, partial
 
-from evalkit.artifacts.manifest import BestModel, Manifest, OneModel, Result
+from evalkit.artifacts.manifest import FAST_SCENARIO, SAMPLE_SCENARIO, BestModel, Manifest, OneModel, Result
+from evalkit.artifacts.recommendation import fast_alternative, measured
 from evalkit.artifacts.run import Run
-from evalkit.artifacts.saved_model import SavedModel
+from evalkit.artifacts.saved_model import SavedModel, needed_for_tagging
 from evalkit.completion.analyses import keep_analyses
 from evalkit.contract import TASKS, Task
 from evalkit.corpora.corpus import Corpus
@@ -18,7 +19,6 @@ from evalkit.runner.jobs import Job
 from evalkit.runner.model_scores import model_scores, tokenized_again
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.scenario.plan import Plan
-from evalkit.scenario.training_plan import needed_for_tagging
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError
 from evalkit.support.ledger import WrittenFile
@@ -40,7 +40,8 @@ class RunModels:
     def file_names(self) -> list[str]:
         """The files that it may write."""
         models = [BEST, *(task for task, able in self.plan.systems.items() if able)]
-        return [name for model in models for name in (_recipe(model), _description(model))]
+        names = [name for model in models for name in (_recipe(model), _description(model))]
+        return [*names, FAST_SCENARIO, SAMPLE_SCENARIO]
 
     def parts_of_best(self, run: Run) -> dict[Task, BestModel]:
         """The winners that make up the one best model, the tagger first."""
@@ -77,6 +78,7 @@ class RunModels:
         results |= {task: result for task, result in (best_parts or {}).items() if not result.error}
         if parts := {task: results[task] for task in self.parts_of_best(run)}:
             manifest.one_model = self._save_best(parts)
+            self._write_next_steps(run, manifest.one_model)
         else:
             self._remove(BEST)
 
@@ -84,6 +86,7 @@ class RunModels:
         """Delete the models that an earlier run left."""
         for name in (*TASKS, BEST):
             self._remove(name)
+        self.files.prune(FAST_SCENARIO, SAMPLE_SCENARIO)
 
     def adopt_those_of_first_release(self) -> None:
         """Its ledgers do not list the models. One is the run's own if the run trained it."""
@@ -162,6 +165,21 @@ class RunModels:
             on_gold_tokens=on_gold_tokens,
             from_text=from_text,
         )
+
+    def _write_next_steps(self, run: Run, model: OneModel) -> None:
+        """The scenarios that the report points to: for the fast alternative, and for learning from the test corpus."""
+        plan, evaluation = self.plan, self.plan.evaluations[model.evaluation]
+        scenarios = {}
+        if fast := fast_alternative(run, measured(run, model.systems, model.evaluation)):
+            model.to_train_fast, scenarios[FAST_SCENARIO] = recipes.to_train(plan, evaluation, fast.systems)
+        if (index := run.across_domains) is not None:
+            across = plan.evaluations[index]
+            tested = {task: one.system for task, one in self._winners(run).items() if task in across.tasks}
+            if winners := {task: tested[task] for task in needed_for_tagging(tested)}:
+                scenarios[SAMPLE_SCENARIO] = recipes.to_learn_from_test(plan, across, winners)
+        self.files.prune(FAST_SCENARIO, SAMPLE_SCENARIO, keep=scenarios)
+        for name, scenario in scenarios.items():
+            self.files.write(name, scenario)
 
     def _fit_tokenizer(self, index: int) -> str:
         evaluation = self.plan.evaluations[index]

@@ -1,4 +1,4 @@
-"""Scenarios that a run leaves behind: one to repeat it, and one to train each winner on all the data."""
+"""Scenarios that a run leaves behind: to repeat it, to train its winners, and to learn from its test corpus."""
 
 from collections.abc import Mapping
 from dataclasses import fields
@@ -9,6 +9,7 @@ import tomli_w
 from evalkit.adapters.configuration import describe, option_names
 from evalkit.contract import Adapter, Task
 from evalkit.corpora.read_options import for_each_file
+from evalkit.scenario.datasets import Dataset
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.scenario.plan import Plan
 
@@ -26,12 +27,27 @@ def to_train(plan: Plan, evaluation: Evaluation, winners: Mapping[Task, str]) ->
     It lists the files that the run resolved, each with the options that it was read with, so that nothing is guessed
     from a name a second time.
     """
+    data = {"train": evaluation.training_data, "development": evaluation.request.development}
+    systems, scenario = _for_winners(plan, evaluation, winners, data)
+    return ",".join(systems), tomli_w.dumps(scenario)
+
+
+def to_learn_from_test(plan: Plan, evaluation: Evaluation, winners: Mapping[Task, str]) -> str:
+    """A scenario that cross-validates these winners on an evaluation's test corpus, with its training data joined."""
+    data = {"corpus": evaluation.request.test, "train": evaluation.training_data}
+    systems, scenario = _for_winners(plan, evaluation, winners, data)
+    scenario |= evaluation.request.settings.model_dump(include={"score_map"}, exclude_defaults=True)
+    return tomli_w.dumps(scenario | {"systems": systems})
+
+
+def _for_winners(
+    plan: Plan, evaluation: Evaluation, winners: Mapping[Task, str], data: Mapping[str, Dataset]
+) -> tuple[list[str], dict[str, Any]]:
+    """The winners' names in a scenario, and that scenario, which has each dataset under its key."""
     request, corpora = evaluation.request, {}
     scenario = {key: value for key, value in _settled(plan).items() if key in _SHARED}
     scenario |= request.settings.model_dump(include={"features", "map"}, exclude_defaults=True)
-    data = evaluation.training_data
-    roles = {"corpus": data.own, "train": data.others} if len(data.corpora) > 1 else {"train": data}
-    for key, dataset in (roles | {"development": request.development}).items():
+    for key, dataset in data.items():
         for corpus in dataset.corpora:
             name = f"{corpus.name} ({key})" if corpus.name in corpora else corpus.name
             files = [(source.path.absolute(), source.options) for source in corpus.sources]
@@ -47,7 +63,7 @@ def to_train(plan: Plan, evaluation: Evaluation, winners: Mapping[Task, str]) ->
         # A vote has other members for lemmas than for tags.
         options[system if options.get(system, table) == table else f"{system}-{task}"] = table
     tasks = [task.value for task in winners]
-    return ",".join(options), tomli_w.dumps(scenario | {"tasks": tasks, "corpora": corpora, "options": options})
+    return list(options), scenario | {"tasks": tasks, "corpora": corpora, "options": options}
 
 
 def _settled(plan: Plan) -> dict[str, Any]:

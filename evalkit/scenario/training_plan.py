@@ -1,11 +1,12 @@
 """The plan of `evalkit train`: a tagger, a lemmatizer or both, on the data of a scenario's first evaluation."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.adapters.ensemble.pos_first import lacks_many_features, pos_first, with_pos_layer
+from evalkit.artifacts.saved_model import needed_for_tagging
 from evalkit.contract import TASKS, Adapter, Task
 from evalkit.corpora.both_columns import with_xpos, without_features
 from evalkit.corpora.corpus import Corpus
@@ -101,12 +102,6 @@ def plan_training(
     if finds_pos_first:
         systems[Task.JOINT] = pos_first(systems[Task.JOINT])
     return TrainingPlan(data, pos, corpus, systems, chosen, fields, notes + lexicon_filter.notes, inputs)
-
-
-def needed_for_tagging(tasks: Collection[Task]) -> list[Task]:
-    """The tasks of one model, the tagging first. One task fills each column, and a joint tag brings its own POS."""
-    tagging = next((task for task in (Task.JOINT, Task.PIPELINE, Task.POS) if task in tasks), None)
-    return [task for task in (tagging, Task.LEMMA) if task and task in tasks]
 
 
 def _division_of_tasks(adapters: dict[str, Adapter]) -> dict[Task, str]:

@@ -1,6 +1,7 @@
 """Accuracy: overall, on unknown words, over the folds, by tagset, and without sense numbers."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from evalkit.artifacts.run import Run
 from evalkit.contract import Task
 from evalkit.metrics.pooling import pooled
-from evalkit.metrics.significance import ALPHA
+from evalkit.metrics.significance import ALPHA, interval_of_difference
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Table
 from evalkit.reports.comparison import Comparison, by_evaluation
@@ -20,14 +21,18 @@ TITLE = "Accuracy"
 def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     """A table for each evaluation, and the tables and heatmaps that compare evaluations."""
     yield Paragraph(
-        "Accuracies are percentages of the words of all folds together. OOV words are those whose form the "
-        "training part does not annotate. ± is the 95% interval over the unit that was held out: documents or "
-        "sentences, as each caption says. p is that of a paired test against the best system, corrected for all "
-        "pairs of systems (Holm). The test is over sentences, so it speaks of these texts: "
-        "on them, bold systems cannot be told apart from the best."
+        "Accuracy is the percentage of the test words that are right, over all folds. OOV is the same for the words "
+        "whose form the training data lacks. ± gives the 95% interval. The spread is the best fold less the worst."
+    )
+    yield Paragraph(
+        f"If p is below {ALPHA}, a system is worse than the best by more than chance. The other systems are bold. That "
+        "does not prove them as good, since the test data may be too small to tell. The folded tables compare every "
+        "pair of systems, and show how large each difference may be. The test is over sentences, so it holds for "
+        "these texts. p is corrected for the number of pairs (Holm), and the intervals are not."
     )
     for index, of_evaluation in by_evaluation(comparisons).items():
         yield _accuracy_table(f"accuracy-{index + 1}", of_evaluation)
+        yield from (_pairs_table(comparison) for comparison in of_evaluation if len(comparison.ranking) > 1)
     yield from _remarks(run)
     yield from _oov_drop(comparisons)
     yield from _spread(comparisons)
@@ -67,6 +72,25 @@ def _accuracy_table(name: str, comparisons: list[Comparison]) -> Table:
     return Table(name, caption, frame, group_columns=1, bold=bold, links=links)
 
 
+def _pairs_table(comparison: Comparison) -> Table:
+    right = {system: np.bincount(comparison.sentence_of, one.right) for system, one in comparison.matches.items()}
+    words = np.bincount(comparison.sentence_of, comparison.gold.annotated)
+    rows = [
+        (
+            system,
+            other,
+            comparison.accuracy(system) - comparison.accuracy(other),
+            *interval_of_difference(right[system], right[other], words),
+            comparison.p_value(system, other),
+        )
+        for system, other in combinations(comparison.ranking, 2)
+    ]
+    frame = pd.DataFrame(rows, columns=["system", "against", "lead", "at least", "at most", "p"])
+    caption = f"Every pair of systems: the lead in points, its 95% interval, and p. {comparison.name}."
+    bold = [(row, "lead") for row, p in enumerate(frame["p"]) if p < ALPHA]
+    return Table(f"pairs-{comparison.id}", caption, frame, group_columns=1, bold=bold, is_folded=True, is_printed=False)
+
+
 def _unit(comparison: Comparison) -> str:
     """A sentence that says what the intervals rest on."""
     if comparison.document_of is None:
@@ -81,11 +105,7 @@ def _remarks(run: Run) -> Iterator[Block]:
     tasks_by_remark: dict[str, list[str]] = {}
     for task, systems in run.manifest.systems.items():
         for name, facts in systems.items():
-            remarks = list(facts.remarks)
-            if facts.is_vote:
-                members = [member.rstrip("*") for member in facts.members]
-                remarks.insert(0, f"is over {listing(members)}, in this order")
-            for remark in remarks:
+            for remark in facts.remarks:
                 tasks_by_remark.setdefault(f"{name} {remark}", []).append(task)
     if tasks_by_remark:
         yield Paragraph(" ".join(f"For {listing(tasks)}, {remark}." for remark, tasks in tasks_by_remark.items()))
@@ -99,7 +119,7 @@ def _oov_drop(comparisons: Sequence[Comparison]) -> Iterator[Block]:
         }
     )
     if drops.notna().any(axis=None):
-        yield Figure("oov-drop", "How many points accuracy drops on OOV words.", figures.heatmap(drops))
+        yield Figure("oov-drop", "How many points lower the accuracy is on OOV words.", figures.heatmap(drops))
 
 
 def _spread(comparisons: Sequence[Comparison]) -> Iterator[Block]:

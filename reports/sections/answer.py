@@ -1,48 +1,33 @@
-"""The first screen: which system to use, how good it is, and what it costs."""
+"""The first screen: the one model to use. Then its fast alternative, and what would help most."""
 
 import shlex
 from collections.abc import Iterator, Sequence
-from math import isnan
 
-from evalkit.artifacts.manifest import BestModel
+from evalkit.artifacts.manifest import FAST_SCENARIO
+from evalkit.artifacts.recommendation import Recommendation
 from evalkit.artifacts.run import Run
-from evalkit.metrics.scoring import Score
-from evalkit.metrics.significance import ALPHA
-from evalkit.reports import figures
-from evalkit.reports.blocks import Block, Card, Cards, Command, Figure, Paragraph
+from evalkit.reports.advice import advice
+from evalkit.reports.blocks import Block, Card, Cards, Command, Paragraph
 from evalkit.reports.comparison import Comparison
-from evalkit.reports.sections import one_model
-from evalkit.support.wording import duration, listing
+from evalkit.reports.names import layer_name, members_of, task_name
+from evalkit.reports.sections.one_model import flattery
+from evalkit.support.wording import counted, duration, listing
 
 TITLE = "The answer"
 
 
 def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
-    """The run's warnings, the one best model, a recommendation for each task, and accuracy against time."""
+    """The model's card comes before the failures, whose messages may be long."""
+    if run.manifest.note:
+        yield Paragraph(run.manifest.note, is_warning=True)
+    if model := run.recommended:
+        yield Cards([_model_to_use(run, model, comparisons)], is_main=True)
     yield from _warnings(run)
-    model = run.manifest.one_model
-    recommendations, panels = [one_model.recommendation(run, model)] if model else [], {}
-    for task, best in run.best.items():
-        of_task = [comparison for comparison in comparisons if comparison.task == task]
-        deciding = [
-            comparison
-            for comparison in of_task
-            if comparison.evaluation_index in best.evaluations and best.system in comparison.outcomes
-        ]
-        recommendations.append(_recommendation(run, best, deciding, of_task))
-        first = deciding[0]
-        points = first.summary[["accuracy"]].assign(seconds=first.seconds).dropna()
-        if len(points):
-            panels[first.name] = points
-    yield Cards(recommendations)
-    if panels:
-        caption = "Accuracy against time. No other system beats a filled point on both."
-        yield Figure("accuracy-against-time", caption, figures.tradeoff(panels))
+    if model:
+        yield Cards([*_fast_alternative(run, model), *advice(run, comparisons, model)])
 
 
 def _warnings(run: Run) -> Iterator[Block]:
-    if run.manifest.note:
-        yield Paragraph(run.manifest.note, is_warning=True)
     for system, error in dict.fromkeys((result.system, result.error) for result in run.failed):
         tasks = dict.fromkeys(result.task for result in run.failed if (result.system, result.error) == (system, error))
         yield Paragraph(f"{system} failed on {listing(list(tasks))}: {error}", is_warning=True)
@@ -51,93 +36,116 @@ def _warnings(run: Run) -> Iterator[Block]:
         yield Paragraph(f"This run is unfinished: results of {systems} are still missing.", is_warning=True)
 
 
-def _recommendation(run: Run, best: BestModel, deciding: list[Comparison], of_task: list[Comparison]) -> Card:
-    """`deciding` are the comparisons on which the best system was chosen, and `of_task` all those of its task."""
-    first, task = deciding[0], deciding[0].task
+def _model_to_use(run: Run, model: Recommendation, comparisons: Sequence[Comparison]) -> Card:
+    label = "The model to use"
+    if run.waiting or run.failed:
+        label += ", of those that have finished"
     sentences = [
-        *_on_accuracy(best, deciding),
-        *_on_domain(best.system, first, of_task),
-        *_on_effort(run, best, first),
-        *_on_other_systems(run, best.system, deciding),
+        _on_test_data(run, model),
+        *_on_flattery(run, model, comparisons),
+        *_on_other_domain(run, model, comparisons),
+        *_on_votes(run, model),
     ]
-    overall = sum((comparison.matches[best.system].score() for comparison in deciding), Score())
-    commands = []
-    if best.path:
-        scenario = str(run.folder / f"train-{task}.toml")
-        commands = [
-            Command("Annotate a text:", shlex.join(["evalkit", "tag", str(run.folder / best.path), "TEXT"])),
-            Command(
-                "Train it:", shlex.join(["evalkit", "train", best.system, "--scenario", scenario, "--out", "MODEL"])
-            ),
-        ]
-    return Card(f"{task.description} ({task})", f"{best.system}: {overall.accuracy:.2f}%", sentences, commands)
+    if model.seconds is None:
+        sentences.append("It ran elsewhere, so this run has no model of it and does not know its cost.")
+    else:
+        size = f"{model.megabytes:,.0f}" if (model.megabytes or 0) >= 1 else "under 1"
+        sentences.append(f"Training and testing it takes {duration(model.seconds)}, and it needs {size} MB of disk.")
+    return Card(label, _headline(model), sentences, list(_tag_commands(run, model)), _scores(run, model))
 
 
-def _on_accuracy(best: BestModel, deciding: list[Comparison]) -> Iterator[str]:
-    evaluation = deciding[0].evaluation
-    scores = [_with_interval(comparison, best.system) for comparison in deciding]
-    domain = "in domain; texts of another kind will score lower" if evaluation.in_domain else "out of domain"
-    yield f"{listing(scores)} ({domain})."
-    if best.trainings > 1:
-        yield f"Of {best.trainings} sets of training data, {evaluation.train} did best on this test data."
+def _headline(model: Recommendation) -> str:
+    layers: dict[str, list[str]] = {}
+    for task, system in model.systems.items():
+        layers.setdefault(system, []).append("tags" if task.is_tagging else "lemmas")
+    return ", ".join(f"{system} for {listing(names)}" for system, names in layers.items())
 
 
-def _on_domain(system: str, first: Comparison, of_task: list[Comparison]) -> Iterator[str]:
-    """How a score out of domain compares with that of the same training data in domain."""
-    if first.evaluation.in_domain:
+def _scores(run: Run, model: Recommendation) -> list[tuple[str, str]]:
+    return [
+        ("with features" if layer == "joint" else layer_name(run, layer), f"{accuracy:.2f}%")
+        for layer, accuracy in model.accuracy.items()
+    ]
+
+
+def _on_votes(run: Run, model: Recommendation) -> Iterator[str]:
+    votes = [(task, system) for task, system in model.systems.items() if run.manifest.systems[task][system].is_vote]
+    if len(votes) == 1:
+        task, system = votes[0]
+        yield f"{system} is a majority vote of {members_of(run, task, system)}."
+    elif votes:
+        yield "Each is a majority vote of other systems."
+
+
+def _on_test_data(run: Run, model: Recommendation) -> str:
+    evaluation = run.manifest.evaluations[model.evaluation]
+    words = counted(sum(fold.test_words for fold in evaluation.folds), "word")
+    tested = f"That is its accuracy on {words} of {evaluation.test}"
+    mapped = f", with the map {evaluation.map}" if evaluation.map else ""
+    if not evaluation.in_domain:
+        return f"{tested}, after training on {evaluation.train} (out of domain){mapped}."
+    warning = " Texts of another kind will score lower." if run.across_domains is None else ""
+    return f"{tested} (in domain){mapped}.{warning}"
+
+
+def _on_flattery(run: Run, model: Recommendation, comparisons: Sequence[Comparison]) -> Iterator[str]:
+    biases = [
+        flattery(comparison, model.systems[comparison.task])
+        for comparison in comparisons
+        if comparison.task in model.systems
+        and comparison.evaluation_index == model.evaluation == run.best[comparison.task].evaluations[0]
+    ]
+    if any(biases):
+        yield f"It was chosen on these words, which flatters it by about {max(biases):.1f} points."
+
+
+def _on_other_domain(run: Run, model: Recommendation, comparisons: Sequence[Comparison]) -> Iterator[str]:
+    """The figures are in domain if the features cannot be scored out of domain. The other layers may well be."""
+    if run.across_domains in (None, model.evaluation):
         return
-    for comparison in of_task:
-        evaluation = comparison.evaluation
-        is_same_training = (evaluation.train, evaluation.map) == (first.evaluation.train, first.evaluation.map)
-        if evaluation.in_domain and is_same_training and system in comparison.outcomes:
-            drop = comparison.accuracy(system) - first.accuracy(system)
-            yield f"That is {abs(drop):.1f} points {'below' if drop >= 0 else 'above'} its score in domain."
-            return
-
-
-def _on_effort(run: Run, best: BestModel, first: Comparison) -> Iterator[str]:
-    if best.path:
-        row = first.summary.loc[best.system].to_dict()
-        speed = row["words"] / row["folds"] / max(row["tag_seconds"], 1e-6)
-        rounded_speed = float(f"{speed:.2g}")
-        yield f"It trains in {duration(row['train_seconds'])} and tags {rounded_speed:,.0f} words a second."
-    calibrated = run.calibration.set_index(["task", "evaluation"])["to_check"]
-    if to_check := calibrated.get((first.task, first.evaluation.name)):
-        yield f"To reach 99%, check the {to_check:.0f}% of the words of which it is least sure."
-
-
-def _on_other_systems(run: Run, system: str, deciding: list[Comparison]) -> Iterator[str]:
-    first = deciding[0]
-    facts = run.manifest.systems[first.task]
-    if facts[system].is_vote and first.single_systems:
-        single = first.single_systems[0]
-        yield f"The best single system is {single}, with {first.accuracy(single):.2f}%."
-    tied = [
-        other
-        for other in first.ranking
-        if other != system
-        and all(other in comparison.outcomes for comparison in deciding)
-        and not any(_is_worse(comparison, other, system) for comparison in deciding)
+    across = [comparison for comparison in comparisons if comparison.evaluation_index == run.across_domains]
+    system_for = {task.is_tagging: system for task, system in model.systems.items()}
+    scores = [
+        f"{comparison.accuracy(system):.2f}% on {task_name(run, comparison.task)}"
+        for comparison in across
+        if (system := system_for.get(comparison.task.is_tagging)) in comparison.outcomes
     ]
-    if tied:
-        yield f"On these texts it cannot be told apart from {listing(tied)}."
-        seconds = first.seconds.loc[[system, *tied]].dropna()
-        if len(seconds) > 1:
-            yield f"The fastest of these is {seconds.idxmin()} ({duration(seconds.min())})."
-    elif len(first.ranking) > 1:
-        where = " on at least one test corpus" if len(deciding) > 1 else ""
-        yield f"On these texts every other system is significantly worse{where}."
-    runner_up = first.ranking[1:2]
-    if any(facts[name].has_network for name in (system, *tied, *runner_up)):
-        yield "This rests on one seed of a network."
+    if scores:
+        yield f"On {across[0].evaluation.test} (out of domain), its systems get {listing(scores)}."
 
 
-def _with_interval(comparison: Comparison, system: str) -> str:
-    half = comparison.half_interval(system)
-    interval = "in one held-out document" if isnan(half) else f"± {half:.2f}"
-    return f"{comparison.accuracy(system):.2f}% {interval} on {comparison.evaluation.name}"
+def _tag_commands(run: Run, model: Recommendation) -> Iterator[Command]:
+    saved = run.manifest.one_model
+    if saved and saved.systems == model.systems:
+        yield Command(
+            "In this report's folder, annotate a file TEXT:",
+            f"evalkit tag {saved.path} TEXT -o tagged.conllu",
+        )
+        return
+    for task in model.systems:  # the first release saved a model for each task only
+        if path := run.best[task].path:
+            label = f"In this report's folder, annotate a file TEXT with {task_name(run, task)}:"
+            yield Command(label, shlex.join(["evalkit", "tag", path, "TEXT", "-o", f"{task}.conllu"]))
 
 
-def _is_worse(comparison: Comparison, system: str, other: str) -> bool:
-    ranks_lower = comparison.ranking.index(system) > comparison.ranking.index(other)
-    return ranks_lower and comparison.p_value(system, other) < ALPHA
+def _fast_alternative(run: Run, model: Recommendation) -> Iterator[Card]:
+    label, fast, saved = "The fast alternative", run.fast, run.manifest.one_model
+    if model.seconds is None:
+        return
+    if not fast or fast.seconds is None:
+        yield Card(label, "There is none", ["No other model of this run would save much time."])
+        return
+    changes = [
+        f"{fast.accuracy[task.layer]:.2f}% on {task_name(run, task)}"
+        for task in fast.systems
+        if task.layer in fast.accuracy
+    ]
+    sentences = [
+        f"Training and testing it takes {duration(fast.seconds)} instead of {duration(model.seconds)}.",
+        f"On the same words it gets {listing(changes)}.",
+    ]
+    commands = []
+    if saved and saved.to_train_fast:
+        train = ["evalkit", "train", saved.to_train_fast, "--scenario", FAST_SCENARIO, "--out", "fast"]
+        commands.append(Command("Train it on all the data:", shlex.join(train)))
+    yield Card(label, _headline(fast), sentences, commands)

@@ -13,9 +13,12 @@ from evalkit.corpora.corpus import Column
 from evalkit.corpora.shapes import is_punctuation
 from evalkit.corpora.spelling import respell
 from evalkit.metrics import scoring
-from evalkit.reports.blocks import Block, Table
-from evalkit.reports.comparison import Comparison
+from evalkit.reports.advice import map_commands
+from evalkit.reports.blocks import Block, Card, Cards, Paragraph, Table
+from evalkit.reports.comparison import Comparison, by_evaluation
+from evalkit.reports.convention_map import ConventionMap, convention_map
 from evalkit.support.arrays import Array
+from evalkit.support.wording import listing
 
 TITLE = "Convention or error"
 _LEAST_FREQUENCY = 5
@@ -24,13 +27,51 @@ _ROWS_SHOWN = 10
 
 
 def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
-    """Lenient lemma accuracy, and the forms that the training and the test data annotate differently."""
+    """For each evaluation: its map, lenient lemma accuracy, and the forms that the two sides annotate differently."""
+    found: list[Block] = []
+    for of_evaluation in by_evaluation(comparisons).values():
+        if mending := convention_map(of_evaluation):
+            found += _map(run, mending)
+        found += _tables(of_evaluation)
+    if found:
+        yield Paragraph(
+            "Not every wrong answer is a mistake. The training and the test data may follow different guidelines, "
+            "or spell their lemmas differently."
+        )
+        yield from found
+
+
+def _map(run: Run, mending: ConventionMap) -> list[Block]:
+    name = mending.comparisons[0].evaluation.name
+    sentences = [
+        f"It {listing(mending.entries)}.",
+        "It was made from the test part, so say so if you publish a score that uses it.",
+        "Read it first, because a map can also merge tags that you want to keep apart.",
+    ]
+    card = Card(
+        f"A map for {name}", mending.path, sentences, map_commands(run, mending), files={mending.path: mending.toml}
+    )
+    rows = [
+        (comparison.task, system, comparison.accuracy(system), mending.gain(comparison, system))
+        for comparison in mending.comparisons
+        for system in comparison.ranking
+    ]
+    frame = pd.DataFrame(rows, columns=["task", "system", "accuracy", "gain"])
+    frame.insert(3, "with the map", frame["accuracy"] + frame["gain"])
+    caption = f"What each system gains when it is scored with this map: {name}."
+    return [
+        Cards([card]),
+        Table(mending.tag_map.name + "-map", caption, frame[frame["gain"] > 0], group_columns=1, is_folded=True),
+    ]
+
+
+def _tables(comparisons: Sequence[Comparison]) -> Iterator[Block]:
     for comparison in comparisons:
         if comparison.task == Task.LEMMA:
             rows = [{"system": system} | _lenient(comparison, system) for system in comparison.ranking]
             caption = (
-                f"Strict lemma accuracy, and the points lost only to a convention: {comparison.evaluation.name}. "
-                "The last column ignores all four."
+                f"Lemma accuracy, and the points lost to spelling alone: {comparison.evaluation.name}. "
+                "The lenient accuracy forgives all four kinds."
             )
             yield Table(f"conventions-{comparison.id}", caption, pd.DataFrame(rows))
         if not comparison.task.has_features and len(frame := _disagreements(comparison)):
