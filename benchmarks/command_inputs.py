@@ -12,10 +12,16 @@ _CORPORA = {
     "large": [_CAPITULARIES.format("train")],
     "lasla-small": [_LASLA.format("test")],
     "lasla-large": [_LASLA.format("train")],
-    "million": [_CAPITULARIES.format("train"), _LASLA.format("train")],
+    "million": [  # none of it is in `large`
+        *map(_LASLA.format, ("train", "test")),
+        *(f"la-{name}/{part}.conllu.gz" for name in ("llct", "proiel") for part in ("dev", "test")),
+        _CAPITULARIES.format("test"),
+    ],
 }
 _SENTENCE = "Karolus rex Francorum hoc capitulum in palatio suo fieri iussit."
-_SENTENCES_IN_PARAGRAPH, _SENTENCES_IN_TINY = 10, 300
+_SENTENCES_IN_PARAGRAPH = 10
+_STARTS = {"tiny": ("small", 300), "unseen": ("lasla-large", 19_162)}
+"""The inputs that are the first sentences of another. `unseen` is about as long as `large`."""
 
 
 class Inputs:
@@ -26,7 +32,7 @@ class Inputs:
         folder.mkdir(parents=True, exist_ok=True)
 
     def path(self, name: str) -> Path:
-        suffix = {"sentence": ".txt", "large-text": ".txt", "lexicon": ".tsv", "study": ".toml"}.get(name, ".conllu")
+        suffix = {"sentence": ".txt", "unseen-text": ".txt", "lexicon": ".tsv", "study": ".toml"}.get(name, ".conllu")
         path = self.folder / f"{name}{suffix}"
         if not path.exists():
             with ProcessPoolExecutor(1) as apart:  # this process's peak memory would count for all that it starts
@@ -46,10 +52,11 @@ class Inputs:
         match name:
             case "sentence":
                 return _SENTENCE + "\n"
-            case "tiny":
-                return "\n\n".join(self._content("small").split("\n\n")[:_SENTENCES_IN_TINY]) + "\n\n"
-            case "large-text":
-                return _running_text(_sentences_in(self._content("large")))
+            case "tiny" | "unseen":
+                whole, n_sentences = _STARTS[name]
+                return "\n\n".join(self._content(whole).split("\n\n")[:n_sentences]) + "\n\n"
+            case "unseen-text":  # LASLA has no punctuation
+                return _running_text([[*forms, "."] for forms in _sentences_in(self._content("unseen"))])
             case "lexicon":
                 return _lexicon(_rows(self._content("large")))
             case "study":

@@ -18,11 +18,10 @@ _READING_OPTIONS = {"empirist.vrt": "--columns form,xpos,upos,_,_,lemma"}
 
 HEADLINE = (
     "tag/tnt/pos/million",
-    "tag/tnt/pos/large",
-    "tag/crf/pos/large",
-    "tag/crf/joint/large",
-    "tag/lat/lemma/large",
-    "tag/crf,lat/large-text",
+    "tag/crf/pos/unseen",
+    "tag/crf/joint/unseen",
+    "tag/lat/lemma/unseen",
+    "tag/crf,lat/unseen-text",
     "python/model.tag/tnt/pos/sentence",
     "python/model.tag/crf/pos/sentence",
     "python/model.tag/crf/joint/sentence",
@@ -60,10 +59,10 @@ def rows(real_files: list[str], *, networks: bool) -> Iterator[Row]:
     yield from _formats(real_files)
     yield from _tools()
     yield from _runs()
-    yield Row("tag/crf,lat/large-text", "tag {crf,lat:pos,lemma:large} {large-text}", "large-text")
+    yield Row("tag/crf,lat/unseen-text", "tag {crf,lat:pos,lemma:large} {unseen-text}", "unseen-text")
     yield Row("tag/tnt/pos/million", "tag {tnt:pos:large} {million}", "million")
     yield Row("tag/jobs/2", "tag {crf:joint:large} {large} --jobs 2", "large")
-    for text in ("sentence", "large-text"):  # all three learn from the small input, so they meet new words
+    for text in ("sentence", "unseen-text"):  # all three learn from the small input, so they meet new words
         yield Row(f"peers/evalkit/{text}", f"tag {{crf,lat:pos,lemma:small}} {{{text}}}", text)
         for peer in PEERS:
             yield Row(f"peers/{peer}/{text}", f"{peer} tag {{{peer}:pos,lemma:small}} {{{text}}}", text)
@@ -80,6 +79,7 @@ def _systems(networks: bool) -> Iterator[Row]:
                 yield Row(f"train/{system}/{task}/{data}", training, data)
                 yield Row(f"tag/{system}/{task}/{data}", f"tag {model} {{{data}}}", data)
         model, name = f"{{{system}:{task}:large}}", f"{system}/{task}"
+        yield Row(f"tag/{name}/unseen", f"tag {model} {{unseen}}", "unseen")
         yield Row(f"tag/{name}/sentence", f"tag {model} {{sentence}}", "sentence")
         # No sentence is timed twice, and the model has been trained on none.
         opened = f"model = evalkit.SavedModel.open('{model}'); text = sentences('{{small}}'); model.tag(text[-20:])"
