@@ -25,8 +25,8 @@ class Batch(ABC):
     """By the index of their first word in the batch."""
 
     @abstractmethod
-    def rows(self) -> Iterable[bytes]:
-        """Each word's `FIELDS` as the file spells them, with tabs between them, in UTF-8."""
+    def rows(self, n_fields: int) -> Iterable[bytes]:
+        """The first so many of each word's `FIELDS` as the file spells them, with tabs between them, in UTF-8."""
 
     @property
     @abstractmethod
@@ -49,9 +49,8 @@ class SentenceBatch(Batch):
             for token in sentence.multiword_tokens()
         }
 
-    def rows(self) -> Iterable[bytes]:
-        words = chain.from_iterable(sentence.words for sentence in self._sentences)
-        return map(str.encode, map("\t".join, words))
+    def rows(self, n_fields: int) -> Iterable[bytes]:
+        return ("\t".join(word[:n_fields]).encode() for sentence in self._sentences for word in sentence.words)
 
     @property
     def sentences(self) -> Sequence[Sentence]:

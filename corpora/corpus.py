@@ -13,6 +13,7 @@ from evalkit.support.digests import digest
 
 MISSING = ""
 """The value of a word that is not annotated in a column."""
+_FEW_WORDS = 100  # up to here, NumPy's calls cost more than they save
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +35,20 @@ class Column:
     @classmethod
     def coded(cls, codes: Array, values: Sequence[str]) -> "Column":
         """The column `values[codes]`, where `values` may hold repeats and unused entries."""
+        if len(codes) <= _FEW_WORDS:
+            return cls.of(map(values.__getitem__, codes.tolist()))
         used = _in_order_of_occurrence(codes, len(values))
         recoded = np.empty(len(values), np.int32)
         recoded[used], vocabulary = _encode([values[code] for code in used.tolist()])
         return cls(recoded.take(codes), vocabulary)
+
+    @classmethod
+    def picked(cls, codes: Array, distinct: Sequence[str]) -> "Column":
+        """The same as `coded`, and quicker, for values without repeats."""
+        used = _in_order_of_occurrence(codes, len(distinct))
+        recoded = np.empty(len(distinct), np.int32)
+        recoded[used] = np.arange(len(used))
+        return cls(recoded.take(codes), tuple([distinct[code] for code in used.tolist()]))
 
     @classmethod
     def join(cls, columns: Sequence["Column"]) -> "Column":
@@ -60,11 +71,7 @@ class Column:
 
     def take(self, words: Array | slice) -> "Column":
         """The column of the words at these indices."""
-        codes = self.codes[words]
-        used = _in_order_of_occurrence(codes, len(self.vocabulary))
-        recoded = np.empty(len(self.vocabulary), np.int32)
-        recoded[used] = np.arange(len(used))
-        return Column(recoded.take(codes), tuple([self.vocabulary[code] for code in used.tolist()]))
+        return Column.picked(self.codes[words], self.vocabulary)
 
     def map(self, function: Callable[[str], str]) -> "Column":
         """Apply a function once per type."""
@@ -89,13 +96,13 @@ class Column:
         mine, theirs = self.vocabulary, other.vocabulary
         return Column.coded(codes, [function(mine[p // width], theirs[p % width]) for p in pairs.tolist()])
 
-    def blanked(self, words: Array) -> "Column":
-        """With the words of this mask not annotated."""
-        return Column.coded(np.where(words, len(self.vocabulary), self.codes), [*self.vocabulary, MISSING])
+    def blanked(self, words: Array, blank: str = MISSING) -> "Column":
+        """With the words of this mask not annotated, or with another value for them all."""
+        return Column.coded(np.where(words, len(self.vocabulary), self.codes), [*self.vocabulary, blank])
 
     def where(self, test: Callable[[str], object]) -> Array:
         """For each word, whether its value passes the test."""
-        return np.fromiter(map(bool, map(test, self.vocabulary)), bool).take(self.codes)
+        return np.fromiter(map(test, self.vocabulary), bool, len(self.vocabulary)).take(self.codes)
 
     def types_in(self, vocabulary: Sequence[str]) -> Array:
         """Each type's code in another vocabulary. Unknown is `len(vocabulary)`: Numba would wrap -1."""

@@ -66,10 +66,10 @@ class ConllBatch(Batch):
                 taken = min(word + n_words, end)
                 self.multiwords[word] = Token(form, word, taken - word)
 
-    def rows(self) -> Iterable[bytes]:
+    def rows(self, n_fields: int) -> Iterable[bytes]:
         grid, lines, form = self.grid, self.word_lines, self._columns["form"]
-        places = [self._columns.get(name) for name in FIELDS]
-        if places == list(range(form, form + len(FIELDS))):
+        places = [self._columns.get(name) for name in FIELDS[:n_fields]]
+        if places == list(range(form, form + n_fields)):
             return grid.cut(lines, form, places[-1])
         cells = [repeat(b"_") if at is None else grid.cut(lines, at) for at in places]
         return map(b"\t".join, zip(*cells, strict=False))
@@ -77,7 +77,7 @@ class ConllBatch(Batch):
     @cached_property
     def sentences(self) -> Sequence[Sentence]:
         source, lines, first_words = self.grid.lines(), self.lines.tolist(), self._word_offsets.tolist()
-        words = [tuple(row.decode().split("\t")) for row in self.rows()]
+        words = [tuple(row.decode().split("\t")) for row in self.rows(len(FIELDS))]
         sentences = [
             Sentence(words[a:b], lines[a:b], source=source[first:last], first_line=self._first_line + first)
             for (a, b), (first, last) in zip(pairwise(first_words), pairwise(self._line_offsets.tolist()), strict=True)

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from evalkit.corpora import casing, punctuation
-from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.normalization.letter_case import LetterCase
 from evalkit.corpora.normalization.look_alikes import KnownForms
 from evalkit.corpora.normalization.marks import with_known_marks
@@ -52,19 +52,36 @@ class Normalizer:
         known = self._training.known
         if known.issuperset(text.forms.vocabulary):
             return Normalized(known, self.is_turkic, text, text)
-        seen, hidden = with_known_marks(self._respelled(text), self._training, self.stand_ins)
+        respelled = text
+        if changes := self._changes(text):
+            respelled = text.with_columns(form=text.forms.put(*changes))
+        seen, hidden = with_known_marks(respelled, self._training, self.stand_ins)
         return Normalized(known, self.is_turkic, text, seen, hidden)
 
     def knows(self, text: Corpus) -> Array:
         """For each word, whether training has it, in this spelling or in another."""
-        forms = self._respelled(text).forms
-        unknown = {form for form in self._training.new(forms.vocabulary) if not self._training.find(form)}
-        return ~forms.where(unknown.__contains__)
+        is_known = text.forms.where(self._training.known.__contains__)
+        if changes := self._changes(text):
+            words, forms = changes
+            is_known[words] = forms.where(self._training.find)
+        return is_known
+
+    def _changes(self, text: Corpus) -> tuple[Array, Column] | None:
+        """The words that may change, and their forms as respelled. None if nothing changes.
+
+        Of the other words it only matters that they are in small letters. So one form stands for them all, and each
+        step of the respelling has far fewer forms to look at."""
+        forms = text.forms
+        unusual = forms.vocabulary if self._letter_case.has_only_capitals else self._training.unusual(forms.vocabulary)
+        if self._training.known.issuperset(unusual):
+            return None
+        is_unusual = forms.where(set(unusual).__contains__)
+        outline = text.with_columns(form=forms.blanked(~is_unusual, "a"))
+        words = np.flatnonzero(is_unusual)
+        return words, self._respelled(outline).forms.take(words)
 
     def _respelled(self, text: Corpus) -> Corpus:
         changes = {form: self._training.retyped(form) for form in self._training.new(text.forms.vocabulary)}
-        if not changes:
-            return text
         if any(form != retyped for form, retyped in changes.items()):
             text = text.with_columns(form=text.forms.map(lambda form: changes.get(form, form)))
         return self._letter_case.apply(text)

@@ -46,6 +46,10 @@ class LetterCase:
             text = text.with_columns(form=text.forms.map_where(words, initial.__getitem__))
         return text
 
+    @property
+    def has_only_capitals(self) -> bool:
+        return self._only_case is casing.upper
+
     @cached_property
     def _only_case(self) -> Callable[[str, bool], str] | None:
         """The change to small letters or to capitals, if training has nothing else."""

@@ -32,6 +32,17 @@ class KnownForms:
         """Those of these forms that training lacks."""
         return [form for form in forms if form not in self.known]
 
+    def unusual(self, forms: Sequence[str]) -> list[str]:
+        """Those of these forms that may have another spelling. Most are just small letters, and have none."""
+        variants = self._by_plain_spelling
+        return [
+            form
+            for form in forms
+            if not (form.islower() and form.isalpha())
+            or form in variants
+            or not (form.isascii() or (form != form.upper() and not _VARIABLE.search(form)))
+        ]
+
     def retyped(self, form: str) -> str:
         """A new form without what hides it, and with the apostrophes and hyphens of the training data."""
         if not _VARIABLE.search(form) and not _BRACKET.search(form):

@@ -13,8 +13,8 @@ from evalkit.support.arrays import Array
 def with_known_marks(text: Corpus, training: KnownForms, stand_ins: Mapping[str, str]) -> tuple[Corpus, Array | None]:
     """The text with a stand-in for each new mark, and a mask of the marks that have none, if there are any."""
     forms = text.forms
-    new = training.new(forms.vocabulary)
-    kinds = {form: kind for form in new if not form.isalnum() and (kind := punctuation.kind_of(form))}
+    new = training.new([form for form in forms.vocabulary if not form.isalnum()])
+    kinds = {form: kind for form in new if (kind := punctuation.kind_of(form))}
     if not kinds:
         return text, None
 

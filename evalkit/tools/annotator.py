@@ -81,11 +81,12 @@ class _Chunk(NamedTuple):
     batch: Batch
     given: Corpus
     """Their words, with the annotation that the file has."""
-    feature_cells: Column
+    cells: dict[str, Column]
+    """The fields as the file spells them."""
 
     def stated_features(self) -> Column:
         """Each word's features, missing where its cell is empty. A mark for none, such as `-`, is not empty."""
-        cells = self.feature_cells
+        cells = self.cells["feats"]
         features = self.given["feats"] if "feats" in self.given else cells.map(lambda _: NO_FEATURES)
         return features.blanked(cells.where(lambda cell: cell.strip() in ("", "_")))
 
@@ -119,7 +120,7 @@ class Annotator:
         self.jobs, self.writes_confidence, self.reviews = jobs, writes_confidence, reviews
         self._completer = Completer(model.analyses) if keeps else None
         self.model, self._unseen_classes = model, _unseen_classes(model)
-        self._fields_to_read = FIELDS if keeps else ("form", "feats", *model.fields)
+        self._fields_to_read = FIELDS if keeps else ("form", *model.fields)
         self.tagged, self._root = Tagged(list(model.fields)), path if path.is_dir() else path.parent
 
     @property
@@ -244,4 +245,4 @@ def _chunks(source: Source, fields: Collection[str]) -> Iterator[_Chunk]:
         if len(coder) > _MOST_ROWS:
             coder = RowCoder(fields)
         cells = coder.cells(coder.codes(batch))
-        yield _Chunk(batch, corpus_of(source, cells, batch.offsets), cells["feats"])
+        yield _Chunk(batch, corpus_of(source, cells, batch.offsets), cells)
