@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def with_first_capital(form: str, is_turkic: bool = False) -> str:
 
 def has_turkic_i(forms: Sequence[str]) -> bool:
     """Whether more of the forms show a dotless i or an İ than show that I is the capital of i."""
-    turkic = sum("ı" in form or "İ" in form for form in forms)
+    turkic = sum("ı" in form or "İ" in form for form in filterfalse(str.isascii, forms))
     if not turkic or turkic < _MIN_TURKIC_SHARE * sum("i" in form for form in forms):
         return False
     known = set(forms)

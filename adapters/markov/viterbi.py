@@ -12,9 +12,10 @@ from evalkit.corpora.corpus import Column, Corpus
 from evalkit.support.arrays import Array
 from evalkit.support.form_cache import FormCache
 from evalkit.support.hashing import Counts, Key, count_of, mix
-from evalkit.support.kernels import kernel, leaf_kernel
+from evalkit.support.kernels import kernel, leaf_kernel, small_kernel
 
 _MAX_GUESSED_TAGS = 30
+_MAX_REMEMBERED_STATES = 160  # 32 MB
 _EMISSION = np.dtype([("state", np.int32), ("probability", np.float64)])
 
 DISTANCE, CLASS, IF_YES, IF_NO = range(4)
@@ -51,7 +52,7 @@ class MarkovModel(Model):
     def predict(self, text: Corpus, trainer: Trainer) -> Column:
         offsets, emissions = self._cache.ragged(text.forms.vocabulary, self._emissions)
         states = PossibleTags(offsets, emissions["state"].copy(), emissions["probability"].copy())
-        best_states = decode(text.forms.codes, text.offsets, states, self.transitions, self.beam)
+        best_states = decode(text.forms.codes, text.offsets, states, self.transitions, self._remembered, self.beam)
         return Column.coded(best_states // 2, self.tags)
 
     def _emissions(self, forms: tuple[str, ...]) -> tuple[Array, Array]:
@@ -66,6 +67,12 @@ class MarkovModel(Model):
     @cached_property
     def _cache(self) -> FormCache:
         return FormCache(_EMISSION)
+
+    @cached_property
+    def _remembered(self) -> Array:
+        """P(c | a, b) once it has been needed, and else 0. Threads may share it, since they would write the same."""
+        n_states = len(self.transitions.unigram)
+        return np.zeros((n_states if n_states <= _MAX_REMEMBERED_STATES else 0,) * 3)
 
 
 def capitals_of(forms: tuple[str, ...], wanted: bool) -> Array:
@@ -99,9 +106,9 @@ def context_of(transitions: Transitions, a: int, b: int) -> Key:
     return np.int64(node)
 
 
-@leaf_kernel
+@small_kernel
 def _extend(
-    transitions: Transitions, states: Array, emissions: Array, beam: float,
+    transitions: Transitions, remembered: Array, states: Array, emissions: Array, beam: float,
     state: Array, back: Array, score: Array, context: Array, first: int, size: int,
 ) -> int:  # fmt: skip
     """Append the best path into each pair (b, c), from the paths `first:size`, which are grouped by b. Return the
@@ -114,11 +121,18 @@ def _extend(
         while path < size:
             b = state[path]
             best_for_pair, came_from = -1.0, path
-            bigram = count_of(transitions.bigram, mix(b, c))
+            bigram = -1.0  # not looked up yet
             while path < size and state[path] == b:
-                probability = transitions.unigram[c] + bigram
-                if bigram > 0 or len(transitions.questions):
-                    probability += count_of(transitions.trigram, mix(context[path], c))
+                a = state[back[path]]
+                probability = remembered[a, b, c] if len(remembered) else 0.0
+                if not probability:
+                    if bigram < 0:
+                        bigram = count_of(transitions.bigram, mix(b, c))
+                    probability = transitions.unigram[c] + bigram
+                    if bigram > 0 or len(transitions.questions):
+                        probability += count_of(transitions.trigram, mix(context[path], c))
+                    if len(remembered):
+                        remembered[a, b, c] = probability
                 if score[path] * probability > best_for_pair:
                     best_for_pair, came_from = score[path] * probability, path
                 path += 1
@@ -138,7 +152,7 @@ def _extend(
 
 
 @kernel
-def decode(forms: Array, offsets: Array, possible: PossibleTags, transitions: Transitions, beam: float) -> Array:
+def decode(forms: Array, offsets: Array, possible: PossibleTags, transitions: Transitions, remembered: Array, beam: float) -> Array:
     """The best state of each word. Paths less likely than the best by the factor `beam` are dropped."""
     boundary = len(transitions.unigram) - 1
     closing = np.full(1, boundary, np.int32)
@@ -162,7 +176,7 @@ def decode(forms: Array, offsets: Array, possible: PossibleTags, transitions: Tr
                 back = _doubled(back)
                 score = _doubled(score)
                 context = _doubled(context)
-            grown = _extend(transitions, states, emissions, beam, state, back, score, context, first, size)
+            grown = _extend(transitions, remembered, states, emissions, beam, state, back, score, context, first, size)
             first, size = size, grown
             groups = len(states)
         while score[first] < 1:  # the best path has the score 1

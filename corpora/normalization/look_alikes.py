@@ -67,7 +67,8 @@ class KnownForms:
 
     @cached_property
     def _by_plain_spelling(self) -> dict[str, str]:
-        return {_plain(form): form for form in reversed(self.forms) if _VARIABLE.search(form)}
+        suspects = [form for form in reversed(self.forms) if not (form.isalpha() and form.isascii())]
+        return {_plain(form): form for form in suspects if _VARIABLE.search(form)}
 
     @cached_property
     def _usual_marks(self) -> dict[int, str]:
