@@ -7,6 +7,7 @@ alone, except in a heading in capitals.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -71,11 +72,11 @@ class Normalizer:
 
         Of the other words it only matters that they are in small letters. So one form stands for them all, and each
         step of the respelling has far fewer forms to look at."""
-        forms = text.forms
-        unusual = forms.vocabulary if self._letter_case.has_only_capitals else self._training.unusual(forms.vocabulary)
-        if self._training.known.issuperset(unusual):
+        forms, only_capitals = text.forms, self._letter_case.has_only_capitals
+        unusual = [True] * len(forms.vocabulary) if only_capitals else self._training.unusual(forms.vocabulary)
+        if self._training.known.issuperset(compress(forms.vocabulary, unusual)):
             return None
-        is_unusual = forms.where(set(unusual).__contains__)
+        is_unusual = np.array(unusual).take(forms.codes)
         outline = text.with_columns(form=forms.blanked(~is_unusual, "a"))
         words = np.flatnonzero(is_unusual)
         return words, self._respelled(outline).forms.take(words)

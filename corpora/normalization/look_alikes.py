@@ -32,15 +32,14 @@ class KnownForms:
         """Those of these forms that training lacks."""
         return [form for form in forms if form not in self.known]
 
-    def unusual(self, forms: Sequence[str]) -> list[str]:
-        """Those of these forms that may have another spelling. Most are just small letters, and have none."""
+    def unusual(self, forms: Sequence[str]) -> list[bool]:
+        """For each form, whether it may have another spelling. Most are just small letters, and have none."""
         variants = self._by_plain_spelling
         return [
-            form
-            for form in forms
-            if not (form.islower() and form.isalpha())
+            not (form.islower() and form.isalpha())
             or form in variants
             or not (form.isascii() or (form != form.upper() and not _VARIABLE.search(form)))
+            for form in forms
         ]
 
     def retyped(self, form: str) -> str:

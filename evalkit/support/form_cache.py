@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -43,15 +44,18 @@ class FormCache:
 
     def _look_up(self, forms: Sequence[str], compute: Callable[[Forms], tuple[Array, Array]]) -> list[bytes]:
         entries = self._entries  # it only grows, even if another thread starts a new one
-        if new := tuple([form for form in forms if form not in entries]):
+        found: list[Any] = list(map(entries.get, forms))
+        if places := [place for place, entry in enumerate(found) if entry is None]:
+            new = tuple([forms[place] for place in places])
             offsets, values = compute(new)
             data = values.astype(self._dtype, copy=False).tobytes()
             bounds = pairwise((offsets * self._dtype.itemsize).tolist())
-            entries.update(zip(new, [data[start:end] for start, end in bounds], strict=True))
+            for place, form, (start, end) in zip(places, new, bounds, strict=True):
+                found[place] = entries[form] = data[start:end]
             self._size += len(data) + sum(map(len, new)) + _BYTES_PER_ENTRY * len(new)
             if self._size > self._max_bytes:
                 self._entries, self._size = {}, 0
-        return [entries[form] for form in forms]
+        return found
 
     def _joined(self, entries: list[bytes]) -> Array:
         return np.frombuffer(bytearray().join(entries), self._dtype)
