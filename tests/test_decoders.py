@@ -62,7 +62,11 @@ def test_viterbi_finds_the_likeliest_path(seed, length, tagger):
         steps = trigrams([2 * tag for tag in path], 2 * BOUNDARY)
         return np.prod([transition(*step) for step in steps]) * emissions[range(length), path].prod()
 
-    forms, offsets, best = np.arange(length, dtype=np.int32), np.array([0, length]), max(map(probability, paths(length)))
+    forms, offsets, best = (
+        np.arange(length, dtype=np.int32),
+        np.array([0, length]),
+        max(map(probability, paths(length))),
+    )
     remembered = np.zeros((len(transitions.unigram),) * 3)
     for memory in (np.zeros((0, 0, 0)), remembered, remembered):  # none, empty, and filled
         found = viterbi.decode(forms, offsets, possible, transitions, memory, 1e30) // 2

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import product
 
+import numpy as np
 import pytest
 from helpers import TINY_NETWORK, conllu, write
 from hypothesis import given
@@ -116,6 +117,14 @@ def test_a_word_in_another_spelling_counts_as_known():
     knows = known_words([*PLAIN.forms.vocabulary, '"'])
     assert knows(text(*TYPED[:2])).all()
     assert knows(text("Wumpek « zil\u00adpek Wumpek ‽")).tolist() == [True, True, False, False, False]
+    assert knows(text("su «")).all()  # though respelling leaves it as it is
+
+
+def test_the_same_forms_in_other_sentences_are_respelled_anew():
+    normalizer, one = Normalizer.of(text("su wump Rex")), text("su Wump", "Su")
+    other = Corpus(one.columns, np.array([0, 1, 3]))
+    assert normalizer.apply(one).seen.sentences() == [["su", "Wump"], ["su"]]
+    assert normalizer.apply(other).seen.sentences() == [["su"], ["wump", "Su"]]
 
 
 @pytest.mark.parametrize(

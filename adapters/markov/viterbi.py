@@ -152,7 +152,9 @@ def _extend(
 
 
 @kernel
-def decode(forms: Array, offsets: Array, possible: PossibleTags, transitions: Transitions, remembered: Array, beam: float) -> Array:
+def decode(
+    forms: Array, offsets: Array, possible: PossibleTags, transitions: Transitions, remembered: Array, beam: float
+) -> Array:
     """The best state of each word. Paths less likely than the best by the factor `beam` are dropped."""
     boundary = len(transitions.unigram) - 1
     closing = np.full(1, boundary, np.int32)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from evalkit.corpora.normalization.look_alikes import KnownForms
 from evalkit.corpora.normalization.marks import with_known_marks
 from evalkit.corpora.normalization.normalized import Normalized
 from evalkit.support.arrays import Array
+
+_Changes = tuple[Array, Column]
+"""The words of a text that may be respelled, and their forms after that."""
 
 
 @dataclass(frozen=True)
@@ -67,10 +71,16 @@ class Normalizer:
             is_known[words] = forms.where(self._training.find)
         return is_known
 
-    def _changes(self, text: Corpus) -> tuple[Array, Column] | None:
-        """The words that may change, and their forms as respelled. None if nothing changes.
+    def _changes(self, text: Corpus) -> _Changes | None:
+        """Each model of a saved one asks about the same text, and so does the count of unknown words."""
+        offsets, changes = self._changes_by_forms.get(text.forms, (None, None))
+        if offsets is not text.offsets:
+            changes = self._find_changes(text)
+            self._changes_by_forms[text.forms] = text.offsets, changes
+        return changes
 
-        Of the other words it only matters that they are in small letters. So one form stands for them all, and each
+    def _find_changes(self, text: Corpus) -> _Changes | None:
+        """Of the usual words it only matters that they are in small letters. So one form stands for them all, and each
         step of the respelling has far fewer forms to look at."""
         forms, only_capitals = text.forms, self._letter_case.has_only_capitals
         unusual = [True] * len(forms.vocabulary) if only_capitals else self._training.unusual(forms.vocabulary)
@@ -86,6 +96,11 @@ class Normalizer:
         if any(form != retyped for form, retyped in changes.items()):
             text = text.with_columns(form=text.forms.map(lambda form: changes.get(form, form)))
         return self._letter_case.apply(text)
+
+    @cached_property
+    def _changes_by_forms(self) -> WeakKeyDictionary[Column, tuple[Array, _Changes | None]]:
+        """With the text's offsets, for as long as the text exists."""
+        return WeakKeyDictionary()
 
     @cached_property
     def _training(self) -> KnownForms:

@@ -147,6 +147,11 @@ class SavedModel:
     def knows(self) -> Callable[[Corpus], Array]:
         """For each word of a text, whether training had it."""
         if self.respells:
+            # One of its own normalizers has to respell the text anyway. It may have seen only some of the forms.
+            parts = (part for key in self.keys.values() for part in self._trainer.with_parts(key))
+            for key in filter(None, (self._trainer.record(part).normalizer for part in parts)):
+                if len((normalizer := self._trainer.normalizer(key)).forms) == len(self.forms):
+                    return normalizer.knows
             return known_words(self.forms)
         forms = frozenset(self.forms)
         return lambda text: text.forms.where(forms.__contains__)

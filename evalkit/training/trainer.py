@@ -133,6 +133,10 @@ class StoreTrainer:
     def model(self, key: str) -> Model:
         return self.kept(key, self.system_of(key).model_type().load)
 
+    def normalizer(self, key: str) -> Normalizer:
+        """The part that a `Record` names as its normalizer."""
+        return self.kept(key, partial(serialization.load, Normalizer))
+
     def system_of(self, key: str) -> type[Adapter]:
         """The class of the system that made a model."""
         return registry.adapter_type(self.record(key).system["system"])
@@ -199,7 +203,7 @@ class StoreTrainer:
 
         if not record.normalizer:
             return predict(text)
-        normalized = self.kept(record.normalizer, partial(serialization.load, Normalizer)).apply(text)
+        normalized = self.normalizer(record.normalizer).apply(text)
         return {
             task: normalized.restore(nbest, Task(task).layer, record.punctuation)
             for task, nbest in predict(normalized.seen).items()
