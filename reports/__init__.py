@@ -10,10 +10,9 @@ from evalkit.artifacts.errors import error_frames
 from evalkit.artifacts.run import Run
 from evalkit.reports.blocks import Cards, Figure, Section, Table
 from evalkit.reports.comparison import comparisons_of
-from evalkit.reports.latex import as_latex
 from evalkit.support.digests import digest
 from evalkit.support.output import Output, OutputFolder
-from evalkit.support.spreadsheets import as_csv, for_excel_in_pieces
+from evalkit.support.spreadsheets import as_csv, for_excel, for_excel_in_pieces
 
 # In the report's order. They are imported only to draw, since they bring in seaborn and scikit-learn.
 SECTIONS = (
@@ -34,34 +33,39 @@ SECTIONS = (
     "suspect_gold",
     "votes",
     "errors",
+    "methods",
     "signature",
 )
 
 _MAIN_FILES = ("results.csv", "errors.csv", "report.html", "report.pdf")
 _SUBFOLDERS = ("tables/", "figures/", "maps/")
-FILES = (*_MAIN_FILES, *_SUBFOLDERS)
+_PAPER_FILES = ("main.tex", "methods.tex", "references.bib")
+FILES = (*_MAIN_FILES, *_PAPER_FILES, *_SUBFOLDERS)
 
 
 def draw(run: Run, output: Output, *, again: bool = False) -> None:
     """Write the report, its tables and its figures, unless they are there already."""
     folder = OutputFolder(run.folder, output)
     version = digest([run.manifest.model_dump(mode="json"), str(run.folder)])
-    if not again and all(folder.has(name, version) for name in _MAIN_FILES):
+    if not again and all(folder.has(name, version) for name in (*_MAIN_FILES, *_PAPER_FILES)):
         return
-    from evalkit.reports.documents import as_pdf  # a repeated run does without matplotlib
+    from evalkit.reports.latex import latex_files
+    from evalkit.reports.methods import methods_of
     from evalkit.reports.page import as_html
+    from evalkit.reports.pdf import as_pdf  # a repeated run does without matplotlib
 
     folder.claim(_MAIN_FILES)
     sections = sections_of(run)
-    files = _files_of_blocks(sections)
+    files = _files_of_blocks(sections) | latex_files(run.manifest.title, sections, methods_of(run.manifest))
     folder.claim(files)
     folder.prune(*_SUBFOLDERS, keep=files)
     for name, content in files.items():
-        folder.write(name, content)
+        folder.write(name, content, version)
     folder.write("results.csv", as_csv(run.results), version)
     folder.write("errors.csv", for_excel_in_pieces(error_frames(run)), version)
     folder.write("report.html", as_html(run.manifest.title, sections), version)
-    folder.write("report.pdf", as_pdf(run.manifest.title, sections), version)
+    # While a file is in use, the report does not count as done, so a repeated run draws it again.
+    folder.write("report.pdf", as_pdf(run.manifest.title, sections), None if output.in_use else version)
 
 
 def sections_of(run: Run) -> list[Section]:
@@ -75,16 +79,18 @@ def sections_of(run: Run) -> list[Section]:
     return sections
 
 
-def _files_of_blocks(sections: list[Section]) -> dict[str, str]:
-    """The content of each file under `tables/`, `figures/` and `maps/`, by its path."""
-    files = {}
+def _files_of_blocks(sections: list[Section]) -> dict[str, str | bytes]:
+    """The content of each file under `tables/`, `figures/` and `maps/`, by its path. LaTeX is made apart."""
+    from evalkit.reports.pdf import figure_as_pdf
+
+    files: dict[str, str | bytes] = {}
     for section in sections:
         for block in section.blocks:
             if isinstance(block, Table):
-                files[f"tables/{block.name}.csv"] = as_csv(block.frame)
-                files[f"tables/{block.name}.tex"] = as_latex(block)
+                files[f"tables/{block.name}.csv"] = for_excel(block.frame)
             elif isinstance(block, Figure):
                 files[f"figures/{block.name}.svg"] = block.svg
+                files[f"figures/{block.name}.pdf"] = figure_as_pdf(block.svg)
             elif isinstance(block, Cards):
                 files |= {name: content for card in block.cards for name, content in card.files.items()}
     return files

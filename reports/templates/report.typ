@@ -1,17 +1,19 @@
 // The content comes as JSON, so a corpus's words are strings and never markup.
-#let report = json(bytes(sys.inputs.report))
+#let report = json(bytes(sys.inputs.content))
 #let (blue, grey, rule) = (rgb("#01649b"), rgb("#5d6670"), rgb("#d9dee3"))
 
 #set document(title: report.title, date: none)
 #set page(paper: "a4", margin: (x: 1.7cm, y: 1.9cm), numbering: "1")
-#set text(font: "DejaVu Sans", size: 8.5pt, ligatures: false)
+#let (text-width, tallest-figure) = (17.6cm, 20cm)
+#set text(font: "DejaVu Sans", size: 8.5pt, ligatures: false, overhang: false)
 #show heading: set block(above: 2em, below: 1em)
 #show heading: set text(size: 12pt)
 
 // Paths and long tokens have no spaces to break at.
 #let breakable(words) = words.replace(regex("[^\\s]{28,}"), found => found.text.clusters().join("\u{200b}"))
 #let direction(words) = if words.contains(regex("[\\p{Arabic}\\p{Hebrew}]")) { rtl } else { ltr }
-#let caption(words) = block(sticky: true, above: 1.6em, below: 0.7em, text(weight: "bold", size: 8pt, words))
+#let caption(words) = block(sticky: true, above: 1.6em, below: 0.7em, text(weight: "bold", size: 8pt, breakable(words)))
+#let warning(words) = block(width: 100%, inset: 5pt, fill: rgb("#fdf4e0"), breakable(words))
 
 #let card(it) = block(width: 100%, breakable: false, inset: 7pt, radius: 3pt, stroke: 0.5pt + rule, {
   text(fill: grey, it.label)
@@ -27,34 +29,34 @@
   }
 })
 
-#let figures(it) = block(breakable: false, {
+#let figures(it) = block(breakable: false, above: 1.6em, {
   caption(it.caption)
-  layout(page => {
+  context {
     let picture = image.with(bytes(it.svg), format: "svg")
-    picture(width: calc.min(measure(picture()).width * if it.is_folded { 0.7 } else { 0.9 }, page.width))
-  })
+    let size = measure(picture())
+    let scale = calc.min(if it.is_folded { 0.7 } else { 0.9 }, text-width / size.width, tallest-figure / size.height)
+    picture(width: scale * size.width)
+  }
 })
 
-#let tables(it) = layout(page => {
+#let tables(it) = context {
   let cell(it) = text(dir: direction(it.text), weight: if it.is_bold { "bold" } else { "regular" }, breakable(it.text))
-  let body = table(
+  let heading(it) = strong(breakable(if it.is_number { it.name.replace(" (", "\n(") } else { it.name }))
+  let body(size) = text(size: size, table(
     columns: it.columns.len(),
     align: (x, y) => (if it.columns.at(x).is_number { right } else { left }) + (if y == 0 { bottom } else { top }),
-    inset: (x: 4.5pt, y: 2.6pt),
+    inset: (x: 0.6em, y: 0.35em),
     stroke: (x, y) => if y == 0 { (bottom: 0.6pt) },
-    table.header(..it.columns.map(column => strong(if column.is_number { column.name.replace(" (", "\n(") } else { column.name }))),
+    table.header(..it.columns.map(heading)),
     ..it.rows.flatten().map(cell),
     table.hline(stroke: 0.4pt + rule),
-  )
-  set text(size: 7.5pt)
+  ))
   // Text wraps; a table of many numbers cannot, so it shrinks.
-  let width = measure(text(size: 7.5pt, body)).width
-  let shrinks = it.columns.filter(column => column.is_number).len() > 5 and width > page.width
-  block(breakable: it.rows.len() > 16, {
-    caption(it.caption)
-    if shrinks { scale(page.width / width * 100%, reflow: true, box(width: width, body)) } else { body }
-  })
-})
+  let shrinks = it.columns.filter(column => column.is_number).len() > 5
+  let body = body(7.5pt * if shrinks { calc.min(1, 0.999 * text-width / measure(body(7.5pt)).width) } else { 1 })
+  let whole = caption(it.caption) + body
+  if measure(body, width: text-width).height < 7.5cm { block(breakable: false, above: 1.6em, whole) } else { whole }
+}
 
 #let errors(it) = for (id, name) in it.comparisons {
   caption(name)
@@ -72,17 +74,20 @@
 }
 
 #block(below: 1em, text(size: 15pt, weight: "bold", report.title))
-#for section in report.sections {
-  if section != report.sections.first() { heading(section.title) }
-  for it in section.blocks {
+#if report.warning != none { warning(report.warning) }
+// A block sticks only to the next one at its own level, so nothing here is wrapped in a block that may break.
+#for (number, section) in report.sections.enumerate() {
+  if number > 0 { heading(section.title) }
+  for (index, it) in section.blocks.enumerate() {
     if it.kind == "paragraph" and it.is_warning {
-      block(width: 100%, inset: 5pt, fill: rgb("#fdf4e0"), breakable(it.text))
+      warning(it.text)
     } else if it.kind == "paragraph" {
-      par(breakable(it.text))
+      // A section's introduction stays with what it introduces.
+      block(sticky: index == 0 and section.blocks.len() > 1 and it.text.len() < 1000, breakable(it.text))
     } else if it.kind == "cards" {
       it.cards.map(card).join()
     } else {
-      block(above: 1.6em, (figure: figures, table: tables, errors: errors).at(it.kind)(it))
+      (figure: figures, table: tables, errors: errors).at(it.kind)(it)
     }
   }
 }

@@ -1,17 +1,12 @@
-"""The report as a PDF. Its template never reads corpus text as markup."""
+"""The report and its figures as PDF."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-import matplotlib
-import typst
-
 from evalkit.reports.blocks import Block, ErrorList, Section, Table, visible
-
-_TEMPLATES = Path(__file__).parent / "templates"
+from evalkit.reports.typesetting import no_font_for, typeset, without_font
 
 
 def as_pdf(title: str, sections: Sequence[Section]) -> bytes:
@@ -20,11 +15,14 @@ def as_pdf(title: str, sections: Sequence[Section]) -> bytes:
         {"title": section.title, "blocks": [_for_typst(block) for block in section.blocks if _is_printed(block)]}
         for section in sections
     ]
-    return typst.compile(
-        str(_TEMPLATES / "report.typ"),
-        font_paths=[str(Path(matplotlib.get_data_path()) / "fonts" / "ttf")],
-        sys_inputs={"report": json.dumps({"title": visible(title), "sections": content})},
-    )
+    report = {"title": visible(title), "sections": content}
+    missing = without_font(json.dumps(report, ensure_ascii=False))
+    return typeset("report.typ", report | {"warning": no_font_for(missing, "boxes") if missing else None})
+
+
+def figure_as_pdf(svg: str) -> bytes:
+    """Converting takes a fraction of the time that drawing again would, and joins Arabic letters as a browser does."""
+    return typeset("figure.typ", svg)
 
 
 def _for_typst(block: Block) -> dict[str, Any]:
