@@ -18,6 +18,8 @@ from evalkit.metrics.scoring import Matches
 from evalkit.support.arrays import Array
 from evalkit.support.paths import short_names
 
+_LEAST_BIAS = 0.05  # points
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
@@ -124,7 +126,7 @@ class Comparison:
     def half_interval(self, system: str) -> float:
         """Half the width of the 95% interval, over the unit that was held out. NaN for a single document."""
         right, scored = self.matches[system].right, self.gold.annotated
-        over_sentences = significance.half_interval(self._per_sentence(right), self._per_sentence(scored))
+        over_sentences = significance.half_interval(self._right[system], self._words)
         if self.document_of is None:
             return over_sentences
         over_documents = significance.half_interval_of_documents(
@@ -135,6 +137,17 @@ class Comparison:
     def p_value(self, system: str, other: str) -> float:
         """The p-value of the paired test of two systems, corrected for all pairs."""
         return 1.0 if system == other else self._p_values[frozenset((system, other))]
+
+    def interval_of_difference(self, system: str, other: str) -> tuple[float, float]:
+        """The 95% interval of the points by which one system leads another, over sentences."""
+        return significance.interval_of_difference(self._right[system], self._right[other], self._words)
+
+    def flattery(self, system: str) -> float:
+        """The points that a system owes to being chosen as the best on these words. It is 0 if that is negligible."""
+        if system != self.ranking[0]:
+            return 0
+        bias = significance.selection_bias(np.array(list(self._right.values())), self._words)
+        return bias if bias >= _LEAST_BIAS else 0
 
     @cached_property
     def files(self) -> Column:
@@ -151,11 +164,17 @@ class Comparison:
 
     @cached_property
     def _p_values(self) -> dict[frozenset[str], float]:
-        right = {system: self._per_sentence(matches.right) for system, matches in self.matches.items()}
-        return significance.corrected_p(right)
+        return significance.corrected_p(self._right)
 
-    def _per_sentence(self, mask: Array) -> Array:
-        return np.bincount(self.sentence_of, mask)
+    @cached_property
+    def _right(self) -> dict[str, Array]:
+        """For each system, the words right in each distinct sentence."""
+        return {system: np.bincount(self.sentence_of, matches.right) for system, matches in self.matches.items()}
+
+    @cached_property
+    def _words(self) -> Array:
+        """The scored words of each distinct sentence."""
+        return np.bincount(self.sentence_of, self.gold.annotated)
 
 
 def comparisons_of(run: Run) -> list[Comparison]:

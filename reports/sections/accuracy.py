@@ -9,7 +9,7 @@ import pandas as pd
 from evalkit.artifacts.run import Run
 from evalkit.contract import Task
 from evalkit.metrics.pooling import pooled
-from evalkit.metrics.significance import ALPHA, interval_of_difference
+from evalkit.metrics.significance import ALPHA
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Figure, Paragraph, Table
 from evalkit.reports.comparison import Comparison, by_evaluation
@@ -20,6 +20,8 @@ TITLE = "Accuracy"
 
 def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     """A table for each evaluation, and the tables and heatmaps that compare evaluations."""
+    if not comparisons:
+        return
     yield Paragraph(
         "Accuracy is the percentage of the test words that are right, over all folds. OOV is the same for the words "
         "whose form the training data lacks. ± gives the 95% interval. The spread is the best fold less the worst."
@@ -73,14 +75,12 @@ def _accuracy_table(name: str, comparisons: list[Comparison]) -> Table:
 
 
 def _pairs_table(comparison: Comparison) -> Table:
-    right = {system: np.bincount(comparison.sentence_of, one.right) for system, one in comparison.matches.items()}
-    words = np.bincount(comparison.sentence_of, comparison.gold.annotated)
     rows = [
         (
             system,
             other,
             comparison.accuracy(system) - comparison.accuracy(other),
-            *interval_of_difference(right[system], right[other], words),
+            *comparison.interval_of_difference(system, other),
             comparison.p_value(system, other),
         )
         for system, other in combinations(comparison.ranking, 2)

@@ -10,7 +10,6 @@ from evalkit.reports.advice import advice
 from evalkit.reports.blocks import Block, Card, Cards, Command, Paragraph
 from evalkit.reports.comparison import Comparison
 from evalkit.reports.names import layer_name, members_of, task_name
-from evalkit.reports.sections.one_model import flattery
 from evalkit.support.wording import counted, duration, listing
 
 TITLE = "The answer"
@@ -90,7 +89,7 @@ def _on_test_data(run: Run, model: Recommendation) -> str:
 
 def _on_flattery(run: Run, model: Recommendation, comparisons: Sequence[Comparison]) -> Iterator[str]:
     biases = [
-        flattery(comparison, model.systems[comparison.task])
+        comparison.flattery(model.systems[comparison.task])
         for comparison in comparisons
         if comparison.task in model.systems
         and comparison.evaluation_index == model.evaluation == run.best[comparison.task].evaluations[0]

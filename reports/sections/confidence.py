@@ -20,9 +20,9 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     if not len(run.calibration):
         return
     yield Paragraph(
-        "Each task's best system says how sure it is of each word (evalkit tag --confidence). That is calibrated on "
-        "development data and measured here on the first fold's test part. The calibration error is the mean gap "
-        "between confidence and accuracy, in points. Out of domain, a system is usually too sure."
+        "A model can say how sure it is of each word (evalkit tag --confidence). This section checks that on the first "
+        "fold's test part: of the words of which it is 80% sure, 80% should be right. The calibration error is the "
+        "average gap between the two, in points. Out of domain, a model is usually too sure."
     )
     names = {
         "confidence": "mean confidence",
@@ -31,7 +31,12 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     }
     frame = run.calibration.assign(in_domain=run.calibration["in_domain"].map({True: "in", False: "out"}))
     frame = frame[["task", "system", "evaluation", "in_domain", "accuracy", *names]]
-    yield Table("calibration", "Calibration.", frame.rename(columns=names | {"in_domain": "domain"}), group_columns=2)
+    yield Table(
+        "calibration",
+        "How true the confidence is, and how many words to check.",
+        frame.rename(columns=names | {"in_domain": "domain"}),
+        group_columns=2,
+    )
     yield from _reliability(run)
     yield _coverage(run)
 
@@ -48,7 +53,7 @@ def _reliability(run: Run) -> Iterator[Block]:
             panels.setdefault(model, {})[evaluation] = ReliabilityCurve(*(values[is_drawn] for values in curve))
     if panels:
         caption = (
-            "Reliability: accuracy in ten bins of confidence. Below the diagonal, a system is too sure. "
+            "Accuracy against confidence, in ten bins. Below the diagonal, a system is too sure. "
             f"Bins of fewer than {_FEWEST_WORDS_IN_BIN} words are not drawn."
         )
         yield Figure("reliability", caption, figures.reliability_diagram(panels))
@@ -61,7 +66,7 @@ def _coverage(run: Run) -> Figure:
     panels: dict[str, dict[str, Array]] = {}
     for model, evaluation, confidence, right in _confidences(run):
         panels.setdefault(model, {})[evaluation] = after_checking(confidence, right)
-    caption = "Accuracy against coverage: the text after a corrector has checked some of it. The line marks 99%."
+    caption = "The accuracy after someone has corrected the least certain words. The line marks 99%."
     return Figure("accuracy-against-coverage", caption, figures.coverage(panels))
 
 

@@ -33,7 +33,7 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
         test_words = sum(fold.test_words for fold in folds) // len(folds)
         sizes = f"{train_words:,} training words and {test_words:,} test words"
         if len(folds) > 1:
-            sizes += " a fold"
-        yield Paragraph(f"{evaluation.name}: {evaluation.method}; {sizes}.")
+            sizes += " in each fold"
+        yield Paragraph(f"{evaluation.name}: {evaluation.method}. There are {sizes}.")
         yield from (Paragraph(note.replace("`", ""), is_warning=True) for note in evaluation.notes)
     yield from (Paragraph(note.replace("`", ""), is_warning=True) for note in run.manifest.notes)

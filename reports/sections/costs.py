@@ -16,10 +16,11 @@ _LAYER_NAMES = {"pos": "POS tags", "joint": "features", "lemma": "lemmas"}
 
 def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     """A table of costs for each evaluation, and the networks' learning curves."""
+    if not comparisons:
+        return
     yield Paragraph(
-        "Times are means over the folds, without compilation. A system made of others pays for its members, and a "
-        "model that serves several tasks shows its whole time in each. Memory is the peak of the process that "
-        "trained it."
+        "Times are for one fold, and leave out compiling. A system that is made of others includes their time. A "
+        "model that does several tasks shows its whole time under each. Memory is the most that training used."
     )
     names = {
         "train_seconds": "train, s", "load_seconds": "load, s", "tag_seconds": "tag, s",

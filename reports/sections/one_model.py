@@ -2,16 +2,15 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from math import ceil
+from math import ceil, isnan
 
-import numpy as np
 import pandas as pd
 
 from evalkit.artifacts.best import TOLERANCE, lead_over
 from evalkit.artifacts.manifest import BestModel, OneModel
 from evalkit.artifacts.run import Run
 from evalkit.contract import Task
-from evalkit.metrics.significance import ALPHA, selection_bias
+from evalkit.metrics.significance import ALPHA
 from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Card, Cards, Command, Figure, Paragraph, Table
 from evalkit.reports.comparison import Comparison
@@ -20,7 +19,6 @@ from evalkit.support.wording import duration, first_few, listing
 
 TITLE = "Why this model"
 _FIELDS = {"upos": "UPOS", "xpos": "XPOS", "feats": "features", "lemma": "lemmas"}
-_LEAST_BIAS = 0.05  # points
 
 
 def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
@@ -84,7 +82,7 @@ def _on_choice(run: Run, best: BestModel, deciding: list[Comparison]) -> Iterato
 
 def _on_luck(run: Run, best: BestModel, first: Comparison) -> Iterator[str]:
     """What may flatter the recommended system."""
-    if bias := flattery(first, best.system):
+    if bias := first.flattery(best.system):
         yield (
             f"Choosing the best of {len(first.ranking)} systems on the test data flatters the winner, "
             f"here by about {bias:.1f} points."
@@ -95,18 +93,9 @@ def _on_luck(run: Run, best: BestModel, first: Comparison) -> Iterator[str]:
         yield "The networks were trained with one seed, and another seed may change the order."
 
 
-def flattery(comparison: Comparison, system: str) -> float:
-    """The points that a system owes to being chosen as the best. It is 0 if that is negligible."""
-    if system != comparison.ranking[0]:
-        return 0
-    right = np.array([np.bincount(comparison.sentence_of, one.right) for one in comparison.matches.values()])
-    bias = selection_bias(right, np.bincount(comparison.sentence_of, comparison.gold.annotated))
-    return bias if bias >= _LEAST_BIAS else 0
-
-
 def _with_interval(comparison: Comparison, system: str) -> str:
     half = comparison.half_interval(system)
-    interval = "in one held-out document" if np.isnan(half) else f"±\u00a0{half:.2f}"
+    interval = "in one held-out document" if isnan(half) else f"±\u00a0{half:.2f}"
     return f"{comparison.accuracy(system):.2f}% {interval}"
 
 

@@ -20,7 +20,8 @@ _FILES_NAMED = 5
 
 def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     """The command that repeats the run, its data and machine, and every system's options."""
-    yield Paragraph(f"To repeat every figure: evalkit run --scenario {run.folder / run.manifest.scenario_file}")
+    command = f"evalkit run --scenario {run.manifest.scenario_file} --out again"
+    yield Paragraph(f"To repeat every figure, type this in the report's folder: {command}")
     yield Table("signature", "Data, splits, versions and machine.", _facts(run.manifest))
     yield Table("options", "Every system's options.", _options(run.manifest), group_columns=1)
 

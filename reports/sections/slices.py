@@ -11,15 +11,15 @@ from evalkit.reports.blocks import Block, Paragraph, Table
 from evalkit.reports.comparison import Comparison
 from evalkit.support.arrays import Array
 
-TITLE = "Slices"
+TITLE = "Kinds of words"
 
 
 def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     """For each comparison, a table of systems by slices."""
     yield Paragraph(
-        "Accuracy on parts of the test words, over all folds, with each part's number of words. Ambiguous forms had "
-        "several tags or lemmas in training. New gold is a tag or lemma that training did not have at all. The "
-        "numbered columns go by how often training had the form."
+        "These tables show which kinds of words are hard. Each heading gives the number of such test words. A form is "
+        "known if the training data has it, and ambiguous if it has several tags or lemmas there. New gold means that "
+        "the right tag or lemma never occurs in training. The columns from 1× on say how often the form does."
     )
     for comparison in comparisons:
         frame = pd.DataFrame({"system": comparison.ranking})
@@ -27,7 +27,7 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
             if words := np.count_nonzero(mask & comparison.gold.annotated):
                 accuracies = [comparison.matches[system].score(mask).accuracy for system in comparison.ranking]
                 frame[f"{name} ({words:,})"] = accuracies
-        caption = f"Slices: {comparison.name}."
+        caption = f"Accuracy by kind of word: {comparison.name}."
         yield Table(f"slices-{comparison.id}", caption, frame, is_folded=comparison.task.by_category)
 
 

@@ -27,9 +27,9 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     on_all_data = trials[trials["size"].isna()]
     if len(effects := _effects(on_all_data)):
         yield Paragraph(
-            "An option's effect is the gap between its best and its worst value, in points, with each value averaged "
-            "over the other options, the seeds and the folds. Values are ranked on development data, on which each "
-            "sweep also chose its setting for the tables above. An effect no larger than the seed's is noise."
+            "An option's effect is the gap in points between its best and its worst value. Each value's accuracy is "
+            "averaged over the other options, the seeds and the folds. The values are ranked on development data, "
+            "where each sweep also chose its setting. An effect that is no larger than the seed's is noise."
         )
         yield Table("sweep-effects", "Which option mattered.", effects, group_columns=3)
     if chosen := list(_chosen(comparisons)):

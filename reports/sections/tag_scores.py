@@ -18,8 +18,9 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     judged = judging_pos(comparisons)
     if judged:
         yield Paragraph(
-            "Percentages over the annotated words of all folds. Support is a tag's number of gold words. A tag that "
-            "is never predicted has no precision, and one that the gold lacks has no recall."
+            "Precision is how often a predicted tag is right. Recall is how many of a tag's words were found. F1 "
+            "combines the two, and support is the tag's number of test words. A dash means that the tag is never "
+            "predicted, or that the test data lacks it."
         )
     for comparison in judged:
         gold = comparison.gold.map(pos_of)

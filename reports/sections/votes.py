@@ -21,10 +21,10 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     eligible = [comparison for comparison in comparisons if _can_vote(comparison)]
     if eligible:
         yield Paragraph(
-            f"Every choice and order of the single systems was tried (of the {MOST_SYSTEMS} best, if there are more). "
-            "The best of each size was chosen on one half of the distinct test sentences and scored on the other, "
-            "both ways, so no vote is scored on the sentences that chose it. "
-            "Size 1 is the best single system, chosen the same way."
+            "In a majority vote, each word gets the answer that most systems give. To see how many voters are worth "
+            f"having, every choice and order of up to {MOST_SYSTEMS} systems was tried. The best vote of each size was "
+            "chosen on one half of the test sentences and scored on the other, and then the halves were swapped. "
+            "Size 1 is the best single system, chosen in the same way."
         )
     for comparison in eligible:
         frame = best_of_each_size(comparison)
