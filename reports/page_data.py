@@ -3,7 +3,7 @@
 import base64
 import json
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from evalkit.artifacts.errors import REACH
-from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.corpus import Corpus
 from evalkit.reports.blocks import ErrorList, Filter, visible
 from evalkit.reports.wrong_words import SEPARATOR, WrongWords
 from evalkit.support.arrays import Array, offsets_of
@@ -102,7 +102,8 @@ def _priorities(table: WrongWords) -> Array:
 
 
 def _as_data(table: WrongWords, is_held: Array, sentences: dict[str, int]) -> dict[str, Any]:
-    """The rows of the words that are held, column by column. Their sentences are added to `sentences`."""
+    """The rows of the words that are held, column by column. Their sentences are added to `sentences`, and
+    have their forms."""
     comparison, rows = table.comparison, np.flatnonzero(is_held[table.words])
     words, text = table.words[rows], comparison.text
     used, sentence_of = np.unique(text.sentence_of[words], return_inverse=True)
@@ -114,15 +115,15 @@ def _as_data(table: WrongWords, is_held: Array, sentences: dict[str, int]) -> di
         "line": comparison.test_data.lines[words],
         "fold": np.searchsorted(fold_ends, words, side="right") + 1,
     }
-    fields = {name: column.take(rows) for name, column in table.fields.items()}
+    fields = {name: column.take(rows) for name, column in table.fields.items() if name != "word"}
     fields["file"] = comparison.files.take(words)
     return {
         "id": comparison.id,
         "name": comparison.name,
         "folds": len(fold_ends),
-        "position": (words - text.offsets[text.sentence_of[words]]).tolist(),
-        "steps": {name: np.diff(values, prepend=0).tolist() for name, values in rising.items()},  # these compress well
-        "fields": {name: _coded(column) for name, column in fields.items()},
+        "position": words - text.offsets[text.sentence_of[words]],
+        "steps": {name: np.diff(values, prepend=0) for name, values in rising.items()},  # these compress well
+        "fields": {name: {"values": column.vocabulary, "codes": column.codes} for name, column in fields.items()},
     }
 
 
@@ -131,10 +132,6 @@ def _sentences(text: Corpus, sentences: Array) -> list[str]:
     return [SEPARATOR.join(forms) for forms in part.with_columns(form=part.forms.map(visible)).sentences()]
 
 
-def _coded(column: Column) -> dict[str, Sequence[object]]:
-    return {"values": column.vocabulary, "codes": column.codes.tolist()}
-
-
 def _compressed(data: dict[str, Any]) -> str:
-    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), default=np.ndarray.tolist)
     return base64.b64encode(zlib.compress(text.encode(), level=5)).decode()

@@ -1,15 +1,15 @@
 """Every error of a run, with its sentence and its place in the test files."""
 
-from collections.abc import Callable, Iterator
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from evalkit.artifacts.manifest import Outcome
-from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import readable
+from evalkit.support.arrays import Array
 
 if TYPE_CHECKING:
     from evalkit.artifacts.run import Run
@@ -22,38 +22,43 @@ _ROWS_AT_ONCE = 20_000
 
 def error_frames(run: "Run") -> Iterator[pd.DataFrame]:
     """A row for each wrong word of each system, in pieces, since a large run has millions. The first has no rows."""
-    yield pd.DataFrame(columns=COLUMNS).astype({"fold": int, "oov": bool, "line": int})
+    yield pd.DataFrame(columns=COLUMNS).astype(str).astype({"fold": int, "oov": bool, "line": int})
     folds: dict[tuple[int, int], list[Outcome]] = {}
     for outcome in run.done:
         folds.setdefault((outcome.evaluation, outcome.fold), []).append(outcome)
     for _, outcomes in sorted(folds.items()):
-        quote = cache(partial(_quoted, run.gold(outcomes[0]).corpus))  # systems share most of their wrong words
-        for outcome in outcomes:
-            yield from _errors_of(run, outcome, quote)
+        yield from _errors_of_fold(run, outcomes)
 
 
-def _errors_of(run: "Run", outcome: Outcome, quote: Callable[[int], str]) -> Iterator[pd.DataFrame]:
+def _errors_of_fold(run: "Run", outcomes: Sequence[Outcome]) -> Iterator[pd.DataFrame]:
+    """In the order of the text, so that all the errors on one word stand together."""
+    gold = run.gold(outcomes[0])
+    errors = pd.concat([_errors_of(run, outcome) for outcome in outcomes]).sort_values("word", kind="stable")
+    for start in range(0, len(errors), _ROWS_AT_ONCE):
+        piece = errors.iloc[start : start + _ROWS_AT_ONCE]
+        words = piece["word"].to_numpy()
+        yield piece.assign(
+            evaluation=run.manifest.evaluations[outcomes[0].evaluation].name,
+            fold=outcomes[0].fold,
+            form=gold.columns["form"].take(words).strings(),
+            sentence=_sentences(gold.corpus, words).strings(),
+            file=gold.files.take(words).strings(),
+            line=gold.lines[words],
+        )[COLUMNS]
+
+
+def _errors_of(run: "Run", outcome: Outcome) -> pd.DataFrame:
     gold, matches, layer = run.gold(outcome), run.matches(outcome), outcome.task.layer
-    wrong = np.flatnonzero(matches.scored & ~matches.right)
-    for start in range(0, len(wrong), _ROWS_AT_ONCE):
-        words = wrong[start : start + _ROWS_AT_ONCE]
-        yield pd.DataFrame(
-            {
-                "evaluation": run.manifest.evaluations[outcome.evaluation].name,
-                "task": outcome.task.value,
-                "system": outcome.system,
-                "fold": outcome.fold,
-                "form": gold.columns["form"].take(words).strings(),
-                "gold": gold.columns[layer].take(words).map(readable).strings(),
-                "predicted": run.answer(outcome).take(words).map(readable).strings(),
-                "oov": gold.oov(layer)[words],
-                "sentence": [quote(word) for word in words.tolist()],
-                "file": gold.files.take(words).strings(),
-                "line": gold.lines[words],
-            }
-        )
+    words = np.flatnonzero(matches.scored & ~matches.right)
+    values = {"gold": gold.columns[layer], "predicted": run.answer(outcome)}
+    texts = {name: pd.array(column.take(words).map(readable).strings(), "str") for name, column in values.items()}
+    return pd.DataFrame(
+        {"word": words, "task": outcome.task.value, "system": outcome.system, "oov": gold.oov(layer)[words], **texts}
+    )
 
 
-def _quoted(text: Corpus, word: int) -> str:
-    before, form, after = text.context(word, REACH)
-    return f"{before} ⟦{form}⟧ {after}".strip()
+def _sentences(text: Corpus, words: Array) -> Column:
+    """Each word's sentence, with the word marked."""
+    distinct, codes = np.unique(words, return_inverse=True)
+    contexts = (text.context(word, REACH) for word in distinct.tolist())
+    return Column.coded(codes, [f"{before} ⟦{form}⟧ {after}".strip() for before, form, after in contexts])

@@ -11,15 +11,24 @@ async function unpack(base64) {
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
   const data = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+  data.sentences = data.sentences.map((sentence) => sentence.split(SEPARATOR));
   for (const table of data.tables) {
     for (const [name, steps] of Object.entries(table.steps)) {
       for (let row = 1; row < steps.length; row++) steps[row] += steps[row - 1];
       table[name] = steps;
     }
+    table.fields.word = coded(table.position.map((position, row) => data.sentences[table.sentence[row]][position]));
   }
   // Only a sample has totals.
   data.totals &&= new Map(Object.entries(data.totals).map(([link, total]) => [addressOf(filtersOf(link)), total]));
   return data;
+}
+
+// A field has each value once, so a filter tests it once.
+function coded(strings) {
+  const codeOf = new Map();
+  const codes = strings.map((value) => codeOf.get(value) ?? codeOf.set(value, codeOf.size).size - 1);
+  return { values: [...codeOf.keys()], codes };
 }
 
 // Filters and addresses
@@ -39,9 +48,9 @@ function addressOf(filters) {
 
 const [NO_MATCH, PART, WHOLE] = [0, 1, 2];
 
-// Capitals also unite σ and ς, ß and ss, and the Turkish i's.
+// Capitals also unite σ and ς, ß and ss, and the Turkish i's. Few people type the vowel signs of Hebrew or Arabic.
 function caseless(text) {
-  return text.toUpperCase().normalize().replaceAll("İ", "I");
+  return text.toUpperCase().normalize().replaceAll("İ", "I").replace(/(?=\p{Mn})[\u0591-\u0670]/gu, "");
 }
 
 // How well each value of a field matches. A phone's keyboard may curl the quotes.
@@ -124,7 +133,7 @@ function listItem(data, { table, row }) {
   return element(
     "li",
     "",
-    quotation(data.sentences[table.sentence[row]].split(SEPARATOR), table.position[row], data.reach),
+    quotation(data.sentences[table.sentence[row]], table.position[row], data.reach),
     ...lines,
     element("p", "file", `${table.name}${fold} · ${text("file", row)}:${table.line[row]}`),
   );
