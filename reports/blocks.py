@@ -74,7 +74,7 @@ class Cards:
 
 @dataclass(frozen=True)
 class Figure:
-    """A picture, which is also saved as `figures/NAME.svg`."""
+    """A picture, which is also saved as `figures/NAME.svg` and `.pdf`."""
 
     name: str
     caption: str
@@ -100,7 +100,7 @@ class Table:
     links: Mapping[tuple[int, str], Filter] = field(default_factory=dict)
     """Cells, by row number and column, that lead to their errors if they have any."""
     rows_shown: int | None = None
-    """The page and the PDF show only so many rows; the files have all."""
+    """Only so many rows are shown. The CSV file has all."""
     is_folded: bool = False
     """The page folds it away."""
     is_printed: bool = True

@@ -4,16 +4,16 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from evalkit.artifacts.manifest import CorpusFacts, EvaluationFacts, Manifest
+from evalkit.corpora.catalogue import available
 from evalkit.reports.blocks import visible
 from evalkit.support.wording import counted, listing
 
 _KNOWN = tomllib.loads((Path(__file__).parent / "templates" / "methods.toml").read_text(encoding="utf-8"))
-_PACKAGES = {"python": "Python", "numpy": "NumPy", "numba": "Numba", "torch": "PyTorch"}
+_PACKAGES = {"evalkit": "evalkit", "python": "Python", "numpy": "NumPy", "numba": "Numba", "torch": "PyTorch"}
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Methods:
 
 
 def methods_of(manifest: Manifest) -> Methods:
-    """The methods of a run, from its manifest alone."""
+    """The methods of the run with this manifest."""
     sentences = [
         *map(_corpus, manifest.corpora),
         *map(_evaluation, manifest.evaluations),
@@ -92,16 +92,17 @@ def _cited(text: str) -> Sentence:
 def _corpus(corpus: CorpusFacts) -> Sentence:
     size = f"has {counted(corpus.words, 'word')} in {counted(corpus.sentences, 'sentence')}"
     ending = f" {size} (content hash {corpus.digest[:8]})."
-    # A name is no proof: the files must lie where evalkit keeps the corpus of that name. Windows takes either slash.
-    folders = (PureWindowsPath(file).parts for file in corpus.files)
-    kept_as = {("downloads", corpus.name), ("corpora", corpus.name)}
-    is_from_catalogue = all(kept_as.intersection(pairwise(parts)) for parts in folders)
-    source = _KNOWN["corpora"].get(corpus.name)
-    if corpus.name.startswith("UD_"):
-        source = "Universal Dependencies[nivre2016]"
-    if source and is_from_catalogue:
+    if source := _source(corpus):
         return [f"The corpus {corpus.name}, taken from ", *_cited(source), f",{ending}"]
     return [f"The corpus {corpus.name}{ending}"]
+
+
+def _source(corpus: CorpusFacts) -> str | None:
+    """Its name is no proof of what a corpus is. Its files must lie where evalkit keeps one of the catalogue."""
+    for name, folder in available().items():
+        if all(Path(file).is_relative_to(folder) for file in corpus.files):
+            return "Universal Dependencies[nivre2016]" if name.startswith("UD_") else _KNOWN["corpora"].get(name)
+    return None
 
 
 def _evaluation(evaluation: EvaluationFacts) -> Sentence:
@@ -189,8 +190,8 @@ def _statistics(manifest: Manifest) -> Iterator[Sentence]:
 
 
 def _versions(manifest: Manifest) -> Sentence:
-    machine = manifest.machine
-    packages = [f"{name} {machine[key]}" for key, name in _PACKAGES.items() if machine.get(key, "")[:1].isdigit()]
+    versions = {key: value for key, value in manifest.machine.items() if value[:1].isdigit()}  # not "unknown"
+    packages = [f"{name} {versions[key]}" for key, name in _PACKAGES.items() if key in versions]
     remarks = {
         f"{name} {remark}"
         for systems in manifest.systems.values()
@@ -198,5 +199,5 @@ def _versions(manifest: Manifest) -> Sentence:
         for remark in facts.remarks
         if remark.startswith("runs ")  # the version of an outside program
     }
-    opening = f"The run used evalkit {machine.get('evalkit')} with the seed {manifest.seed}, on {listing(packages)}"
+    opening = f"The run used {listing(packages)}, with the seed {manifest.seed}"
     return ["; ".join([opening, *sorted(remarks)]) + "."]

@@ -66,6 +66,7 @@ def _fonts() -> typst.Fonts:
     # Typst takes whole folders. matplotlib's has a font with a box for every character, which would hide the machine's.
     folder = mkdtemp(prefix="evalkit-fonts-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    for name in ("DejaVuSans", "DejaVuSans-Bold"):
+    for name in ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono", "DejaVuSerif", "DejaVuSerif-Bold"):
         shutil.copy(Path(matplotlib.get_data_path(), "fonts", "ttf", f"{name}.ttf"), folder)
-    return typst.Fonts(font_paths=[folder])
+    # Typst's own fonts stay out too: the one for mathematics has Devanagari letters, but does not join them.
+    return typst.Fonts(font_paths=[folder], include_embedded_fonts=False)

@@ -41,6 +41,7 @@ def test_a_run_finishes_all_else_and_a_repeated_run_catches_up(cli):
     cli(*RUN, "lookup")
     (prediction,) = files_in("out/predictions")
     locked = ["out/results.csv", "out/tables/accuracy-1.csv", "out/scenario.toml", "out/train-pos.toml", prediction]
+    locked.insert(2, "out/models/best/evalkit-model.json")
     before = files_in("out")
     with open_in_excel(*locked):
         result = cli(*RUN, "tnt", code=1)

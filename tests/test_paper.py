@@ -128,11 +128,11 @@ def test_a_table_that_is_copied_without_its_pictures_still_compiles():
 
 
 def test_the_machines_fonts_are_used_and_missing_ones_are_named(machine_has_gothic):
-    frame = pd.DataFrame({"form": [GOTHIC, GREEK, ARABIC, "a\u200db", CHINESE, KOREAN]})
+    frame = pd.DataFrame({"form": [GOTHIC, GREEK, ARABIC, "a\u200db", CHINESE, KOREAN, "हिन्दी"]})
     Path("report.pdf").write_bytes(as_pdf("", [Section("id", "", [Table("forms", "", frame)])]))
     in_latex, _ = in_plain_article([Table("forms", "", frame)])
     for text in (text_of("report.pdf"), in_latex):
-        assert GOTHIC in text and "Some characters (Chinese and Korean) are shown as" in text
+        assert GOTHIC in text and "Some characters (Chinese, Devanagari and Korean) are shown as" in text
     assert "U+4E2D" in in_latex
     assert b"Wulfila" in figure_as_pdf(figures.heatmap(pd.DataFrame({GOTHIC: [1.0]})))
     Path("report.pdf").write_bytes(as_pdf("", [Section("id", "", [Table("forms", "", frame[:4])])]))
@@ -180,8 +180,9 @@ def test_main_tex_has_every_table_and_figure_and_the_methods():
         "not those of the original program" in paragraph and f"evalkit {run.manifest.machine['evalkit']}" in paragraph
     )
     assert "TIGER" not in paragraph  # a file's name does not make it that corpus
-    run.manifest.corpora[0].files = [r"C:\evalkit\downloads\tiger\tiger.conll09"]
-    assert "taken from TIGER (Brants et al. 2004)" in methods_of(run.manifest).text
+    evalkit.add_corpus("tiger", NEWS)
+    manifest = evalkit.run(corpus="tiger", systems="lookup", tasks="pos", folds=1, out="named", jobs=1).manifest
+    assert "taken from TIGER (Brants et al. 2004)" in methods_of(manifest).text
 
     compiled("main", "out")
     assert "Warning" not in output_of("bibtex", "main", folder="out")

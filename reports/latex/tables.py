@@ -13,18 +13,27 @@ import numpy as np
 from evalkit.reports.blocks import Table, visible
 from evalkit.reports.latex.text import Typesetter, words_of
 
+
+class _Size(NamedTuple):
+    """A size of type, with the width of the page and the gap between columns in its em."""
+
+    name: str
+    room: float
+    gap: float
+
+    def fits(self, widths: Sequence[float], share: float = 1) -> bool:
+        """Whether columns of these widths fit in this share of the page."""
+        return sum(widths) + self.gap * (len(widths) - 1) <= share * self.room
+
+
 # What an article has room for, whether its own size is 10, 11 or 12 points.
-_PAGE_WIDTHS = {"footnotesize": 38.5, "scriptsize": 42.0}  # em
+_SIZES = (_Size("footnotesize", 38.5, 0.8), _Size("scriptsize", 42, 0.5))
 _PAGE_LINES = 36
-_GAP = 0.8  # em between columns
 _WIDEST_WHOLE_WORD = 9  # em; to save a part, longer words are broken
 _LONGEST_HEADING = 100  # characters
 
-_SETUP = (
-    r"\setlength\tabcolsep{0.4em}% The rules are those of booktabs, if it is loaded."
-    "\n"
-    r"\providecommand\toprule{\hline}\providecommand\midrule{\hline}\providecommand\bottomrule{\hline}%"
-)
+# They are those of booktabs, if the paper loads that.
+_RULES = r"\providecommand\toprule{\hline}\providecommand\midrule{\hline}\providecommand\bottomrule{\hline}%"
 
 Line = list[str]
 """The LaTeX of each cell, on one line of a row."""
@@ -60,11 +69,11 @@ def as_latex(table: Table, typesetter: Typesetter) -> str:
             stacks.append([typesetter.line(line, is_bold) for line in typesetter.wrapped(text, width, is_bold)])
         return [list(line) for line in zip_longest(*stacks, fillvalue="")]
 
-    groups = {size: _column_groups(columns, is_number, room) for size, room in _PAGE_WIDTHS.items()}
+    groups = {size: _column_groups(columns, is_number, size) for size in _SIZES}
     size = min(groups, key=lambda size: len(groups[size]))  # the smaller type only if it saves a part
     parts = []
     for group in groups[size]:
-        widths = dict(zip(group, _widths([columns[index] for index in group], _PAGE_WIDTHS[size]), strict=True))
+        widths = dict(zip(group, _widths([columns[index] for index in group], size), strict=True))
         header = _at_the_bottom(lines(headings, widths))
         alignment = "".join("r" if is_number[index] else "l" for index in group)
         short, full = ([lines(row, widths) for row in variant] for variant in (rows, full_rows))
@@ -73,7 +82,8 @@ def as_latex(table: Table, typesetter: Typesetter) -> str:
         parts.append(rf"\parbox{{\linewidth}}{{\raggedright {remark}}}")
     body = typesetter.with_definition("%\n\\par\\medskip\n".join(rf"\noindent{part}" for part in parts))
     shown = f" The first {len(rows):,} of {len(table.frame):,} rows." if len(rows) < len(table.frame) else ""
-    return f"% {visible(table.caption)}{shown}\n\\begingroup\\{size}{_SETUP}\n{body}%\n\\endgroup\n"
+    setup = rf"\begingroup\{size.name}\setlength\tabcolsep{{{size.gap / 2}em}}%"
+    return f"% {visible(table.caption)}{shown}\n{setup}\n{_RULES}\n{body}%\n\\endgroup\n"
 
 
 def text_of(table: Table) -> str:
@@ -94,31 +104,26 @@ def _measured(heading: _Cell, cells: Sequence[_Cell], is_number: bool, typesette
     return _Column(narrowest, max(typesetter.width(text, is_bold) for text, is_bold in texts))
 
 
-def _column_groups(columns: Sequence[_Column], is_number: Sequence[bool], room: float) -> list[list[int]]:
+def _column_groups(columns: Sequence[_Column], is_number: Sequence[bool], size: _Size) -> list[list[int]]:
     """The columns of each part. Each starts with those that name the rows."""
-
-    def width(group: Sequence[int]) -> float:
-        return sum(columns[index].narrowest + _GAP for index in group) - _GAP
-
-    labels = 1
-    while labels < len(columns) and not is_number[labels] and width(range(labels + 1)) < 0.6 * room:
+    narrowest, labels = [column.narrowest for column in columns], 1
+    while labels < len(columns) and not is_number[labels] and size.fits(narrowest[: labels + 1], share=0.6):
         labels += 1
     groups = [list(range(labels))]
     for index in range(labels, len(columns)):
-        if width([*groups[-1], index]) > room:
+        if not size.fits([narrowest[column] for column in (*groups[-1], index)]):
             groups.append(list(range(labels)))
         groups[-1].append(index)
     return groups
 
 
-def _widths(columns: Sequence[_Column], room: float) -> list[float]:
+def _widths(columns: Sequence[_Column], size: _Size) -> list[float]:
     """The widest columns give way first."""
-    narrowest, widest = np.array(columns).T
-    for limit in np.arange(room, -0.5, -0.5):
-        widths = np.clip(limit, narrowest, widest)
-        if widths.sum() + _GAP * (len(columns) - 1) <= room:
+    for limit in np.arange(size.room, -0.5, -0.5):
+        widths = [max(column.narrowest, min(column.widest, float(limit))) for column in columns]
+        if size.fits(widths):
             break
-    return list(widths)
+    return widths
 
 
 def _at_the_bottom(header: list[Line]) -> list[Line]:
