@@ -1,6 +1,6 @@
 """A log-linear tagger with beam search, after OpenNLP's, or with `both_sides` after Stanford's."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from evalkit.adapters.linear.beam import BOTH_SIDES, LOCAL, BeamModel, BeamTagger, history_score, score_candidates
 from evalkit.adapters.linear.model import FeaturizedText, learn_sentence, propose_sentence
@@ -36,7 +36,7 @@ class Maxent(BeamTagger):
             width, mode = self.beam * self.candidates, BOTH_SIDES
         else:
             width, mode = self.beam, LOCAL
-        return BeamModel(replace(state, weights=state.weights.finished()), width, mode)
+        return BeamModel(state.finished(), width, mode)
 
 
 @leaf_kernel

@@ -1,6 +1,6 @@
 """An averaged, history-based perceptron with a beam, after Lapos and Mate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from evalkit.adapters.linear.beam import GLOBAL, Beam, BeamModel, BeamTagger, history_score, search
 from evalkit.adapters.linear.model import FeaturizedText, learn_sentence, propose_sentence
@@ -33,7 +33,7 @@ class Perceptron(BeamTagger):
         beam = Beam.new(proposals, self.beam, GLOBAL)
         for with_dropout, sentences in self.passes(words, trainer.seed):
             learn(state.weights, state.tagset, with_dropout, sentences, proposals, beam)
-        return BeamModel(replace(state, weights=state.weights.finished()), self.beam, GLOBAL)
+        return BeamModel(state.finished(), self.beam, GLOBAL)
 
 
 @leaf_kernel

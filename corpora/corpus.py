@@ -145,7 +145,7 @@ class Corpus:
     """Development data that the scenario names, for the systems that want any."""
     origins: Array | None = field(default=None, kw_only=True)
     """In training data of several corpora, a number for each sentence's corpus: 0 for the user's own, whose conventions
-    a model answers in. None if all the sentences are the user's own."""
+    a model answers in, and below 0 for one that had other conventions. None if all the sentences are the user's own."""
 
     def __post_init__(self) -> None:
         if self.origins is not None and not self.origins.any():  # so that equal content has an equal hash
@@ -201,6 +201,11 @@ class Corpus:
     def is_own(self) -> Array:
         """For each sentence, whether it is of the user's own corpus."""
         return np.ones(self.n_sentences, bool) if self.origins is None else self.origins == 0
+
+    @property
+    def is_relabelled(self) -> Array:
+        """For each sentence, whether its annotation was translated from other conventions, and so is less reliable."""
+        return np.zeros(self.n_sentences, bool) if self.origins is None else self.origins < 0
 
     def sentences(self, name: str = "form") -> list[list[str]]:
         """One column's values, as a list for each sentence."""

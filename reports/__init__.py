@@ -18,6 +18,7 @@ from evalkit.support.spreadsheets import as_csv, for_excel, for_excel_in_pieces
 SECTIONS = (
     "answer",
     "one_model",
+    "mixes",
     "corpora",
     "accuracy",
     "morphology",

@@ -55,7 +55,7 @@ class Crf(LinearTagger):
         if state.tagset.is_composite:
             margin = _LARGE_PARTS_MARGIN if state.tagset.n_tags > LARGE_TAGSET else _PARTS_MARGIN
             state = replace(state, margin=margin, final_margin=_FINAL_MARGIN)
-        return CrfModel(replace(state, weights=state.weights.finished()), self.order)
+        return CrfModel(state.finished(), self.order)
 
 
 def _in_pieces(words: FeaturizedText, proposals: Proposals, order: int) -> tuple[FeaturizedText, Cascade]:

@@ -27,6 +27,7 @@ RATE = 0.07
 _WORD_DROPOUT = 0.1
 """How often training hides what is known of the form itself, to learn more about unknown forms."""
 _JACKKNIFE_FOLDS = 5
+_OWN_EPOCHS = 2  # after relabelled corpora, the words in the user's conventions have the last say
 _MAX_PARTS = 8
 _MAX_FEATURES = 52  # 21 for all candidates, 2 for each part, 9 for known lemmas and 4 for listed ones
 _MIN_BITS, _MAX_BITS = 12, 22  # of the table's size
@@ -170,8 +171,12 @@ def fit_ranker(
     bits = min(max(len(corpus).bit_length() + 4, _MIN_BITS), _MAX_BITS)
     table = np.zeros((1 << bits, 2), np.float32)
     random = np.random.default_rng(trainer.seed)
-    for _ in range(epochs):
-        order = random.permutation(np.flatnonzero(gold < MAX_CANDIDATES))
+    learnable = np.flatnonzero(gold < MAX_CANDIDATES)
+    passes = [learnable] * epochs
+    if corpus.is_relabelled.any():
+        passes += [learnable[~corpus.is_relabelled[corpus.sentence_of[learnable]]]] * _OWN_EPOCHS
+    for of_pass in passes:
+        order = random.permutation(of_pass)
         learn(words, found, gold, order, random.random(len(order)) < _WORD_DROPOUT, table, CandidateFeatures.new())
     return RankerModel(attested, key, task, table[:, [WEIGHT]].copy(), resources, _MARGIN)
 

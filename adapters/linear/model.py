@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import inf
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.adapters.linear import templates
+from evalkit.adapters.linear.augmentation import augmented, folded
 from evalkit.adapters.linear.proposals import Proposals, propose
 from evalkit.adapters.linear.tagset import Branches, Tagset
 from evalkit.adapters.linear.templates import AmbiguityClasses, Templates
@@ -96,6 +97,12 @@ class LinearState:
         return FeaturizedText(
             text.offsets, rows, values, seen, tags.astype(np.int32), forms.codes.copy(), dense, joined
         )
+
+    def finished(self) -> "LinearState":
+        """The state to predict with, after training."""
+        weights = self.weights.finished()
+        is_augmented = len(weights.values) > Weights.length(weights.size, self.tagset)
+        return replace(self, weights=folded(weights) if is_augmented else weights)
 
     def _form_keys(self, forms: Sequence[str], lexicon: Lexicon | None) -> Array:
         return self._templates.form_keys(forms, self.classes, lexicon.feature_keys(forms) if lexicon else None)
@@ -184,7 +191,10 @@ class LinearTagger(UsesVectors):
         used = (*templates.WORD, *templates.CONTEXT, *from_lexicon, *self.features)
         resources = self.resources(trainer)
         state = LinearState(tags.vocabulary, tagset, classes, used, weights, self.candidates, margin, resources)
-        return state, state.words(text, tags.codes, trainer, leave_one_out), state.proposals(text)
+        words = state.words(text, tags.codes, trainer, leave_one_out)
+        if text.is_relabelled.any() and not text.is_relabelled.all():
+            weights, words = augmented(weights, words, ~text.is_relabelled[text.sentence_of])
+        return replace(state, weights=weights), words, state.proposals(text)
 
     def epochs_for(self, words: int) -> int:
         """The option `epochs`, or else from 8 for a small corpus down to 4 for a large one."""

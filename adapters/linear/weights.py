@@ -47,9 +47,14 @@ class Weights(NamedTuple):
         """Zeros for a corpus of so many words, to be trained by AdaGrad or, if `averaged`, as a perceptron."""
         max_bits = _MAX_BITS + 1 if tagset.n_tags > LARGE_TAGSET else _MAX_BITS
         size = 1 << min(words.bit_length() + 6, max_bits)  # 64 to 128 slots for each word
-        values = np.zeros(size + tagset.n_parts + tagset.n_tags + 1, np.float32)
+        values = np.zeros(cls.length(size, tagset), np.float32)
         first_step = 1 if averaged else 0
         return cls(values, np.zeros_like(values), np.array([rate, first_step], np.float64), size)
+
+    @staticmethod
+    def length(size: int, tagset: Tagset) -> int:
+        """The slots of a table of this size, with room for the last row."""
+        return size + tagset.n_parts + tagset.n_tags + 1
 
     def finished(self) -> "Weights":
         """The weights to predict with: averaged for a perceptron, and without the optimiser's state."""

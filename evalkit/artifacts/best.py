@@ -106,6 +106,8 @@ def _most_accurate(run: "Run", task: Task) -> BestModel | None:
     """
     evaluations = run.manifest.evaluations
     finished = {index: systems for index in range(len(evaluations)) if (systems := run.complete(index, task))}
+    replaced = {evaluations[index].replaces for index in finished}
+    finished = {index: systems for index, systems in finished.items() if index not in replaced}
     if not finished:
         return None
     leading = min(finished, key=lambda index: evaluations[index].in_domain)

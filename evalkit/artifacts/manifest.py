@@ -64,6 +64,8 @@ class EvaluationFacts(BaseModel):
     tasks: list[Task]
     notes: list[str]
     folds: list[FoldFacts]
+    replaces: int | None = None
+    """If the run added it, the evaluation whose training data did worse than this part of it."""
 
 
 class Result(BaseModel):
@@ -112,6 +114,14 @@ class Outcome(Result):
     peak_bytes: int | None = None
     model_bytes: int | None = None
     details: Details = Details()
+
+
+class MixOutcome(Outcome):
+    """A system's predictions after training on only some of its evaluation's corpora."""
+
+    train: str
+    has_own: bool
+    """Whether the user's own corpus is among them."""
 
 
 class SystemFacts(BaseModel):
@@ -180,8 +190,13 @@ class Manifest(BaseModel):
     systems: dict[Task, dict[str, SystemFacts]]
     outcomes: list[Outcome]
     trials: list[Trial]
+    mixes: list[MixOutcome] = []
     calibrations: list[Calibration] = []
     best: dict[Task, BestModel] = {}
     one_model: OneModel | None = None
     scenario_file: str = "scenario.toml"
     """The scenario that repeats the run."""
+
+    @property
+    def results(self) -> list[Result]:
+        return [*self.outcomes, *self.trials, *self.mixes, *self.calibrations]

@@ -25,6 +25,7 @@ from evalkit.artifacts.manifest import (
     Result,
     manifest_path,
 )
+from evalkit.artifacts.mixes import TABLE_COLUMNS, MixComparison, compare_mixes
 from evalkit.artifacts.recommendation import Recommendation, fast_alternative, recommend
 from evalkit.contract import Task
 from evalkit.corpora.corpus import Column
@@ -60,7 +61,7 @@ class Run:
             raise InputError(f"{folder} holds no run. Name a folder that `evalkit run` wrote.")
         with as_damage(path, _REMEDY):
             self.manifest = Manifest.model_validate(read_versioned(path))
-            for result in (*self.manifest.outcomes, *self.manifest.trials, *self.manifest.calibrations):
+            for result in self.manifest.results:
                 self._fold(result)  # raises if the manifest lacks that fold
             if (model := self.manifest.one_model) and model.evaluation >= len(self.manifest.evaluations):
                 raise ValueError("its best model is of an evaluation that it does not list")
@@ -75,9 +76,8 @@ class Run:
 
     @property
     def failed(self) -> list[Result]:
-        """The outcomes, trials and calibrations that ended in an error."""
-        manifest = self.manifest
-        return [result for result in (*manifest.outcomes, *manifest.trials, *manifest.calibrations) if result.error]
+        """The results that ended in an error."""
+        return [result for result in self.manifest.results if result.error]
 
     @property
     def waiting(self) -> list[Outcome]:
@@ -87,7 +87,7 @@ class Run:
     def verify(self) -> None:
         """Raise `InputError` unless all that the scores are derived from can be read, and fits together."""
         with as_damage(self.folder, _REMEDY):
-            for name in ("summary", "categories", "trials", "calibration", "recommended"):
+            for name in ("summary", "categories", "trials", "mixes", "calibration", "recommended"):
                 getattr(self, name)
 
     def gold(self, result: Result) -> Gold:
@@ -264,6 +264,21 @@ class Run:
         ]
         frame = pd.DataFrame(rows, columns=None if rows else ["sweep", "evaluation", "task", "fold", *scores, "words"])
         return frame.astype({"size": "Int64", "development_accuracy": float, "development_words": "Int64"})
+
+    @cached_property
+    def mix_comparisons(self) -> dict[int, MixComparison]:
+        """By evaluation, for those that add other corpora to the user's own."""
+        indices = dict.fromkeys(outcome.evaluation for outcome in self.manifest.mixes)
+        return {index: comparison for index in indices if (comparison := compare_mixes(self, index))}
+
+    @cached_property
+    def mixes(self) -> pd.DataFrame:
+        """What to train on: a row per task and mix of corpora, with its gain over the user's corpus alone."""
+        tables = [
+            comparison.table().assign(evaluation=self.manifest.evaluations[index].name)
+            for index, comparison in self.mix_comparisons.items()
+        ]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[*TABLE_COLUMNS, "evaluation"])
 
     @cached_property
     def calibration(self) -> pd.DataFrame:

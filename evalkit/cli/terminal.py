@@ -119,6 +119,12 @@ def print_run(run: Run) -> None:
         print_table(table, f"{evaluation.name}: {'in' if evaluation.in_domain else 'out of'} domain")
         for note in evaluation.notes:
             say(note)
+    for comparison in run.mix_comparisons.values():
+        table = comparison.table()
+        table["task"] += " (" + table["system"] + ")"
+        by_mix = table.pivot_table("accuracy", "train", "task", sort=False).reset_index()
+        print_table(by_mix, f"What to train on, for texts like {comparison.own}")
+        say(" ".join([f"{comparison.headline}.", *comparison.reasons()]))
     say("")
     for note in filter(None, [run.manifest.note, *run.manifest.notes]):
         say(note)

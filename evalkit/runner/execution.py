@@ -101,6 +101,15 @@ def execute(
                 report(folder.save_with_models())
             finish(stage)
         folder.save()
+        for index, comparison in Run(path).mix_comparisons.items():
+            if comparison.chosen is not comparison.everything:
+                adding, outcomes = jobs.add_mix(index, comparison.chosen.name)
+                folder.add_last_evaluation(outcomes, replaces=index)
+                observer.progress(f"Training all the systems on {comparison.chosen.name}, which did best")
+                for stage in stages(folder.take_in_stored(adding)):
+                    for job, error in workers.run(stage):
+                        folder.take_in(job, error)
+        folder.save()
         run = Run(path)
         calibrating, folder.manifest.calibrations = jobs.to_calibrate(run.best)
         text, best_parts = folder.models.running_text(run), {}

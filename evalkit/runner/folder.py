@@ -10,7 +10,9 @@ from evalkit.artifacts.manifest import (
     DATA,
     GOLD,
     Calibration,
+    EvaluationFacts,
     Manifest,
+    MixOutcome,
     Outcome,
     Result,
     Trial,
@@ -67,10 +69,11 @@ class RunFolder:
             scenario=plan.scenario.model_dump(mode="json", exclude_defaults=True),
             machine=facts.machine(),
             corpora=facts.corpus_facts(plan),
-            evaluations=[facts.evaluation_facts(e, [self._keep_gold(e, f) for f in e.folds]) for e in plan.evaluations],
+            evaluations=[self._facts(evaluation) for evaluation in plan.evaluations],
             systems={task: {n: facts.system_facts(plan, task, n) for n in able} for task, able in plan.systems.items()},
             outcomes=outcomes,
             trials=jobs.trials,
+            mixes=jobs.mix_outcomes,
             scenario_file=scenario_file,
         )
         self._version = digest(self.manifest.model_dump(mode="json", exclude={"machine"}))
@@ -82,6 +85,14 @@ class RunFolder:
         self.save()
         if not is_up_to_date:
             self.files.write(scenario_file, scenario)
+
+    def add_last_evaluation(self, outcomes: list[Outcome], replaces: int) -> None:
+        """Take in an evaluation that was added to the plan, in place of one with more training data."""
+        self._folders = distinct_slugs([evaluation.name for evaluation in self.plan.evaluations])
+        self.files.claim([self._prediction_name(outcome) for outcome in outcomes])
+        added = self._facts(self.plan.evaluations[-1])
+        self.manifest.evaluations.append(added.model_copy(update={"replaces": replaces}))
+        self.manifest.outcomes += outcomes
 
     def take_in_stored(self, jobs: list[Job]) -> list[Job]:
         """Return the jobs that are still to do."""
@@ -100,7 +111,11 @@ class RunFolder:
             result.error = error
             if error:
                 continue
-            if isinstance(result, Outcome):
+            if isinstance(result, MixOutcome):
+                result.answer = self._keep_scored(
+                    result, trainer.predict(result.model, result.task, self._test(result))
+                )
+            elif isinstance(result, Outcome):
                 self._record(result, trainer.prediction(result.model, self._test(result)), trainer)
             elif isinstance(result, Trial):
                 self._score(result, trainer)
@@ -119,7 +134,7 @@ class RunFolder:
         self.models.save(run, self.manifest, best_parts)
         self.save()
         self.data.keep_only(GOLD, {fold.gold for e in self.manifest.evaluations for fold in e.folds})
-        self.data.keep_only(ANSWERS, {outcome.answer for outcome in run.done if outcome.answer})
+        self.data.keep_only(ANSWERS, {one.answer for one in (*run.done, *self.manifest.mixes) if one.answer})
         self.data.keep_only(CONFIDENCES, {one.confidence for one in self.manifest.calibrations if one.confidence})
         return Run(self.path)
 
@@ -168,6 +183,9 @@ class RunFolder:
     def _test(self, result: Result) -> Corpus:
         return self.plan.evaluations[result.evaluation].folds[result.fold - 1].test
 
+    def _facts(self, evaluation: Evaluation) -> EvaluationFacts:
+        return facts.evaluation_facts(evaluation, [self._keep_gold(evaluation, fold) for fold in evaluation.folds])
+
     def _keep_gold(self, evaluation: Evaluation, fold: Fold) -> str:
         maps = [vars(tag_map) for tag_map in evaluation.request.score_maps]
         key = digest(
@@ -183,11 +201,14 @@ class RunFolder:
         self.data.obtain(GOLD, key, lambda folder: serialization.save(facts.gold_of(evaluation, fold), folder))
         return key
 
+    def _keep_scored(self, outcome: Outcome, predicted: Column) -> str:
+        scored = self.plan.evaluations[outcome.evaluation].as_scored(outcome.task.layer, predicted)
+        self.data.obtain(ANSWERS, scored.digest, partial(serialization.save, scored))
+        return scored.digest
+
     def _keep_answer(self, outcome: Outcome, predicted: Column) -> None:
         evaluation = self.plan.evaluations[outcome.evaluation]
         fold, layer = evaluation.folds[outcome.fold - 1], outcome.task.layer
-        scored = evaluation.as_scored(layer, predicted)
-        self.data.obtain(ANSWERS, scored.digest, partial(serialization.save, scored))
         name, version = (
             self._prediction_name(outcome),
             digest([predicted.digest, self.plan.pos, _origin(evaluation, fold)]),
@@ -195,7 +216,7 @@ class RunFolder:
         if not self.files.has(name, version):
             fields = to_fields({layer: predicted}, self.plan.pos)
             self.files.write(name, fill(self._blanks(outcome.evaluation), fold.sentences, fields), version)
-        outcome.answer = scored.digest
+        outcome.answer = self._keep_scored(outcome, predicted)
 
     def _prediction_name(self, outcome: Outcome) -> str:
         folder = self._folders[self.plan.evaluations[outcome.evaluation].name]

@@ -10,11 +10,12 @@ from evalkit.adapters.ensemble.calibration import Calibrated
 from evalkit.adapters.ensemble.development import DevelopmentSplit
 from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.adapters.ensemble.pos_first import lacks_many_features, pos_first, with_pos_layer
-from evalkit.artifacts.manifest import BestModel, Calibration, Outcome, Result, Trial
+from evalkit.artifacts.manifest import BestModel, Calibration, MixOutcome, Outcome, Result, Trial
 from evalkit.contract import Adapter, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.runner.estimates import Training, efforts
 from evalkit.scenario.evaluation import Evaluation, Fold
+from evalkit.scenario.mixes import mixes_of, system_for_mixes
 from evalkit.scenario.plan import Plan
 from evalkit.scenario.pos_columns import can_carry_xpos
 from evalkit.scenario.sweeps import Sweep
@@ -62,21 +63,35 @@ class Jobs:
     def __init__(self, plan: Plan) -> None:
         self.plan, self._jobs = plan, dict[str, Job]()
         self.outcomes, self.trials = list[Outcome](), list[Trial]()
+        self.mixes = [mixes_of(evaluation, plan.pos) for evaluation in plan.evaluations]
+        """For each evaluation, the same with less training data."""
+        self.mix_outcomes: list[MixOutcome] = []
         self.development: dict[tuple[str, Task, int, int], Corpus] = {}
         """What each sweep chooses on, by task, evaluation and fold."""
         self._efforts: dict[str, dict[Training, float]] = {}
         for index, evaluation in enumerate(plan.evaluations):
             for task in evaluation.tasks:
-                for (name, adapter), fold in product(plan.systems[task].items(), evaluation.folds):
-                    self.outcomes.append(Outcome(system=name, task=task, evaluation=index, fold=fold.number))
-                    train = evaluation.training_parts[fold.number - 1]
-                    self._add(self.outcomes[-1], name, adapter, train, plan.scenario.seed)
+                self.outcomes += self._outcomes(task, index)
+                self.mix_outcomes += self._mix_outcomes(task, index)
                 for sweep, fold in product(plan.sweeps, evaluation.folds):
                     self.trials += self._trials(sweep, task, index, fold)
         self._count_shared_members_once()
 
     def __iter__(self) -> Iterator[Job]:
         return iter(sorted(self._jobs.values(), key=lambda job: (job.stage, job.total_effort)))
+
+    def add_mix(self, index: int, name: str) -> tuple[list[Job], list[Outcome]]:
+        """Make one of an evaluation's mixes the plan's last evaluation, for all the systems."""
+        mix, evaluations = (
+            next(one for one in self.mixes[index] if one.training_data.name == name),
+            self.plan.evaluations,
+        )
+        if any(one.name == mix.name for one in evaluations):
+            mix.suffix = f" #{len(evaluations) + 1}"
+        evaluations.append(mix)
+        outcomes = [outcome for task in mix.tasks for outcome in self._outcomes(task, len(evaluations) - 1)]
+        keys = {outcome.model for outcome in outcomes}
+        return [job for job in self if job.spec.key in keys], outcomes
 
     def to_calibrate(self, best: Mapping[Task, BestModel]) -> tuple[list[Job], list[Calibration]]:
         """Each task's winner, on the first fold of the evaluations that share its tagset."""
@@ -119,6 +134,26 @@ class Jobs:
             job.effort = sum(new) or job.total_effort  # the same system, on other columns
             on_this_data.update(needed)
 
+    def _outcomes(self, task: Task, index: int) -> Iterator[Outcome]:
+        evaluation = self.plan.evaluations[index]
+        for (name, adapter), fold in product(self.plan.systems[task].items(), evaluation.folds):
+            outcome = Outcome(system=name, task=task, evaluation=index, fold=fold.number)
+            self._add(outcome, name, adapter, evaluation.training_parts[fold.number - 1], self.plan.scenario.seed)
+            yield outcome
+
+    def _mix_outcomes(self, task: Task, index: int) -> Iterator[MixOutcome]:
+        systems = self.plan.systems[task]
+        if not (name := system_for_mixes(systems, task)):
+            return
+        for mix in (one for one in self.mixes[index] if task in one.tasks):
+            for fold, train in zip(mix.folds, mix.training_parts, strict=True):
+                data = mix.training_data
+                outcome = MixOutcome(
+                    system=name, task=task, evaluation=index, fold=fold.number, train=data.name, has_own=bool(data.own)
+                )
+                self._add(outcome, name, systems[name], train, self.plan.scenario.seed, mix=mix)
+                yield outcome
+
     def _trials(self, sweep: Sweep, task: Task, index: int, fold: Fold) -> Iterator[Trial]:
         if not all(variant.can(task) for variant in sweep.variants):
             return
@@ -148,8 +183,17 @@ class Jobs:
                 self._add(trial, sweep.name, variant, train, seed, *texts)
                 yield trial
 
-    def _add(self, result: Result, name: str, adapter: Adapter, train: Corpus, seed: int, *texts: Corpus) -> Job:
-        evaluation, task = self.plan.evaluations[result.evaluation], result.task
+    def _add(
+        self,
+        result: Result,
+        name: str,
+        adapter: Adapter,
+        train: Corpus,
+        seed: int,
+        *texts: Corpus,
+        mix: Evaluation | None = None,
+    ) -> Job:
+        evaluation, task = mix or self.plan.evaluations[result.evaluation], result.task
         fold, adapter = evaluation.folds[result.fold - 1], as_trained(adapter, task, train)
         spec = TrainingSpec.of(evaluation.filter_lexicons(adapter), task, train, seed)
         if spec.key not in self._jobs:

@@ -27,8 +27,9 @@ def to_train(plan: Plan, evaluation: Evaluation, winners: Mapping[Task, str]) ->
     It lists the files that the run resolved, each with the options that it was read with, so that nothing is guessed
     from a name a second time.
     """
-    data = {"train": evaluation.training_data, "development": evaluation.request.development}
-    systems, scenario = _for_winners(plan, evaluation, winners, data)
+    train = evaluation.training_data
+    data = {"corpus": train.own, "train": train.others} if len(train.corpora) > 1 else {"train": train}
+    systems, scenario = _for_winners(plan, evaluation, winners, data | {"development": evaluation.request.development})
     return ",".join(systems), tomli_w.dumps(scenario)
 
 

@@ -61,6 +61,9 @@ class Evaluation:
     tasks: list[Task] = field(default_factory=list)
     categories: list[str] | None = None
     """The feature categories to score, if not all."""
+    others_as_read: Corpus | None = None
+    """The training corpora that are not the user's own, without the relabelling that the folds have."""
+    may_add_xpos: bool = False
     adds_xpos: bool = False
     """Whether the models learn the XPOS beside the UPOS that is scored."""
     notes: list[str] = field(default_factory=list)

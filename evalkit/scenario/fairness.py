@@ -59,7 +59,9 @@ def _compare_features(evaluation: Evaluation, pos: str) -> None:
     by_features = [task for task in evaluation.tasks if task.has_features]
     if not by_features:
         return
-    datasets = evaluation.training_data, evaluation.request.test
+    train, data = evaluation.folds[0].train, evaluation.training_data
+    answers_like_own = train.is_relabelled.any() and train["joint"].annotated[train.is_own[train.sentence_of]].any()
+    datasets = data.own if answers_like_own else data, evaluation.request.test
     joint = [_as_scored(evaluation, dataset, "joint", pos) for dataset in datasets]
     is_universal = all(dataset.has_column("upos") for dataset in datasets)
     classes = (

@@ -10,6 +10,7 @@ from evalkit.contract import Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.layers import fields_of, with_categories
 from evalkit.corpora.maps import TagMap
+from evalkit.corpora.relabelling import in_own_conventions
 from evalkit.corpora.splits import others
 from evalkit.corpora.tags import categories_in
 from evalkit.scenario import leaks
@@ -17,6 +18,7 @@ from evalkit.scenario.datasets import CorpusLoader, Dataset, refuse_shared_files
 from evalkit.scenario.evaluation import Evaluation, Fold, Request
 from evalkit.scenario.fairness import settle_tasks
 from evalkit.scenario.folds import HeldOut, hold_out
+from evalkit.scenario.other_corpora import development_notes, relabelling_notes
 from evalkit.scenario.pos_columns import can_add_xpos
 from evalkit.scenario.schema import DEFAULT_TASKS, EvaluationSettings
 from evalkit.support.errors import InputError, unknown
@@ -99,11 +101,14 @@ def prepare(request: Request, pos: str, seed: int, doable: Collection[Task], *, 
         categories=features,
         notes=notes + held.notes,
     )
+    if not folds[0].train.is_own.all():
+        _relabel(evaluation)
     if request.development:
         _add_development(evaluation, layers(request.development))
+        evaluation.notes += development_notes(evaluation.training_data, request.development, evaluation.folds[0].train)
     settle_tasks(evaluation, pos)
-    if may_add_xpos and any(task.is_tagging for task in evaluation.tasks):
-        evaluation.adds_xpos = can_add_xpos(pos, evaluation.training_data, evaluation.notes)
+    evaluation.may_add_xpos = may_add_xpos and any(task.is_tagging for task in evaluation.tasks)
+    evaluation.adds_xpos = evaluation.may_add_xpos and can_add_xpos(pos, evaluation.training_data, evaluation.notes)
     return evaluation
 
 
@@ -116,6 +121,14 @@ def features_asked(names: Sequence[str] | None, corpora: Dataset, pos: str, maps
         if name.lower() not in map(str.lower, present):
             raise unknown("feature category", name, present)
     return [category for category in present if category.lower() in map(str.lower, names)]
+
+
+def _relabel(evaluation: Evaluation) -> None:
+    """Each fold learns the user's conventions from its own training part."""
+    as_read = evaluation.folds[0].train
+    evaluation.others_as_read = replace(as_read.take(np.flatnonzero(~as_read.is_own)), origins=None)
+    evaluation.folds = [replace(fold, train=in_own_conventions(fold.train)) for fold in evaluation.folds]
+    evaluation.notes += relabelling_notes(evaluation.training_data, as_read, evaluation.folds[0].train)
 
 
 def _add_development(evaluation: Evaluation, development: Corpus) -> None:

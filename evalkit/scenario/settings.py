@@ -75,8 +75,8 @@ class CheckSettings(_Spelling, ReadSettings, total=False):
 
 
 class _Data(TypedDict, total=False):
-    train: Annotated[Paths, _data("Training data; several are joined.")]
-    development: Annotated[Paths, _data("Data to choose on, such as a sample of your texts.")]
+    train: Annotated[Paths, _data("Training data. Of several, the last sets the conventions, unless --corpus does.")]
+    development: Annotated[Paths, _data("Data to choose on. No system learns from it.")]
     tasks: Annotated[
         Names, Option("A,B", names, "Of pos, joint, pipeline, lemma. [default: pos,joint,lemma]", scope="evaluation")
     ]

@@ -11,8 +11,10 @@ from evalkit.contract import TASKS, Adapter, Task
 from evalkit.corpora.both_columns import with_xpos, without_features
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.layers import fields_of, with_categories
+from evalkit.corpora.relabelling import in_own_conventions
 from evalkit.scenario.datasets import CorpusLoader, Dataset, refuse_shared_files
 from evalkit.scenario.lexicon_filter import LexiconFilter
+from evalkit.scenario.other_corpora import development_notes, relabelling_notes
 from evalkit.scenario.plan import input_files, unused_options
 from evalkit.scenario.pos_columns import can_add_xpos, can_carry_xpos, choose_pos
 from evalkit.scenario.requests import features_asked, uses_own_split
@@ -60,7 +62,8 @@ def plan_training(
     pos, wanted = choose_pos(scenario.pos, data, maps), settings.tasks or DEFAULT_TASKS
     (data + development).refuse_spoiled(fields_of([task.layer for task in wanted if task in system_for], pos))
     features = features_asked(settings.features, data, pos, maps)
-    corpus = with_categories(data.layers(pos, maps), features)
+    as_read = with_categories(data.layers(pos, maps), features)
+    corpus = in_own_conventions(as_read)
     if development:
         corpus = replace(corpus, development=with_categories(development.layers(pos, maps), features))
 
@@ -76,6 +79,7 @@ def plan_training(
             f"{pos.upper()}, and the corpus has {columns}. Choose other --tasks or --pos, or another system."
         )
     notes = list(dict.fromkeys(note for one in (data + development).corpora for note in one.notes))
+    notes += relabelling_notes(data, as_read, corpus) + development_notes(data, development, corpus)
     if left_out and settings.tasks:
         notes.append(
             f"Left out of the scenario's tasks, since {','.join(adapters)} cannot be trained for it here: "

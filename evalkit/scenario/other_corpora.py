@@ -1,0 +1,37 @@
+"""What the user is told about training data that is not like their own texts."""
+
+import shlex
+
+import numpy as np
+
+from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.relabelling import conventions_differ, describe_changes
+from evalkit.scenario.datasets import Dataset
+
+_OOV_RATIO = 1.5  # another domain has so many times the unknown words that more text of the same would have
+
+
+def relabelling_notes(data: Dataset, as_read: Corpus, relabelled: Corpus) -> list[str]:
+    """For each of the other corpora, what was changed in it."""
+    changes = {other.name: describe_changes(as_read, relabelled, other.origin) for other in data.others.corpora}
+    return [
+        f"Relabelled for training, since {name} has other conventions than {data.own.name}: {change}."
+        for name, change in changes.items()
+        if change
+    ]
+
+
+def development_notes(data: Dataset, development: Dataset, train: Corpus) -> list[str]:
+    """If the development data is from another domain, a note that training on it would do much more."""
+    sample = train.development
+    if not sample or development.paths == data.own.paths:
+        return []
+    unknown, expected = np.mean(~sample.forms.occurs_in(train.forms)), np.sum(train.forms.counts == 1) / len(train)
+    if unknown <= _OOV_RATIO * expected and not any(conventions_differ(train, sample, name) for name in train.columns):
+        return []
+    options = [("--corpus", path) for path in development.paths] + [("--train", path) for path in data.paths]
+    command = shlex.join(["evalkit", "run", *(str(word) for option in options for word in option)])
+    return [
+        f"The development data is from another domain than the training data, and no system learns from it. "
+        f"Training on it often gains many points: {command}"
+    ]
