@@ -55,7 +55,7 @@ def in_plain_article(tables, size=10):
         path = Path("run", name)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-    inputs = "\n\n".join(rf"\input{{run/tables/{table.name}}}" for table in tables)
+    inputs = "".join(rf"\input{{run/tables/{table.name}}}" for table in tables)
     write("paper.tex", rf"\documentclass[{size}pt]{{article}}\begin{{document}}{inputs}\end{{document}}")
     return compiled("paper")
 
@@ -97,6 +97,9 @@ def test_any_table_fits_a_plain_article_and_loses_no_cell(size):
         Table("words", "Line\nbreak", pd.DataFrame({"form": WORDS, GREEK: WORDS}), bold=[(14, "form")]),
         Table("large", "", pd.DataFrame({"task": "pos", "system": "tnt", **numbers}), group_columns=1),
         Table("long", "", pd.DataFrame({"M" * 500: long_texts, "b": long_texts, "n": 1}), bold=[(0, "b")]),
+        Table(
+            "headings", "", pd.DataFrame({f"{n} {text}": [1] for n in range(6) for text in ("i " * 99, KOREAN * 30)})
+        ),
         Table("empty", "", pd.DataFrame(columns=["a", "b"])),
     ]
     text, log = in_plain_article(tables, size)

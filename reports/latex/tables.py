@@ -30,7 +30,7 @@ class _Size(NamedTuple):
 _SIZES = (_Size("footnotesize", 38.5, 0.8), _Size("scriptsize", 42, 0.5))
 _PAGE_LINES = 36
 _WIDEST_WHOLE_WORD = 9  # em; to save a part, longer words are broken
-_LONGEST_HEADING = 100  # characters
+_WIDEST_HEADING = 45  # em; the rest is cut, so that the header leaves room for rows
 
 # They are those of booktabs, if the paper loads that.
 _RULES = r"\providecommand\toprule{\hline}\providecommand\midrule{\hline}\providecommand\bottomrule{\hline}%"
@@ -53,7 +53,7 @@ class _Column(NamedTuple):
 
 def as_latex(table: Table, typesetter: Typesetter) -> str:
     """The rows that are shown, as one `tabular` or several. A page may break between those."""
-    headings = [_Cell(visible(column["name"], _LONGEST_HEADING)) for column in table.columns]
+    headings = [_heading(column["name"], typesetter) for column in table.columns]
     rows = _cells(table)
     full_rows = _cells(replace(table, group_columns=0)) if table.group_columns else rows
     is_number = [column["is_number"] for column in table.columns]
@@ -82,14 +82,19 @@ def as_latex(table: Table, typesetter: Typesetter) -> str:
         parts.append(rf"\parbox{{\linewidth}}{{\raggedright {remark}}}")
     body = typesetter.with_definition("%\n\\par\\medskip\n".join(rf"\noindent{part}" for part in parts))
     shown = f" The first {len(rows):,} of {len(table.frame):,} rows." if len(rows) < len(table.frame) else ""
-    setup = rf"\begingroup\{size.name}\setlength\tabcolsep{{{size.gap / 2}em}}%"
-    return f"% {visible(table.caption)}{shown}\n{setup}\n{_RULES}\n{body}%\n\\endgroup\n"
+    setup = rf"\par\begingroup\{size.name}\setlength\tabcolsep{{{size.gap / 2}em}}%"
+    return f"% {visible(table.caption)}{shown}\n{setup}\n{_RULES}\n{body}\n\\par\\endgroup\n"
 
 
 def text_of(table: Table) -> str:
     """All the text in a table's headings and cells."""
     cells = (cell["text"] for row in table.rows for cell in row)
     return "\n".join([*(column["name"] for column in table.columns), *cells])
+
+
+def _heading(name: str, typesetter: Typesetter) -> _Cell:
+    start, *rest = typesetter.wrapped(name, _WIDEST_HEADING)
+    return _Cell(f"{start}…" if rest else start)
 
 
 def _cells(table: Table) -> list[list[_Cell]]:
@@ -100,7 +105,8 @@ def _measured(heading: _Cell, cells: Sequence[_Cell], is_number: bool, typesette
     texts = {heading, *cells}
     words = [typesetter.width(word.rstrip(), is_bold) for text, is_bold in texts for word in words_of(text)]
     numbers = [typesetter.width(*cell) for cell in cells if is_number]
-    narrowest = max([min(max(words, default=0), _WIDEST_WHOLE_WORD), *numbers])
+    third_of_heading = typesetter.width(heading.text) / 3
+    narrowest = max([min(max([third_of_heading, *words]), _WIDEST_WHOLE_WORD), *numbers])
     return _Column(narrowest, max(typesetter.width(text, is_bold) for text, is_bold in texts))
 
 
