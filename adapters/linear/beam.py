@@ -18,7 +18,7 @@ from evalkit.adapters.linear.tagset import Tagset
 from evalkit.adapters.linear.weights import Weights, bigram, trigram
 from evalkit.contract import Model, require
 from evalkit.support.arrays import Array
-from evalkit.support.kernels import leaf_kernel
+from evalkit.support.kernels import leaf_kernel, small_kernel
 
 GLOBAL, LOCAL, BOTH_SIDES = range(3)
 """Sum raw scores; or log probabilities given the two tags before; or given the next tag as well."""
@@ -40,6 +40,10 @@ class Beam(NamedTuple):
     """How many histories each row holds."""
     candidate_scores: Array
     """Scratch space: a score for each of one word's proposals."""
+    history_scores: Array
+    """With both sides: for each history before the previous word, the score of each of that word's proposals."""
+    following_scores: Array
+    """With both sides: for each of a word's proposals, the score of each of the previous word's before it."""
     path: Array
     """The result: for each word, the index of its tag among its proposals."""
     mode: int
@@ -50,13 +54,15 @@ class Beam(NamedTuple):
         words, max_candidates = proposals.tags.shape
         rows = words + 2  # the empty history, the words, and the closing boundary
         return cls(
-            candidate=np.zeros((rows, width), np.int64),
-            tag=np.zeros((rows, width), np.int64),
-            previous=np.zeros((rows, width), np.int64),
-            back=np.zeros((rows, width), np.int64),
+            candidate=np.zeros((rows, width), np.int32),
+            tag=np.zeros((rows, width), np.int32),
+            previous=np.zeros((rows, width), np.int32),
+            back=np.zeros((rows, width), np.int32),
             score=np.zeros((rows, width)),
             sizes=np.zeros(rows, np.int64),
             candidate_scores=np.zeros(max_candidates),
+            history_scores=np.zeros((width if mode == BOTH_SIDES else 0, max_candidates)),
+            following_scores=np.zeros((max_candidates, max_candidates)),
             path=np.zeros(rows, np.int64),
             mode=mode,
         )
@@ -90,9 +96,17 @@ def score_candidates(
             out[candidate] += bigram(weights, tagset, tag, following, 0.0)
 
 
+@small_kernel
+def _is_hopeless(beam: Beam, row: int, score: float) -> bool:
+    """Whether a row is full of histories that are at least as good."""
+    return beam.sizes[row] == beam.score.shape[1] and score <= beam.score[row, -1]
+
+
 @leaf_kernel
 def _push(beam: Beam, row: int, candidate: int, tag: int, back: int, score: float) -> None:
     """Insert a history into a row. Of two that end in the same tags only the better stays (recombination)."""
+    if _is_hopeless(beam, row, score):
+        return
     size = beam.sizes[row]
     previous = beam.tag[row - 1, back]
     slot = size
@@ -121,19 +135,39 @@ def _push(beam: Beam, row: int, candidate: int, tag: int, back: int, score: floa
 
 
 @leaf_kernel
-def _delayed_log_probability(
-    weights: Weights, tagset: Tagset, proposals: Proposals, beam: Beam, row: int, back: int, following: int
-) -> float:
-    """With both sides, a word's log probability is known only once the next tag is chosen."""
-    if row == 0 or proposals.counts[row - 1] == 1:
-        return 0.0
-    previous2 = beam.previous[row - 1, beam.back[row, back]]
-    score_candidates(
-        weights, tagset, proposals, row - 1, previous2, beam.previous[row, back], following, beam.candidate_scores
-    )
-    return beam.candidate_scores[beam.candidate[row, back]] - log_sum_exp(
-        beam.candidate_scores[: proposals.counts[row - 1]]
-    )
+def _extend_with_both_sides(
+    weights: Weights, tagset: Tagset, proposals: Proposals, beam: Beam, position: int, tags: Array
+) -> None:
+    """Extend the histories by each of these tags. Only now is the previous word's log probability known."""
+    n_previous = proposals.counts[position - 1] if position else 1
+    for candidate, tag in enumerate(tags):
+        for other in range(n_previous if n_previous > 1 else 0):
+            score = bigram(weights, tagset, proposals.tags[position - 1, other], tag, 0.0)
+            beam.following_scores[candidate, other] = score
+    for earlier in range(beam.sizes[position - 1] if position else 0):
+        beam.history_scores[earlier, 0] = np.inf  # not scored yet
+    no_tag, scores = tagset.n_tags + 1, beam.candidate_scores[:n_previous]
+    for back in range(beam.sizes[position]):
+        score = beam.score[position, back]
+        if _is_hopeless(beam, position + 1, score):  # a log probability can only lower it, and the rest are worse
+            break
+        earlier = beam.back[position, back]
+        history_scores = beam.history_scores[earlier]
+        if n_previous > 1 and history_scores[0] == np.inf:
+            previous2, previous = beam.previous[position - 1, earlier], beam.tag[position - 1, earlier]
+            score_candidates(weights, tagset, proposals, position - 1, previous2, previous, no_tag, history_scores)
+        for candidate, tag in enumerate(tags):
+            gain = 0.0
+            if n_previous > 1:
+                best = -np.inf
+                for other in range(n_previous):
+                    scores[other] = history_scores[other] + beam.following_scores[candidate, other]
+                    best = max(best, scores[other])
+                own = scores[beam.candidate[position, back]]
+                if _is_hopeless(beam, position + 1, score + own - best):
+                    continue
+                gain = own - log_sum_exp(scores)
+            _push(beam, position + 1, candidate, tag, back, score + gain)
 
 
 @leaf_kernel
@@ -146,22 +180,24 @@ def search(weights: Weights, tagset: Tagset, proposals: Proposals, length: int, 
     for position in range(length + 1):
         beam.sizes[position + 1] = 0
         count = proposals.counts[position] if position < length else 1
+        # The closing boundary is in the row of the empty history.
+        tags = proposals.tags[position, :count] if position < length else beam.tag[0, :1]
+        if beam.mode == BOTH_SIDES:
+            _extend_with_both_sides(weights, tagset, proposals, beam, position, tags)
+            continue
         for back in range(beam.sizes[position]):
             previous2, previous = beam.previous[position, back], beam.tag[position, back]
             score = beam.score[position, back]
             # A word with one candidate needs no score if that cannot change the order of the histories.
             is_decided = count == 1 and (beam.mode == LOCAL or beam.sizes[position] == 1)
-            if position < length and beam.mode != BOTH_SIDES and not is_decided:
+            if position < length and not is_decided:
                 score_candidates(
                     weights, tagset, proposals, position, previous2, previous, no_tag, beam.candidate_scores
                 )
                 score -= log_sum_exp(beam.candidate_scores[:count]) if beam.mode == LOCAL else 0.0
-            for candidate in range(count):
-                tag = proposals.tags[position, candidate] if position < length else boundary
+            for candidate, tag in enumerate(tags):
                 gain = 0.0
-                if beam.mode == BOTH_SIDES:
-                    gain = _delayed_log_probability(weights, tagset, proposals, beam, position, back, tag)
-                elif not is_decided:
+                if not is_decided:
                     if position < length:
                         gain = beam.candidate_scores[candidate]
                     else:
