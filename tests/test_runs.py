@@ -234,9 +234,11 @@ class Waiting(Failing):
 """
 
 
-def test_one_failing_system_does_not_end_the_run(cli):
+@pytest.mark.parametrize("cores", [1, 2])
+def test_one_failing_system_does_not_end_the_run(cli, monkeypatch, cores):
+    monkeypatch.setattr("evalkit.runner.workers.cpu_count", lambda: cores)
     write("p.py", PLUGINS)
-    arguments = "--plugin p.py --systems failing,dying,lossy,lookup --tasks pos --folds 1 --out out --jobs 2".split()
+    arguments = "--plugin p.py --systems failing,dying,lossy,lookup --tasks pos --folds 1 --out out".split()
     cli("run", "--corpus", NEWS, *arguments, code=1)
     assert pd.read_csv("out/results.csv")["system"].tolist() == ["lookup"]
     report = Path("out/report.html").read_text()

@@ -20,6 +20,7 @@ from filelock import FileLock, Timeout
 from joblib import Parallel, cpu_count, delayed, parallel_config
 from joblib.externals.loky import process_executor
 
+from evalkit.adapters.composite import with_members
 from evalkit.adapters.external.process import kill_tree
 from evalkit.runner.jobs import Job
 from evalkit.support import devices
@@ -67,18 +68,24 @@ class Processes:
 
     def _run(self, jobs: list[Job], count: int, gpus: list[int]) -> Iterator[tuple[Job, str | None]]:
         if count == 1 or len(jobs) <= 1:
-            yield from ((job, attempt(job, self.store, self.progress)) for job in jobs)
+            for job in jobs:
+                # A worker takes a second to start. That is worth it for a plug-in, which may crash its process.
+                stays_here = self.most == 1 or _is_built_in(job)
+                yield job, attempt(job, self.store, self.progress) if stays_here else self._alone(job, count, gpus)
             return
         waiting = dict(enumerate(jobs))
         try:
             for index, error in self._in_processes(dict(waiting), count, gpus):
                 yield waiting.pop(index), error
         except BrokenProcessPool:  # nothing says which job it was, so give each of the rest a pool to itself
-            for job in waiting.values():
-                try:
-                    yield job, dict(self._in_processes({0: job}, count, gpus))[0]
-                except BrokenProcessPool:
-                    yield job, "its process died, perhaps for lack of memory"
+            yield from ((job, self._alone(job, count, gpus)) for job in waiting.values())
+
+    def _alone(self, job: Job, count: int, gpus: list[int]) -> str | None:
+        try:
+            # With one worker, joblib would use this process.
+            return dict(self._in_processes({0: job}, max(count, 2), gpus))[0]
+        except BrokenProcessPool:
+            return "its process died, perhaps for lack of memory"
 
     def _in_processes(self, jobs: dict[int, Job], count: int, gpus: list[int]) -> Iterator[tuple[int, str | None]]:
         with _relay(self.progress) as messages, parallel_config("loky", inner_max_num_threads=1):
@@ -99,6 +106,10 @@ class _Shared:
     parent: int
     gpus: list[int]
     """The cards to share out. Jobs for the CPU have none."""
+
+
+def _is_built_in(job: Job) -> bool:
+    return all(type(system).__module__.startswith("evalkit.") for system in with_members(job.spec.adapter))
 
 
 def attempt(job: Job, store: Store, progress: Callable[[str], None]) -> str | None:
