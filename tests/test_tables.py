@@ -13,6 +13,7 @@ from evalkit.corpora.folders import list_sources
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.base import Annotated
 from evalkit.corpora.read_options import ReadOptions
+from evalkit.corpora.reading import read
 from evalkit.tools.output_formats import output_format
 
 GUESSES = {
@@ -230,6 +231,13 @@ def test_a_table_without_sentence_marks_is_split_and_says_so(text, sentences, is
     path = write("a.txt", text)
     assert sentences_of(path) == sentences
     assert any("sentence-final punctuation" in note for note in list_sources(path).notes) == is_split
+
+
+def test_labels_and_ids_are_the_same_in_the_digits_of_any_script():
+    rows = ["document,id,form,xpos", "d1,1,a,X", "d\uff11,2,b,X", "d1,\uff11,c,X", "d\uff12,2,d,X"]
+    reading = read([Source.of(write("a.csv", "\n".join(rows)))])
+    assert reading.corpus.sentences() == [["a", "b"], ["c"], ["d"]]
+    assert reading.document_of.tolist() == [0, 0, 1]
 
 
 def test_a_stray_empty_row_does_not_make_two_long_sentences():

@@ -204,9 +204,9 @@ class Table:
 
     def _identifiers(self, cells: list[str], path: Path, number: int) -> tuple[str, dict[str, str]]:
         """A row's word ID, and the labels of its sentence and its document where it has any."""
-        identifier, labels = whole_number(self._cell(cells, "id")), {}
+        identifier, labels = _label(self._cell(cells, "id")), {}
         for role, at in self._places_of_labels:
-            if at < len(cells) and (label := whole_number(cells[at])) not in ("", "_"):
+            if at < len(cells) and (label := _label(cells[at])) not in ("", "_"):
                 labels[role] = label
         if identifier.isdecimal():  # most rows
             return identifier, labels
@@ -216,6 +216,11 @@ class Table:
             cause = f"the ID {identifier!r} looks like a range such as 1-2 that a spreadsheet has made a date"
             raise MalformedLine(path, number, cause, "Write the range again, in a column formatted as text")
         return identifier, labels
+
+
+def _label(cell: str) -> str:
+    """An ID or a label, the same in the digits of any script. Chinese and Japanese keyboards type full-width ones."""
+    return whole_number(cell if cell.isascii() else re.sub(r"\d", lambda digit: str(int(digit[0])), cell))
 
 
 def _take_markup(tag: re.Match[str], sentence: Sentence) -> None:
