@@ -67,8 +67,8 @@ def open_output(file: Path, name: Path, suffix: str = "") -> Iterator[Any]:
             member.compress_type, member.external_attr = zipfile.ZIP_DEFLATED, 0o644 << 16
             with zipfile.ZipFile(stream, "w") as archive, archive.open(member, "w", force_zip64=True) as packed:
                 yield packed
-        elif packing == ".gz":  # it records a name, which must not be the temporary one
-            with gzip.GzipFile(name.name, "wb", fileobj=stream) as zipped:
+        elif packing == ".gz":  # it records a name, which must not be the temporary one, and a time, which would vary
+            with gzip.GzipFile(name.name, "wb", fileobj=stream, mtime=0) as zipped:
                 yield zipped
         elif packing:
             with _COMPRESSIONS[packing](stream, "wb") as packed:

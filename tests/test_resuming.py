@@ -119,3 +119,10 @@ def test_what_a_killed_command_left_is_deleted_but_not_what_another_is_writing()
 def test_tagging_here_does_not_import_dask():
     code = "import sys, evalkit; evalkit.tag('model', 'in', 'out'); print({'dask', 'distributed'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_compressed_output_does_not_depend_on_the_time(monkeypatch):
+    for now in (1e9, 2e9):
+        monkeypatch.setattr("time.time", lambda now=now: now)
+        evalkit.tag("model", "in/00.conllu", f"{now}/a.conllu.gz")
+    assert Path(f"{1e9}/a.conllu.gz").read_bytes() == Path(f"{2e9}/a.conllu.gz").read_bytes()

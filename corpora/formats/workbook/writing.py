@@ -110,7 +110,7 @@ def _text_element(cell: str) -> str:
 def _write_zip(parts: Mapping[str, Iterable[bytes]], stream: IO[bytes]) -> None:
     """Through a file, since a zip's writer goes back to fill in sizes, and a pipe or gzip cannot."""
     with TemporaryFile() as file:
-        with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=2) as archive:  # several times as fast as the default
             for name, chunks in parts.items():
                 part: Any = archive.open(name, "w")
                 with BufferedWriter(part, 1 << 18) as buffered:
