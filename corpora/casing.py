@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from itertools import filterfalse
+from itertools import compress, filterfalse
 
 import numpy as np
 
@@ -78,16 +78,16 @@ class CapitalGuesser:
     def of(cls, forms: Sequence[str], has_capital: Sequence[bool], prior: float | None = None) -> "CapitalGuesser":
         """Learn from distinct forms. `prior` is the share of capitals among the words that it will be asked about,
         if that is not the same as among these."""
-        examples = list(zip(map(lower, forms[-_MAX_EXAMPLES:]), has_capital[-_MAX_EXAMPLES:], strict=True))
-        overall = (sum(capital for _, capital in examples) + 0.5) / (len(examples) + 1)
+        endings = [lower(form)[-_LONGEST_SUFFIX:] for form in forms[-_MAX_EXAMPLES:]]
+        capitalised = list(compress(endings, has_capital[-_MAX_EXAMPLES:]))
+        overall = (len(capitalised) + 0.5) / (len(endings) + 1)
         prior = overall if prior is None else prior
         # The share at which Bayes' rule, with that prior, gives even odds.
         threshold = overall * (1 - prior) / (overall * (1 - prior) + (1 - overall) * prior)
         shares, by_suffix = {"": overall}, {"": prior > 0.5}
         for length in range(1, _LONGEST_SUFFIX + 1):
-            examples = [example for example in examples if len(example[0]) >= length]
-            capitals = Counter(form[-length:] for form, capital in examples if capital)
-            for suffix, count in Counter(form[-length:] for form, _ in examples).items():
+            capitals = _count_suffixes(capitalised, length)
+            for suffix, count in _count_suffixes(endings, length).items():
                 shorter = shares[suffix[1:]]
                 shares[suffix] = (capitals[suffix] + _SMOOTHING * shorter) / (count + _SMOOTHING)
                 if (shares[suffix] > threshold) != (shorter > threshold):
@@ -127,3 +127,7 @@ class CapitalGuesser:
         recoded[list(small)] = len(forms.vocabulary) + np.arange(len(small))
         codes = np.where(first_words(text), recoded[forms.codes], forms.codes)
         return Column.coded(codes, [*forms.vocabulary, *small.values()])
+
+
+def _count_suffixes(forms: Sequence[str], length: int) -> Counter[str]:
+    return Counter([form[-length:] for form in forms if len(form) >= length])

@@ -44,7 +44,7 @@ class Column:
 
     @classmethod
     def picked(cls, codes: Array, distinct: Sequence[str]) -> "Column":
-        """The same as `coded`, and quicker, for values without repeats."""
+        """The same as `coded`, and quicker, if no two of the codes stand for the same value."""
         used = _in_order_of_occurrence(codes, len(distinct))
         recoded = np.empty(len(distinct), np.int32)
         recoded[used] = np.arange(len(used))
@@ -85,9 +85,12 @@ class Column:
 
     def put(self, words: Array, values: "Column") -> "Column":
         """With other values for the words at these indices."""
+        # Each of the values gets a new code, unless the vocabulary has it.
+        index = dict(zip(values.vocabulary, count(len(self.vocabulary))))
+        index |= {value: code for code, value in enumerate(self.vocabulary) if value in index}
         codes = self.codes.copy()
-        codes[words] = values.codes + len(self.vocabulary)
-        return Column.coded(codes, self.vocabulary + values.vocabulary)
+        codes[words] = np.fromiter(index.values(), np.int32).take(values.codes)
+        return Column.picked(codes, self.vocabulary + values.vocabulary)
 
     def zip(self, other: "Column", function: Callable[[str, str], str]) -> "Column":
         """Apply a function once per distinct pair of values."""
