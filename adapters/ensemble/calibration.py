@@ -7,7 +7,9 @@ import numpy as np
 
 from evalkit.adapters.composite import Ensemble, with_members
 from evalkit.adapters.ensemble.development import DevelopmentSplit
+from evalkit.adapters.ensemble.domain import Domain
 from evalkit.adapters.ensemble.stacker import Familiarity, StackerInput
+from evalkit.adapters.ensemble.twin import has_sample, misses_sample, own_part, twin_split, twin_words
 from evalkit.contract import TASKS, Adapter, Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import NBest
@@ -22,10 +24,13 @@ class CalibratedModel(Model):
     task: Task
     familiarity: Familiarity
     weights: Array
+    domain: Domain | None = None
+    """That of the data that it was calibrated on. Older models have none."""
 
     def predict(self, text: Corpus, trainer: Trainer) -> NBest:
         candidates = StackerInput.of([trainer.predict_nbest(self.system, self.task, text)], text, self.familiarity)
-        return candidates.nbest(self.weights, keep_first=True)
+        nbest = candidates.nbest(self.weights, keep_first=True)
+        return self.domain.adjusted(nbest, self.task, text) if self.domain else nbest
 
     def parts(self) -> Sequence[str]:
         return (self.system,)
@@ -46,12 +51,9 @@ class Calibrated(Ensemble):
         return CalibratedModel
 
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
-        key, split = trainer.fit(self.of, task, corpus), DevelopmentSplit.of(corpus, [self.of], trainer.seed)
-        twin, gold = split.score(self.of, task, trainer).key, split.development.get(task.layer)
-        nbest = trainer.predict_nbest(twin, task, split.development)
-        candidates = StackerInput.of([nbest], split.development, Familiarity.of(split.train, task.layer))
-        weights = candidates.fit(candidates.gold_indices(gold), np.flatnonzero(gold.annotated))
-        return CalibratedModel(key, task, Familiarity.of(corpus, task.layer), weights)
+        key, split = trainer.fit(self.of, task, corpus), self._split(corpus, task.layer, trainer.seed)
+        nbest = trainer.predict_nbest(trainer.fit(self.of, task, split.train), task, split.development)
+        return CalibratedModel(key, task, *calibrate([nbest], split, corpus, task.layer))
 
     def for_task(self, task: Task) -> Adapter:
         return self.of if self.of.capabilities.is_calibrated else self
@@ -60,5 +62,26 @@ class Calibrated(Ensemble):
         return (self.of,)
 
     def effort(self, task: Task, words: int) -> float:
-        """A network needs no twin: it has held out development data already."""
-        return sum(one.effort(task, words) for one in with_members(self.of) if not one.needs().development)
+        return sum(one.effort(task, twin_words(words)) for one in with_members(self.of) if not one.needs().development)
+
+    def _split(self, corpus: Corpus, layer: str, seed: int) -> DevelopmentSplit:
+        """A model is its own twin if there is development data, or if it holds some out, as a network does."""
+        if corpus.development or self.of.needs().development:
+            split = DevelopmentSplit.of(corpus, [self.of], seed)
+            if not misses_sample(split, corpus, layer):
+                return split
+        return twin_split(corpus, layer, seed)
+
+
+def calibrate(
+    nbests: Sequence[NBest], split: DevelopmentSplit, corpus: Corpus, layer: str, votes: Sequence[float] = ()
+) -> tuple[Familiarity, Array, Domain]:
+    """For models of `corpus`, a stacker's familiarity and weights, and the domain in which they hold. `nbests` are
+    their twins' answers for the split's development data."""
+    known, known_to_twin = corpus, split.train
+    if has_sample(corpus, layer):  # what the sample has of a form tells more than what other corpora have
+        known, known_to_twin = own_part(known), own_part(known_to_twin)
+    candidates = StackerInput.of(nbests, split.development, Familiarity.of(known_to_twin, layer), votes)
+    gold = split.development.get(layer)
+    weights = candidates.fit(candidates.gold_indices(gold), np.flatnonzero(gold.annotated))
+    return Familiarity.of(known, layer), weights, Domain.of(corpus.development or known)

@@ -42,7 +42,8 @@ class Familiarity(NamedTuple):
     @classmethod
     def of(cls, corpus: Corpus, layer: str) -> "Familiarity":
         """Count the words that this layer annotates."""
-        forms, labels = (_keys(column)[corpus[layer].annotated] for column in (corpus.forms, corpus[layer]))
+        gold = corpus.get(layer)
+        forms, labels = (_keys(column)[gold.annotated] for column in (corpus.forms, gold))
         return cls(Counts.of(np.concatenate([forms, combine(forms, labels)])))
 
 

@@ -11,6 +11,7 @@ from evalkit.adapters.composite import Ensemble, layers_of, with_members
 from evalkit.adapters.crf import Crf
 from evalkit.adapters.ensemble.auto.blend import Blend, best_blend
 from evalkit.adapters.ensemble.auto.race import Race
+from evalkit.adapters.ensemble.domain import Domain
 from evalkit.adapters.lat import Lat
 from evalkit.adapters.lemmagen import LemmaGen
 from evalkit.adapters.maxent import Maxent
@@ -32,6 +33,11 @@ class AutoModel(Model):
 
     blends: dict[Task, Blend]
     log: list[str]
+
+    @property
+    def domain(self) -> Domain | None:
+        """That of the data that it was calibrated on."""
+        return next(iter(self.blends.values())).domain
 
     def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, NBest]:
         return {task: blend.predict(task, text, trainer) for task, blend in self.blends.items()}
@@ -90,7 +96,8 @@ class Auto(UsesVectors, Ensemble):
                 systems.append(replace(network, characters="lstm" if network.characters == "cnn" else "cnn"))
         race = Race(corpus, tasks, systems, self.seconds, self.least_speed, trainer)
         finishers = race.run()
-        return AutoModel({task: best_blend(task, finishers, race) for task in tasks}, race.log)
+        blends = {task: best_blend(task, finishers, race, has_budget=self.seconds < inf) for task in tasks}
+        return AutoModel(blends, race.log)
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
         by_task = (layers_of(self._able(task), task, available) for task in self._tasks_in(available))

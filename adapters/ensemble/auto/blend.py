@@ -9,7 +9,10 @@ import numpy as np
 
 from evalkit.adapters.ensemble.auto.candidate import CandidateSystem
 from evalkit.adapters.ensemble.auto.race import Race
+from evalkit.adapters.ensemble.calibration import calibrate
+from evalkit.adapters.ensemble.domain import Domain
 from evalkit.adapters.ensemble.stacker import Familiarity, StackerInput
+from evalkit.adapters.ensemble.twin import has_sample, misses_sample, own_part, twin_split
 from evalkit.contract import Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import NBest
@@ -32,11 +35,14 @@ class Blend:
     """What each member was trained for. A joint tagger has a say on the POS too."""
     familiarity: Familiarity
     weights: Array
+    domain: Domain | None = None
+    """That of the data that it was calibrated on. Older models have none."""
 
     def predict(self, task: Task, text: Corpus, trainer: Trainer) -> NBest:
         """The stacker's answers for a text."""
         candidates = StackerInput.of(_nbests(self.keys, self.tasks, task, text, trainer), text, self.familiarity)
-        return candidates.nbest(self.weights, keep_first=len(self.keys) == 1)
+        nbest = candidates.nbest(self.weights, keep_first=len(self.keys) == 1)
+        return self.domain.adjusted(nbest, task, text) if self.domain else nbest
 
 
 class _Combination(NamedTuple):
@@ -52,7 +58,7 @@ class _Combination(NamedTuple):
         return float(self.losses.mean())
 
 
-def best_blend(task: Task, finishers: Sequence[CandidateSystem], race: Race) -> Blend:
+def best_blend(task: Task, finishers: Sequence[CandidateSystem], race: Race, *, has_budget: bool) -> Blend:
     """Of the best system alone, a weighted vote and a stacker, the one that does best on the development data."""
     members = _members(task, finishers, race.least_speed)
     evaluate = partial(_cross_validate, task, Familiarity.of(race.split.train, task.layer), race)
@@ -73,7 +79,15 @@ def best_blend(task: Task, finishers: Sequence[CandidateSystem], race: Race) -> 
     if members[0].speed < race.least_speed:
         race.say(f"{task}: no system tags as fast as asked, so this is the fastest.")
     keys, tasks = [member.final for member in best.members], [member.task for member in best.members]
-    return Blend(keys, tasks, Familiarity.of(race.corpus, task.layer), best.weights)
+    corpus, trainer, layer = race.corpus, race.trainer, task.layer
+    is_missed = misses_sample(race.split, corpus, layer)
+    if is_missed and not has_budget:  # a budget is spent by now
+        split = twin_split(corpus, layer, trainer.seed)
+        twins = [trainer.fit(member.system, member.task, split.train) for member in best.members]
+        nbests = _nbests(twins, tasks, task, split.development, trainer)
+        return Blend(keys, tasks, *calibrate(nbests, split, corpus, layer, _votes(best.members)))
+    fitted_on = corpus.development or (own_part(corpus) if has_sample(corpus, layer) and not is_missed else corpus)
+    return Blend(keys, tasks, Familiarity.of(corpus, layer), best.weights, Domain.of(fitted_on))
 
 
 def _members(task: Task, finishers: Sequence[CandidateSystem], least_speed: float) -> list[CandidateSystem]:
@@ -95,11 +109,9 @@ def _cross_validate(
 ) -> _Combination:
     """Each development word is scored by weights that were fitted without its sentence. The loss is the
     Brier score, which tells systems apart on far fewer words than accuracy does."""
-    text, is_network = race.split.development, [member.system.capabilities.is_network for member in members]
-    networks = sum(is_network)
-    votes = [_NETWORKS * max(len(members) - networks, 1) / networks if network else 1 for network in is_network]
+    text = race.split.development
     nbests = _nbests([one.tested for one in members], [one.task for one in members], task, text, race.trainer)
-    candidates = StackerInput.of(nbests, text, familiarity, votes)
+    candidates = StackerInput.of(nbests, text, familiarity, _votes(members))
     gold, words = candidates.gold_indices(text.get(task.layer)), np.flatnonzero(text.get(task.layer).annotated)
     right, losses = 0, np.zeros(max(len(words), 1))
     for fold in range(_FOLDS):
@@ -111,6 +123,12 @@ def _cross_validate(
         losses[np.flatnonzero(is_held)] = (probabilities * (probabilities - 2 * is_gold)).sum(1) + 1
     weights = candidates.fit(gold, words, by_familiarity=by_familiarity)
     return _Combination(name, members, weights, Score(len(losses), right).accuracy, losses)
+
+
+def _votes(members: Sequence[CandidateSystem]) -> list[float]:
+    is_network = [member.system.capabilities.is_network for member in members]
+    networks = sum(is_network)
+    return [_NETWORKS * max(len(members) - networks, 1) / networks if network else 1 for network in is_network]
 
 
 def _nbests(keys: Sequence[str], tasks: Sequence[Task], task: Task, text: Corpus, trainer: Trainer) -> list[NBest]:
