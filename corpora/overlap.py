@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evalkit.corpora.copies import LONG_TEXT
-from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.spelling import respell_all
 from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.hashing import combine, keys_of
@@ -19,7 +19,7 @@ def touched_sentences(text: Corpus, others: Sequence[Corpus]) -> Array:
     """For each sentence of the text, whether one of the others has it, or any long stretch of it."""
     fingerprints, is_shared = _Fingerprints(text), np.zeros(text.n_sentences, bool)
     for other in map(_Fingerprints, others):
-        is_shared |= fingerprints.has_sentence(other) | fingerprints.has_any_run(other)
+        is_shared |= fingerprints.has_sentence(other) | (fingerprints.words_in_runs_of(other) > 0)
     return is_shared
 
 
@@ -29,6 +29,19 @@ def repeated_sentences(text: Corpus, others: Sequence[Corpus]) -> Array:
     for other in map(_Fingerprints, others):
         is_shared |= fingerprints.has_sentence(other) | fingerprints.has_all_runs(other)
     return is_shared
+
+
+def mostly_repeated_sentences(text: Corpus, other: Corpus) -> Array:
+    """For each sentence of the text, whether most of its words stand in long stretches that the other text has."""
+    fingerprints = _Fingerprints(text)
+    return 2 * fingerprints.words_in_runs_of(_Fingerprints(other)) > fingerprints.lengths
+
+
+def letter_keys(text: Corpus) -> Array:
+    """For each sentence, a key of its letters and digits, which does not depend on where its words are split."""
+    spelled = respell_all(text.forms.vocabulary, ("case", "uv-ij"))
+    letters = Column.coded(text.forms.codes, ["".join(filter(str.isalnum, form)) for form in spelled])
+    return keys_of(["".join(words) for words in text.with_columns(form=letters).sentences()])
 
 
 def related_documents(text: Corpus, document_of: Array) -> Array:
@@ -69,10 +82,11 @@ class _Fingerprints:
         """For each sentence, whether the other text has it as a sentence."""
         return np.isin(self.sentences, other.sentences) & (self.lengths > 0)
 
-    def has_any_run(self, other: "_Fingerprints") -> Array:
-        """For each sentence, whether it has a part in a run that the other text has."""
-        starts = np.flatnonzero(np.isin(self.runs, other.runs))
-        return np.bincount(self.sentence_of[starts[:, None] + np.arange(_RUN)].ravel(), minlength=len(self.lengths)) > 0
+    def words_in_runs_of(self, other: "_Fingerprints") -> Array:
+        """For each sentence, how many of its words have a part in a run that the other text has."""
+        starts, is_shared = np.flatnonzero(np.isin(self.runs, other.runs)), np.zeros(len(self.sentence_of), bool)
+        is_shared[starts[:, None] + np.arange(_RUN)] = True
+        return np.bincount(self.sentence_of[is_shared], minlength=len(self.lengths))
 
     def has_all_runs(self, other: "_Fingerprints") -> Array:
         """For each sentence that is as long as a run, whether the other text has all of its runs."""

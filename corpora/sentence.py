@@ -10,6 +10,9 @@ FIELDS = ("form", "lemma", "upos", "xpos", "feats")
 Word = tuple[str, ...]
 """The `FIELDS` of a word as the file spells them, with `_` for none. No field holds a tab or a line end."""
 
+CHECK, SOURCE = "check", "source"
+"""Two more columns in a file to correct: a word's doubtful layers, and the place that its sentence was taken from."""
+
 LONGEST_SENTENCE = 50_000
 NO_SPACE = "SpaceAfter=No"
 

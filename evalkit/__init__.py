@@ -23,24 +23,27 @@ if TYPE_CHECKING:
         report,
         run,
         score,
+        select,
         split,
         tag,
         train,
     )
     from evalkit.artifacts.run import Run
     from evalkit.artifacts.saved_model import SavedModel
-    from evalkit.support.errors import InputError
+    from evalkit.support.errors import InputError, UnreliableConfidence
     from evalkit.training.registry import register
 
 __all__ = [
-    "InputError", "Run", "SavedModel", "SimpleTagger", "add_corpus", "agree", "check", "dry_run", "embed",
-    "explain", "fetch_corpus", "listings", "register", "report", "run", "score", "split", "tag", "testing", "train",
+    "InputError", "Run", "SavedModel", "SimpleTagger", "UnreliableConfidence", "add_corpus", "agree", "check",
+    "dry_run", "embed", "explain", "fetch_corpus", "listings", "register", "report", "run", "score", "select", "split",
+    "tag", "testing", "train",
 ]  # fmt: skip
 _HOMES = {
     "InputError": "support.errors",
     "Run": "artifacts.run",
     "SavedModel": "artifacts.saved_model",
     "SimpleTagger": "adapters.simple",
+    "UnreliableConfidence": "support.errors",
     "register": "training.registry",
 }
 

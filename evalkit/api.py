@@ -7,6 +7,7 @@ raises `InputError`. With `force`, a call replaces files that evalkit did not wr
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from evalkit.corpora.spelling import checked_rules
 from evalkit.scenario.settings import (
     CheckSettings,
     EmbedSettings,
+    Paths,
     ReadSettings,
     RunSettings,
     ScoreSettings,
@@ -26,7 +28,7 @@ from evalkit.scenario.settings import (
     TrainSettings,
 )
 from evalkit.support.devices import Device
-from evalkit.support.errors import InputError
+from evalkit.support.errors import InputError, UnreliableConfidence
 from evalkit.support.options import is_given, parse_settings
 from evalkit.support.output import Output
 
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from evalkit.scenario.plan import Plan
     from evalkit.tools.agreement import Agreement
     from evalkit.tools.checker import Checked
+    from evalkit.tools.selection import Selection
     from evalkit.tools.tagging import Summary
 
 Progress = Callable[[str], None]
@@ -135,7 +138,7 @@ def train(
     system: one system, or a tagger and a lemmatizer, as in "crf,lat".
     out: the folder to save it in.
     scenario: gives the system's options, and the training data of its first evaluation unless `train` is given.
-    calibrate: fit the model's confidence to development data, which trains a second time.
+    calibrate: fit the model's confidence to development data, with a twin that learns from a part of the corpus.
     """
     from evalkit.scenario.schema import Scenario
     from evalkit.scenario.training_plan import plan_training
@@ -175,6 +178,8 @@ def tag(
     scheduler: the address of a Dask scheduler, whose workers annotate the files.
     device: where networks run. `auto` takes a usable GPU, unless the model was trained with `device = "cpu"`.
     trust: let an outside program read the model's files.
+
+    With `confidence` or `review`, it warns with `UnreliableConfidence` if the text is far from the model's data.
     """
     from evalkit.tools.file_jobs import AnnotatorSettings
     from evalkit.tools.tagging import Tagging
@@ -187,13 +192,61 @@ def tag(
     how = AnnotatorSettings(
         keep=keep, confidence=confidence, reviews=bool(review), jobs=jobs, device=device, trust=trust
     )
-    return Tagging(model, plugins, found, how, scheduler, progress).into(
+    summary = Tagging(model, plugins, found, how, scheduler, progress).into(
         Path(output) if isinstance(output, str) else output,
         options,
         to=given["to"],
         review=Path(review) if review else None,
         force=force,
     )
+    if summary.is_far and (confidence or review):
+        warnings.warn(UnreliableConfidence(), stacklevel=2)
+    return summary
+
+
+def select(
+    model: str | Path,
+    *texts: str | Path,
+    output: str | Path | IO[bytes],
+    words: int = 2000,
+    random: bool = False,
+    skip: Paths = None,
+    seed: int = 0,
+    device: Device = "auto",
+    trust: bool = False,
+    force: bool = False,
+    **settings: Unpack[TagSettings],
+) -> Selection:
+    """Write the sentences of `texts` that will teach a model the most, with its annotation, for someone to correct.
+
+    texts: files or folders, in any format that `tag` reads.
+    output: a file or a binary stream.
+    words: the most words to choose.
+    random: draw a random sample instead, which gives an honest estimate of the accuracy.
+    skip: files or folders whose sentences are annotated already. Those that the model has seen are always left out.
+    seed: of the random draws.
+    device, trust: as for `tag`.
+    """
+    from evalkit.artifacts.saved_model import SavedModel
+    from evalkit.corpora.formats.conll import CONLLU
+    from evalkit.tools import selection
+    from evalkit.tools.output_formats import format_of_name, written_format
+
+    given, skipped = parse_settings(TagSettings, settings), [skip] if isinstance(skip, str | Path) else skip or []
+    if not texts:
+        raise InputError("no texts to choose from. Name a file or a folder.")
+    if words < 1 or seed < 0:
+        raise InputError("words must be at least 1, and the seed at least 0.")
+    target = Path(output) if isinstance(output, str) else output
+    named = format_of_name(target if isinstance(target, Path) else None)
+    options, plugins = read_options(given, [*texts, *skipped]), [Path(file) for file in given["plugins"]]
+    opened = SavedModel.open(model, trust=trust, plugins=plugins, device=device)
+    pool, done = (
+        Listing.join(list_named(path, options, allow_text=True) for path in paths) for paths in (texts, skipped)
+    )
+    door = Output([*(source.path for source in (*pool.sources, *done.sources)), *opened.files, *plugins], force=force)
+    format = written_format(given["to"]) if given["to"] else named or CONLLU
+    return selection.select(opened, pool, done, target, format, door, words=words, random=random, seed=seed)
 
 
 def explain(model: str | Path) -> str:

@@ -1,4 +1,6 @@
 import re
+import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,12 @@ from helpers import NEWS, PROSE, demo, load, read_in_small_batches, run, write
 
 import evalkit
 from evalkit.adapters.crf import CrfModel
+from evalkit.adapters.ensemble.domain import FAR, Domain
+from evalkit.adapters.ensemble.twin import twin_split
+from evalkit.contract import Task
+from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.nbest import NBest
+from evalkit.corpora.splits import repeated_in
 from evalkit.metrics import calibration
 from evalkit.reports import figures
 
@@ -93,3 +101,57 @@ def test_on_real_text_the_confidence_is_true(real):
     right = (words["xpos"] == test["xpos"].strings()).to_numpy()
     assert calibration.calibration_error(words["tag_confidence"].to_numpy(), right) < 0.015
     assert right[words["tag_confidence"] > 0.99].mean() > 0.99
+
+
+def invented(words, seed, prefix="w"):
+    """A text whose forms have Zipf's distribution."""
+    ranks = np.random.default_rng(seed).zipf(1.3, (words // 10, 10))
+    return Corpus.of([[f"{prefix}{rank}" for rank in sentence] for sentence in ranks])
+
+
+def test_the_distance_is_zero_for_more_of_the_same_and_grows_with_the_share_of_other_text():
+    domain = Domain.of(invented(5000, 0))
+    assert [domain.distance(invented(words, 1)) for words in (20, 200, 20_000)] == [0, 0, 0]
+    mixed = [Corpus.join([invented(2000 - other, 1), invented(other, 2, "x")]) for other in (400, 800, 1990)]
+    assert FAR < domain.distance(mixed[0]) < domain.distance(mixed[1]) < domain.distance(mixed[2]) == 1
+    sure = NBest.coded(np.tile([0, 1], 2000), np.tile([0.99, 0.01], (2000, 1)), "AB")
+    lowered, is_known = domain.adjusted(sure, Task.POS, mixed[2]), mixed[2].forms.where("w1".__eq__)
+    flattened = 1 / (1 + 99**-0.62)
+    assert lowered.confidence[-1] == pytest.approx(flattened)
+    assert lowered.confidence[is_known][0] == pytest.approx(0.87 * flattened)
+    assert set(lowered.answer.vocabulary) == {"A"}
+
+
+def tagged(text, tag_of):
+    return "".join("".join(f"{form}\t{tag_of(form)}\n" for form in one) + "\n" for one in text.sentences())
+
+
+@pytest.mark.parametrize("system", ["crf", "auto"])
+def test_a_sample_decides_the_calibration_and_what_is_far(cli, system):
+    """The other corpus is easy. In the user's texts, a third of the tags are beyond any model."""
+    random = np.random.default_rng(0)
+    write("other.tsv", "form\txpos\n" + tagged(invented(8000, 0), lambda form: "AB"[len(form) % 2]))
+    for name, seed in (("sample.tsv", 1), ("texts.tsv", 2)):
+        write(name, "form\txpos\n" + tagged(invented(1500, seed, "x"), lambda _: "AAB"[random.integers(3)]))
+    settings = {"scenario": write("s.toml", 'options.auto.of = ["crf", "tnt"]'), "tasks": "pos"}
+    texts, first = load(Path("texts.tsv")), evalkit.train(system, train="other.tsv", out="first", **settings)
+    with pytest.warns(evalkit.UnreliableConfidence):
+        first.tag(texts.sentences())
+    with pytest.warns(evalkit.UnreliableConfidence):
+        assert evalkit.tag("first", "texts.tsv", "out.conllu", confidence=True).far_words == 1500
+    assert cli("tag", "first", "texts.tsv", "--confidence").stderr.count("cannot be relied on") == 1
+    assert "relied on" not in cli("tag", "first", "other.tsv", "--confidence").stderr
+    for data in ({"train": ["other.tsv", "sample.tsv"]}, {"train": "other.tsv", "development": "sample.tsv"}):
+        with warnings.catch_warnings(action="error", category=evalkit.UnreliableConfidence):
+            words = evalkit.train(system, out="second", **data, **settings).tag(texts.sentences())
+        accuracy = (words["xpos"] == texts["xpos"].strings()).mean()
+        assert accuracy < 0.7 and words["tag_confidence"].mean() == pytest.approx(accuracy, abs=0.05)
+
+
+def test_the_twin_learns_from_a_quarter_and_is_tested_on_other_sentences_of_the_sample():
+    other = replace(demo(), origins=np.ones(demo().n_sentences, int))
+    corpus = Corpus.join([other, demo("prose")])
+    split = twin_split(corpus, "pos", 0)
+    assert len(split.train) == pytest.approx(len(corpus) / 4, rel=0.05)
+    assert len(split.development) == pytest.approx(0.75 * len(demo("prose")), rel=0.05)
+    assert repeated_in(split.development, demo("prose")).all() and not repeated_in(split.development, split.train).any()

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from evalkit.corpora.sentence import FIELDS, NO_SPACE, Sentence
+from evalkit.corpora.formats.base import with_attributes
+from evalkit.corpora.sentence import CHECK, FIELDS, NO_SPACE, SOURCE, Sentence
 
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
 _NEEDS_ESCAPING = re.compile(r"[\s|\\\x00-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff]")
@@ -26,6 +27,9 @@ def _identifiers(n_words: int) -> tuple[str, ...]:
 def as_conllu_sentence(sentence: Sentence, fields: Mapping[str, Sequence[str]], number: int) -> str:
     """The sentence with these columns. `number` counts a file's sentences from 1."""
     spacing, misc = spacing_attributes(sentence), list(fields.get("misc", ["_"] * len(sentence.words)))
+    for word, layers in enumerate(fields.get(CHECK, ())):
+        if layers != "_":
+            misc[word] = with_attributes(misc[word], f"Check={layers}")
     multiwords = sentence.multiword_tokens()
     in_multiwords = {word for _, first, n_words in multiwords for word in range(first, first + n_words)}
     for word in spacing.keys() - in_multiwords:
@@ -39,7 +43,10 @@ def as_conllu_sentence(sentence: Sentence, fields: Mapping[str, Sequence[str]], 
     comments = ["# newdoc"] if opens_document else []
     if opens_document or sentence.opens_paragraph:
         comments.append("# newpar")
-    return "\n".join([*comments, f"# sent_id = {number}", f"# text = {sentence.joined()}", *rows, "\n"])
+    comments.append(f"# sent_id = {number}")
+    if SOURCE in fields:
+        comments.append(f"# source = {fields[SOURCE][0]}")
+    return "\n".join([*comments, f"# text = {sentence.joined()}", *rows, "\n"])
 
 
 def spacing_attributes(sentence: Sentence) -> dict[int, str]:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from unicodedata import normalize
 import numpy as np
 
 from evalkit.adapters.ensemble.calibration import CalibratedModel
+from evalkit.adapters.ensemble.domain import FAR
 from evalkit.completion.analyses import Analyses, load_analyses
 from evalkit.contract import EXPLANATION, NO_ANSWER, Task
 from evalkit.corpora.corpus import Column, Corpus
@@ -24,9 +26,10 @@ from evalkit.corpora.running_text import words_in
 from evalkit.support.arrays import Array
 from evalkit.support.devices import DEVICES, Device, tagging_on
 from evalkit.support.digests import content_digest
-from evalkit.support.errors import InputError, as_damage, blaming, unknown
+from evalkit.support.errors import InputError, UnreliableConfidence, as_damage, blaming, unknown
 from evalkit.support.versions import FORMAT, read_versioned
 from evalkit.training import registry
+from evalkit.training.sentences import load_sentences
 from evalkit.training.store import Store
 from evalkit.training.trainer import MODELS, Predictor, StoreTrainer
 
@@ -63,6 +66,7 @@ class SavedModel:
     tokenizer_key: str | None
     analyses_key: str | None
     """A model of format 1 has neither."""
+    sentences_key: str | None = None
     is_trusted: bool = False
     device: Device = "auto"
 
@@ -83,13 +87,14 @@ class SavedModel:
             system, pos, forms = saved["system"], saved["pos"], saved["forms"]
             keys = {Task(task): key for task, key in saved["keys"].items()}
             tokenizer, analyses = saved.get("tokenizer"), saved.get("analyses")
+            sentences = saved.get("sentences")
             if pos not in ("upos", "xpos") or not keys:
                 raise ValueError("it names no POS column or no model")
             fields = saved.get("fields") or fields_of([task.layer for task in keys], pos)
-            names = [system, *keys.values(), *(key for key in (tokenizer, analyses) if key is not None)]
+            names = [system, *keys.values(), *(key for key in (tokenizer, analyses, sentences) if key is not None)]
             if not all(map(_is_list_of_strings, (names, forms, fields))) or not _FIELDS.issuperset(fields):
                 raise ValueError("a name, a form or a field is not valid")
-        return cls(Path(folder), system, pos, keys, fields, forms, tokenizer, analyses, trust, device)
+        return cls(Path(folder), system, pos, keys, fields, forms, tokenizer, analyses, sentences, trust, device)
 
     def save(self, trainer: StoreTrainer, write_description: Callable[[str], None]) -> None:
         """Copy the models from the trainer's store. An earlier model there stays whole until this one is."""
@@ -99,8 +104,8 @@ class SavedModel:
         for key in parts:
             store.obtain(MODELS, key, partial(self._copy_part, trainer.store.path(MODELS, key)))
         described = {"system": self.system, "pos": self.pos, "keys": self.keys, "fields": self.fields}
-        extras = {"tokenizer": self.tokenizer_key, "analyses": self.analyses_key, "forms": self.forms}
-        write_description(json.dumps({"format": FORMAT, **described, **extras}))
+        extras = {"tokenizer": self.tokenizer_key, "analyses": self.analyses_key, "sentences": self.sentences_key}
+        write_description(json.dumps({"format": FORMAT, **described, **extras, "forms": self.forms}))
         store.keep_only(MODELS, parts)
 
     def _copy_part(self, part: Path, folder: Path) -> None:
@@ -139,6 +144,11 @@ class SavedModel:
         return load_analyses(self.analyses_key, self._trainer) if self.analyses_key else None
 
     @property
+    def sentences(self) -> Array:
+        """The `letter_keys` of the sentences that it has seen annotated. An older model has none."""
+        return load_sentences(self.sentences_key, self._trainer) if self.sentences_key else np.zeros(0, np.int64)
+
+    @property
     def respells(self) -> bool:
         """Whether it sees words as its training data spells them. A model of format 1 does not."""
         return self.tokenizer_key is not None
@@ -160,6 +170,11 @@ class SavedModel:
     def is_calibrated(self) -> bool:
         return all(self._trainer.system_of(key).capabilities.is_calibrated for key in self.keys.values())
 
+    def is_far_from(self, text: Corpus) -> bool:
+        """Whether a text is so unlike the data that it was calibrated on that its confidences cannot be relied on."""
+        domain = getattr(self._trainer.model(next(iter(self.keys.values()))), "domain", None)
+        return domain is not None and domain.distance(text) > FAR
+
     def annotate(self, text: Corpus, *, with_confidence: bool = True) -> Annotation:
         """Threads may call it at once. They share the loaded model."""
         trainer, keys = self._trainer.sibling(), self.keys if with_confidence else self._uncalibrated_keys
@@ -176,6 +191,7 @@ class SavedModel:
         """Annotate running text, or tokenized sentences. One row per word, with `sentence`, `form`, the predicted
         fields and, if the model is calibrated, `tag_confidence` and `lemma_confidence`.
 
+        It warns with `UnreliableConfidence` if the text is far from the data that the model was calibrated on.
         Running text also gives each word's `token`, and its offsets `start` and `end` in the string.
         """
         from evalkit.support.data_frames import data_frame  # `evalkit tag` does without pandas
@@ -189,9 +205,10 @@ class SavedModel:
         columns: dict[str, Any] = {"sentence": np.arange(len(sentences)).repeat(list(map(len, sentences)))}
         columns |= {"form": forms} | {name: [] for name in self.fields}
         if forms:
-            annotation = self.annotate(
-                Corpus.of([[normalize("NFC", form) for form in one] for one in sentences if one])
-            )
+            text = Corpus.of([[normalize("NFC", form) for form in one] for one in sentences if one])
+            annotation = self.annotate(text)
+            if self.is_far_from(text):
+                warnings.warn(UnreliableConfidence(), stacklevel=2)
             columns |= {name: column.strings() for name, column in annotation.fields.items()}
             if self.is_calibrated:
                 columns |= {f"{name}_confidence": values.copy() for name, values in annotation.confidence.items()}
@@ -213,7 +230,7 @@ class SavedModel:
 
     @property
     def _all_keys(self) -> list[str]:
-        return [*self.keys.values(), *filter(None, [self.tokenizer_key, self.analyses_key])]
+        return [*self.keys.values(), *filter(None, [self.tokenizer_key, self.analyses_key, self.sentences_key])]
 
     @cached_property
     def _trainer(self) -> Predictor:

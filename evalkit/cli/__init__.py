@@ -10,7 +10,7 @@ import click
 
 from evalkit.cli.corpora import agree, check, corpora_group, embed
 from evalkit.cli.listing import list_command
-from evalkit.cli.models import explain, score, tag, train
+from evalkit.cli.models import explain, score, select, tag, train
 from evalkit.cli.options import progress
 from evalkit.cli.running import report, run, split
 from evalkit.support.errors import InputError
@@ -37,7 +37,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, report, split, train, tag, explain, score, check, agree, embed, list_command, corpora_group],
+    commands=[run, report, split, train, tag, select, explain, score, check, agree, embed, list_command, corpora_group],
     context_settings={"max_content_width": 100},
 )
 @click.version_option(package_name="evalkit")

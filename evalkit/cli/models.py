@@ -1,9 +1,10 @@
-"""`evalkit train`, `tag`, `explain` and `score`."""
+"""`evalkit train`, `tag`, `select`, `explain` and `score`."""
 
 import re
 import shlex
 import shutil
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from math import nan
@@ -18,7 +19,7 @@ from evalkit.cli import options
 from evalkit.cli.corpora import fetching_what_is_missing
 from evalkit.scenario.settings import ReadSettings, ScoreSettings, TagSettings, TrainSettings
 from evalkit.support.devices import DEVICES
-from evalkit.support.errors import InputError
+from evalkit.support.errors import InputError, UnreliableConfidence
 from evalkit.support.options import declared_in
 from evalkit.support.output import is_open_as
 from evalkit.support.wording import counted
@@ -26,13 +27,18 @@ from evalkit.support.wording import counted
 if TYPE_CHECKING:
     from evalkit.tools.tagging import Summary
 
+_device = click.option(
+    "--device", type=click.Choice(DEVICES), default="auto", help="Where networks run. [default: auto]"
+)
+_trust = click.option("--trust", is_flag=True, help="Let an outside program read this model's files.")
+
 
 @click.command()
 @click.argument("system", metavar="SYSTEM[,SYSTEM]")
 @click.option("--out", metavar="MODEL", required=True, help="The folder to save the model in.")
 @options.scenario
 @options.of(TrainSettings)
-@click.option("--calibrate/--no-calibrate", default=True, help="For `tag --confidence`; it trains a second time.")
+@click.option("--calibrate/--no-calibrate", default=True, help="For `tag --confidence`; it trains a small twin.")
 def train(system: str, **settings: Any) -> None:
     """Train a model on all of a corpus: one system, or a tagger and a lemmatizer, as in crf,lat."""
     if not (settings["train"] or settings["scenario"]):
@@ -59,8 +65,8 @@ def train(system: str, **settings: Any) -> None:
 @click.option("--review", metavar="FILE", help="List the sentences in a CSV file, the least certain first.")
 @click.option("--jobs", type=click.IntRange(1), default=1, help="Threads, which share one model in memory.")
 @click.option("--scheduler", metavar="ADDRESS", help="Annotate the files on this Dask scheduler's workers.")
-@click.option("--device", type=click.Choice(DEVICES), default="auto", help="Where networks run. [default: auto]")
-@click.option("--trust", is_flag=True, help="Let an outside program read this model's files.")
+@_device
+@_trust
 @options.force
 @options.of(TagSettings)
 def tag(model: str, path: str, output: str, **settings: Any) -> None:
@@ -81,7 +87,8 @@ def tag(model: str, path: str, output: str, **settings: Any) -> None:
                 ]
         try:
             target = sys.stdout.buffer if output == "-" else output
-            tagged = evalkit.tag(model, path, target, **settings, progress=options.progress)
+            with warnings.catch_warnings(action="ignore", category=UnreliableConfidence):  # the summary says it
+                tagged = evalkit.tag(model, path, target, **settings, progress=options.progress)
         except InputError as error:
             raise InputError(str(error).replace(f"{scratch}/", "")) from None
     for line in _summary_lines(tagged):
@@ -109,10 +116,41 @@ def _summary_lines(tagged: "Summary") -> Iterator[str]:
         yield f"Left alone: {', '.join(tagged.left_alone)}."
     for word_class, count in sorted(tagged.unseen.items()):
         yield f"The model never saw {word_class} ({counted(count, 'word')} here): expect those to be wrong."
+    if tagged.is_far:
+        yield str(UnreliableConfidence())
 
 
 def _by_field(counts: Counter[str]) -> str:
     return ", ".join(f"{name}: {count:,}" for name, count in sorted(counts.items()))
+
+
+@click.command()
+@click.argument("model")
+@click.argument("texts", metavar="TEXTS...", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="FILE", default="-", help="The file to correct. [default: stdout]")
+@click.option("--words", type=click.IntRange(1), default=2000, help="The most words to choose. [default: 2000]")
+@click.option("--random", is_flag=True, help="Draw a random sample, for an honest estimate of the accuracy.")
+@click.option("--skip", metavar="PATH", multiple=True, help="Leave out these sentences, which are annotated already.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Seeds the random draws. [default: 0]")
+@_device
+@_trust
+@options.force
+@options.of(TagSettings)
+def select(model: str, texts: tuple[str, ...], output: str, **settings: Any) -> None:
+    """Choose the sentences that will teach a model the most, and write them with its annotation, to be corrected.
+
+    Sentences that the model was trained on are left out.
+    """
+    chosen = evalkit.select(model, *texts, output=sys.stdout.buffer if output == "-" else output, **settings)
+    for note in chosen.notes:
+        options.progress(note)
+    options.progress(
+        f"{'Drew' if settings['random'] else 'Chose'} {counted(len(chosen.places), 'sentence')} with {chosen.words:,} "
+        f"of {counted(chosen.words_read, 'word')}. Marked for a second look: {counted(chosen.words_to_check, 'word')}."
+    )
+    if output != "-":
+        use = "--corpus" if settings["random"] else "the last --train"
+        options.progress(f"Correct {output}, also where nothing is marked. Then give it as {use}.")
 
 
 @click.command()

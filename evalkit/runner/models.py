@@ -23,6 +23,7 @@ from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError
 from evalkit.support.ledger import WrittenFile
 from evalkit.support.output import OutputFolder
+from evalkit.training.sentences import keep_sentences
 from evalkit.training.store import Store
 from evalkit.training.tokenizers import fit_tokenizer, load_tokenizer
 from evalkit.training.trainer import MODELS, StoreTrainer
@@ -136,6 +137,7 @@ class RunModels:
             corpus.forms.vocabulary,
             self._tokenizer(results[0].evaluation),
             keep_analyses(corpus, plan.pos, self.trainer),
+            keep_sentences(corpus, self.trainer),
         )
         model.save(self.trainer, partial(self.files.write, _description(name)))
         if len({(one.training_data.name, one.map_name) for one in evaluations}) > 1:

@@ -44,6 +44,16 @@ class FilesInUse(InputError):
         )
 
 
+class UnreliableConfidence(UserWarning):
+    """A model has annotated a text that is far from the data that it was calibrated on."""
+
+    def __str__(self) -> str:
+        return (
+            "The text is far from the data that the model was trained and calibrated on, so its confidences cannot be "
+            "relied on. Annotate a sample (evalkit select --random), and give it as the last --train."
+        )
+
+
 @contextmanager
 def as_in_use(path: Path) -> Iterator[None]:
     """Around an access to an earlier output, which Windows denies while another program has it open."""

@@ -58,6 +58,8 @@ class Tagged:
     """Each input, with its format."""
     words: int = 0
     oov_words: int = 0
+    far_words: int = 0
+    """Those of texts that are far from the data that the model was calibrated on."""
     unseen: Counter[str] = field(default_factory=Counter)
     """Words of classes that the training data did not have."""
     replaced: Counter[str] = field(default_factory=Counter)
@@ -155,6 +157,7 @@ class Annotator:
                 if len(text := chunk.given):
                     self.tagged.words += len(text)
                     self.tagged.oov_words += int(np.count_nonzero(~self.model.knows(text)))
+                    self.tagged.far_words += len(text) if self.model.is_far_from(text) else 0
                     self.tagged.unseen += count_classes(self._unseen_classes, text.forms)
                 if self.jobs == 1 or number == 0:  # the first chunk loads what the others share
                     yield annotate(chunk)

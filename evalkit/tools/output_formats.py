@@ -46,6 +46,14 @@ def names_a_file(output: Path) -> bool:
     return bool(packing_of(output)) or any(suffix_of(output) in format.suffixes for format in _WRITTEN)
 
 
+def format_of_name(output: Path | None) -> Format | None:
+    """The format that a file's suffix promises. A spreadsheet that is not written is refused."""
+    suffix = suffix_of(output) if output else ""
+    if suffix in (".xls", ".ods"):
+        raise InputError(f"{output}: evalkit does not write {suffix} files. End the name in .xlsx.")
+    return next((format for format in _WRITTEN if suffix in format.suffixes), None)
+
+
 def output_format(
     source: Source, fields: Sequence[str], to: Format | None, output: Path | None, *, in_folder: bool
 ) -> OutputFormat:
@@ -56,10 +64,8 @@ def output_format(
         wanted, keeps_own = to, to.includes(own)
     elif in_folder:
         wanted, keeps_own = CONLLU, True
-    elif suffix in (".xls", ".ods"):
-        raise InputError(f"{output}: evalkit does not write {suffix} files. End the name in .xlsx.")
     else:
-        named = next((format for format in _WRITTEN if suffix in format.suffixes), None)
+        named = format_of_name(output)
         has_same_suffix = bool(suffix) and suffix == content_suffix(source.path)
         wanted = named or CONLLU
         keeps_own = has_same_suffix or (named.includes(own) if named else isinstance(own, Conll))

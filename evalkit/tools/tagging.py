@@ -21,6 +21,7 @@ from evalkit.tools.output_formats import names_a_file, output_format, written_fo
 from evalkit.tools.review import SavedRows, write_review
 
 _REPORT_EVERY = 30  # seconds
+_MOST_FAR = 0.25  # of the words
 
 
 @dataclass
@@ -30,10 +31,16 @@ class Summary(Tagged):
     skipped: list[Path] = field(default_factory=list)
     """The inputs whose output was up to date. Their words are not counted."""
 
+    @property
+    def is_far(self) -> bool:
+        """Whether the confidences cannot be relied on. In any domain, a few short files are far."""
+        return self.far_words > _MOST_FAR * self.words
+
     def add(self, other: Tagged) -> None:
         """Add the counts of one file."""
         self.words += other.words
         self.oov_words += other.oov_words
+        self.far_words += other.far_words
         self.unseen += other.unseen
         self.replaced += other.replaced
         self.kept += other.kept

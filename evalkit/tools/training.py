@@ -12,6 +12,7 @@ from evalkit.scenario.training_plan import TrainingPlan
 from evalkit.support.errors import InputError, blaming
 from evalkit.support.output import Output
 from evalkit.support.wording import counted
+from evalkit.training.sentences import keep_sentences
 from evalkit.training.store import Store
 from evalkit.training.tokenizers import fit_tokenizer
 from evalkit.training.trainer import StoreTrainer
@@ -41,6 +42,7 @@ def train(plan: TrainingPlan, seed: int, out: Path, calibrate: bool, progress: C
 
     name, tokenizer = ",".join(dict.fromkeys(plan.names.values())), fit_tokenizer(plan.data.reading(), trainer)
     forms, analyses = corpus.forms.vocabulary, keep_analyses(corpus, plan.pos, trainer)
-    model = SavedModel(out, name, plan.pos, keys, plan.fields, forms, tokenizer, analyses, is_trusted=True)
+    sentences = keep_sentences(corpus, trainer)
+    model = SavedModel(out, name, plan.pos, keys, plan.fields, forms, tokenizer, analyses, sentences, is_trusted=True)
     model.save(trainer, write)
     return model

@@ -9,7 +9,7 @@ from evalkit.corpora.formats.base import Annotated, as_text
 from evalkit.corpora.formats.tei.attributes import attributes_for, escaped, spelled
 from evalkit.corpora.formats.tei.elements import NAMESPACE
 from evalkit.corpora.formats.tei.tokenizing import element_for
-from evalkit.corpora.sentence import FIELDS, Sentence
+from evalkit.corpora.sentence import CHECK, FIELDS, SOURCE, Sentence
 
 _START = """\
 <?xml version="1.0" encoding="UTF-8"?>
@@ -57,7 +57,8 @@ def write(annotated: Annotated, stream: IO[bytes]) -> None:
             # The first tags settle what `pos` holds in the whole document.
             pos_field = pos_field or next((name for name in ("upos", "xpos") if set(columns[name]) - {"_", ""}), None)
             tokens = "".join(_tokens(sentence, columns, pos_field or "upos", path))
-            output.write(f"          <s>{tokens.removesuffix(' ')}</s>\n")
+            source = spelled({"n": columns[SOURCE][0]}, path, 1) if SOURCE in columns else ""
+            output.write(f"          <s{source}>{tokens.removesuffix(' ')}</s>\n")
         output.write(_END)
 
 
@@ -66,7 +67,10 @@ def _tokens(sentence: Sentence, columns: Mapping[str, Sequence[str]], pos_field:
 
     def annotation(word: int) -> str:
         fields = {name: columns[name][word] for name in FIELDS[1:]}
-        return spelled(attributes_for(columns["form"][word], fields, pos_field), path, sentence.lines[word])
+        attributes = attributes_for(columns["form"][word], fields, pos_field)
+        if CHECK in columns and columns[CHECK][word] != "_":
+            attributes["cert"] = "low"
+        return spelled(attributes, path, sentence.lines[word])
 
     for form, first, n_words in sentence.tokens():
         line = sentence.lines[first]

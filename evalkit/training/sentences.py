@@ -1,0 +1,36 @@
+"""Remembers which sentences a model has seen annotated, so that `evalkit select` does not offer them again.
+
+Only a hash of each whole sentence is kept. A model may go to people who must not have its corpus.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from evalkit.contract import Trainer
+from evalkit.corpora.corpus import Corpus
+from evalkit.corpora.overlap import letter_keys
+from evalkit.support.arrays import Array
+
+_FILE = "sentences.npy"
+
+
+def keep_sentences(corpus: Corpus, trainer: Trainer) -> str:
+    """Store the `letter_keys` of the annotated training and development sentences, and return the part's key."""
+
+    def build(folder: Path) -> None:
+        keys = [letter_keys(part)[_is_annotated(part)] for part in (corpus, corpus.development) if part]
+        np.save(folder / _FILE, np.unique(np.concatenate(keys)))
+
+    return trainer.keep(["sentences", corpus.digest], build)
+
+
+def load_sentences(key: str, trainer: Trainer) -> Array:
+    """What `keep_sentences` gave this key."""
+    return trainer.kept(key, lambda folder: np.load(folder / _FILE, allow_pickle=False))
+
+
+def _is_annotated(corpus: Corpus) -> Array:
+    """For each sentence, whether most of its words have annotation in some layer."""
+    words = np.any([column.annotated for name, column in corpus.columns.items() if name != "form"], axis=0)
+    return 2 * np.bincount(corpus.sentence_of, np.broadcast_to(words, len(corpus))) > corpus.lengths
