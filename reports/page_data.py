@@ -19,7 +19,7 @@ from evalkit.reports.wrong_words import SEPARATOR, WrongWords
 from evalkit.support.arrays import Array, offsets_of
 
 _CHOSEN_FROM_A_LIST = ("comparison", "system")
-_LEAST_BYTES_PER_WORD = 8  # what compression reaches at best, so that a huge run is not packed in vain
+_LEAST_BYTES_PER_WORD = 8  # real text takes about twice that, so a huge run is not packed whole in vain
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,8 @@ def _priorities(table: WrongWords) -> Array:
 
 
 def _as_data(table: WrongWords, is_held: Array, sentences: dict[str, int]) -> dict[str, Any]:
-    """The rows of the words that are held, column by column. Their sentences are added to `sentences`, and
-    have their forms."""
+    """The rows of the words that are held, column by column. The forms are left to the sentences, which are added to
+    `sentences`."""
     comparison, rows = table.comparison, np.flatnonzero(is_held[table.words])
     words, text = table.words[rows], comparison.text
     used, sentence_of = np.unique(text.sentence_of[words], return_inverse=True)

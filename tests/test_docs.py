@@ -32,6 +32,11 @@ def test_python(capsys):
     assert re.search(r"Zug +NOUN", capsys.readouterr().out)
 
 
+def test_the_errors_in_python(capsys):
+    exec(blocks("report.md", "python")[0], {})
+    assert re.search(r"gold +predicted", capsys.readouterr().out)
+
+
 def test_the_contract_example():
     plugin, test = blocks("adapters.md", "python")
     write("suffix.py", plugin), write("test_suffix.py", test)

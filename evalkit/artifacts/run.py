@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from evalkit.artifacts.best import choose_best
+from evalkit.artifacts.errors import error_frames
 from evalkit.artifacts.gold import Gold
 from evalkit.artifacts.manifest import (
     ANSWERS,
@@ -175,6 +176,11 @@ class Run:
         summary = summary.reset_index()
         folds = {evaluation.name: len(evaluation.folds) for evaluation in self.manifest.evaluations}
         return summary[summary["folds"] == summary["evaluation"].map(folds)].reset_index(drop=True)
+
+    @cached_property
+    def errors(self) -> pd.DataFrame:
+        """One row for each word that a system got wrong, with its sentence, file and line, as in `errors.csv`."""
+        return pd.concat(error_frames(self), ignore_index=True)
 
     @cached_property
     def categories(self) -> pd.DataFrame:

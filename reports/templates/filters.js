@@ -120,8 +120,9 @@ function annotation(label, value, others, isJoint) {
 
 function listItem(data, { table, row }) {
   const text = (name, row) => table.fields[name].values[table.fields[name].codes[row]].split(SEPARATOR)[0];
+  const { item } = table;
   const rows = [];
-  for (let other = table.item.indexOf(table.item[row]); table.item[other] === table.item[row]; other++) rows.push(other);
+  for (let other = item.indexOf(item[row]); item[other] === item[row]; other++) rows.push(other);
   const [gold, answers] = [text("gold", row), rows.map((other) => text("predicted", other))];
   const isJoint = "difference" in table.fields;
   const lines = [annotation("gold", gold, answers, isJoint)];
@@ -201,7 +202,8 @@ function start(data) {
   addEventListener("popstate", followAddress);
   document.addEventListener("click", ({ target }) => {
     // A link to the address that the page has already makes no new entry.
-    if (target.closest("a[href^='#errors?']")?.hash === location.hash) document.getElementById("errors").scrollIntoView();
+    const link = target.closest("a[href^='#errors?']");
+    if (link?.hash === location.hash) document.getElementById("errors").scrollIntoView();
   });
   form.hidden = false;
   followAddress();
