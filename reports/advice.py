@@ -12,7 +12,7 @@ from evalkit.reports.convention_map import ConventionMap, convention_map
 from evalkit.reports.names import task_name
 from evalkit.support.wording import first_few, listing
 
-_LARGE_SHARE = 0.1  # of a system's errors. A map that mends so many comes first, since it costs nothing.
+_LARGE_SHARE = 0.25  # of a system's errors. A map that mends fewer helps less than annotation would.
 _LEAST_GAIN = 0.05  # points
 
 

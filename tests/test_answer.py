@@ -14,6 +14,7 @@ from browsing import PHONE
 from helpers import NEWS, PROSE, conllu, load, run, with_column, write
 
 import evalkit
+from evalkit.artifacts.best import choose_best
 from evalkit.metrics.significance import interval_of_difference, selection_bias
 from evalkit.reports import figures
 from evalkit.reports.comparison import comparisons_of
@@ -134,6 +135,17 @@ def test_the_most_accurate_stays_without_proof_or_without_a_saving(seconds, n_se
     seconds["tnt"] = slow
     finished = run(systems="lookup,tnt", **close_race(n_sentences, lead))
     assert finished.best["pos"].system == "tnt" and reason in reasons(finished)
+
+
+def test_one_model_for_tags_and_lemmas_is_not_replaced_for_only_one_of_them(seconds):
+    seconds |= {"tnt": 60, "lemmagen": 60}
+    finished = run(systems="lookup,tnt,lemmagen", **close_race(500, lead=2) | {"tasks": "pos,lemma"})
+    assert [best.system for best in choose_best(finished).values()] == ["lookup", "lookup"]
+    _, tagger, cheap_lemmatizer, lemmatizer = finished.manifest.outcomes
+    cheap_lemmatizer.train_seconds = 60
+    assert [best.system for best in choose_best(finished).values()] == ["lookup", "lemmagen"]
+    lemmatizer.model = tagger.model
+    assert [best.system for best in choose_best(finished).values()] == ["tnt", "lemmagen"]
 
 
 def test_a_run_of_an_earlier_release_recommends_the_model_that_it_saved(seconds):

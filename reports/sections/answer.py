@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from evalkit.artifacts.manifest import FAST_SCENARIO
 from evalkit.artifacts.recommendation import Recommendation
 from evalkit.artifacts.run import Run
+from evalkit.contract import Task
 from evalkit.reports.advice import advice
 from evalkit.reports.blocks import Block, Card, Cards, Command, Paragraph
-from evalkit.reports.comparison import Comparison
+from evalkit.reports.comparison import Comparison, by_evaluation
 from evalkit.reports.names import layer_name, members_of, task_name
 from evalkit.support.wording import counted, duration, listing
 
@@ -40,7 +41,7 @@ def _model_to_use(run: Run, model: Recommendation, comparisons: Sequence[Compari
     if run.waiting or run.failed:
         label += ", of those that have finished"
     sentences = [
-        _on_test_data(run, model),
+        _on_test_data(run, model, comparisons),
         *_on_flattery(run, model, comparisons),
         *_on_other_domain(run, model, comparisons),
         *_on_votes(run, model),
@@ -56,8 +57,12 @@ def _model_to_use(run: Run, model: Recommendation, comparisons: Sequence[Compari
 def _headline(model: Recommendation) -> str:
     layers: dict[str, list[str]] = {}
     for task, system in model.systems.items():
-        layers.setdefault(system, []).append("tags" if task.is_tagging else "lemmas")
+        layers.setdefault(system, []).append(_what(task))
     return ", ".join(f"{system} for {listing(names)}" for system, names in layers.items())
+
+
+def _what(task: Task) -> str:
+    return "tags" if task.is_tagging else "lemmas"
 
 
 def _scores(run: Run, model: Recommendation) -> list[tuple[str, str]]:
@@ -76,10 +81,10 @@ def _on_votes(run: Run, model: Recommendation) -> Iterator[str]:
         yield "Each is a majority vote of other systems."
 
 
-def _on_test_data(run: Run, model: Recommendation) -> str:
+def _on_test_data(run: Run, model: Recommendation, comparisons: Sequence[Comparison]) -> str:
     evaluation = run.manifest.evaluations[model.evaluation]
-    words = counted(sum(fold.test_words for fold in evaluation.folds), "word")
-    tested = f"That is its accuracy on {words} of {evaluation.test}"
+    scored = max(int(one.gold.annotated.sum()) for one in by_evaluation(comparisons)[model.evaluation])
+    tested = f"That is its accuracy on {counted(scored, 'word')} of {evaluation.test}"
     mapped = f", with the map {evaluation.map}" if evaluation.map else ""
     if not evaluation.in_domain:
         return f"{tested}, after training on {evaluation.train} (out of domain){mapped}."
@@ -99,15 +104,19 @@ def _on_flattery(run: Run, model: Recommendation, comparisons: Sequence[Comparis
 
 
 def _on_other_domain(run: Run, model: Recommendation, comparisons: Sequence[Comparison]) -> Iterator[str]:
-    """The figures are in domain if the features cannot be scored out of domain. The other layers may well be."""
-    if run.across_domains in (None, model.evaluation):
+    """The scores on a second test corpus that decided. It may be the only one out of domain, if features cannot be
+    scored there."""
+    deciding = (index for best in run.best.values() for index in best.evaluations if index != model.evaluation)
+    index = next((index for index in deciding if not run.manifest.evaluations[index].in_domain), None)
+    if index is None:
         return
-    across = [comparison for comparison in comparisons if comparison.evaluation_index == run.across_domains]
+    across = by_evaluation(comparisons)[index]
     system_for = {task.is_tagging: system for task, system in model.systems.items()}
     scores = [
         f"{comparison.accuracy(system):.2f}% on {task_name(run, comparison.task)}"
         for comparison in across
         if (system := system_for.get(comparison.task.is_tagging)) in comparison.outcomes
+        and not comparison.task.by_category
     ]
     if scores:
         yield f"On {across[0].evaluation.test} (out of domain), its systems get {listing(scores)}."
@@ -123,7 +132,7 @@ def _tag_commands(run: Run, model: Recommendation) -> Iterator[Command]:
         return
     for task in model.systems:  # the first release saved a model for each task only
         if path := run.best[task].path:
-            label = f"In this report's folder, annotate a file TEXT with {task_name(run, task)}:"
+            label = f"In this report's folder, add the {_what(task)} to a file TEXT:"
             yield Command(label, shlex.join(["evalkit", "tag", path, "TEXT", "-o", f"{task}.conllu"]))
 
 

@@ -58,7 +58,8 @@ def _on_choice(run: Run, best: BestModel, deciding: list[Comparison]) -> Iterato
     task, where = first.task, listing([comparison.evaluation.name for comparison in deciding])
     scores = listing([_with_interval(comparison, leader) for comparison in deciding])
     rank = "is the most accurate system" if len(first.ranking) > 1 else "is the only system"
-    yield f"For {task_name(run, task)}, {leader} {rank} on {where}, with {scores}."
+    together = " taken together" if len(deciding) > 1 else ""
+    yield f"For {task_name(run, task)}, {leader} {rank} on {where}{together}, with {scores}."
     if best.trainings > 1:
         yield f"Of {best.trainings} sets of training data, {first.evaluation.train} did best on this test data."
     if leader != best.system:
