@@ -15,6 +15,7 @@ from helpers import NEWS, PROSE, conllu, load, run, with_column, write
 
 import evalkit
 from evalkit.artifacts.best import choose_best
+from evalkit.artifacts.recommendation import recommend
 from evalkit.metrics.significance import interval_of_difference, selection_bias
 from evalkit.reports import figures
 from evalkit.reports.comparison import comparisons_of
@@ -146,6 +147,15 @@ def test_one_model_for_tags_and_lemmas_is_not_replaced_for_only_one_of_them(seco
     assert [best.system for best in choose_best(finished).values()] == ["lookup", "lemmagen"]
     lemmatizer.model = tagger.model
     assert [best.system for best in choose_best(finished).values()] == ["tnt", "lemmagen"]
+
+
+def test_a_model_that_serves_both_tags_and_lemmas_is_paid_for_once(seconds):
+    seconds |= {"tnt": 60, "lemmagen": 60}
+    finished = run(systems="tnt,lemmagen", **close_race(50, lead=2) | {"tasks": "pos,lemma"})
+    assert recommend(finished).seconds == 120
+    tagger, lemmatizer = finished.manifest.outcomes
+    lemmatizer.model = tagger.model
+    assert recommend(finished).seconds == 60
 
 
 def test_a_run_of_an_earlier_release_recommends_the_model_that_it_saved(seconds):

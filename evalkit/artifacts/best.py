@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -49,16 +50,10 @@ def choose_best(run: "Run") -> dict[Task, BestModel]:
 
 
 def mean_seconds(outcomes: Sequence[Outcome]) -> float | None:
-    """The time to train, load and tag, for one fold. A model that serves several tasks counts once.
-
-    It is None if a system ran elsewhere."""
+    """A system's time to train, load and tag, for one fold. It is None if the system ran elsewhere."""
     if any(outcome.train_seconds is None for outcome in outcomes):
         return None
-    seconds = {
-        (one.evaluation, one.fold, one.model): sum(filter(None, [one.train_seconds, one.load_seconds, one.tag_seconds]))
-        for one in outcomes
-    }
-    return sum(seconds.values()) / len({(one.evaluation, one.fold) for one in outcomes})
+    return fmean(sum(filter(None, [one.train_seconds, one.load_seconds, one.tag_seconds])) for one in outcomes)
 
 
 def lead_over(run: "Run", task: Task, best: BestModel, system: str) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The one model that a run recommends, and its fast alternative: their systems, their accuracy and their cost."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import product
@@ -58,14 +59,14 @@ def fast_alternative(run: "Run", recommended: Recommendation) -> Recommendation 
         return None
     index, tasks = recommended.evaluation, list(recommended.systems)
     most_seconds = min(_FAST * recommended.seconds, recommended.seconds - LEAST_SAVING)
-    finished = [run.complete(index, task) for task in tasks]
     summary = run.summary[run.summary["evaluation"] == run.manifest.evaluations[index].name]
     accuracy = summary.set_index(["task", "system"])["accuracy"].to_dict()
     candidates = []
-    for names in product(*finished):
-        seconds = mean_seconds([one for systems, name in zip(finished, names, strict=True) for one in systems[name]])
+    for names in product(*(run.complete(index, task) for task in tasks)):
+        systems = dict(zip(tasks, names, strict=True))
+        seconds = _cost(run, systems, index, mean_seconds)
         if seconds is not None and seconds <= most_seconds:
-            candidates.append(dict(zip(tasks, names, strict=True)))
+            candidates.append(systems)
     if not candidates:
         return None
     return measured(run, max(candidates, key=lambda systems: sum(map(accuracy.__getitem__, systems.items()))), index)
@@ -81,9 +82,30 @@ def measured(run: "Run", systems: dict[Task, str], index: int) -> Recommendation
             matches[ALL_LAYERS] = reduce(and_, matches.values())
         scores = {layer: scores.get(layer, Score()) + one.score() for layer, one in matches.items()}
     accuracy = {layer: score.accuracy for layer, score in scores.items() if score.words}
-    seconds = mean_seconds([outcome for outcomes in parts for outcome in outcomes])
-    sizes = {first_fold.model: first_fold.model_bytes or 0 for first_fold, *_ in parts}
-    return Recommendation(systems, index, accuracy, seconds, None if seconds is None else sum(sizes.values()) / 1e6)
+    seconds, megabytes = (_cost(run, systems, index, measure) for measure in (mean_seconds, _megabytes))
+    return Recommendation(systems, index, accuracy, seconds, megabytes)
+
+
+def _cost(
+    run: "Run", systems: dict[Task, str], index: int, measure: Callable[[list[Outcome]], float | None]
+) -> float | None:
+    """The sum over the systems. A model that serves both, by itself or as their member, is paid for once."""
+    total, models = 0.0, []
+    for task, name in systems.items():
+        finished = run.complete(index, task)
+        if name in finished:
+            if (cost := measure(finished[name])) is None:
+                return None
+            total += cost
+            names = [name, *run.manifest.systems[task][name].members]
+            models.append({finished[one][0].model: measure(finished[one]) or 0 for one in names if one in finished})
+    shared = models[0].keys() & models[1].keys() if len(models) > 1 else ()
+    return total - max((models[1][key] for key in shared), default=0)  # the largest includes the others
+
+
+def _megabytes(outcomes: list[Outcome]) -> float | None:
+    size = outcomes[0].model_bytes
+    return None if size is None else size / 1e6
 
 
 def _by_layer(run: "Run", outcome: Outcome) -> dict[str, Matches]:

@@ -78,7 +78,7 @@ def _on_votes(run: Run, model: Recommendation) -> Iterator[str]:
         task, system = votes[0]
         yield f"{system} is a majority vote of {members_of(run, task, system)}."
     elif votes:
-        yield "Each is a majority vote of other systems."
+        yield "A vote gives each word the majority answer of several systems."
 
 
 def _on_test_data(run: Run, model: Recommendation, comparisons: Sequence[Comparison]) -> str:

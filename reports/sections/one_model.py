@@ -35,12 +35,14 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
             if (comparison.evaluation_index, comparison.task) == (index, task) and best.system in comparison.outcomes
         ]
         if task in in_model or not task.by_category:  # joint tags do the same job
-            sentences = [*_on_choice(run, best, deciding), *_on_luck(run, best, deciding[0])]
+            sentences = [*_on_choice(run, best, deciding), *_on_luck(best, deciding[0])]
             if task not in in_model and best.path:
                 sentences.append(f"If you need nothing else, use {best.path}.")
             yield Paragraph(" ".join(sentences))
         if len(points := _accuracy_and_time(deciding[0])):
             panels[deciding[0].name] = points
+    if any(facts.has_network for systems in run.manifest.systems.values() for facts in systems.values()):
+        yield Paragraph("Each network was trained with one seed. Another seed may change the order of close systems.")
     if panels:
         caption = (
             "Accuracy against time, with 95% intervals. "
@@ -81,7 +83,7 @@ def _on_choice(run: Run, best: BestModel, deciding: list[Comparison]) -> Iterato
         yield f"It beats every other system significantly{' on at least one of these' if len(deciding) > 1 else ''}."
 
 
-def _on_luck(run: Run, best: BestModel, first: Comparison) -> Iterator[str]:
+def _on_luck(best: BestModel, first: Comparison) -> Iterator[str]:
     """What may flatter the recommended system."""
     if bias := first.flattery(best.system):
         yield (
@@ -90,8 +92,6 @@ def _on_luck(run: Run, best: BestModel, first: Comparison) -> Iterator[str]:
         )
     if best.trainings > 1:
         yield "Choosing the training data on the test data may flatter the score too."
-    if any(run.manifest.systems[first.task][name].has_network for name in (best.system, *first.ranking[:2])):
-        yield "The networks were trained with one seed, and another seed may change the order."
 
 
 def _with_interval(comparison: Comparison, system: str) -> str:
