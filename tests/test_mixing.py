@@ -10,14 +10,17 @@ from helpers import NEWS, PROSE, accuracy, demo, documents, load, notes, plan, r
 
 import evalkit
 from evalkit.adapters.crf import Crf
+from evalkit.adapters.lat import Lat
 from evalkit.adapters.maxent import Maxent
 from evalkit.adapters.perceptron import Perceptron
+from evalkit.adapters.tnt import TnT
 from evalkit.artifacts.run import Run
 from evalkit.artifacts.saved_model import SavedModel
 from evalkit.contract import Task
 from evalkit.corpora.corpus import MISSING, Corpus
+from evalkit.corpora.layers import to_layers
 from evalkit.corpora.relabelling import describe_changes, in_own_conventions
-from evalkit.corpora.splits import with_development
+from evalkit.corpora.splits import repeated_in, sample, with_development
 from evalkit.reports import sections_of
 from evalkit.scenario.mixes import system_for_mixes
 
@@ -124,6 +127,29 @@ def test_a_linear_tagger_follows_the_users_words_against_many_more_relabelled_on
         assert trainer.predict(key, Task.POS, text)[2] == expected
 
 
+def test_augmented_features_leave_room_for_word_vectors(trainer):
+    """Only the vectors tell the tags of the two new words apart."""
+    forms = [f"w{number}" for number in np.random.default_rng(0).permutation(202)]
+    rows = "".join(f"{form} {number % 2} {1 - number % 2}\n" for number, form in enumerate(forms))
+    corpus = Corpus.of([[form] for form in forms[:200]], pos=[["AB"[number % 2]] for number in range(200)])
+    system = Crf(vectors=write("words.vec", f"{len(forms)} 2\n{rows}"))
+    key = trainer.fit(system, Task.POS, replace(corpus, origins=np.repeat([0, -1], 100)))
+    assert trainer.predict(key, Task.POS, Corpus.of([[form] for form in forms[200:]])).strings() == ["A", "B"]
+
+
+def test_perseus_helps_a_sample_of_proiel_more_than_when_it_is_just_joined(real, trainer):
+    proiel = to_layers(load(real / "la-proiel", "dev"), "upos")
+    mine, perseus = sample(proiel, 2000, 0), to_layers(load(real / "la-perseus", "train"), "upos")
+    test = proiel.take(np.flatnonzero(~repeated_in(proiel, mine)))
+    plain, mixed = Corpus.join([perseus, mine]), in_own_conventions(Corpus.join([someone_elses(perseus), mine]))
+    for system, task, least_gain in [(Crf(), Task.POS, 1.5), (TnT(), Task.JOINT, 8), (Lat(), Task.LEMMA, 0.5)]:
+        before, after = (
+            accuracy(test[task], trainer.predict(trainer.fit(system, task, train), task, test))
+            for train in (plain, mixed)
+        )
+        assert after >= before + least_gain, task
+
+
 def articles_as_pronouns(path=NEWS):
     return with_column(path.read_text(), "upos", lambda cells: "PRON" if cells[3] == "DET" else cells[3])
 
@@ -206,10 +232,13 @@ def test_the_mixes_are_tried_with_one_quick_system():
 def test_development_data_from_another_domain_points_to_training_on_it(cli):
     texts = documents()
     write("a.conllu", "".join(texts[:-1])), write("b.conllu", texts[-1])
-    assert "another domain" not in notes(run(corpus="a.conllu", development="b.conllu"))
+    assert "is unlike" not in notes(run(corpus="a.conllu", development="b.conllu"))
+    assert "is unlike" in notes(
+        run(corpus=NEWS, development=write("new.conllu", with_column(texts[0], "form", lambda cells: cells[1] + "e")))
+    )
     write("pronouns.conllu", articles_as_pronouns(PROSE))
     (note,) = (
-        note for note in plan(corpus=NEWS, development="pronouns.conllu").evaluations[0].notes if "domain" in note
+        note for note in plan(corpus=NEWS, development="pronouns.conllu").evaluations[0].notes if "is unlike" in note
     )
     command = shlex.split(note.partition(": evalkit ")[2])
     assert "Train on pronouns+news" in cli(*command, "--systems", "lookup", "--jobs", 1, "--out", "next").output

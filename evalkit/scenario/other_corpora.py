@@ -8,7 +8,7 @@ from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.relabelling import conventions_differ, describe_changes
 from evalkit.scenario.datasets import Dataset
 
-_OOV_RATIO = 1.5  # another domain has so many times the unknown words that more text of the same would have
+_OOV_RATIO = 1.3  # to the share of unknown words that Good and Turing's estimate expects of more such text
 
 
 def relabelling_notes(data: Dataset, as_read: Corpus, relabelled: Corpus) -> list[str]:
@@ -22,7 +22,7 @@ def relabelling_notes(data: Dataset, as_read: Corpus, relabelled: Corpus) -> lis
 
 
 def development_notes(data: Dataset, development: Dataset, train: Corpus) -> list[str]:
-    """If the development data is from another domain, a note that training on it would do much more."""
+    """If the development data seems to be from another domain, a note that training on it would do much more."""
     sample = train.development
     if not sample or development.paths == data.own.paths:
         return []
@@ -32,6 +32,6 @@ def development_notes(data: Dataset, development: Dataset, train: Corpus) -> lis
     options = [("--corpus", path) for path in development.paths] + [("--train", path) for path in data.paths]
     command = shlex.join(["evalkit", "run", *(str(word) for option in options for word in option)])
     return [
-        f"The development data is from another domain than the training data, and no system learns from it. "
-        f"Training on it often gains many points: {command}"
+        "The development data is unlike the training data, and no system learns from it. If it is a sample of your "
+        f"texts, training on it often gains many points: {command}"
     ]
