@@ -11,6 +11,7 @@ from typing import Any
 from evalkit.adapters.composite import with_members
 from evalkit.adapters.installed import NeedsInstalling
 from evalkit.contract import Adapter
+from evalkit.corpora.corpus import Corpus
 from evalkit.support.digests import content_digest, digest
 from evalkit.support.source_code import evalkit_source, user_digest
 
@@ -60,6 +61,8 @@ def _plain(value: Any, *, for_key: bool) -> Any:
         return describe_for_key(value) if for_key else describe(value)
     if isinstance(value, Path):
         return content_digest(value) if for_key else str(value)
+    if isinstance(value, Corpus):
+        return value.digest
     if isinstance(value, set | frozenset):
         value = sorted(value)
     if isinstance(value, tuple | list):

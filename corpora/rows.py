@@ -68,7 +68,7 @@ def _latest(index: dict[Key, int], n_earlier: int) -> list[Key]:
 
 def values_of(cells: Mapping[str, Column]) -> dict[str, Column]:
     """What the cells mean. A field that annotates no word is left out."""
-    cells = {name: _cleaned(column) for name, column in cells.items()}
+    cells = {name: cleaned(column) for name, column in cells.items()}
     values = {name: _without_blank(column) if name in _MAY_BE_BLANK else column for name, column in cells.items()}
     form = values["form"]
     # The word `_` may have the lemma `_`.
@@ -83,7 +83,7 @@ def values_of(cells: Mapping[str, Column]) -> dict[str, Column]:
     return annotated_only(values)
 
 
-def _cleaned(cells: Column) -> Column:
+def cleaned(cells: Column) -> Column:
     """In NFC and without the spaces around them. A no-break space may be a word."""
     text = "\t".join(cells.vocabulary)
     if " " not in text and unicodedata.is_normalized("NFC", text):

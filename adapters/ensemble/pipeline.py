@@ -1,10 +1,11 @@
 """Training by category: one independent tagger for each feature category, merged afterwards."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from evalkit.adapters.composite import Composite, Ensemble, with_each_member, with_members
 from evalkit.adapters.networks import NeuralSystem
+from evalkit.adapters.self_training import SelfTrained
 from evalkit.contract import Adapter, Capabilities, Model, Task, Trainer
 from evalkit.corpora.both_columns import without_xpos
 from evalkit.corpora.corpus import Column, Corpus
@@ -17,6 +18,8 @@ def as_trained(system: Adapter, task: Task, corpus: Corpus) -> Adapter:
         return system
     if isinstance(system, Ensemble):
         return with_each_member(system, lambda member: as_trained(member, task, corpus) if member.can(task) else member)
+    if isinstance(system, SelfTrained):
+        return replace(system, of=as_trained(system.of, task, corpus))
     wants_networks = isinstance(system, NeuralSystem) and (system.network_per_category or not system.components)
     if system.capabilities.predicts_categories and not wants_networks:
         return system

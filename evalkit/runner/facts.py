@@ -10,6 +10,7 @@ from evalkit.adapters.composite import members_of, with_members
 from evalkit.adapters.configuration import describe, description_of
 from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.adapters.external.tool import Tool
+from evalkit.adapters.self_training import SelfTrained
 from evalkit.artifacts.gold import Gold
 from evalkit.artifacts.manifest import CorpusFacts, EvaluationFacts, FoldFacts, SystemFacts
 from evalkit.contract import Task
@@ -103,6 +104,9 @@ def system_facts(plan: Plan, task: Task, name: str) -> SystemFacts:
     programs = [one for one in with_members(adapter) if isinstance(one, Tool)]
     remarks += [f"runs {version}" for program in programs if (version := program.installed_version())]
     names = [next((other for other in systems if systems[other] == one), f"{one.name}*") for one in members_of(adapter)]
+    description = description_of(type(adapter))
+    if isinstance(adapter, SelfTrained):
+        description = f"{description_of(type(adapter.of))} It has learned from the unlabelled text too."
     return SystemFacts(
         configuration=describe(adapter),
         members=names,
@@ -110,7 +114,7 @@ def system_facts(plan: Plan, task: Task, name: str) -> SystemFacts:
         has_network=any(one.capabilities.is_network for one in with_members(adapter)),
         remarks=remarks,
         baselines=plan.baselines[task].get(name, {}),
-        description=description_of(type(adapter)),
+        description=description,
     )
 
 

@@ -1,6 +1,6 @@
 """Scenarios that a run leaves behind: to repeat it, to train its winners, and to learn from its test corpus."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -8,10 +8,12 @@ import tomli_w
 
 from evalkit.adapters.configuration import describe, option_names
 from evalkit.contract import Adapter, Task
+from evalkit.corpora.formats import Source
 from evalkit.corpora.read_options import for_each_file
 from evalkit.scenario.datasets import Dataset
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.scenario.plan import Plan
+from evalkit.scenario.unlabelled import learns_from_text
 
 _SHARED = ("folder", "pos", "seed", "maps", "plugins")
 
@@ -51,13 +53,10 @@ def _for_winners(
     for key, dataset in data.items():
         for corpus in dataset.corpora:
             name = f"{corpus.name} ({key})" if corpus.name in corpora else corpus.name
-            files = [(source.path.absolute(), source.options) for source in corpus.sources]
-            corpora[name] = {
-                "path": [str(path) for path, _ in files],
-                "map": corpus.settings.map,
-                **for_each_file(files),
-            }
+            corpora[name] = _files_table(corpus.sources) | {"map": corpus.settings.map}
             scenario.setdefault(key, []).append(name)
+    if plan.unlabelled and any(learns_from_text(plan.systems[task][system]) for task, system in winners.items()):
+        corpora["unlabelled text"], scenario["unlabelled"] = _files_table(plan.unlabelled.sources), "unlabelled text"
     options: dict[str, dict[str, Any]] = {}
     for task, system in winners.items():
         table = _as_table(plan.systems[task][system])
@@ -65,6 +64,11 @@ def _for_winners(
         options[system if options.get(system, table) == table else f"{system}-{task}"] = table
     tasks = [task.value for task in winners]
     return list(options), scenario | {"tasks": tasks, "corpora": corpora, "options": options}
+
+
+def _files_table(sources: Sequence[Source]) -> dict[str, Any]:
+    files = [(source.path.absolute(), source.options) for source in sources]
+    return {"path": [str(path) for path, _ in files], **for_each_file(files)}
 
 
 def _settled(plan: Plan) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from evalkit.corpora import placeholders
-from evalkit.corpora.catalogue import ENTRIES, Entry, MissingCorpora, list_gold, locate, read_options
+from evalkit.corpora.catalogue import ENTRIES, Entry, MissingCorpora, list_gold, list_named, locate, read_options
 from evalkit.corpora.copies import without_copies
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.files import name_of
@@ -18,7 +18,7 @@ from evalkit.corpora.formats import Source
 from evalkit.corpora.gold import read_gold
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.maps import TagMap
-from evalkit.corpora.read_options import OPTIONS
+from evalkit.corpora.read_options import OPTIONS, ReadOptions
 from evalkit.corpora.reading import Reading
 from evalkit.scenario.schema import CorpusSettings, EvaluationSettings, Scenario
 from evalkit.support.errors import InputError
@@ -116,7 +116,8 @@ class CorpusLoader:
         self._readings: dict[tuple[Hashable, ...], Reading] = {}
         self._labels: dict[str, tuple[Path, ...]] = {}
         self._require(path for name in _corpus_names(evaluations) for path in self._settings(name).path)
-        aliases = {name: self._settings(name).path for name in _corpus_names(scenario.each_evaluation())}
+        names = [*_corpus_names(scenario.each_evaluation()), *scenario.unlabelled]
+        aliases = {name: self._settings(name).path for name in names}
         inputs = [path for paths in aliases.values() for path in paths]
         self._options = read_options(scenario.model_dump(include=set(OPTIONS)), inputs, scenario.folder, aliases)
 
@@ -151,6 +152,16 @@ class CorpusLoader:
         others = corpora if settings.corpus else corpora[:-1]
         return Dataset((*(replace(one, origin=n) for n, one in enumerate(others, 1)), *corpora[len(others) :]))
 
+    def unlabelled(self) -> Listing:
+        """The files of the scenario's unlabelled texts, each once."""
+        listing = Listing.join(
+            list_named(path, self._options_for(name), folder=self.scenario.folder, allow_text=True)
+            for name in self.scenario.unlabelled
+            for path in self._settings(name).path
+        )
+        listing.sources = list({identity(source.path): source for source in listing.sources}.values())
+        return listing
+
     def _require(self, paths: Iterable[str]) -> None:
         """Name all the missing corpora at once."""
         missing: list[Entry] = []
@@ -163,10 +174,14 @@ class CorpusLoader:
             raise MissingCorpora(missing)
 
     def _listing(self, name: str, role: str | None) -> Listing:
+        options, folder = self._options_for(name), self.scenario.folder
+        return Listing.join(list_gold(path, options, role, folder) for path in self._settings(name).path)
+
+    def _options_for(self, name: str) -> ReadOptions:
         settings, folder, options = self._settings(name), self.scenario.folder, self._options
         if for_corpus := settings.model_dump(include=set(OPTIONS), exclude_defaults=True):
             options = options.with_defaults_for(self._paths(name), read_options(for_corpus, settings.path, folder))
-        return Listing.join(list_gold(path, options, role, folder) for path in settings.path)
+        return options
 
     def _read(self, name: str, listing: Listing) -> Reading:
         key = (*listing.sources, *listing.notes)

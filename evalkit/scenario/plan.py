@@ -11,6 +11,7 @@ from evalkit.adapters.composite import with_members
 from evalkit.adapters.configuration import option_names, paths_in
 from evalkit.adapters.ensemble.selection import Choice
 from evalkit.contract import TASKS, Adapter, Task
+from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.folders import corpus_files
 from evalkit.scenario.baselines import add_baselines
 from evalkit.scenario.datasets import CorpusLoader, Dataset
@@ -21,6 +22,7 @@ from evalkit.scenario.pos_columns import choose_pos
 from evalkit.scenario.requests import prepare, requests
 from evalkit.scenario.schema import FOR_ALL_SYSTEMS, Scenario
 from evalkit.scenario.sweeps import Sweep
+from evalkit.scenario.unlabelled import UnlabelledText
 from evalkit.support.digests import digest
 from evalkit.support.errors import InputError
 from evalkit.training import registry
@@ -40,6 +42,7 @@ class Plan:
     sweeps: list[Sweep]
     baselines: dict[Task, dict[str, dict[str, str]]]
     """For each task, system and resource, the name of that system without the resource."""
+    unlabelled: UnlabelledText | None
 
     @property
     def title(self) -> str:
@@ -50,7 +53,8 @@ class Plan:
         data = sum(
             (one.request.train + one.request.test + one.request.development for one in self.evaluations), Dataset()
         )
-        return input_files(self.scenario, data, (system for able in self.systems.values() for system in able.values()))
+        systems = (system for able in self.systems.values() for system in able.values())
+        return input_files(self.scenario, data, systems, self.unlabelled)
 
     def default_folder(self) -> Path:
         """A folder under `runs/`, named after the corpora and a hash of the settings."""
@@ -113,9 +117,15 @@ def make_plan(scenario: Scenario) -> Plan:
         if task in asked_by_name and not systems[task]
     ]
     notes += unused_options(scenario, [system for able in systems.values() for system in able.values()])
+    text = UnlabelledText.read(loader, lambda: evaluations[0].training_reading(evaluations[0].folds[0]), adapters)
+    if text:
+        systems = text.given_to(systems)
+        notes += text.notes_for([system for able in systems.values() for system in able.values()])
+        for evaluation in evaluations:
+            evaluation.notes += text.overlap_notes(Corpus.join([fold.test.only() for fold in evaluation.folds]))
     baselines = {task: add_baselines(able) for task, able in systems.items()}
     filter_lexicons(evaluations, [system for able in systems.values() for system in able.values()])
-    return Plan(scenario, pos, evaluations, names, systems, notes, sweeps, baselines)
+    return Plan(scenario, pos, evaluations, names, systems, notes, sweeps, baselines, text)
 
 
 def _with_default_auto(scenario: Scenario, plugged_in: Sequence[str]) -> Scenario:
@@ -152,7 +162,9 @@ def unused_options(scenario: Scenario, systems: Sequence[Adapter]) -> list[str]:
     return [f"The option {key} is ignored: none of these systems uses it." for key in unused]
 
 
-def input_files(scenario: Scenario, data: Dataset, systems: Iterable[Adapter]) -> list[Path]:
+def input_files(
+    scenario: Scenario, data: Dataset, systems: Iterable[Adapter], text: UnlabelledText | None = None
+) -> list[Path]:
     """The files that a run or a training reads."""
     maps = [name for settings in scenario.corpora.values() for name in settings.map]
     maps += [name for settings in scenario.each_evaluation() for name in (*settings.map, *settings.score_map)]
@@ -160,6 +172,7 @@ def input_files(scenario: Scenario, data: Dataset, systems: Iterable[Adapter]) -
     for path in (path for system in systems for path in paths_in(system)):
         with suppress(InputError):  # a folder may hold a program or an encoder
             paths += corpus_files(path)
+    paths += [source.path for source in text.sources] if text else []
     return paths + [source.path for corpus in data.corpora for source in corpus.sources]
 
 

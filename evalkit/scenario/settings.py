@@ -130,6 +130,16 @@ class RunSettings(_Folds, TrainSettings, total=False):
     """Of `run`. Each is a key of a scenario too."""
 
     systems: Annotated[Names, Option("A,B", names, "See `evalkit list systems`.")]
+    unlabelled: Annotated[
+        Paths,
+        Option(
+            "PATH", paths, "Your own texts, without annotation, to learn from.", default=[], repeats=True, is_path=True
+        ),
+    ]
+    teachers: Annotated[
+        Names,
+        Option("A,B", names, "Strong systems that help to label them. [default: transformer, if used]", default=[]),
+    ]
     score_map: Annotated[Paths, _data("Rename tags only when scoring.", "NAME|FILE")]
     predictions: Annotated[
         Mapping[str, str | Path] | None,

@@ -46,6 +46,7 @@ _INTERNAL = {
     "choice": "ensemble.selection:Choice",
     "pipeline": "ensemble.pipeline:Pipeline",
     "pos-first": "ensemble.pos_first:PosFirst",
+    "self-trained": "self_training:SelfTrained",
     "predictions": "external.imported:Imported",
 }
 _registered: dict[str, type[Adapter]] = {}

@@ -15,13 +15,17 @@ def fit_tokenizer(reading: Reading, trainer: Trainer) -> str:
     """Train a tokenizer on these sentences unless the store has it, and return its key."""
 
     def build(folder: Path) -> None:
-        examples = [example_of(sentence) for _, sentence in reading.sentences_in_files()]
-        serialization.save(Tokenizer.train(examples), folder)
+        serialization.save(train_tokenizer(reading), folder)
 
     files = [content_digest(source.path) for source in reading.sources]  # the spacing is only in the files
     return trainer.keep(
         ["tokenizer", digest([files, reading.corpus.only().digest], reading.positions.tobytes())], build
     )
+
+
+def train_tokenizer(reading: Reading) -> Tokenizer:
+    """A tokenizer that splits text as these sentences are split."""
+    return Tokenizer.train([example_of(sentence) for _, sentence in reading.sentences_in_files()])
 
 
 def load_tokenizer(key: str, trainer: Trainer) -> Tokenizer:

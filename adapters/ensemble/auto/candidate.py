@@ -1,8 +1,9 @@
 """A system in the race for one task, with its latest result."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from math import inf
 
+from evalkit.adapters.self_training import SelfTrained
 from evalkit.contract import Adapter, Task
 
 _ECONOMY = 0.9  # a small training has more than its share of fixed costs
@@ -27,6 +28,8 @@ class CandidateSystem:
     @property
     def name(self) -> str:
         """With the simple options that differ from the defaults."""
+        if isinstance(self.system, SelfTrained):
+            return f"self-trained {replace(self, system=self.system.of).name}"
         options = ((field, getattr(self.system, field.name)) for field in fields(self.system))
         changed = [f"{f.name}={v}" for f, v in options if isinstance(f.default, int | float | str) and v != f.default]
         return f"{self.system.name}({', '.join(changed)})" if changed else self.system.name

@@ -11,6 +11,7 @@ import numpy as np
 from evalkit.adapters.configuration import option_names
 from evalkit.adapters.ensemble.auto.candidate import CandidateSystem
 from evalkit.adapters.ensemble.development import DevelopmentSplit
+from evalkit.adapters.self_training import SelfTrained
 from evalkit.contract import Adapter, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.splits import sample
@@ -189,6 +190,8 @@ class Race:
 
 def _within(network: Adapter, seconds: float) -> Adapter:
     """The network with its training fitted into so much time."""
+    if isinstance(network, SelfTrained):  # its fast students need some of the time
+        return replace(network, of=_within(network.of, 0.75 * seconds))
     limit: dict[str, Any] = {"time_limit": seconds} if "time_limit" in option_names(type(network)) else {}
     return replace(network, **limit)
 
