@@ -1,7 +1,8 @@
 """What would help most: a map, a sample of the user's texts, or more annotation. Each is a card with its commands."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 from evalkit.artifacts.manifest import SAMPLE_SCENARIO
 from evalkit.artifacts.recommendation import Recommendation
@@ -14,6 +15,10 @@ from evalkit.support.wording import first_few, listing
 
 _LARGE_SHARE = 0.25  # of a system's errors. A map that mends fewer helps less than annotation would.
 _LEAST_GAIN = 0.05  # points
+_MOST, _ALSO = "What would help most", "What would also help"
+
+_Used = list[tuple[Comparison, str]]
+"""Comparisons, each with the system that the run recommends there."""
 
 
 def advice(run: Run, comparisons: Sequence[Comparison], model: Recommendation) -> list[Card]:
@@ -21,25 +26,18 @@ def advice(run: Run, comparisons: Sequence[Comparison], model: Recommendation) -
     index = model.evaluation if run.across_domains is None else run.across_domains
     of_evaluation = by_evaluation(comparisons)[index]
     used = _with_best_system(of_evaluation, model)
+    annotate = _more_annotation(run, used) if run.across_domains is None else _sample(run, comparisons, used)
     found = convention_map(of_evaluation)
-    mends_much = found and any(
-        found.gain(one, system) > _LARGE_SHARE * (100 - one.accuracy(system)) for one, system in used
-    )
-    labels = ["What would help most", "What would also help"]
-    if mends_much:
-        labels.reverse()
-    annotate = _more_annotation if run.across_domains is None else _sample
-    cards = [annotate(labels[0], run, comparisons, used)]
-    if found and any(found.gain(one, system) >= _LEAST_GAIN for one, system in used):
-        cards.insert(0 if mends_much else 1, _map(labels[1], run, found, used))
-    return cards
-
-
-_Used = list[tuple[Comparison, str]]
+    if not found or all(found.gain(comparison, system) < _LEAST_GAIN for comparison, system in used):
+        return [annotate]
+    first, second = annotate, _map(run, found, used)
+    if any(found.gain(one, system) > _LARGE_SHARE * (100 - one.accuracy(system)) for one, system in used):
+        first, second = second, first
+    return [first, replace(second, label=_ALSO)]
 
 
 def _with_best_system(comparisons: Sequence[Comparison], model: Recommendation) -> _Used:
-    """An evaluation's comparisons of tags and of lemmas, each with the system that the run recommends there."""
+    """An evaluation's comparison of tags and that of lemmas, where possible for the model's own tasks."""
     by_kind: dict[bool, Comparison] = {}
     for comparison in sorted(comparisons, key=lambda comparison: comparison.task not in model.systems):
         by_kind.setdefault(comparison.task.is_tagging, comparison)
@@ -50,7 +48,7 @@ def _with_best_system(comparisons: Sequence[Comparison], model: Recommendation) 
     return used
 
 
-def _map(label: str, run: Run, found: ConventionMap, used: _Used) -> Card:
+def _map(run: Run, found: ConventionMap, used: _Used) -> Card:
     gains = [
         f"{gain:.1f} points on {task_name(run, comparison.task)}"
         for comparison, system in used
@@ -64,31 +62,34 @@ def _map(label: str, run: Run, found: ConventionMap, used: _Used) -> Card:
     commands = map_commands(run, found)[:1]
     if not commands:
         sentences.append("Add it to this evaluation's score_map in your scenario.")
-    return Card(label, "Use a map of the conventions", sentences, commands)
+    return Card(_MOST, "Use a map of the conventions", sentences, commands)
 
 
 def map_commands(run: Run, found: ConventionMap) -> list[Command]:
     """To score with a map, and to train with it. There are none where the option would replace the maps that the
     scenario's evaluations have for themselves."""
     scenario = run.manifest.scenario
+    keys_of_evaluations = {key for evaluation in scenario.get("evaluations", ()) for key in evaluation}
 
-    def command(label: str, key: str) -> Iterator[Command]:
-        if not any(key in evaluation for evaluation in scenario.get("evaluations", ())):
-            options = [
-                word for name in (*scenario.get(key, ()), found.path) for word in (f"--{key.replace('_', '-')}", name)
-            ]
-            yield Command(
-                label,
-                shlex.join(["evalkit", "run", "--scenario", run.manifest.scenario_file, *options, "--out", "mapped"]),
-            )
+    def command(label: str, key: str, option: str) -> Command:
+        maps = _each(option, [*scenario.get(key, ()), found.path])
+        words = ["evalkit", "run", "--scenario", run.manifest.scenario_file, *maps, "--out", "mapped"]
+        return Command(label, shlex.join(words))
 
-    commands = list(command("Score the same models with it:", "score_map"))
-    if commands and "score_map" not in scenario:  # else it has the names that the tags get only when they are scored
-        commands += command("Or train with it, so that the models follow one convention:", "map")
+    if "score_map" in keys_of_evaluations:
+        return []
+    commands = [command("Score the same models with it:", "score_map", "--score-map")]
+    # After a scoring map, the tags have names that training never sees.
+    if "map" not in keys_of_evaluations and "score_map" not in scenario:
+        commands.append(command("Or train with it, so that the models follow one convention:", "map", "--map"))
     return commands
 
 
-def _sample(label: str, run: Run, comparisons: Sequence[Comparison], used: _Used) -> Card:
+def _each(option: str, values: Sequence[str]) -> list[str]:
+    return [word for value in values for word in (option, value)]
+
+
+def _sample(run: Run, comparisons: Sequence[Comparison], used: _Used) -> Card:
     evaluation = used[0][0].evaluation
     losses = [
         f"{loss:.1f} points on {task_name(run, comparison.task)}"
@@ -102,15 +103,11 @@ def _sample(label: str, run: Run, comparisons: Sequence[Comparison], used: _Used
         "Even 2,000 annotated words of the new kind often help more than another system would.",
     ]
     if (run.folder / SAMPLE_SCENARIO).is_file():
-        command = Command(
-            f"Measure the gain, with {evaluation.test} as the sample:",
-            f"evalkit run --scenario {SAMPLE_SCENARIO} --out with-sample",
-        )
+        label = f"Measure the gain, with {evaluation.test} as the sample:"
+        commands = [Command(label, f"evalkit run --scenario {SAMPLE_SCENARIO} --out with-sample")]
     else:
-        command = Command(
-            "Measure the gain, with your sample and your training data:", "evalkit run --corpus SAMPLE --train CORPUS"
-        )
-    return Card(label, "Train on a sample of your texts", sentences, [command])
+        commands = [Command("Measure the gain, with your own files:", "evalkit run --corpus SAMPLE --train CORPUS")]
+    return Card(_MOST, "Train on a sample of your texts", sentences, commands)
 
 
 def _loss_out_of_domain(across: Comparison, system: str, comparisons: Sequence[Comparison]) -> float:
@@ -124,7 +121,7 @@ def _loss_out_of_domain(across: Comparison, system: str, comparisons: Sequence[C
     return 0
 
 
-def _more_annotation(label: str, run: Run, comparisons: Sequence[Comparison], used: _Used) -> Card:
+def _more_annotation(run: Run, used: _Used) -> Card:
     commands, model = [], run.manifest.one_model
     if model:
         select = f"evalkit select {model.path} TEXTS --words 2000 -o todo.xlsx"
@@ -132,19 +129,18 @@ def _more_annotation(label: str, run: Run, comparisons: Sequence[Comparison], us
     if model and model.to_train:
         trained_on = run.manifest.evaluations[model.evaluation].train
         names = dict.fromkeys(corpus.name for corpus in run.manifest.corpora if f"+{corpus.name}+" in f"+{trained_on}+")
-        data = [word for name in (*sorted(names, key=trained_on.rindex), "todo.xlsx") for word in ("--train", name)]
+        data = _each("--train", [*names, "todo.xlsx"])
         train = ["evalkit", "train", model.to_train, "--scenario", "train-best.toml", *data, "--out", "better"]
         commands.append(Command("Correct them, and train again:", shlex.join(train)))
-    return Card(label, "Annotate more text", [_on_unknown_words(used)], commands)
+    return Card(_MOST, "Annotate more text", [_on_unknown_words(used)], commands)
 
 
 def _on_unknown_words(used: _Used) -> str:
     comparison, system = used[0]
     unknown, wrong = comparison.test_data.oov(comparison.task.layer), comparison.wrong(system)
     share = unknown[comparison.gold.annotated].mean()
-    errors = (
-        f", and they make {unknown[wrong].mean():.0%} of the errors in {task_name(comparison.run, comparison.task)}"
-        if share and len(wrong)
-        else ""
-    )
-    return f"The training data lacks the forms of {share:.0%} of the test words{errors}."
+    sentence = f"{share:.0%} of the test words are new to the model."
+    if share and len(wrong):
+        errors = "wrong tags" if comparison.task.is_tagging else "wrong lemmas"
+        sentence += f" They account for {unknown[wrong].mean():.0%} of its {errors}."
+    return sentence

@@ -208,12 +208,11 @@ def test_over_several_folds_the_model_has_the_figures_of_the_tables(seconds):
 
 def test_more_annotation_is_joined_to_the_training_data(seconds, type_in):
     annotate = cards(run(corpus=NEWS, tasks="pos"))[-1]
-    evalkit.tag("out/models/best", PROSE, "out/todo.xlsx")
-    type_in("out", annotate.commands[-1])
-    assert set(evalkit.SavedModel.open("out/better").forms) == {
-        *load(NEWS).forms.vocabulary,
-        *load(PROSE).forms.vocabulary,
-    }
+    shutil.copy(PROSE, "out/TEXTS")
+    for command in annotate.commands:
+        type_in("out", command)
+    learned = {*load(NEWS).forms.vocabulary, *load("out/todo.xlsx").forms.vocabulary}
+    assert set(evalkit.SavedModel.open("out/better").forms) == learned > set(load(NEWS).forms.vocabulary)
 
 
 def test_the_share_to_check_is_rounded_up():

@@ -85,11 +85,11 @@ def _on_test_data(run: Run, model: Recommendation, comparisons: Sequence[Compari
     evaluation = run.manifest.evaluations[model.evaluation]
     scored = max(int(one.gold.annotated.sum()) for one in by_evaluation(comparisons)[model.evaluation])
     tested = f"That is its accuracy on {counted(scored, 'word')} of {evaluation.test}"
+    if evaluation.train != evaluation.test:
+        tested += f", after training on {evaluation.train}"
     mapped = f", with the map {evaluation.map}" if evaluation.map else ""
-    if not evaluation.in_domain:
-        return f"{tested}, after training on {evaluation.train} (out of domain){mapped}."
     warning = " Texts of another kind will score lower." if run.across_domains is None else ""
-    return f"{tested} (in domain){mapped}.{warning}"
+    return f"{tested} ({'in' if evaluation.in_domain else 'out of'} domain){mapped}.{warning}"
 
 
 def _on_flattery(run: Run, model: Recommendation, comparisons: Sequence[Comparison]) -> Iterator[str]:
