@@ -112,9 +112,15 @@ def _evaluation(evaluation: EvaluationFacts) -> Sentence:
     mean = " on average" if len(folds) > 1 else ""
     maps = f", with the map {evaluation.map}" if evaluation.map else ""
     split = "" if evaluation.method.startswith("trained on") else f": {evaluation.method}"
+    relabelled = ""
+    if evaluation.relabelled:
+        relabelled = (
+            f" The annotation of {listing(evaluation.relabelled)} was first translated automatically into the "
+            "conventions of the rest of the training data."
+        )
     return [
         f"{'In' if evaluation.in_domain else 'Out of'} domain, the systems were trained on {train_words:,} words of "
-        f"{evaluation.train} and tested on {test_words:,} words of {evaluation.test}{mean}{maps}{split}."
+        f"{evaluation.train} and tested on {test_words:,} words of {evaluation.test}{mean}{maps}{split}.{relabelled}"
     ]
 
 

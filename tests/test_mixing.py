@@ -22,6 +22,7 @@ from evalkit.corpora.layers import to_layers
 from evalkit.corpora.relabelling import describe_changes, in_own_conventions
 from evalkit.corpora.splits import repeated_in, sample, with_development
 from evalkit.reports import sections_of
+from evalkit.reports.methods import methods_of
 from evalkit.scenario.mixes import system_for_mixes
 
 
@@ -217,7 +218,8 @@ def test_a_corpus_that_hurts_is_left_out_of_the_best_model_and_its_scenario(cli)
 
 def test_a_runs_scenario_trains_in_the_same_conventions():
     write("pronouns.conllu", articles_as_pronouns())
-    run(corpus=PROSE, train="pronouns.conllu", tasks="pos")
+    finished = run(corpus=PROSE, train="pronouns.conllu", tasks="pos")
+    assert "The annotation of pronouns was first translated" in methods_of(finished.manifest).text
     evalkit.train("lookup", scenario="out/train-best.toml", out="again")
     evalkit.tag("again", write("text.txt", "Der Mann .\n"), "tagged.conllu")
     assert load("tagged.conllu")["upos"][0] == "DET"

@@ -64,6 +64,8 @@ class EvaluationFacts(BaseModel):
     tasks: list[Task]
     notes: list[str]
     folds: list[FoldFacts]
+    relabelled: list[str] = []
+    """The training corpora that were translated into the conventions of the user's own."""
     replaces: int | None = None
     """If the run added it, the evaluation whose training data did worse than this part of it."""
 

@@ -56,6 +56,7 @@ def evaluation_facts(evaluation: Evaluation, gold_keys: list[str]) -> Evaluation
         method=evaluation.method,
         tasks=evaluation.tasks,
         notes=evaluation.notes,
+        relabelled=evaluation.relabelled,
         folds=[
             FoldFacts(
                 number=fold.number,

@@ -82,6 +82,12 @@ class Evaluation:
         return self.request.kind != "across"
 
     @property
+    def relabelled(self) -> list[str]:
+        """The names of the training corpora that any fold has in other conventions than their files."""
+        origins = [fold.train.origins for fold in self.folds if fold.train.origins is not None]
+        return [one.name for one in self.training_data.others.corpora if any(-one.origin in of for of in origins)]
+
+    @property
     def map_name(self) -> str:
         scoring = [f"{tag_map.name} when scoring" for tag_map in self.request.score_maps]
         return ", ".join([*(tag_map.name for tag_map in self.request.maps), *scoring])
