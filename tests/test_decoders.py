@@ -148,10 +148,11 @@ def assert_follows_gradient(values, learn, objective, step=STEP):
         assert gradient[slot] == pytest.approx((scores[0] - scores[1]) / 0.02, abs=0.03)
 
 
-@given(seeds, st.integers(1, 4), st.sampled_from([1, 2]))
-def test_the_crf_finds_the_best_path(seed, length, order):
+@given(seeds, st.integers(1, 4), st.sampled_from([1, 2]), st.sampled_from([0, len(TAGS) + 1]))
+def test_the_crf_finds_the_best_path(seed, length, order, n_remembered):
     model = Linear(seed, length)
-    found = model.decoded(cascade.decode, cascade.Cascade.new(model.proposals, len(model.proposals.tags), order, 0.0))
+    lattices = cascade.Cascade.new(model.proposals, len(model.proposals.tags), order, 0.0)
+    found = model.decoded(cascade.decode, lattices._replace(trigram_scores=np.zeros((n_remembered,) * 3)))
     assert found == max(paths(length), key=lambda path: model.crf(path, order))
     probabilities = softmax([model.crf(path, order) for path in paths(length)])
     for word, (tags, predicted) in enumerate(zip(*model.nbest, strict=True)):

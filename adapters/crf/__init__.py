@@ -1,6 +1,7 @@
 """A pruned higher-order conditional random field, after MarMoT (Müller et al. 2013)."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from evalkit.adapters.linear.proposals import Proposals
 from evalkit.adapters.linear.weights import LARGE_TAGSET
 from evalkit.contract import Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
+from evalkit.support.arrays import Array
 
 _RATE = 0.1
 _MARGIN = 5.0  # a tag that is e^5 times less likely than the best is pruned
@@ -19,6 +21,7 @@ _MARGIN = 5.0  # a tag that is e^5 times less likely than the best is pruned
 # half of a tag's score, so the margin for those alone is narrower.
 _PARTS_MARGIN, _LARGE_PARTS_MARGIN, _FINAL_MARGIN = 3.0, 2.5, 6.0
 _MIN_PAIR_MARGINAL = 1e-3
+_MAX_REMEMBERED_TAGS = 160  # 32 MB of trigram scores
 _LONGEST_LATTICE = 2000  # words; each may need a hundred kilobytes
 
 
@@ -30,7 +33,13 @@ class CrfModel(LinearModel):
 
     def decode(self, words: FeaturizedText, proposals: Proposals, nbest: RankedTags) -> None:
         words, lattices = _in_pieces(words, proposals, self.order)
+        lattices = lattices._replace(trigram_scores=self._trigram_scores)
         cascade.decode(self.state.final_weights, self.state.tagset, words, lattices, nbest)
+
+    @cached_property
+    def _trigram_scores(self) -> Array:
+        n_tags = self.state.tagset.n_tags + 1  # with the boundary
+        return np.zeros((n_tags if n_tags <= _MAX_REMEMBERED_TAGS else 0,) * 3)
 
 
 @dataclass(frozen=True)

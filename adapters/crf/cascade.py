@@ -26,6 +26,9 @@ class Cascade(NamedTuple):
     order: int
     min_marginal: float
     """Less likely pairs of tags do not reach the second order."""
+    trigram_scores: Array = np.zeros((0, 0, 0))
+    """In tagging with a small tagset: the `trigram` of three tags once it has been needed, and else 0. Threads may
+    share it, since they would write the same."""
 
     @classmethod
     def new(cls, proposals: Proposals, words: int, order: int, min_marginal: float) -> "Cascade":
@@ -83,8 +86,15 @@ def _tags_of(cascade: Cascade, edge: int) -> tuple[int, int, int]:
 
 @leaf_kernel
 def _build_second(weights: Weights, tagset: Tagset, cascade: Cascade, layers: int) -> None:
-    second = cascade.second
+    second, remembered = cascade.second, cascade.trigram_scores
     raise_order(cascade.first, second, cascade.edge_of, layers, cascade.min_marginal)
+    if len(remembered):
+        for edge in range(second.layers[1], second.layers[layers]):
+            previous2, previous, tag = _tags_of(cascade, edge)
+            if not remembered[previous2, previous, tag]:
+                remembered[previous2, previous, tag] = trigram(weights, tagset, previous2, previous, tag, 0.0)
+            second.score[edge] += remembered[previous2, previous, tag]
+        return
     # These weights are seldom in the processor's cache. In a loop of their own, it fetches many at once.
     for edge in range(second.layers[1], second.layers[layers]):
         previous2, previous, tag = _tags_of(cascade, edge)
