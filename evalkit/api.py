@@ -129,6 +129,7 @@ def train(
     *,
     out: str | Path,
     scenario: str | Path | None = None,
+    from_model: str | Path | None = None,
     calibrate: bool = True,
     progress: Progress = _quiet,
     **settings: Unpack[TrainSettings],
@@ -138,6 +139,7 @@ def train(
     system: one system, or a tagger and a lemmatizer, as in "crf,lat".
     out: the folder to save it in.
     scenario: gives the system's options, and the training data of its first evaluation unless `train` is given.
+    from_model: a saved model whose network goes on with the training data, instead of a new one.
     calibrate: fit the model's confidence to development data, with a twin that learns from a part of the corpus.
     """
     from evalkit.scenario.schema import Scenario
@@ -148,7 +150,13 @@ def train(
     has_train, has_tasks = is_given(settings.get("train")), is_given(settings.get("tasks"))
     if isinstance(system, str):
         system = [system] if system in loaded.options else [name.strip() for name in system.split(",")]
-    plan = plan_training(system, loaded, replaces_corpus=has_train, demands_tasks=has_tasks)
+    if from_model:
+        from evalkit.artifacts.saved_model import SavedModel
+        from evalkit.scenario.continuation_plan import plan_continuation
+
+        plan = plan_continuation(SavedModel.open(from_model), system, loaded, replaces_corpus=has_train)
+    else:
+        plan = plan_training(system, loaded, replaces_corpus=has_train, demands_tasks=has_tasks)
     return training.train(plan, loaded.seed, Path(out), calibrate, progress)
 
 

@@ -271,7 +271,7 @@ def test_the_defaults_go_by_the_size_of_the_corpus_and_a_given_value_holds():
 def test_a_training_word_is_no_evidence_for_its_own_tag():
     corpus = Corpus.of([["aa", "bb"]] * 9 + [["aa", "cc"]], pos=[["A", "B"]] * 9 + [["A", "C"]])
     tags = ["A", "B", "C"]
-    in_training = jackknifed_guesses(corpus, "pos", tags, 3)
+    in_training = jackknifed_guesses(corpus, corpus.n_sentences, "pos", tags, 3)
     afterwards = TagGuesser.of(corpus.forms, corpus["pos"]).guess(corpus.forms, tags, 3)
     assert in_training.tags[:2, 0].tolist() == [0, 1] and afterwards.tags[-1, 0] == 2
     assert in_training.evidence[-1, in_training.tags[-1] == 2].sum() == 0
@@ -361,3 +361,14 @@ def test_padding_for_bf16_changes_no_value(rows):
     with torch.autocast("cpu", torch.bfloat16):
         padded, plain = linear(inputs, weight, bias), torch.nn.functional.linear(inputs, weight, bias)
     assert padded.shape == (rows, 5) and torch.allclose(padded, plain, atol=0.05)
+
+
+def test_the_table_of_characters_gives_the_convolution_and_its_gradients():
+    network, batch = built(DEFAULT.settings_for(1))
+    encoder, alphabet = network.encoder.speller, network.encoder.characters.weight
+    by_windows = encoder(alphabet[batch.characters], batch.spellings)[1]
+    by_table = encoder.by_table(alphabet, batch.characters, batch.spellings)
+    torch.testing.assert_close(by_table, by_windows)
+    weights, direction = [alphabet, *encoder.parameters()], torch.randn_like(by_table)
+    gradients = [torch.autograd.grad(output, weights, direction) for output in (by_table, by_windows)]
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)

@@ -28,6 +28,8 @@ SEEN_BONUS = 4.0
 """What a ranker gives the lemmas seen with a form before it has learned anything."""
 LISTED_BONUS = 1.0
 """Likewise for each step of `Candidates.listed`."""
+MAX_PARTS = 8
+"""So many parts of a tag serve as features."""
 _MIN_FORMS_FOR_THREADS = 1000
 _MAX_CACHED_BYTES = 2**27  # 150,000 forms
 _GIVEN = "given"  # the edit of a lemma that only a lexicon gives
@@ -242,6 +244,15 @@ class Attested:
     def _spell(self, forms: tuple[str, ...], rows: Array, edits: Array, casing: Array) -> list[str]:
         """The lemmas that these edits make of the forms in these rows."""
         return spell(self.evidence, _spellings(forms), N_CASINGS * rows + casing, edits)
+
+    @cached_property
+    def edit_keys(self) -> Array:
+        return keys_of(self.edits)
+
+    @cached_property
+    def tag_part_keys(self) -> Array:
+        """The `part_keys` of its tags."""
+        return part_keys(self.tags, MAX_PARTS)
 
     @cached_property
     def _signatures(self) -> Array:

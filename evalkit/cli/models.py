@@ -36,6 +36,7 @@ _trust = click.option("--trust", is_flag=True, help="Let an outside program read
 @click.command()
 @click.argument("system", metavar="SYSTEM[,SYSTEM]")
 @click.option("--out", metavar="MODEL", required=True, help="The folder to save the model in.")
+@click.option("--from", "from_model", metavar="MODEL", help="Go on from the network of this model, without its corpus.")
 @options.scenario
 @options.of(TrainSettings)
 @click.option("--calibrate/--no-calibrate", default=True, help="For `tag --confidence`; it trains a small twin.")

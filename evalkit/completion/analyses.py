@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 
 from evalkit.contract import Trainer
+from evalkit.corpora.both_columns import with_xpos
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.corpora.layers import to_fields
+from evalkit.corpora.layers import to_fields, to_layers
 from evalkit.support import serialization
 from evalkit.support.arrays import Array
 
@@ -31,6 +32,15 @@ class Analyses:
             combined = rows * len(column.vocabulary) + column.codes
             _, words, rows, counts = np.unique(combined, return_index=True, return_inverse=True, return_counts=True)
         return cls({name: column.take(words) for name, column in columns.items()}, counts.astype(np.int32))
+
+    def as_corpus(self, pos: str) -> Corpus:
+        """The inverse of `of`, but for the order of the words. They are one long sentence."""
+        words = np.arange(len(self.counts)).repeat(self.counts)
+        fields = Corpus({name: column.take(words) for name, column in self.columns.items()}, np.array([0, len(words)]))
+        corpus = to_layers(fields, pos)
+        if pos == "upos" and "xpos" in fields:
+            return with_xpos(corpus, fields["xpos"].blanked(fields["xpos"].where("_".__eq__)))
+        return corpus
 
 
 def keep_analyses(corpus: Corpus, pos: str, trainer: Trainer) -> str:

@@ -97,9 +97,9 @@ class Examples:
         vocabulary: Vocabulary,
         features: InputFeatures,
         device: torch.device,
-        *,
-        is_training: bool = False,
+        counted: Corpus | None = None,
     ) -> None:
+        """For training, `counted` is what the features were counted in. It starts with the corpus."""
         self.corpus = corpus
         self.vocabulary = vocabulary
         self.features = features
@@ -116,8 +116,9 @@ class Examples:
             self.lexicon_marks = vocabulary.lexicon_marks.rows(features.lexicon.feature_keys(forms))
 
         self.guesses = None
-        if features.tag_guesser and vocabulary.tag_layer and is_training:
-            self.guesses = jackknifed_guesses(corpus, vocabulary.tag_layer, vocabulary.tags, settings.tag_guesses)
+        if features.tag_guesser and vocabulary.tag_layer and counted:
+            layer, size = vocabulary.tag_layer, settings.tag_guesses
+            self.guesses = jackknifed_guesses(counted, corpus.n_sentences, layer, vocabulary.tags, size)
         elif features.tag_guesser:
             self.guesses = features.tag_guesser.guess(corpus.forms, vocabulary.tags, settings.tag_guesses)
 
@@ -253,7 +254,7 @@ def _tag_targets(corpus: Corpus, vocabulary: Vocabulary) -> tuple[Array, Array]:
     """Each word's code for its whole tag, and a row of codes for the components."""
     tags = corpus.get(vocabulary.tag_layer or "pos").codes_in(vocabulary.tags)
     unknown = np.full((1, len(vocabulary.components)), IGNORED)
-    components = np.concatenate([vocabulary.component_codes(), unknown]).astype(np.int32)[tags]
+    components = np.concatenate([vocabulary.component_codes, unknown]).astype(np.int32)[tags]
     if vocabulary.components and "pos" in corpus:  # a word may have a POS tag but no features
         pos = corpus["pos"].codes_in(vocabulary.components[POS])
         components[:, POS_COMPONENT] = np.where(pos < len(vocabulary.components[POS]), pos, IGNORED)

@@ -7,15 +7,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from evalkit.lemmatag.batches import Batch, EmbeddingBagInput
+from evalkit.lemmatag.character_maxima import WindowMaxima
 from evalkit.lemmatag.layers import Dropout, Linear
 from evalkit.lemmatag.ragged import Bidirectional, Ragged, rows_of
 from evalkit.lemmatag.settings import Settings
 from evalkit.lemmatag.vocabulary import CONTROLS, Vocabulary
+from evalkit.support.arrays import offsets_of
 
 _MARKS_DROPPED = 0.7  # of the words that word dropout hides, this share loses its marks too
 _PRETRAINED_DROPOUT = 0.3
 _PRETRAINED_NORM = 8.0  # the typical length of a pretrained vector, once it is standardised and scaled
 _FILTER_WIDTH = 5  # characters
+_LARGEST_TABLED_ALPHABET = 1000  # for Chinese, the table would cost more than it saves
 _MAX_MODE = 2  # of `torch.embedding_bag`
 
 
@@ -62,6 +65,14 @@ class ConvolutionalCharacterEncoder(nn.Module):
         *_, strongest = torch.embedding_bag(outputs.detach(), positions, spellings.first, mode=_MAX_MODE)
         maxima = outputs.gather(0, strongest)
         return outputs.tanh() if self.gives_characters else None, maxima.tanh()
+
+    def by_table(self, alphabet: Tensor, characters: Tensor, spellings: Ragged) -> Tensor:
+        """The same vector for each word, from the embeddings of the alphabet and the characters' codes, on a CPU."""
+        with torch.autocast("cpu", enabled=False):
+            table = alphabet @ self.filters.weight.T.unflatten(0, (_FILTER_WIDTH, -1))
+        windows = characters.numpy()[spellings.windows(_FILTER_WIDTH).numpy()]
+        maxima = WindowMaxima.apply(table.contiguous(), windows, offsets_of(spellings.lengths))
+        return (maxima + self.filters.bias).tanh()
 
 
 class GatedConvolution(nn.Module):
@@ -143,7 +154,7 @@ class Encoder(nn.Module):
         parts = []
         characters = None
         if self.speller:
-            characters, type_vectors = self.speller(self.dropout(self.characters(batch.characters)), batch.spellings)
+            characters, type_vectors = self._read_characters(batch)
             parts.append(rows_of(type_vectors, batch.type_of))
         if settings.words != "none":
             unknown = self.words.num_embeddings - 1
@@ -167,6 +178,16 @@ class Encoder(nn.Module):
         for layer in self.layers:
             outputs = outputs + self.dropout(self._merge(layer(outputs, batch.sentences)))
         return Encoded(characters, embedded, outputs, dropped)
+
+    def _read_characters(self, batch: Batch) -> tuple[Tensor | None, Tensor]:
+        """A vector for each character if the decoder needs them, and one for each type."""
+        encoder, alphabet, codes = self.speller, self.characters.weight, batch.characters
+        assert encoder is not None
+        if not isinstance(encoder, ConvolutionalCharacterEncoder):
+            return encoder(self.dropout(self.characters(codes)), batch.spellings)
+        if codes.is_cpu and len(alphabet) <= _LARGEST_TABLED_ALPHABET and not encoder.gives_characters:
+            return None, encoder.by_table(alphabet, codes, batch.spellings)
+        return encoder(self.characters(codes), batch.spellings)
 
     def _sum_with_dropout(self, table: nn.EmbeddingBag, features: EmbeddingBagInput) -> Tensor:
         """Sum each item's embeddings. Dropout removes whole features."""

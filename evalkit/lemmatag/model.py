@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from evalkit.contract import Answer, Details, Model, Task, Trainer
+from evalkit.contract import Details, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest
-from evalkit.corpora.tags import POS, categories_in, merge_categories
+from evalkit.corpora.tags import merge_categories
 from evalkit.lemmatag import hardware
 from evalkit.lemmatag.batches import Examples
 from evalkit.lemmatag.decoder import lemma_from_symbols
@@ -71,7 +71,7 @@ class TrainedNetwork(Model):
             partners = [partner for partner in partners if partner.keeps_up(answers, development, trainer)]
         return replace(self, partners={partner.task: partner for partner in partners})
 
-    def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, Answer]:
+    def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, NBest]:
         answers = self._answers(text, trainer)
         for partner in self.partners.values():
             answers = partner.joined(answers, text, trainer)
@@ -117,7 +117,7 @@ def _tags(outputs: dict[str, Array], vocabulary: Vocabulary, pos_tags: list[str]
             outputs["joint"], outputs["joint probabilities"], vocabulary.tags
         )
         if vocabulary.components:
-            categories = {POS, *categories_in(vocabulary.tags)}
+            categories = vocabulary.categories
             heads = zip(vocabulary.components.items(), outputs["components"].T, strict=True)
             columns = {name: Column.coded(codes, values) for (name, values), codes in heads if name in categories}
             answers[Task.PIPELINE] = NBest.certain(merge_categories(columns))

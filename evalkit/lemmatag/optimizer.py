@@ -15,11 +15,17 @@ _FINE_TUNING_SHARE = 0.01  # a pretrained encoder's share of the learning rate
 
 
 class LazyAdam:
-    """AdamW for dense weights and SparseAdam for embedding tables. `clip` is the largest norm of the gradients, and
-    `tuned` is a pretrained part of the network, which learns more slowly."""
+    """AdamW for dense weights and SparseAdam for embedding tables. `clip` is the largest norm of the gradients.
+    `tuned` is a pretrained part of the network, which learns more slowly, and the tables learn at `embedding_rate`
+    times the rate."""
 
     def __init__(
-        self, network: nn.Module, clip: float, weight_decay: float = 0, tuned: nn.Module | None = None
+        self,
+        network: nn.Module,
+        clip: float,
+        weight_decay: float = 0,
+        tuned: nn.Module | None = None,
+        embedding_rate: float = 1,
     ) -> None:
         embeddings = (nn.Embedding, nn.EmbeddingBag)
         self.tables = [m.weight for m in network.modules() if isinstance(m, embeddings) and m.sparse]
@@ -33,7 +39,7 @@ class LazyAdam:
         sparse_adam = _CompiledSparseAdam if self._is_on_cpu else torch.optim.SparseAdam
         self.optimizers = [
             torch.optim.AdamW(groups, betas=BETAS, fused=True, weight_decay=weight_decay),
-            sparse_adam(self.tables, betas=BETAS),
+            sparse_adam([{"params": self.tables, "share": embedding_rate}], betas=BETAS),
         ]
 
     def step(self, learning_rate: float) -> None:

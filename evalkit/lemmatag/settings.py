@@ -82,6 +82,8 @@ class Settings:
     batch_sentences: int = 0
     """So many random sentences a batch; 0 takes sentences of similar length, scaled to the corpus."""
     learning_rate: float = 0.005
+    embedding_rate: float = 1.0
+    """The embedding tables' share of the learning rate. A low one keeps rare words from being learned by heart."""
     weight_decay: float = 0.0
     """Decoupled, as in AdamW. Embedding tables do not decay."""
     schedule: Literal["linear", "steps"] = "linear"
@@ -118,6 +120,7 @@ class Settings:
                 self.convolutions,
                 self.tag_guesses,
                 self.settled_count,
+                self.embedding_rate,
                 self.weight_decay,
             )
             >= 0,

@@ -64,11 +64,11 @@ class TagGuesser:
         return TagGuesses(guessed[forms.codes], evidence[forms.codes])
 
 
-def jackknifed_guesses(corpus: Corpus, layer: str, network_tags: list[str], size: int) -> TagGuesses:
-    """Guesses for the training data itself, each from the counts of the other sentences. These are held out in blocks,
-    so that the words of one text are as new as those of a new text will be."""
+def jackknifed_guesses(corpus: Corpus, n_sentences: int, layer: str, network_tags: list[str], size: int) -> TagGuesses:
+    """Guesses for the first sentences of the training data itself, each from the counts of the other sentences. These
+    are held out in blocks, so that the words of one text are as new as those of a new text will be."""
     parts = []
-    for block in np.array_split(np.arange(corpus.n_sentences), min(_BLOCKS, corpus.n_sentences)):
+    for block in np.array_split(np.arange(n_sentences), min(_BLOCKS, n_sentences)):
         is_held = np.isin(corpus.sentence_of, block)
         others = corpus[layer].blanked(is_held)
         guesser = TagGuesser.of(corpus.forms, others if others.annotated.any() else corpus[layer])

@@ -70,7 +70,7 @@ class TagHead(nn.Module):
             self.pos_tags = list(dict.fromkeys(map(pos_of, vocabulary.tags)))
         self.sizes = sizes.tolist()
         constants = {
-            "membership": starts + vocabulary.component_codes(),
+            "membership": starts + vocabulary.component_codes,
             "component_starts": starts,
             "component_of": np.eye(len(sizes), dtype=np.float32).repeat(sizes, 0),
             "pos_of_tag": Column.of(map(pos_of, vocabulary.tags)).codes_in(self.pos_tags).astype(np.int64),

@@ -15,6 +15,7 @@ from evalkit.corpora.corpus import Corpus
 from evalkit.lemmatag import hardware
 from evalkit.lemmatag.batches import Examples
 from evalkit.lemmatag.features import FeatureExtractor
+from evalkit.lemmatag.growing import inherit
 from evalkit.lemmatag.model import TrainedNetwork, annotate
 from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.optimizer import LazyAdam
@@ -42,23 +43,38 @@ class _Progress:
     """The highest mean accuracy on the development data so far."""
 
 
-def train(corpus: Corpus, settings: Settings, extractor: FeatureExtractor, trainer: Trainer) -> TrainedNetwork:
+class Start(NamedTuple):
+    """A trained network to go on from."""
+
+    network: TrainedNetwork
+    remembered: Corpus
+    """The words that it was trained on, in no order. They are counted along with the new ones."""
+
+
+def train(
+    corpus: Corpus, settings: Settings, extractor: FeatureExtractor, trainer: Trainer, start: Start | None = None
+) -> TrainedNetwork:
     """Train a network on every layer of a corpus, for `settings.epochs`. `corpus.development` decides which epoch is
     kept. A checkpoint in the trainer's scratch folder is resumed."""
     deadline = time.perf_counter() + (settings.time_limit or np.inf)
     device = hardware.device_for(settings.device)
     development = corpus.development
-    extractor = extractor.with_counts_of(corpus, settings)
+    counted = Corpus.join([corpus, start.remembered]) if start else corpus
+    extractor = extractor.with_counts_of(counted, settings)
     with hardware.threads(settings.threads):
-        features = extractor.extract(corpus, settings, trainer)
-        vocabulary = Vocabulary.of(corpus, settings, features)
-        examples = Examples(corpus, settings, vocabulary, features, device, is_training=True)
+        features = extractor.extract(counted, settings, trainer)
+        vocabulary = Vocabulary.of(counted, settings, features)
+        if start:
+            features = extractor.extract(corpus, settings, trainer)
+        examples = Examples(corpus, settings, vocabulary, features, device, counted)
         held_out = None
         if development:
             held_out_features = extractor.extract(development, settings, trainer)
             held_out = Examples(development, settings, vocabulary, held_out_features, device)
         torch.manual_seed(trainer.seed)
         network = Network(settings, vocabulary, extractor.encoder_to_tune(trainer)).to(device)
+        if start:
+            inherit(network, vocabulary, start.network.weights, start.network.vocabulary)
         progress = _run_epochs(network, examples, held_out, deadline, trainer)
     history = {
         "layers": [layer for layer in corpus.columns if layer != "form"],
@@ -94,12 +110,13 @@ class _Clock(NamedTuple):
 def _run_epochs(
     network: Network, examples: Examples, held_out: Examples | None, deadline: float, trainer: Trainer
 ) -> _Progress:
-    optimizer = LazyAdam(network, network.settings.clip, network.settings.weight_decay, network.encoder.tuned)
+    settings, tuned = network.settings, network.encoder.tuned
+    optimizer = LazyAdam(network, settings.clip, settings.weight_decay, tuned, settings.embedding_rate)
     checkpoint = trainer.scratch() / "checkpoint.pt"
     progress = _restore(checkpoint, network, optimizer)
     spent = sum(point["seconds"] for point in progress.curve)  # before a resumed training was stopped
     trainer.charge(spent)
-    epochs = network.settings.epochs
+    epochs = settings.epochs
     clock = _Clock(time.perf_counter() - spent, deadline - spent)
     for epoch in range(len(progress.curve), epochs):
         if progress.curve and clock.used >= 1:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from evalkit.candidates import Attested, Candidates, part_keys
+from evalkit.candidates import Attested, Candidates
 from evalkit.corpora.corpus import MISSING, Corpus
 from evalkit.corpora.shapes import shape
-from evalkit.corpora.tags import NO_FEATURES, POS, components_of
+from evalkit.corpora.tags import NO_FEATURES, POS, categories_in, components_of
 from evalkit.lemmatag.features import InputFeatures
 from evalkit.lemmatag.settings import Settings
 from evalkit.support.arrays import Array
@@ -78,6 +79,12 @@ class Vocabulary:
             pretrained_width=sum(vectors.shape[1] for vectors in pretrained if vectors is not None),
         )
 
+    @cached_property
+    def categories(self) -> set[str]:
+        """The components that are the POS or a feature, and no position in a positional tag."""
+        return {POS, *categories_in(self.tags)}
+
+    @cached_property
     def component_codes(self) -> Array:
         """For each tag, the code of its value in each component."""
         codes = {name: {value: i for i, value in enumerate(values)} for name, values in self.components.items()}
@@ -118,8 +125,7 @@ def _known_lemma_keys(attested: Attested, candidates: Candidates) -> list[Array]
     A new form of a known noun thus gets that noun's gender and declension.
     """
     scores = np.where(candidates.lemma_forms > 0, candidates.prior + np.log1p(candidates.lemma_forms), -np.inf)
-    tag_parts = part_keys(attested.tags, _TAG_PARTS)
-    edits = keys_of(attested.edits)
+    tag_parts, edits = attested.tag_part_keys[:, :_TAG_PARTS], attested.edit_keys
     columns = []
     for rank, indices in enumerate(np.argsort(-scores, 1, kind="stable")[:, :_TOP_LEMMAS].T):
         at = (np.arange(len(indices)), indices)
@@ -141,9 +147,9 @@ def candidate_keys(attested: Attested, candidates: Candidates) -> Array:
     """For each form and candidate, the keys of its edit, its lemma, a related form's POS and its casing; 0 is none."""
     is_frequent = candidates.lemma_words + candidates.folded >= _LEAST_LEMMA_COUNT
     keys = np.stack([
-        np.where(candidates.edit_forms >= _LEAST_EDIT_COUNT, keys_of(attested.edits)[candidates.edit], 0),
+        np.where(candidates.edit_forms >= _LEAST_EDIT_COUNT, attested.edit_keys[candidates.edit], 0),
         np.where(is_frequent, candidates.lemma, 0),
-        part_keys(attested.tags, _TAG_PARTS)[candidates.witness, POS_COMPONENT],
+        attested.tag_part_keys[candidates.witness, POS_COMPONENT],
         candidates.casing + 1,
     ], 2)  # fmt: skip
     return np.where(candidates.lemma[..., None] != 0, keys, 0)

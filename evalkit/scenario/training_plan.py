@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.adapters.ensemble.pos_first import lacks_many_features, pos_first, with_pos_layer
-from evalkit.artifacts.saved_model import needed_for_tagging
+from evalkit.artifacts.saved_model import SavedModel, needed_for_tagging
 from evalkit.contract import TASKS, Adapter, Task
 from evalkit.corpora.both_columns import with_xpos, without_features
 from evalkit.corpora.corpus import Corpus
@@ -18,10 +19,18 @@ from evalkit.scenario.other_corpora import development_notes, relabelling_notes
 from evalkit.scenario.plan import input_files, unused_options
 from evalkit.scenario.pos_columns import can_add_xpos, can_carry_xpos, choose_pos
 from evalkit.scenario.requests import features_asked, uses_own_split
-from evalkit.scenario.schema import DEFAULT_TASKS, Scenario
+from evalkit.scenario.schema import DEFAULT_TASKS, EvaluationSettings, Scenario
 from evalkit.support.errors import InputError
 from evalkit.support.wording import listing
 from evalkit.training import registry
+
+
+class Base(NamedTuple):
+    """The saved model that a training goes on from."""
+
+    model: SavedModel
+    words: Corpus
+    """Those of its training data, in no order."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,7 @@ class TrainingPlan:
     """The columns that the model predicts."""
     notes: list[str]
     inputs: list[Path]
+    base: Base | None = None
 
 
 def plan_training(
@@ -49,16 +59,8 @@ def plan_training(
     others = [scenario.system(name) for name in (*registry.load_plugins(scenario.plugin_files), *scenario.options)]
     adapters = {name: scenario.system(name) for name in names}
     system_for = _division_of_tasks(adapters)
-    settings = scenario.each_evaluation()[0].model_copy(
-        update={"test": []} | ({"corpus": []} if replaces_corpus else {})
-    )
-    loader = CorpusLoader(scenario, [settings])
-    data = loader.dataset(settings.corpus, "train" if uses_own_split(settings, loader) else None)
-    data += loader.added_for_training(settings)
-    if not data:
-        raise InputError("no training data. Give --train.")
-    development, maps = loader.dataset(settings.development, "dev"), loader.maps(settings.map)
-    refuse_shared_files(data, development)
+    settings, loader, data, development = training_data(scenario, replaces_corpus=replaces_corpus)
+    maps = loader.maps(settings.map)
     pos, wanted = choose_pos(scenario.pos, data, maps), settings.tasks or DEFAULT_TASKS
     (data + development).refuse_spoiled(fields_of([task.layer for task in wanted if task in system_for], pos))
     features = features_asked(settings.features, data, pos, maps)
@@ -106,6 +108,23 @@ def plan_training(
     if finds_pos_first:
         systems[Task.JOINT] = pos_first(systems[Task.JOINT])
     return TrainingPlan(data, pos, corpus, systems, chosen, fields, notes + lexicon_filter.notes, inputs)
+
+
+def training_data(
+    scenario: Scenario, *, replaces_corpus: bool
+) -> tuple[EvaluationSettings, CorpusLoader, Dataset, Dataset]:
+    """The scenario's first evaluation, its loader, its training data and its development data."""
+    settings = scenario.each_evaluation()[0].model_copy(
+        update={"test": []} | ({"corpus": []} if replaces_corpus else {})
+    )
+    loader = CorpusLoader(scenario, [settings])
+    data = loader.dataset(settings.corpus, "train" if uses_own_split(settings, loader) else None)
+    data += loader.added_for_training(settings)
+    if not data:
+        raise InputError("no training data. Give --train.")
+    development = loader.dataset(settings.development, "dev")
+    refuse_shared_files(data, development)
+    return settings, loader, data, development
 
 
 def _division_of_tasks(adapters: dict[str, Adapter]) -> dict[Task, str]:

@@ -1,12 +1,16 @@
 """Trains one model on all of a corpus, and saves it."""
 
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from evalkit.adapters.ensemble.calibration import Calibrated
 from evalkit.artifacts.saved_model import SavedModel
 from evalkit.completion.analyses import keep_analyses
 from evalkit.contract import Task
+from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.scenario.training_plan import TrainingPlan
 from evalkit.support.errors import InputError, blaming
@@ -15,7 +19,7 @@ from evalkit.support.wording import counted
 from evalkit.training.sentences import keep_sentences
 from evalkit.training.store import Store
 from evalkit.training.tokenizers import fit_tokenizer
-from evalkit.training.trainer import StoreTrainer
+from evalkit.training.trainer import MODELS, StoreTrainer
 
 
 def train(plan: TrainingPlan, seed: int, out: Path, calibrate: bool, progress: Callable[[str], None]) -> SavedModel:
@@ -26,23 +30,58 @@ def train(plan: TrainingPlan, seed: int, out: Path, calibrate: bool, progress: C
     output.check(out / MODEL_DESCRIPTION)
     for message in (*(f"train: {file}" for file in plan.data.files), *plan.notes):
         progress(message)
-    trainer, corpus = StoreTrainer(Store.default(), seed, progress), plan.corpus
-    keys: dict[Task, str] = {}
-    for task, adapter in plan.systems.items():
-        system = plan.names[task]
-        fields = ", ".join(name for name in plan.fields if (name == "lemma") == (task == Task.LEMMA))
-        words = int(corpus["pos" if task.is_tagging else "lemma"].annotated.sum())
-        progress(f"Training {system} for {fields} on {counted(words, 'word')}")
-        with blaming(system):
-            keys[task] = trainer.fit(Calibrated(adapter) if calibrate else adapter, task, corpus)
 
     def write(description: str) -> None:
         with output.writing(out / MODEL_DESCRIPTION) as file:
             file.write_text(description, encoding="utf-8")
 
-    name, tokenizer = ",".join(dict.fromkeys(plan.names.values())), fit_tokenizer(plan.data.reading(), trainer)
-    forms, analyses = corpus.forms.vocabulary, keep_analyses(corpus, plan.pos, trainer)
-    sentences = keep_sentences(corpus, trainer)
-    model = SavedModel(out, name, plan.pos, keys, plan.fields, forms, tokenizer, analyses, sentences, is_trusted=True)
-    model.save(trainer, write)
+    with _store_for(plan) as store:
+        trainer = StoreTrainer(store, seed, progress)
+        model = _as_saved_model(plan, _fit_systems(plan, trainer, calibrate), out, trainer)
+        model.save(trainer, write)
     return model
+
+
+@contextmanager
+def _store_for(plan: TrainingPlan) -> Iterator[Store]:
+    """A model to go on from may be someone else's, so its parts are kept out of the store that all runs share."""
+    if not plan.base:
+        yield Store.default()
+        return
+    with TemporaryDirectory() as folder:
+        shutil.copytree(plan.base.model.folder / MODELS, Path(folder, MODELS))
+        yield Store(Path(folder))
+
+
+def _fit_systems(plan: TrainingPlan, trainer: StoreTrainer, calibrate: bool) -> dict[Task, str]:
+    keys = {}
+    for task, adapter in plan.systems.items():
+        system = plan.names[task]
+        fields = ", ".join(name for name in plan.fields if (name == "lemma") == (task == Task.LEMMA))
+        words = int(plan.corpus["pos" if task.is_tagging else "lemma"].annotated.sum())
+        trainer.progress(f"Training {system} for {fields} on {counted(words, 'word')}")
+        has_gold = task.layer in plan.corpus  # a network that goes on may get POS tags without features
+        with blaming(system):
+            keys[task] = trainer.fit(Calibrated(adapter) if calibrate and has_gold else adapter, task, plan.corpus)
+    return keys
+
+
+def _as_saved_model(plan: TrainingPlan, keys: dict[Task, str], out: Path, trainer: StoreTrainer) -> SavedModel:
+    """With its tokenizer, and what it keeps of the training data. One that goes on adds to what its base has."""
+    known, tokenizer, sentences = plan.corpus, None, None
+    if plan.base:
+        base, words = plan.base
+        known, keys = Corpus.join([plan.corpus, words]), {**base.keys, **keys}
+        tokenizer, sentences = base.tokenizer_key, base.sentences_key
+    return SavedModel(
+        out,
+        ",".join(dict.fromkeys(plan.names.values())),
+        plan.pos,
+        keys,
+        plan.fields,
+        known.forms.vocabulary,
+        tokenizer_key=tokenizer or fit_tokenizer(plan.data.reading(), trainer),
+        analyses_key=keep_analyses(known, plan.pos, trainer),
+        sentences_key=keep_sentences(plan.corpus, trainer, sentences),
+        is_trusted=not plan.base,
+    )

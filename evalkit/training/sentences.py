@@ -15,14 +15,17 @@ from evalkit.support.arrays import Array
 _FILE = "sentences.npy"
 
 
-def keep_sentences(corpus: Corpus, trainer: Trainer) -> str:
-    """Store the `letter_keys` of the annotated training and development sentences, and return the part's key."""
+def keep_sentences(corpus: Corpus, trainer: Trainer, earlier: str | None = None) -> str:
+    """Store the `letter_keys` of the annotated training and development sentences, and return the part's key. `earlier`
+    is the key of those that a model had before it went on with this corpus."""
 
     def build(folder: Path) -> None:
         keys = [letter_keys(part)[_is_annotated(part)] for part in (corpus, corpus.development) if part]
+        if earlier:
+            keys.append(load_sentences(earlier, trainer))
         np.save(folder / _FILE, np.unique(np.concatenate(keys)))
 
-    return trainer.keep(["sentences", corpus.digest], build)
+    return trainer.keep(["sentences", corpus.digest, earlier], build)
 
 
 def load_sentences(key: str, trainer: Trainer) -> Array:

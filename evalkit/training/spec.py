@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Protocol, runtime_checkable
 
 from evalkit.adapters.composite import Ensemble, with_members
 from evalkit.adapters.configuration import describe_for_key
@@ -11,6 +12,13 @@ from evalkit.corpora.corpus import Corpus
 from evalkit.support.digests import digest
 from evalkit.support.source_code import evalkit_source
 from evalkit.support.versions import FORMAT
+
+
+@runtime_checkable
+class _Remembering(Protocol):
+    """A system that goes on from an earlier model, and has the words of that model's training data."""
+
+    remembered: Corpus
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,13 @@ class TrainingSpec:
         trained_for = None if adapter.capabilities.multitask else task
         key = digest([FORMAT, describe_for_key(adapter), _normalizer_code(), trained_for, seed, seen.digest])
         return cls(adapter, task, seen, seed, key)
+
+    @property
+    def known_words(self) -> Corpus:
+        """All that its model will have learned from."""
+        if isinstance(self.adapter, _Remembering):
+            return Corpus.join([self.corpus, self.adapter.remembered])
+        return self.corpus
 
     @property
     def needs_normalizer(self) -> bool:

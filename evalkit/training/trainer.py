@@ -180,14 +180,14 @@ class StoreTrainer:
         spec.adapter.model_type()  # imports are not training
         with self._measuring(spec.key, "train") as costs:
             model = spec.adapter.fit(spec.corpus, spec.task, self)
-            normalizer = self._keep_normalizer(spec.corpus) if spec.needs_normalizer else None
+            normalizer = self._keep_normalizer(spec.known_words) if spec.needs_normalizer else None
         model.save(folder)
         self._records.pop(spec.key, None)  # that of a damaged model
         # What the members spent on loading and tagging, as in jack-knifing, was part of this training.
         costs = Costs(costs.train | costs.tag, peak_bytes=costs.peak_bytes)
         system = describe_for_key(spec.adapter)
         parts = [*model.parts(), *filter(None, [normalizer])]
-        punctuation = usual_answers(spec.corpus) if normalizer else {}
+        punctuation = usual_answers(spec.known_words) if normalizer else {}
         Record(system, spec.task, parts, model.details(), costs, normalizer, punctuation).save(folder)
 
     def _keep_normalizer(self, corpus: Corpus) -> str:
