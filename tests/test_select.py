@@ -83,6 +83,13 @@ def test_the_doubtful_words_are_marked_and_the_places_lead_to_the_source(model):
         assert Path(file) == Path(PROSE) and lines[int(line) - 1].startswith(f"1\t{form}\t")
 
 
+def test_a_workbook_colours_the_rows_to_check(model):
+    evalkit.select(model, PROSE, output="todo.xlsx", words=50)
+    sheet = openpyxl.load_workbook("todo.xlsx").active
+    [check] = [cell.column_letter for cell in sheet[1] if cell.value == "check"]
+    assert [rule.formula for cells in sheet.conditional_formatting for rule in cells.rules] == [[f"LEN(${check}2)>1"]]
+
+
 def correct(path, old, new):
     """Change a lemma, as someone would in an editor or in Excel."""
     if path.endswith("xlsx"):

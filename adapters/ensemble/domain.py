@@ -16,7 +16,7 @@ from evalkit.support.hashing import HashTable, keys_of
 
 FAR = 0.1
 """Beyond this distance, confidences cannot be relied on."""
-_FREQUENT_FORMS = 100
+_FREQUENT_FORMS, _LEAST_COUNT = 100, 5
 _BLOCKS = 10
 _SHORTEST_TEXT = 100  # words; a shorter text does not show its domain
 _SAME_DOMAIN = 0.15  # the difference that two parts of one corpus may have
@@ -42,11 +42,12 @@ class Domain:
         """Rare words cluster in documents, so the OOV rate is that of each tenth of the text, given the others."""
         forms = text.forms.map(str.lower)
         by_frequency = np.argsort(-forms.counts, kind="stable")
+        n_frequent = np.clip(np.count_nonzero(forms.counts >= _LEAST_COUNT), 1, _FREQUENT_FORMS)
         block_of = text.sentence_of.astype(np.int64) * _BLOCKS // text.n_sentences
         blocks_with_form = np.bincount(np.unique(forms.codes.astype(np.int64) * _BLOCKS + block_of) // _BLOCKS)
         return cls(
             keys_of(forms.vocabulary)[by_frequency],
-            forms.counts[by_frequency[:_FREQUENT_FORMS]] / len(text),
+            forms.counts[by_frequency[:n_frequent]] / len(text),
             len(text),
             float(np.mean(blocks_with_form[forms.codes] == 1)),
         )

@@ -19,6 +19,7 @@ from evalkit.corpora.formats.table.converting import new_rows
 from evalkit.corpora.formats.workbook.cells import MOST_COLUMNS, MOST_ROWS, column_letters
 from evalkit.corpora.formats.workbook.package import Package, escaped, links_part
 from evalkit.corpora.formats.workbook.sheet_patching import LONGEST_CELL
+from evalkit.corpora.sentence import CHECK
 from evalkit.support.errors import InputError
 
 _CONTENT_TYPES = "[Content_Types].xml"
@@ -28,6 +29,7 @@ _KIND_OF = {
 }
 _NEW_SHEET = "xl/worksheets/sheet1.xml"
 _NEW_COLUMN_WIDTH = 16
+_YELLOW = "FFFFF2CC"
 
 
 def write_copy(package: Package, sheets: Mapping[str, Iterable[bytes]], suffix: str | None, stream: IO[bytes]) -> None:
@@ -68,6 +70,10 @@ def write_new(annotated: Annotated, suffix: str, stream: IO[bytes]) -> None:
     book.active.title = "Words"
     columns = book.active.column_dimensions["A"]
     columns.min, columns.max, columns.width, columns.number_format = 1, MOST_COLUMNS, _NEW_COLUMN_WIDTH, "@"
+    rows = new_rows(annotated)
+    if CHECK in annotated.fields:
+        _colour_rows_to_check(book.active, header := next(rows))
+        rows = chain([header], rows)
     book.save(empty := BytesIO())
     # openpyxl makes the parts. The rows are streamed into the sheet, which is several times faster than its cells.
     with ZipFile(empty) as archive:
@@ -76,9 +82,19 @@ def write_new(annotated: Annotated, suffix: str, stream: IO[bytes]) -> None:
     sheet = re.sub(rb"<dimension [^>]*>", b"", texts[_NEW_SHEET])
     before, after = re.split(rb"<sheetData\s*/>|<sheetData></sheetData>", sheet)
     parts: dict[str, Iterable[bytes]] = {name: [text] for name, text in texts.items()}
-    body = _xml_rows(new_rows(annotated), columns.style_id, annotated.path)
+    body = _xml_rows(rows, columns.style_id, annotated.path)
     parts[_NEW_SHEET] = chain([before, b"<sheetData>"], body, [b"</sheetData>", after])
     _write_zip(parts, stream)
+
+
+def _colour_rows_to_check(sheet: Any, header: list[str]) -> None:
+    """By a rule, so that the colour goes when the corrector empties the cell. The header stays in view."""
+    from openpyxl.formatting.rule import FormulaRule
+    from openpyxl.styles import PatternFill
+
+    cells, check = f"A2:{column_letters(len(header) - 1)}{MOST_ROWS}", column_letters(header.index(CHECK))
+    sheet.conditional_formatting.add(cells, FormulaRule([f"LEN(${check}2)>1"], fill=PatternFill(bgColor=_YELLOW)))
+    sheet.freeze_panes = "A2"
 
 
 def _too_many_rows(source: Path) -> InputError:
