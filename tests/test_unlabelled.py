@@ -2,11 +2,13 @@
 
 import itertools
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import NEWS, PROSE, TINY_NETWORK, accuracy, conllu, demo, notes, plan, run, write
+from helpers import NEWS, PROSE, TINY_NETWORK, accuracy, conllu, demo, notes, plan, run, with_column, write
 
+import evalkit
 from evalkit import InputError
 from evalkit.adapters.composite import with_members
 from evalkit.adapters.crf import Crf
@@ -94,6 +96,23 @@ def test_inflection_is_not_taken_for_spelling():
     assert not Variants.learn(training, text).changes
 
 
+def test_the_labels_of_the_text_cannot_matter():
+    spoiled = PROSE.read_text(encoding="utf-8")
+    for column in ("lemma", "upos", "xpos", "feats"):
+        spoiled = with_column(spoiled, column, "X")
+    tokens = "".join(" ".join(sentence) + "\n" for sentence in demo("prose").sentences())
+    keys = [
+        evalkit.train("crf,lat", train=NEWS, unlabelled=path, out="model", calibrate=False, **options).keys
+        for path, options in [
+            (PROSE, {}),
+            (write("spoiled.conllu", spoiled), {}),
+            (write("forms.txt", tokens), {"format": "forms.txt=tokens"}),
+            (write("other.txt", "Ein ganz anderer Text."), {}),
+        ]
+    ]
+    assert keys[0] == keys[1] == keys[2] != keys[3]
+
+
 def test_running_text_is_split_as_the_training_data_is():
     sentence = conllu([[form, "_", "X"] for form in ("Er", "geht", "zu", "dem", "Haus", ".")])
     write("train.conllu", "".join(sentence.replace("3\tzu", "3-4\tzum" + "\t_" * 8 + "\n3\tzu") for _ in range(5)))
@@ -105,13 +124,15 @@ def test_running_text_is_split_as_the_training_data_is():
     assert not any("overlaps" in note for note in made.evaluations[0].notes)
 
 
-def test_a_run_reports_with_and_without():
+def test_a_run_reports_with_and_without_and_its_recipe_trains_the_same_model():
     finished = run(train=NEWS, test=PROSE, systems="lookup,tnt,lat", tasks="pos,lemma", pos="upos", unlabelled=PROSE)
     assert finished.manifest.systems[Task.POS]["tnt"].baselines == {"unlabelled text": "tnt without unlabelled text"}
     assert not finished.manifest.systems[Task.POS]["lookup"].baselines
     n = demo("prose").n_sentences
     assert f"overlaps the test data, in {n} of its {n} sentences" in notes(finished)
     assert finished.manifest.one_model.systems[Task.POS] == "tnt"  # the text helps
+    again = evalkit.train(finished.manifest.one_model.to_train, scenario="out/train-best.toml", out="again")
+    assert again.keys == evalkit.SavedModel.open("out/models/best").keys
 
 
 def test_ensembles_pass_the_text_to_their_members_and_transformer_teaches():
@@ -122,6 +143,14 @@ def test_ensembles_pass_the_text_to_their_members_and_transformer_teaches():
         assert systems["crf"] in systems[name].of
         assert all(isinstance(member, SelfTrained) for member in systems[name].of)
         assert not any(isinstance(one, SelfTrained) for one in with_members(systems[f"{name} without unlabelled text"]))
+
+
+def test_auto_and_the_task_pipeline_learn_from_the_text():
+    scenario = write("s.toml", 'options.auto.of = ["tnt", "lemmagen"]')
+    evalkit.train("auto", scenario=scenario, train=NEWS, unlabelled=PROSE, out="auto")
+    assert "self-trained tnt" in next(Path("auto").rglob("explanation.txt")).read_text(encoding="utf-8")
+    model = evalkit.train("tnt", train=NEWS, unlabelled=PROSE, tasks="pipeline", out="tnt", calibrate=False)
+    assert model.tag([["die", "Stadt"]])["upos"].tolist() == ["DET", "NOUN"]
 
 
 def test_a_text_without_new_words_changes_nothing(trainer):

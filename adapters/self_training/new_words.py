@@ -78,12 +78,11 @@ def most_labelled_words(training_words: int) -> int:
 def _worth_labelling(text: Corpus, known: Column, most_words: int) -> Array:
     """Sentences that give each new word a few examples. Those of the frequent words come first, if not all fit."""
     words = text.forms.map(str.lower)
-    new = np.flatnonzero(~words.occurs_in(known))
-    new = np.random.default_rng(0).permutation(new)
+    new = np.random.default_rng(0).permutation(np.flatnonzero(~words.occurs_in(known)))
     new = new[np.argsort(words.codes[new], kind="stable")]
     codes = words.codes[new]
     earlier = np.arange(len(new)) - np.searchsorted(codes, codes)  # examples of the same word
-    new, worth = new[earlier < _EXAMPLES], (words.counts[codes] / 4.0**earlier)[earlier < _EXAMPLES]
+    worth = words.counts[codes] * 0.25**earlier * (earlier < _EXAMPLES)
     worth_per_word = np.bincount(text.sentence_of[new], worth, text.n_sentences) / text.lengths
     ranked = np.argsort(-worth_per_word, kind="stable")
     ranked = ranked[(worth_per_word[ranked] > 0) & (text.lengths[ranked] <= most_words)]

@@ -39,6 +39,8 @@ def plan_continuation(
 ) -> TrainingPlan:
     """`names` are the systems that the user named, and `replaces_corpus` is as in `plan_training`."""
     options = _changed_options(names, scenario)
+    if scenario.unlabelled or scenario.teachers:
+        raise InputError("learning from unlabelled text needs the whole corpus. Leave out --unlabelled, or --from.")
     settings, loader, data, development = training_data(scenario, replaces_corpus=replaces_corpus)
     if settings.tasks or scenario.pos not in (None, base.pos):
         raise InputError(

@@ -120,16 +120,6 @@ class TrainSettings(_Data, _Seed, PluginSettings, CheckSettings, total=False):
         str | Path | None,
         Option("FILE", text, "Word vectors, for the systems that can use them.", is_path=True, scope="systems"),
     ]
-    budget: Annotated[
-        str | float | None, Option("TIME", str, "For each training of auto, as in 90s, 10m or 2h.", scope="systems")
-    ]
-    least_speed: Annotated[float | None, Option("N", amount, "Words a second that auto must tag.", scope="systems")]
-
-
-class RunSettings(_Folds, TrainSettings, total=False):
-    """Of `run`. Each is a key of a scenario too."""
-
-    systems: Annotated[Names, Option("A,B", names, "See `evalkit list systems`.")]
     unlabelled: Annotated[
         Paths,
         Option(
@@ -140,6 +130,16 @@ class RunSettings(_Folds, TrainSettings, total=False):
         Names,
         Option("A,B", names, "Strong systems that help to label them. [default: transformer, if used]", default=[]),
     ]
+    budget: Annotated[
+        str | float | None, Option("TIME", str, "For each training of auto, as in 90s, 10m or 2h.", scope="systems")
+    ]
+    least_speed: Annotated[float | None, Option("N", amount, "Words a second that auto must tag.", scope="systems")]
+
+
+class RunSettings(_Folds, TrainSettings, total=False):
+    """Of `run`. Each is a key of a scenario too."""
+
+    systems: Annotated[Names, Option("A,B", names, "See `evalkit list systems`.")]
     score_map: Annotated[Paths, _data("Rename tags only when scoring.", "NAME|FILE")]
     predictions: Annotated[
         Mapping[str, str | Path] | None,

@@ -20,6 +20,7 @@ from evalkit.scenario.plan import input_files, unused_options
 from evalkit.scenario.pos_columns import can_add_xpos, can_carry_xpos, choose_pos
 from evalkit.scenario.requests import features_asked, uses_own_split
 from evalkit.scenario.schema import DEFAULT_TASKS, EvaluationSettings, Scenario
+from evalkit.scenario.unlabelled import UnlabelledText
 from evalkit.support.errors import InputError
 from evalkit.support.wording import listing
 from evalkit.training import registry
@@ -102,8 +103,14 @@ def plan_training(
         fields.insert(1, "xpos")
 
     systems = {task: adapters[name].in_run(task, list(chosen), others) for task, name in chosen.items()}
+    named = {name: scenario.system(name) for name in scenario.options} | adapters
+    if text := UnlabelledText.read(loader, data.reading, named):
+        given = text.given_to({task: {name: systems[task]} for task, name in chosen.items()})
+        systems = {task: given[task][name] for task, name in chosen.items()}
+        notes += text.notes_for(list(systems.values()))
     notes += unused_options(scenario, list(systems.values()))
-    inputs, lexicon_filter = input_files(scenario, data + development, systems.values()), LexiconFilter(corpus, [])
+    inputs = input_files(scenario, data + development, systems.values(), text)
+    lexicon_filter = LexiconFilter(corpus, [])
     systems = {task: as_trained(lexicon_filter(settled), task, corpus) for task, settled in systems.items()}
     if finds_pos_first:
         systems[Task.JOINT] = pos_first(systems[Task.JOINT])

@@ -33,6 +33,8 @@ lat-tnt = {{ system = "lat", tagger = "tnt" }}
 crf-resources = {{ system = "crf", lexicons = "prose.conllu", vectors = "v.vec" }}
 lemmatag-resources = {{ system = "lemmatag", {NETWORK}, lexicons = "prose.conllu", vectors = "v.vec" }}
 pipeline-tnt.system = "tnt"
+self-trained-crf = {{ system = "self-trained", of = "crf" }}
+self-trained-lemmatag = {{ system = "self-trained", of = "lemmatag" }}
 choice-tnt = {{ system = "choice", of = ["tnt", "tree"] }}
 """
 RUN = """
@@ -55,7 +57,10 @@ def add_models(names, text):
     expected = {}
     for name in names:
         tasks = "pipeline" if name.startswith("pipeline") else None
-        model = evalkit.train(name, scenario="options.toml", train="news.conllu", tasks=tasks, out=f"sample/{name}")
+        texts = "prose.conllu" if name.startswith("self-trained") else None
+        model = evalkit.train(
+            name, scenario="options.toml", train="news.conllu", unlabelled=texts, tasks=tasks, out=f"sample/{name}"
+        )
         expected[name] = model.tag(text).to_dict("list")
     from_text = evalkit.SavedModel.open(f"sample/{names[-1]}").tag(RUNNING_TEXT).to_dict("list")
     return {"text": text, "models": expected, "running text": RUNNING_TEXT, "from text": {names[-1]: from_text}}
