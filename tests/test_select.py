@@ -15,6 +15,7 @@ from evalkit import InputError
 from evalkit.corpora.corpus import Corpus
 from evalkit.tools import selection
 from evalkit.tools.selection.strategies import most_instructive
+from evalkit.tools.selection.todo import doubtful_layers
 
 pytestmark = pytest.mark.filterwarnings("ignore::evalkit.UnreliableConfidence")
 
@@ -42,7 +43,14 @@ def test_a_frequent_doubt_comes_first_and_is_covered_only_once():
     doubts = np.array([{"x": 0.5, "y": 0.9, "c": 0.1}.get(form, 0) for form in text.forms.strings()])
     assert most_instructive(text, doubts, 4) == [2, 3]
     assert most_instructive(text, doubts, 5) == [2, 3]
-    assert sorted(most_instructive(text, doubts, 100)) == [0, 1, 2, 3, 4]
+    assert most_instructive(text, doubts, 100) == [0, 1, 2, 3, 4]
+
+
+def test_a_sentence_is_exchanged_if_later_ones_bring_its_forms():
+    text = Corpus.of([sentence.split() for sentence in ("x y", "x a", "y b", "c d")])
+    doubts = np.array([{"x": 0.9, "y": 0.9, "a": 0.8, "b": 0.8}.get(form, 0.5) for form in text.forms.strings()])
+    assert most_instructive(text, doubts, 2) == [0]
+    assert most_instructive(text, doubts, 6) == [1, 2, 3]
 
 
 def test_the_chosen_sentences_have_the_forms_of_more_errors_than_random_ones(model):
@@ -72,8 +80,9 @@ def test_the_doubtful_words_are_marked_and_the_places_lead_to_the_source(model):
     chosen, *_ = (evalkit.select(model, PROSE, output=f"todo.{to}", words=150) for to in ("csv", "conllu", "xml"))
     rows = pd.read_csv("todo.csv", keep_default_na=False, dtype=str).query("not id.str.contains('-')")
     words = evalkit.SavedModel.open(model).tag(demo("prose").sentences()).query(f"sentence in {numbers(chosen)}")
-    for layer in ("tag", "lemma"):
-        assert rows["check"].str.contains(layer).tolist() == (words[f"{layer}_confidence"] < 0.9).tolist()
+    confidence = words[["tag_confidence", "lemma_confidence"]].to_numpy()
+    is_marked = np.column_stack([rows["check"].str.contains(layer) for layer in ("tag", "lemma")])
+    assert confidence[is_marked].max() <= confidence[~is_marked].min() and 45 < chosen.words_to_check <= 50
     conllu, tei = Path("todo.conllu").read_text(), Path("todo.xml").read_text()
     assert (rows["check"] != "_").sum() == conllu.count("Check=") == tei.count('cert="low"') == chosen.words_to_check
     assert re.findall("# source = (.*)", conllu) == re.findall('<s n="(.*?)"', tei) == chosen.places
@@ -81,6 +90,11 @@ def test_the_doubtful_words_are_marked_and_the_places_lead_to_the_source(model):
     for place, form in rows.groupby("source")["form"].first().items():
         file, line = re.fullmatch(r"(.*):(\d+) \(sentence \d+\)", place).groups()
         assert Path(file) == Path(PROSE) and lines[int(line) - 1].startswith(f"1\t{form}\t")
+
+
+def test_only_words_in_doubt_are_marked():
+    confidence = {"tag": np.array([0.5, 0.95, 0.8, *[0.99] * 7]), "lemma": np.array([0.7, 0.6, *[0.92] * 8])}
+    assert doubtful_layers(confidence).strings() == ["tag,lemma", "lemma", "tag", *[""] * 7]
 
 
 def test_a_workbook_colours_the_rows_to_check(model):

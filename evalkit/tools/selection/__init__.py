@@ -28,6 +28,7 @@ from evalkit.tools.selection.todo import as_annotated, doubtful_layers
 _POOL_WORDS = 200_000
 _LEAST_CHOICE = 5  # the pool has room for so many times the words to choose
 _LEMMA_WEIGHT = 0.25  # of a doubt about a lemma, beside one about a tag
+_UNKNOWN = 0.1  # the doubt that an unknown word adds: the model learns from it even if it has guessed right
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def select(
             format.write(todo, stream)
     else:
         format.write(todo, output)
-    to_check = int(doubtful_layers(annotation.confidence).annotated.sum())
+    to_check = int(doubtful_layers(annotation.confidence).annotated.sum()) if annotation.confidence else 0
     n_words = sum(len(candidate.sentence.words) for candidate in chosen)
     return Selection([candidate.place for candidate in chosen], n_words, to_check, pool.words_read, notes)
 
@@ -105,7 +106,7 @@ def _choose(
         indices = list(range(len(candidates)))
     else:
         doubts = sum((_LEMMA_WEIGHT if layer == "lemma" else 1) * (1 - values) for layer, values in confidence.items())
-        indices = most_instructive(text, np.asarray(doubts), words)
+        indices = most_instructive(text, doubts + _UNKNOWN * ~model.knows(text), words)
     indices.sort(key=lambda index: candidates[index].position)
     kept = text.words_of(np.array(indices))
     annotation = Annotation(

@@ -15,8 +15,8 @@ from evalkit.corpora.sentence import CHECK, SOURCE, Sentence
 from evalkit.support.arrays import Array
 from evalkit.tools.selection.pool import Candidate
 
-SURE_ENOUGH = 0.9
-"""A word with less confidence deserves a second look."""
+_SURE_ENOUGH = 0.9
+_MOST_MARKED = 1 / 3  # of the words; far from its domain a model doubts nearly all, and marking all would say nothing
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ class _InMemory(Format):
 
 def doubtful_layers(confidence: Mapping[str, Array]) -> Column:
     """For each word `tag`, `lemma`, `tag,lemma` or nothing: what to check."""
-    doubts = [np.where(values < SURE_ENOUGH, layer, "") for layer, values in confidence.items()]
+    least = min(_SURE_ENOUGH, np.quantile(np.min(list(confidence.values()), axis=0), _MOST_MARKED))
+    doubts = [np.where(values < least, layer, "") for layer, values in confidence.items()]
     return Column.of(",".join(filter(None, layers)) for layers in zip(*doubts, strict=True))
 
 
