@@ -1,7 +1,6 @@
 """Finds columns that hold something else than annotation: placeholders, IDs, or text that was withheld."""
 
 import re
-import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.reading import Reading
 from evalkit.corpora.shapes import is_punctuation
 from evalkit.corpora.tags import NO_FEATURES
+from evalkit.support import shell
 from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.errors import InputError
 from evalkit.support.wording import counted
@@ -134,7 +134,7 @@ def _placeholders(corpus: Corpus, field: str, has_letters: Array) -> Iterator[Fi
         ):
             message = (
                 f"the {field} {value} stands for {counts[code]:,} unrelated forms ({share:.1%} of them), so it is "
-                f'probably a mark for "not annotated". If so, give --missing {shlex.quote(value)}.'
+                f'probably a mark for "not annotated". If so, give --missing {shell.quoted(value)}.'
             )
             yield Finding(field, "placeholder", int(words[np.argmax(codes == code)]), message, share > _SPOILS)
 

@@ -1,6 +1,5 @@
 """What would help most: a map, a sample of the user's texts, or more annotation. Each is a card with its commands."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from evalkit.reports.blocks import Card, Command
 from evalkit.reports.comparison import Comparison, by_evaluation
 from evalkit.reports.convention_map import ConventionMap, convention_map
 from evalkit.reports.names import task_name
+from evalkit.support import shell
 from evalkit.support.wording import first_few, listing
 
 _LARGE_SHARE = 0.25  # of a system's errors. A map that mends fewer helps less than annotation would.
@@ -74,7 +74,7 @@ def map_commands(run: Run, found: ConventionMap) -> list[Command]:
     def command(label: str, key: str, option: str) -> Command:
         maps = _each(option, [*scenario.get(key, ()), found.path])
         words = ["evalkit", "run", "--scenario", run.manifest.scenario_file, *maps, "--out", "mapped"]
-        return Command(label, shlex.join(words))
+        return Command(label, shell.command(words))
 
     if "score_map" in keys_of_evaluations:
         return []
@@ -124,14 +124,14 @@ def _loss_out_of_domain(across: Comparison, system: str, comparisons: Sequence[C
 def _more_annotation(run: Run, used: _Used) -> Card:
     commands, model = [], run.manifest.one_model
     if model:
-        select = f"evalkit select {model.path} TEXTS --words 2000 -o todo.xlsx"
+        select = shell.command(["evalkit", "select", model.path, "TEXTS", "--words", 2000, "-o", "todo.xlsx"])
         commands.append(Command("Choose the sentences of your texts that will teach it most:", select))
     if model and model.to_train:
         trained_on = run.manifest.evaluations[model.evaluation].train
         names = dict.fromkeys(corpus.name for corpus in run.manifest.corpora if f"+{corpus.name}+" in f"+{trained_on}+")
         data = _each("--train", [*names, "todo.xlsx"])
         train = ["evalkit", "train", model.to_train, "--scenario", "train-best.toml", *data, "--out", "better"]
-        commands.append(Command("Correct them, and train again:", shlex.join(train)))
+        commands.append(Command("Correct them, and train again:", shell.command(train)))
     return Card(_MOST, "Annotate more text", [_on_unknown_words(used)], commands)
 
 

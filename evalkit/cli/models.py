@@ -1,7 +1,6 @@
 """`evalkit train`, `tag`, `select`, `explain` and `score`."""
 
 import re
-import shlex
 import shutil
 import sys
 import warnings
@@ -18,6 +17,7 @@ import evalkit
 from evalkit.cli import options
 from evalkit.cli.corpora import fetching_what_is_missing
 from evalkit.scenario.settings import ReadSettings, ScoreSettings, TagSettings, TrainSettings
+from evalkit.support import shell
 from evalkit.support.devices import DEVICES
 from evalkit.support.errors import InputError, UnreliableConfidence
 from evalkit.support.options import declared_in
@@ -47,7 +47,7 @@ def train(system: str, **settings: Any) -> None:
     model = fetching_what_is_missing(lambda: evalkit.train(system, **settings, progress=options.progress))
     click.echo(
         f"Saved {model.folder}. It predicts {', '.join(model.fields)}: "
-        f"evalkit tag {shlex.quote(str(model.folder))} FILE"
+        + shell.command(["evalkit", "tag", model.folder, "FILE"])
     )
 
 

@@ -1,6 +1,5 @@
 """A run in the terminal: its plan and progress on stderr, its results on stdout."""
 
-import shlex
 import time
 from datetime import timedelta
 from pathlib import Path
@@ -17,6 +16,7 @@ from evalkit.runner.estimates import seconds_left
 from evalkit.runner.execution import Observer, shares_of_time
 from evalkit.runner.jobs import Job
 from evalkit.scenario.plan import Plan
+from evalkit.support import shell
 from evalkit.support.wording import counted, duration
 
 _LOG_EVERY = 5.0  # seconds between lines, where there is no terminal to redraw
@@ -137,7 +137,7 @@ def print_run(run: Run) -> None:
         say(f"Best for {task}: {best.system}{reason}{data}{saved}")
     if run.recommended and (model := run.manifest.one_model):
         say(f"The model to use is {_summary(run, run.recommended)}")
-        say("  " + shlex.join(["evalkit", "tag", str(run.folder / model.path), "TEXT"]))
+        say("  " + shell.command(["evalkit", "tag", run.folder / model.path, "TEXT"]))
     if run.fast:
         say(f"The fast alternative is {_summary(run, run.fast)}")
     say(f"Report: {run.folder / 'report.html'}")

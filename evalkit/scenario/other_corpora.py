@@ -1,12 +1,11 @@
 """What the user is told about training data that is not like their own texts."""
 
-import shlex
-
 import numpy as np
 
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.relabelling import conventions_differ, describe_changes
 from evalkit.scenario.datasets import Dataset
+from evalkit.support import shell
 
 _OOV_RATIO = 1.3  # to the share of unknown words that Good and Turing's estimate expects of more such text
 
@@ -30,7 +29,7 @@ def development_notes(data: Dataset, development: Dataset, train: Corpus) -> lis
     if unknown <= _OOV_RATIO * expected and not any(conventions_differ(train, sample, name) for name in train.columns):
         return []
     options = [("--corpus", path) for path in development.paths] + [("--train", path) for path in data.paths]
-    command = shlex.join(["evalkit", "run", *(str(word) for option in options for word in option)])
+    command = shell.command(["evalkit", "run", *(word for option in options for word in option)])
     return [
         "The development data is unlike the training data, and no system learns from it. If it is a sample of your "
         f"texts, training on it often gains many points: {command}"

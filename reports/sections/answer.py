@@ -1,6 +1,5 @@
 """The first screen: the one model to use. Then its fast alternative, and what would help most."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 
 from evalkit.artifacts.manifest import FAST_SCENARIO
@@ -11,6 +10,7 @@ from evalkit.reports.advice import advice
 from evalkit.reports.blocks import Block, Card, Cards, Command, Paragraph
 from evalkit.reports.comparison import Comparison, by_evaluation
 from evalkit.reports.names import layer_name, members_of, task_name
+from evalkit.support import shell
 from evalkit.support.wording import counted, duration, listing
 
 TITLE = "The answer"
@@ -127,13 +127,13 @@ def _tag_commands(run: Run, model: Recommendation) -> Iterator[Command]:
     if saved and saved.systems == model.systems:
         yield Command(
             "In this report's folder, annotate a file TEXT:",
-            f"evalkit tag {saved.path} TEXT -o tagged.conllu",
+            shell.command(["evalkit", "tag", saved.path, "TEXT", "-o", "tagged.conllu"]),
         )
         return
     for task in model.systems:  # the first release saved a model for each task only
         if path := run.best[task].path:
             label = f"In this report's folder, add the {_what(task)} to a file TEXT:"
-            yield Command(label, shlex.join(["evalkit", "tag", path, "TEXT", "-o", f"{task}.conllu"]))
+            yield Command(label, shell.command(["evalkit", "tag", path, "TEXT", "-o", f"{task}.conllu"]))
 
 
 def _fast_alternative(run: Run, model: Recommendation) -> Iterator[Card]:
@@ -155,5 +155,5 @@ def _fast_alternative(run: Run, model: Recommendation) -> Iterator[Card]:
     commands = []
     if saved and saved.to_train_fast:
         train = ["evalkit", "train", saved.to_train_fast, "--scenario", FAST_SCENARIO, "--out", "fast"]
-        commands.append(Command("Train it on all the data:", shlex.join(train)))
+        commands.append(Command("Train it on all the data:", shell.command(train)))
     yield Card(label, _headline(fast), sentences, commands)

@@ -1,6 +1,5 @@
 """Why the run recommends its model, what each system is, and how the saved model does on running text."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from math import ceil, isnan
 
@@ -15,6 +14,7 @@ from evalkit.reports import figures
 from evalkit.reports.blocks import Block, Card, Cards, Command, Figure, Paragraph, Table
 from evalkit.reports.comparison import Comparison
 from evalkit.reports.names import layer_name, system_description, task_name
+from evalkit.support import shell
 from evalkit.support.wording import duration, first_few, listing
 
 TITLE = "Why this model"
@@ -139,7 +139,7 @@ def _saved_model(run: Run, model: OneModel) -> Iterator[Block]:
     commands = []
     if model.to_train:
         train = ["evalkit", "train", model.to_train, "--scenario", "train-best.toml", "--out", "MODEL"]
-        commands.append(Command("Train it on all the training data:", shlex.join(train)))
+        commands.append(Command("Train it on all the training data:", shell.command(train)))
     yield Cards([Card("The saved model", model.path, [*sentences, *_on_checking(run, model)], commands)])
 
     frame = run.best_model.assign(layer=[layer_name(run, layer) for layer in run.best_model["layer"]])
