@@ -3,7 +3,6 @@
 import html
 import json
 import lzma
-import os
 import re
 import shutil
 import tarfile
@@ -26,7 +25,6 @@ from evalkit.corpora.reading import read
 from evalkit.support.errors import InputError, unknown
 
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-_TIMEOUT = (5, 60)  # seconds to connect, and between two packets
 
 
 def add(name: str, path: Path, options: ReadOptions, progress: Callable[[str], None]) -> Path:
@@ -79,18 +77,12 @@ def agreement_of(entry: Entry) -> str:
 
 
 def _download(entry: Entry, url: str, target: Path, sha256: str | None) -> Path:
-    import pooch  # slow to import
+    from evalkit.corpora.downloading import DownloadFailed, download  # its libraries are slow to import
 
-    if mirror := os.environ.get("EVALKIT_MIRROR"):
-        url = f"{mirror.rstrip('/')}/{url.partition('://')[2]}"
-    pooch.get_logger().setLevel("WARNING")
     try:
-        pooch.retrieve(url, sha256, target.name, target.parent, downloader=pooch.HTTPDownloader(timeout=_TIMEOUT))
-    except OSError as error:
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        raise MissingCorpora([entry], f"{url} {f'answered {status}' if status else 'cannot be reached'}") from None
-    except ValueError:
-        raise InputError(f"{url} does not have the checksum that the catalogue knows. Try again later.") from None
+        download(url, target, sha256)
+    except DownloadFailed as failure:
+        raise MissingCorpora([entry], str(failure)) from None
     return target
 
 
