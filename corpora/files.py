@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from evalkit.corpora.archives import LARGEST_FILE, archive_at, entered, refuse_high_ratio
+from evalkit.support import shell
 from evalkit.support.errors import InputError, PastLimit
 
 LONGEST_LINE = 1_000_000
@@ -26,7 +27,6 @@ _BLOCK = 1 << 16  # bytes that are decoded at once
 _LINE_END = re.compile(r"[\r\n]|\Z")
 _COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _PACKED = re.compile(r"(?i)(?<=.)\.(gz|bz2|xz|zip)$")
-_OTHER_ENCODING = "Save the file as UTF-8, or name its encoding, as in --encoding {path}={example}"
 
 
 def packing_of(path: Path) -> str:
@@ -122,6 +122,8 @@ class Lines:
     ignored: frozenset[int] = frozenset()
     """The numbers of lines to read as empty."""
     of_any_size: bool = False
+    errors: str = "strict"
+    """What becomes of invalid bytes, as in `bytes.decode`."""
 
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(map(_split, self.blocks()))
@@ -146,20 +148,20 @@ class Lines:
                 if size > LARGEST_FILE and not self.of_any_size:
                     raise refusal(0, "the file unpacks to more than 4 GiB", "Split it")
                 if "\0" in block:
-                    remedy = _OTHER_ENCODING.format(path=self.path, example="utf-16")
+                    remedy = encoding_remedy(self.path, "utf-16")
                     before = block.partition("\0")[0]
                     raise refusal(_count_lines(before), "a NUL byte, so this is not UTF-8 text", remedy)
                 yield block
                 n_blocks += 1
         except UnicodeDecodeError as error:
-            remedy = _OTHER_ENCODING.format(path=self.path, example="utf-16" if b"\0" in error.object else "cp1252")
+            remedy = encoding_remedy(self.path, "utf-16" if b"\0" in error.object else "cp1252")
             raise refusal(error.object[: error.start].count(b"\n"), f"not {self.encoding} text", remedy) from None
         except UnicodeError as error:
             raise InputError(f"{self.path}: not {self.encoding} text ({error}). Give another --encoding.") from None
 
     def _decoded(self) -> Iterator[str]:
         """Each block ends with its last line end, unless a line is past the limit."""
-        decoder, rest = codecs.getincrementaldecoder(self.encoding)(), ""
+        decoder, rest = codecs.getincrementaldecoder(self.encoding)(self.errors), ""
         with open_file(self.path, "rb") as stream:
             while data := stream.read(_BLOCK):
                 text = rest + decoder.decode(data)
@@ -172,9 +174,14 @@ class Lines:
             yield rest
 
 
-def read_lines(path: Path, encoding: str = "utf-8", *, of_any_size: bool = False) -> Iterator[str]:
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """The `Lines` of a file, one by one."""
-    return iter(Lines(path, encoding, of_any_size=of_any_size))
+    return iter(Lines(path, encoding))
+
+
+def encoding_remedy(path: Path, example: str) -> str:
+    """What to do about a file that is in another encoding."""
+    return f"Save the file as UTF-8, or name its encoding, as in --encoding {shell.quoted(f'{path}={example}')}"
 
 
 def _with_empty_lines(blocks: Iterator[str], numbers: frozenset[int]) -> Iterator[str]:

@@ -56,7 +56,7 @@ class Lat(UsesLexicons, Composite):
     def for_task(self, task: Task) -> Adapter:
         if not self.tagger:
             return self
-        return Labels(self.tagger, self.rules, lexicons=self.lexicons, spelling=self.spelling, dropped=self.dropped)
+        return Labels(self.tagger, self.rules, **self.resources_for(Labels))
 
     def members(self) -> Sequence[Adapter]:
         member = self.tagger or self.tags_from

@@ -18,7 +18,7 @@ from evalkit.contract import TASKS, Adapter, Answer, Details, Model, Needs, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import NBest
 from evalkit.lemmatag.partner import product
-from evalkit.resources import Resources, UsesLexicons, UsesVectors
+from evalkit.resources import Resources, UsesLexicons
 from evalkit.support.arrays import Array
 
 _WEIGHT_OF_WEAKER = 0.3  # of the teachers that follow a stronger one
@@ -127,11 +127,8 @@ class SelfTrained(Composite):
 
     def _fast_system(self, task: Task) -> Adapter:
         """`crf` or `lat`, with the system's resources."""
-        listed: dict[str, Any] = {}
-        if isinstance(self.of, UsesLexicons):
-            listed = {"lexicons": self.of.lexicons, "dropped": self.of.dropped, "spelling": self.of.spelling}
-        vectors = self.of.vectors if isinstance(self.of, UsesVectors) else None
-        return Crf(vectors=vectors, **listed) if task.is_tagging else Lat(**listed)
+        kind = Crf if task.is_tagging else Lat
+        return kind(**self.of.resources_for(kind)) if isinstance(self.of, UsesLexicons) else kind()
 
     def _to_label(self, task: Task, available: Collection[str]) -> set[str]:
         """The layers that its students learn from. The POS helps to choose a joint tag."""

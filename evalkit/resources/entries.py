@@ -18,9 +18,11 @@ from evalkit.corpora.formats.base import FileStart
 from evalkit.corpora.formats.foreign import ForeignFile
 from evalkit.corpora.formats.table import TABLE, TableFormat
 from evalkit.corpora.formats.table.layout import open_quote
+from evalkit.corpora.read_options import ReadOptions
 from evalkit.corpora.reading import read
 from evalkit.corpora.splits import others
 from evalkit.corpora.tags import NO_FEATURES, join_features, joint_tag, split_features
+from evalkit.resources.encodings import Encodings, encoding_of
 from evalkit.support.errors import InputError, MalformedLine
 
 _CHUNK_ROWS = 200_000
@@ -42,14 +44,16 @@ class Entries(NamedTuple):
     lemmas: Column
 
 
-def sources_in(path: Path) -> tuple[list[Source], list[Source]]:
+def sources_in(path: Path, encodings: Encodings = ()) -> tuple[list[Source], list[Source]]:
     """The tables and the corpora that a file or a folder holds."""
-    layouts = {file: _unimorph(file) for file in corpus_files(path)}
-    unimorph = [Source(file, layout) for file, layout in layouts.items() if layout]
+    options = {file: ReadOptions(encoding=encoding_of(file, encodings)) for file in corpus_files(path)}
+    layouts = {file: _unimorph(FileStart(file, str(own.encoding))) for file, own in options.items()}
+    unimorph = [Source(file, layout, options[file]) for file, layout in layouts.items() if layout]
+    named = ReadOptions(by_path=tuple((file.resolve(), own) for file, own in options.items() if encodings))
     try:
         sources = []
         if not all(layouts.values()):
-            sources = [source for source in list_sources(path).sources if not layouts[source.path]]
+            sources = [source for source in list_sources(path, named).sources if not layouts[source.path]]
     except (MalformedLine, ForeignFile):
         raise
     except InputError:
@@ -60,9 +64,9 @@ def sources_in(path: Path) -> tuple[list[Source], list[Source]]:
     return unimorph + [s for s in sources if _is_list(s)], [s for s in sources if not _is_list(s)]
 
 
-def entries_in(path: Path, dropped: Sequence[int] = ()) -> Iterator[Entries]:
+def entries_in(path: Path, dropped: Sequence[int] = (), encodings: Encodings = ()) -> Iterator[Entries]:
     """The entries of a file or a folder, in chunks. `dropped` lists sentences of its corpora to pass over."""
-    tables, corpora = sources_in(path)
+    tables, corpora = sources_in(path, encodings)
     for source in tables:
         yield from _rows_of(source)
     if corpora:
@@ -71,11 +75,11 @@ def entries_in(path: Path, dropped: Sequence[int] = ()) -> Iterator[Entries]:
         yield Entries(corpus.forms.strings(), _tags_of(corpus), corpus.get("lemma"))
 
 
-def _unimorph(path: Path) -> TableFormat | None:
+def _unimorph(start: FileStart) -> TableFormat | None:
     """UniMorph has no header, and writes lemma, form and `N;NOM;SG`."""
     try:
-        lines = FileStart(path).lines
-    except InputError:  # it is no text in UTF-8, and reading it as a corpus will say more
+        lines = start.lines
+    except InputError:  # it is no text in this encoding, and reading it as a corpus will say more
         return None
     rows = [re.split(r"[\t,]", line) for line in lines if line.strip("\t, ")]
     is_tagged = [
@@ -84,7 +88,7 @@ def _unimorph(path: Path) -> TableFormat | None:
     ]
     if 2 * sum(is_tagged) <= len(rows):
         return None
-    table = TABLE.adapted_to(FileStart(path), list(_UNIMORPH_COLUMNS))
+    table = TABLE.adapted_to(start, list(_UNIMORPH_COLUMNS))
     return None if table.layout.header else replace(table, name="UniMorph")
 
 
@@ -105,9 +109,9 @@ def _rows_of(source: Source) -> Iterator[Entries]:
     table = source.format
     assert isinstance(table, TableFormat)
     if not table.layout.header:
-        _refuse_if_unclear(table, source.path)
+        _refuse_if_unclear(table, source.path, source.encoding)
     # One flat list for a chunk: a list for each row would keep the garbage collector busier than the reading.
-    rows = _full_rows(table, source.path)
+    rows = _full_rows(table, source.path, source.encoding)
     width = len(table.columns)
     while cells := list(chain.from_iterable(islice(rows, _CHUNK_ROWS))):
         columns = {name: cells[index::width] for index, name in enumerate(table.columns) if name != "_"}
@@ -117,11 +121,11 @@ def _rows_of(source: Source) -> Iterator[Entries]:
         yield Entries(forms, _tags_of(corpus), corpus.get("lemma"))
 
 
-def _full_rows(table: TableFormat, path: Path) -> Iterator[list[str]]:
+def _full_rows(table: TableFormat, path: Path, encoding: str) -> Iterator[list[str]]:
     form = table.columns.index("form")
     width = len(table.columns)
     used = [column for column, role in enumerate(table.columns) if role != "_"]
-    for number, cells in table.layout.rows(read_lines(path), path):
+    for number, cells in table.layout.rows(read_lines(path, encoding), path):
         if len(cells) != width or not cells[form].strip() or cells[0].startswith("# "):
             if not "".join(cells).strip() or cells[0].startswith("# "):
                 continue
@@ -134,11 +138,11 @@ def _full_rows(table: TableFormat, path: Path) -> Iterator[list[str]]:
         yield cells
 
 
-def _refuse_if_unclear(table: TableFormat, path: Path) -> None:
+def _refuse_if_unclear(table: TableFormat, path: Path, encoding: str) -> None:
     """Without a header, a title looks like a form, and so does a lemma that comes first."""
     rows = [
         (number, cells)
-        for number, cells in islice(table.layout.rows(read_lines(path), path), _SAMPLE_ROWS)
+        for number, cells in islice(table.layout.rows(read_lines(path, encoding), path), _SAMPLE_ROWS)
         if any(cells)
     ]
     if rows:

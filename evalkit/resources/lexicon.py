@@ -11,6 +11,7 @@ import numpy as np
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.spelling import respell_all
 from evalkit.corpora.tags import POS, parts_of
+from evalkit.resources.encodings import Encodings
 from evalkit.resources.entries import entries_in
 from evalkit.support.arrays import Array, offsets_of
 from evalkit.support.errors import InputError
@@ -40,13 +41,17 @@ class Lexicon:
 
     @classmethod
     def read(
-        cls, paths: Sequence[Path], spelling: Sequence[str] = (), dropped: Sequence[Sequence[int]] = ()
+        cls,
+        paths: Sequence[Path],
+        spelling: Sequence[str] = (),
+        dropped: Sequence[Sequence[int]] = (),
+        encodings: Encodings = (),
     ) -> "Lexicon":
         """Merge these files and folders. For each, `dropped` may list sentences to pass over."""
         chunks = [
             (keys_of(respell_all(entries.forms, spelling)), entries.tags, entries.lemmas)
             for path, sentences in zip(paths, dropped or [()] * len(paths), strict=True)
-            for entries in entries_in(path, sentences)
+            for entries in entries_in(path, sentences, encodings)
         ]
         if not chunks:
             raise InputError(f"{', '.join(map(str, paths))}: no entries. Name a lexicon that has some.")

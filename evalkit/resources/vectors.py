@@ -1,24 +1,29 @@
 """Word vectors, from word2vec, GloVe and fastText files."""
 
+import codecs
 import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from evalkit.corpora.files import open_file, read_lines
+from evalkit.corpora.files import Lines, encoding_remedy, open_file
 from evalkit.corpora.spelling import respell_all
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError, MalformedLine, extra
 from evalkit.support.hashing import HashTable, keys_of, number
-from evalkit.support.wording import counted
+from evalkit.support.wording import counted, first_few
 
 _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 _SNIFFED_BYTES = 4096
 _WORD2VEC_HEADER = re.compile(rb"\d+ \d+\n")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")  # no text has one
+_INVALID_BYTE = re.compile("[\udc80-\udcff]")  # as `surrogateescape` decodes one
+_INVALID_BYTE_IN_FASTTEXT = re.compile(r"\\x[89a-f][0-9a-f]")  # as gensim does
+_FEW_WORDS, _FEW_SHARE = 5, 0.001
 _LONGEST_WORD = 100
 _FNV_OFFSET_BASIS, _FNV_PRIME = 2166136261, 16777619
 
@@ -51,15 +56,22 @@ class Vectors:
     centre: Array
     """The mean of the vectors, which `of` subtracts."""
     subwords: Subwords | None
+    note: str = ""
+    """On the words of its file that were skipped."""
 
     @classmethod
-    def read(cls, path: Path, spelling: Sequence[str] = ()) -> "Vectors":
+    def read(cls, path: Path, spelling: Sequence[str] = (), encoding: str = "utf-8") -> "Vectors":
         """Read a text or binary file. Of words that the `spelling` rules make alike, the first is kept."""
-        words, matrix, subwords = _read(path)
+        words, matrix, subwords = _read(path, encoding)
+        invalid = _INVALID_BYTE_IN_FASTTEXT if subwords else _INVALID_BYTE
+        is_valid, note = np.array([not invalid.search(word) for word in words], bool), ""
+        if not is_valid.all():
+            note = _note_on_skipped(np.flatnonzero(~is_valid), len(words), path, encoding)
+            words, matrix = list(compress(words, is_valid)), matrix[is_valid]
         table, rows = number(keys_of(respell_all(words, spelling)))
         kept = matrix[np.unique(rows, return_index=True)[1]]  # files have the most frequent spelling first
         kept = np.concatenate([kept, np.zeros_like(kept[:1])])
-        return cls(tuple(spelling), table, kept, kept[:-1].mean(0, np.float32), subwords)
+        return cls(tuple(spelling), table, kept, kept[:-1].mean(0, np.float32), subwords, note)
 
     @property
     def width(self) -> int:
@@ -78,19 +90,35 @@ class Vectors:
         return _unit(vectors - self.centre * vectors.any(1, keepdims=True))
 
 
-def _read(path: Path) -> tuple[list[str], Array, Subwords | None]:
+def _note_on_skipped(rows: Array, total: int, path: Path, encoding: str) -> str:
+    """word2vec cuts long words off, even within a letter. More than a few invalid words mean another encoding."""
+    places = first_few([f"{row + 1:,}" for row in rows.tolist()])
+    found = f"{len(rows):,} of {counted(total, 'word')} (number {places})"
+    if len(rows) > max(_FEW_WORDS, _FEW_SHARE * total) or 2 * len(rows) >= total:
+        raise InputError(f"{path}: not {encoding} text, in {found}. {encoding_remedy(path, 'cp1252')}.")
+    return f"Skipped in {path.name}, as not valid {encoding}: {found}."
+
+
+def _read(path: Path, encoding: str) -> tuple[list[str], Array, Subwords | None]:
     with open_file(path, "rb") as stream:
         start = stream.read(_SNIFFED_BYTES)
     is_fasttext = start.startswith(_FASTTEXT_MAGIC)
     is_binary_word2vec = _WORD2VEC_HEADER.match(start) and _CONTROL_BYTE.search(start)
     if not is_fasttext and not is_binary_word2vec:
-        return *_read_text(path), None
+        return *_read_text(path, encoding), None
+    if is_fasttext and codecs.lookup(encoding).name != "utf-8":
+        raise InputError(f"{path}: fastText's binary files are always in UTF-8. Leave out its --encoding.")
     with extra("embed", f"{path} is a binary file of vectors"):
         from gensim.models import KeyedVectors
         from gensim.models.fasttext import load_facebook_vectors
     name = str(path.absolute())  # so that gensim cannot take it for an address
     try:
-        loaded = load_facebook_vectors(name) if is_fasttext else KeyedVectors.load_word2vec_format(name, binary=True)
+        if is_fasttext:
+            loaded = load_facebook_vectors(name)
+        else:
+            loaded = KeyedVectors.load_word2vec_format(
+                name, binary=True, encoding=encoding, unicode_errors="surrogateescape"
+            )
     except (ValueError, EOFError, AssertionError, NotImplementedError, struct.error) as error:
         raise InputError(f"{path}: these vectors cannot be read ({error}). Check that the file is whole.") from None
     has_subwords = is_fasttext and loaded.bucket
@@ -98,13 +126,13 @@ def _read(path: Path) -> tuple[list[str], Array, Subwords | None]:
     return loaded.index_to_key, _unit(loaded.vectors).astype(np.float16), subwords
 
 
-def _read_text(path: Path) -> tuple[list[str], Array]:
+def _read_text(path: Path, encoding: str) -> tuple[list[str], Array]:
     """A word and its numbers on each line. word2vec and fastText have a first line with the sizes."""
     words: list[str] = []
     rows = []
     promised = None  # the number of words, according to the first line
     width = 0
-    for line_number, line in enumerate(read_lines(path, of_any_size=True), 1):
+    for line_number, line in enumerate(Lines(path, encoding, of_any_size=True, errors="surrogateescape"), 1):
         cells = line.strip("\ufeff\r\n \t").replace("\t", " ").split(" ")
         if not width and len(cells) == 2 and all(map(str.isdigit, cells)):
             promised, width = map(int, cells)

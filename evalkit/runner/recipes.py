@@ -6,7 +6,7 @@ from typing import Any
 
 import tomli_w
 
-from evalkit.adapters.configuration import describe, option_names
+from evalkit.adapters.configuration import describe, option_names, paths_in
 from evalkit.contract import Adapter, Task
 from evalkit.corpora.formats import Source
 from evalkit.corpora.read_options import for_each_file
@@ -62,6 +62,10 @@ def _for_winners(
         table = _as_table(plan.systems[task][system])
         # A vote has other members for lemmas than for tags.
         options[system if options.get(system, table) == table else f"{system}-{task}"] = table
+    used = [path for task, system in winners.items() for path in paths_in(plan.systems[task][system])]
+    encodings = {file.absolute(): name for file, name in plan.scenario.resource_encodings().items()}
+    if of_used := [f"{file}={name}" for file, name in encodings.items() if any(map(file.is_relative_to, used))]:
+        scenario["encoding"] = of_used
     tasks = [task.value for task in winners]
     return list(options), scenario | {"tasks": tasks, "corpora": corpora, "options": options}
 

@@ -53,5 +53,4 @@ def _without(resource: Path, system: Adapter) -> Adapter:
     rest = replace(system, lexicons=tuple(path for path in system.lexicons if path != resource))
     if isinstance(rest, UsesVectors) and rest.vectors == resource:
         rest = replace(rest, vectors=None)
-    has_resources = rest.lexicons or (isinstance(rest, UsesVectors) and rest.vectors)
-    return rest if has_resources else replace(rest, spelling=())
+    return rest if rest.resource_paths else replace(rest, spelling=(), encodings=())

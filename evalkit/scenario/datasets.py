@@ -115,11 +115,10 @@ class CorpusLoader:
         self.scenario = scenario
         self._readings: dict[tuple[Hashable, ...], Reading] = {}
         self._labels: dict[str, tuple[Path, ...]] = {}
-        self._require(path for name in _corpus_names(evaluations) for path in self._settings(name).path)
-        names = [*_corpus_names(scenario.each_evaluation()), *scenario.unlabelled]
-        aliases = {name: self._settings(name).path for name in names}
-        inputs = [path for paths in aliases.values() for path in paths]
-        self._options = read_options(scenario.model_dump(include=set(OPTIONS)), inputs, scenario.folder, aliases)
+        self._require(
+            path for one in evaluations for name in one.corpus_names for path in self.scenario.corpus_named(name).path
+        )
+        self._options = scenario.read_options()
 
     def maps(self, names: Sequence[str]) -> tuple[TagMap, ...]:
         """The maps of these names: the scenario's, built-in ones, or files."""
@@ -140,7 +139,7 @@ class CorpusLoader:
             listing.sources = [source for file, source in found.items() if file not in taken]
             taken |= found.keys()
             if listing.sources:
-                settings, reading = self._settings(name), self._read(name, listing)
+                settings, reading = self.scenario.corpus_named(name), self._read(name, listing)
                 paths = tuple(path.resolve() for path in self._paths(name))
                 label, sources = self._label(name, paths), tuple(listing.sources)
                 corpora.append(NamedCorpus(label, settings, paths, sources, reading, self.maps(settings.map)))
@@ -157,7 +156,7 @@ class CorpusLoader:
         listing = Listing.join(
             list_named(path, self._options_for(name), folder=self.scenario.folder, allow_text=True)
             for name in self.scenario.unlabelled
-            for path in self._settings(name).path
+            for path in self.scenario.corpus_named(name).path
         )
         listing.sources = list({identity(source.path): source for source in listing.sources}.values())
         return listing
@@ -175,10 +174,10 @@ class CorpusLoader:
 
     def _listing(self, name: str, role: str | None) -> Listing:
         options, folder = self._options_for(name), self.scenario.folder
-        return Listing.join(list_gold(path, options, role, folder) for path in self._settings(name).path)
+        return Listing.join(list_gold(path, options, role, folder) for path in self.scenario.corpus_named(name).path)
 
     def _options_for(self, name: str) -> ReadOptions:
-        settings, folder, options = self._settings(name), self.scenario.folder, self._options
+        settings, folder, options = self.scenario.corpus_named(name), self.scenario.folder, self._options
         if for_corpus := settings.model_dump(include=set(OPTIONS), exclude_defaults=True):
             options = options.with_defaults_for(self._paths(name), read_options(for_corpus, settings.path, folder))
         return options
@@ -187,7 +186,7 @@ class CorpusLoader:
         key = (*listing.sources, *listing.notes)
         if key not in self._readings:
             self._readings[key] = read_gold(listing)
-        reading, entry = self._readings[key], ENTRIES.get(self._settings(name).path[0])
+        reading, entry = self._readings[key], ENTRIES.get(self.scenario.corpus_named(name).path[0])
         sentences, words = reading.corpus.n_sentences, len(reading.corpus)
         if not (entry and entry.words) or (entry.sentences, entry.words) == (sentences, words):
             return reading
@@ -196,11 +195,8 @@ class CorpusLoader:
             f"Table 2 of Gleim et al. has {entry.sentences:,} and {entry.words:,}."
         )
 
-    def _settings(self, name: str) -> CorpusSettings:
-        return self.scenario.corpora.get(name) or CorpusSettings(path=[name])
-
     def _paths(self, name: str) -> list[Path]:
-        return [locate(path, self.scenario.folder) for path in self._settings(name).path]
+        return [locate(path, self.scenario.folder) for path in self.scenario.corpus_named(name).path]
 
     def _label(self, name: str, paths: tuple[Path, ...]) -> str:
         """A short name that no other corpus of the run has."""
@@ -218,10 +214,6 @@ def refuse_shared_files(*datasets: Dataset) -> None:
         raise InputError(
             f"{twice} would be both training and test data. Name distinct files, or use --corpus for folds."
         )
-
-
-def _corpus_names(evaluations: Sequence[EvaluationSettings]) -> list[str]:
-    return [name for one in evaluations for name in (*one.corpus, *one.train, *one.development, *one.test)]
 
 
 def _without_copies_in_others(corpora: list[NamedCorpus]) -> list[NamedCorpus]:

@@ -14,6 +14,7 @@ from evalkit.corpora.files import name_of
 from evalkit.corpora.overlap import touched_sentences
 from evalkit.corpora.reading import read
 from evalkit.resources import UsesLexicons
+from evalkit.resources.encodings import Encodings
 from evalkit.resources.entries import sources_in
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.support.wording import counted
@@ -37,13 +38,13 @@ class LexiconFilter:
             return adapter
         for path in adapter.lexicons:
             if path not in self._dropped:
-                self._dropped[path] = self._to_drop(path)
+                self._dropped[path] = self._to_drop(path, adapter.encodings)
         kept = {path: dropped for path in adapter.lexicons if (dropped := self._dropped[path]) is not None}
         return replace(adapter, lexicons=tuple(kept), dropped=tuple(kept.values()) if any(kept.values()) else ())
 
-    def _to_drop(self, path: Path) -> tuple[int, ...] | None:
+    def _to_drop(self, path: Path, encodings: Encodings) -> tuple[int, ...] | None:
         """The numbers of a lexicon's sentences that must go, or None if nothing of it would be left."""
-        tables, corpora = sources_in(path)
+        tables, corpora = sources_in(path, encodings)
         if not corpora:
             return ()
         lexicon = read(corpora).corpus

@@ -1,13 +1,19 @@
 """What a scenario's TOML may say: the settings of `evalkit run`, and the tables that only a file can hold."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, create_model, field_validator, model_validator
 
+from evalkit.adapters.composite import throughout
 from evalkit.contract import TASKS, Adapter, Task
+from evalkit.corpora import catalogue
 from evalkit.corpora.maps import read_toml
+from evalkit.corpora.read_options import OPTIONS, ReadOptions
+from evalkit.resources import UsesLexicons
+from evalkit.resources.encodings import by_content, named_encodings
 from evalkit.scenario.settings import ReadSettings, RunSettings
 from evalkit.support.errors import InputError, unknown
 from evalkit.support.options import Option, declared_in, is_given, one_of, paths
@@ -16,6 +22,7 @@ from evalkit.training import registry
 BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "builtin").glob("*.toml"))}
 DEFAULT_TASKS = (Task.POS, Task.JOINT, Task.LEMMA)
 _OPTIONS = declared_in(RunSettings)
+_RESOURCES = ("lexicons", "vectors")
 FOR_ALL_SYSTEMS = [key for key, option in _OPTIONS.items() if option.scope == "systems"]
 
 
@@ -61,6 +68,10 @@ class EvaluationSettings(_Evaluation):
         if names == []:
             raise ValueError("give at least one task")
         return None if names is None else [Task(one_of("task", TASKS)(name)) for name in names]
+
+    @property
+    def corpus_names(self) -> list[str]:
+        return [*self.corpus, *self.train, *self.development, *self.test]
 
 
 class Scenario(EvaluationSettings, _Run):
@@ -113,7 +124,35 @@ class Scenario(EvaluationSettings, _Run):
         """The system of this name, with the scenario's options for it, and these on top."""
         tables = {**self.options, name: {**self.options.get(name, {}), **options}} if options else self.options
         shared = {key: value for key in FOR_ALL_SYSTEMS if (value := getattr(self, key))}
-        return registry.build(name, tables, self.folder, **shared)
+        system = registry.build(name, tables, self.folder, **shared)
+        encodings = by_content(self.resource_encodings())
+
+        def with_encodings(one: Adapter) -> Adapter:
+            return replace(one, encodings=encodings) if isinstance(one, UsesLexicons) and one.resource_paths else one
+
+        return throughout(system, with_encodings) if encodings else system
+
+    def corpus_named(self, name: str) -> CorpusSettings:
+        """Its table under `corpora`. Any other name is a path."""
+        return self.corpora.get(name) or CorpusSettings(path=[name])
+
+    def read_options(self) -> ReadOptions:
+        """How to read its corpora, texts and resources."""
+        names = [*(name for one in self.each_evaluation() for name in one.corpus_names), *self.unlabelled]
+        aliases = {name: self.corpus_named(name).path for name in names}
+        inputs = [*(path for paths in aliases.values() for path in paths), *self._resource_names()]
+        return catalogue.read_options(self.model_dump(include=set(OPTIONS)), inputs, self.folder, aliases)
+
+    def resource_encodings(self) -> dict[Path, str]:
+        """For the files of its lexicons and vectors that the setting `encoding` names."""
+        if not self.encoding:
+            return {}
+        return named_encodings(
+            (catalogue.locate(name, self.folder) for name in self._resource_names()), self.read_options()
+        )
+
+    def _resource_names(self) -> list[str]:
+        return list(_resources_in(self.model_dump(include={*_RESOURCES, "options", "sweeps"})))
 
     def each_evaluation(self) -> list[EvaluationSettings]:
         """The evaluations, each with the settings from the top that it does not override."""
@@ -130,6 +169,18 @@ class Scenario(EvaluationSettings, _Run):
             key = ".".join(str(part) for part in first["loc"])
             message = first["msg"].removeprefix("Value error, ").removesuffix(".")
             raise InputError(f"{where}{key + ': ' if key else ''}{message}.") from None
+
+
+def _resources_in(value: Any, is_resource: bool = False) -> Iterator[str]:
+    """The paths of lexicons and vectors in a table, at any depth."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _resources_in(item, key in _RESOURCES)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _resources_in(item, is_resource)
+    elif is_resource and value:
+        yield str(value)
 
 
 def _anchored(value: Any) -> Any:
