@@ -7,9 +7,11 @@ import pandas as pd
 
 from evalkit.adapters.configuration import description_of
 from evalkit.adapters.installed import NeedsInstalling
+from evalkit.adapters.networks import NeuralSystem
 from evalkit.corpora import catalogue
 from evalkit.corpora import maps as tag_maps
 from evalkit.scenario import schema
+from evalkit.support.devices import require_torch
 from evalkit.support.errors import InputError
 from evalkit.training import registry
 
@@ -23,6 +25,8 @@ def systems(plugins: Sequence[str | Path] = ()) -> pd.DataFrame:
             adapter = registry.build(name)
             about = description_of(type(adapter))
             obstacle = adapter.obstacle() if isinstance(adapter, NeedsInstalling) else None
+            if isinstance(adapter, NeuralSystem):
+                require_torch(name)
             rows.append((name, not obstacle, ", ".join(adapter.tasks), f"{about} {obstacle or ''}".strip()))
         except InputError as error:
             rows.append((name, False, "", str(error)))

@@ -10,6 +10,7 @@ from pathlib import Path
 from evalkit.adapters.composite import with_members
 from evalkit.adapters.configuration import option_names, paths_in
 from evalkit.adapters.ensemble.selection import Choice
+from evalkit.adapters.networks import NeuralSystem
 from evalkit.contract import TASKS, Adapter, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.folders import corpus_files
@@ -23,6 +24,7 @@ from evalkit.scenario.requests import prepare, requests
 from evalkit.scenario.schema import FOR_ALL_SYSTEMS, Scenario
 from evalkit.scenario.sweeps import Sweep
 from evalkit.scenario.unlabelled import UnlabelledText
+from evalkit.support.devices import has_torch
 from evalkit.support.digests import digest
 from evalkit.support.errors import InputError
 from evalkit.training import registry
@@ -43,6 +45,8 @@ class Plan:
     baselines: dict[Task, dict[str, dict[str, str]]]
     """For each task, system and resource, the name of that system without the resource."""
     unlabelled: UnlabelledText | None
+    left_out: list[str]
+    """The default systems that cannot run here, for lack of PyTorch."""
 
     @property
     def title(self) -> str:
@@ -76,6 +80,8 @@ def make_plan(scenario: Scenario) -> Plan:
     adapters = {name: scenario.system(name) for name in [*names, *scenario.options] if name not in scenario.sweeps}
     adapters |= {sweep.name: Choice(tuple(sweep.variants)) if sweep.chooses else sweep.variants[0] for sweep in sweeps}
     names = list(dict.fromkeys([*names, *scenario.sweeps]))
+    left_out = [] if scenario.systems or has_torch() else [name for name in names if _needs_torch(adapters[name])]
+    names = [name for name in names if name not in left_out]
     wanted = scenario.each_evaluation()
     loader = CorpusLoader(scenario, wanted)
     asked = _distinct([request for settings in wanted for request in requests(settings, loader)])
@@ -125,7 +131,7 @@ def make_plan(scenario: Scenario) -> Plan:
             evaluation.notes += text.overlap_notes(Corpus.join([fold.test.only() for fold in evaluation.folds]))
     baselines = {task: add_baselines(able) for task, able in systems.items()}
     filter_lexicons(evaluations, [system for able in systems.values() for system in able.values()])
-    return Plan(scenario, pos, evaluations, names, systems, notes, sweeps, baselines, text)
+    return Plan(scenario, pos, evaluations, names, systems, notes, sweeps, baselines, text, left_out)
 
 
 def _with_default_auto(scenario: Scenario, plugged_in: Sequence[str]) -> Scenario:
@@ -133,7 +139,12 @@ def _with_default_auto(scenario: Scenario, plugged_in: Sequence[str]) -> Scenari
     if scenario.budget or "auto" in scenario.options:
         return scenario
     members = [*registry.DEFAULT_AUTO_MEMBERS, *plugged_in]
+    members = [name for name in members if has_torch() or not _needs_torch(scenario.system(name))]
     return scenario.model_copy(update={"options": {**scenario.options, "auto": {"of": members}}})
+
+
+def _needs_torch(system: Adapter) -> bool:
+    return any(isinstance(one, NeuralSystem) for one in with_members(system))
 
 
 def _distinct(asked: Sequence[Request]) -> list[Request]:

@@ -7,7 +7,10 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib.util import find_spec
 from typing import Literal, get_args
+
+from evalkit.support.errors import InputError
 
 Device = Literal["auto", "cpu", "cuda"]
 DEVICES: tuple[Device, ...] = get_args(Device)
@@ -41,6 +44,20 @@ def on_gpu(index: int) -> Iterator[None]:
             torch.cuda.empty_cache()  # the card's next job may run in another process
 
 
+def has_torch() -> bool:
+    """Some platforms have no build of it. Only the networks need it."""
+    return find_spec("torch") is not None
+
+
+def require_torch(system: str) -> None:
+    """Refuse a network where it cannot run."""
+    if not has_torch():
+        raise InputError(
+            f"{system} needs PyTorch, which is not installed. Install it with pip install torch, if your platform has "
+            "a build of it, or use other systems, such as crf and lat."
+        )
+
+
 def has_driver() -> bool:
     """Whether NVIDIA's driver is installed. If not, nobody need spend seconds on importing torch to ask for GPUs."""
     try:
@@ -52,6 +69,8 @@ def has_driver() -> bool:
 
 def usable_gpus() -> list[int]:
     """The indexes of the cards that torch has kernels for. `torch.cuda.is_available` is true for the others too."""
+    if not has_torch():
+        return []
     import torch
 
     if not torch.cuda.is_available():

@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
-from typing import Any
 
 from evalkit.adapters.composite import Ensemble, layers_of, with_members
 from evalkit.adapters.crf import Crf
@@ -22,6 +21,7 @@ from evalkit.contract import EXPLANATION, Adapter, Capabilities, Details, Model,
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import NBest
 from evalkit.resources import UsesVectors
+from evalkit.support.devices import has_torch
 
 _TIME = re.compile(r"(\d+\.?\d*)\s*(s|m|min|h|)", re.IGNORECASE)
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
@@ -95,6 +95,8 @@ class Auto(UsesVectors, Ensemble):
             for network in [system for system in systems if isinstance(system, LemmaTag)][:1]:
                 systems.append(replace(network, characters="lstm" if network.characters == "cnn" else "cnn"))
         race = Race(corpus, tasks, systems, self.seconds, self.least_speed, trainer)
+        if not has_torch():
+            race.log.append("No network is tried, since PyTorch is not installed.")
         finishers = race.run()
         blends = {task: best_blend(task, finishers, race, has_budget=self.seconds < inf) for task in tasks}
         return AutoModel(blends, race.log)
@@ -117,11 +119,10 @@ class Auto(UsesVectors, Ensemble):
     def members(self) -> Sequence[Adapter]:
         if self.of:
             return self.of
-        lexicons: dict[str, Any] = {"lexicons": self.lexicons, "dropped": self.dropped}
-        listed: dict[str, Any] = lexicons | {"spelling": self.spelling if self.lexicons else ()}
-        both: dict[str, Any] = lexicons | {"vectors": self.vectors, "spelling": self.spelling}
+        listed, both = self.resources_for(Lat), self.resources_for(Crf)
         others = Crf(dropout=0.25, **both), Perceptron(**both), Maxent(both_sides=True, **both)
-        return TnT(), LemmaGen(), Crf(**both), Lat(**listed), *others, LemmaTag(**both)
+        networks = [LemmaTag(**both)] if has_torch() else []
+        return TnT(), LemmaGen(), Crf(**both), Lat(**listed), *others, *networks
 
     def effort(self, task: Task, words: int) -> float:
         fast = [member for member in self.members() if not member.capabilities.is_network]
