@@ -20,11 +20,13 @@ if TYPE_CHECKING:
         embed,
         explain,
         fetch_corpus,
+        prune_store,
         report,
         run,
         score,
         select,
         split,
+        store,
         tag,
         train,
     )
@@ -35,8 +37,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError", "Run", "SavedModel", "SimpleTagger", "UnreliableConfidence", "add_corpus", "agree", "check",
-    "dry_run", "embed", "explain", "fetch_corpus", "listings", "register", "report", "run", "score", "select", "split",
-    "tag", "testing", "train",
+    "dry_run", "embed", "explain", "fetch_corpus", "listings", "prune_store", "register", "report", "run", "score",
+    "select", "split", "store", "tag", "testing", "train",
 ]  # fmt: skip
 _HOMES = {
     "InputError": "support.errors",

@@ -33,6 +33,8 @@ from evalkit.support.options import is_given, parse_settings
 from evalkit.support.output import Output
 
 if TYPE_CHECKING:
+    from datetime import timedelta
+
     import pandas as pd
 
     from evalkit.artifacts.run import Run
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
     from evalkit.scenario.plan import Plan
     from evalkit.tools.agreement import Agreement
     from evalkit.tools.checker import Checked
+    from evalkit.tools.housekeeping import Pruned, StoreContents
     from evalkit.tools.selection import Selection
     from evalkit.tools.tagging import Summary
 
@@ -308,11 +311,13 @@ def check(*paths: str | Path, **settings: Unpack[CheckSettings]) -> Checked:
     from evalkit.tools import checker
 
     given, lexicons = parse_settings(CheckSettings, settings), {}
+    options = read_options(given, [*paths, *given["lexicons"]])
     for name in given["lexicons"]:
+        from evalkit.resources.encodings import by_content, named_encodings
         from evalkit.resources.lexicon import Lexicon  # Numba is slow to import
 
-        lexicons[name] = Lexicon.read([locate(name)], checked_rules(given["spelling"]))
-    options = read_options(given, paths)
+        encodings = by_content(named_encodings([locate(name)], options))
+        lexicons[name] = Lexicon.read([locate(name)], checked_rules(given["spelling"]), encodings=encodings)
     return checker.check({str(path): list_gold(path, options) for path in paths}, lexicons)
 
 
@@ -365,6 +370,29 @@ def fetch_corpus(name: str, *, accept: Callable[[str], bool] | None = None) -> P
     if entry.agreement and not (accept and accept(acquiring.agreement_of(entry))):
         raise MissingCorpora([entry], "its licence was not accepted")
     return acquiring.fetch(entry)
+
+
+def store() -> StoreContents:
+    """Where the store of models and predictions is, and what it holds, by system and corpus."""
+    from evalkit.tools import housekeeping
+    from evalkit.training.store import Store
+
+    return housekeeping.contents(Store.default())
+
+
+def prune_store(
+    *, older_than: str | timedelta | None = None, max_size: str | int | None = None, dry_run: bool = False
+) -> Pruned:
+    """Free space in the store. Running commands, saved models, runs and corpora lose nothing.
+
+    older_than: remove what was not used for so long, as in "30d".
+    max_size: remove the least recently used, down to so many bytes or a size like "500MB".
+    dry_run: only say what would be removed.
+    """
+    from evalkit.tools import housekeeping
+    from evalkit.training.store import Store
+
+    return housekeeping.prune(Store.default(), older_than, max_size, dry_run=dry_run)
 
 
 def _planned(

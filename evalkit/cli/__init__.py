@@ -13,6 +13,7 @@ from evalkit.cli.listing import list_command
 from evalkit.cli.models import explain, score, select, tag, train
 from evalkit.cli.options import progress
 from evalkit.cli.running import report, run, split
+from evalkit.cli.store import store_group
 from evalkit.support.errors import InputError
 from evalkit.support.garbage import collect_rarely
 from evalkit.support.kernels import announcing_compilation
@@ -37,7 +38,22 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, report, split, train, tag, select, explain, score, check, agree, embed, list_command, corpora_group],
+    commands=[
+        run,
+        report,
+        split,
+        train,
+        tag,
+        select,
+        explain,
+        score,
+        check,
+        agree,
+        embed,
+        list_command,
+        corpora_group,
+        store_group,
+    ],
     context_settings={"max_content_width": 100},
 )
 @click.version_option(package_name="evalkit")

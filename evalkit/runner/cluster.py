@@ -53,7 +53,7 @@ class Cluster:
                     index += 1
             job = running.pop(future := next(ended))
             unfinished.remove(job.spec.key)
-            yield job, self._collect(future)
+            yield job, self._collect(future, job)
 
     def _member_keys(self, job: Job) -> list[str]:
         members = with_members(job.spec.adapter)[1:]
@@ -80,12 +80,12 @@ class Cluster:
             self._files[path] = submit(self._client, "file", remote.File, *packed)
         return self._files[path]
 
-    def _collect(self, future: Future) -> str | None:
+    def _collect(self, future: Future, job: Job) -> str | None:
         try:
             error, entries = future.result()
         except Exception as failure:  # as when it took down every worker that tried it
             if self._client.status != "running":
                 raise
             return f"{type(failure).__name__} on the cluster: {failure}"
-        remote.unpack_entries(entries, self._store)
+        remote.unpack_entries(entries, self._store.labelled(job.in_store))
         return error

@@ -91,7 +91,11 @@ def execute(
 
     store, jobs = Store.default(), Jobs(plan)
     # Two runs into one folder take turns.
-    with store.lock(digest(str(path.resolve()))), _workers(jobs, store, most, scheduler, observer) as workers:
+    with (
+        store.in_use(),
+        store.lock(digest(str(path.resolve()))),
+        _workers(jobs, store, most, scheduler, observer) as workers,
+    ):
         folder = RunFolder(path, jobs, store, output, reports)
         waiting = folder.take_in_stored(list(jobs))
         folder.save()

@@ -33,8 +33,9 @@ from evalkit.scenario.plan import distinct_slugs
 from evalkit.support import serialization
 from evalkit.support.digests import digest
 from evalkit.support.output import Output, OutputFolder
+from evalkit.support.wording import listing
 from evalkit.training.records import Prediction
-from evalkit.training.store import Store
+from evalkit.training.store import Label, Store
 from evalkit.training.trainer import MODELS, StoreTrainer
 
 _MANIFEST = manifest_path(Path()).as_posix()
@@ -51,7 +52,8 @@ class RunFolder:
         self.data.refuse_links(GOLD, ANSWERS, CONFIDENCES)
         self._folders = distinct_slugs([evaluation.name for evaluation in plan.evaluations])
         self._systems = distinct_slugs([outcome.system for outcome in outcomes])
-        self.models = RunModels(plan, self.files, StoreTrainer(store, plan.scenario.seed))
+        corpora = ", ".join(dict.fromkeys(evaluation.training_data.name for evaluation in plan.evaluations))
+        self.models = RunModels(plan, self.files, StoreTrainer(store.labelled(Label("", corpora)), plan.scenario.seed))
         self.models.adopt_those_of_first_release()
         scenario = recipes.to_repeat(plan)
         scenario_file, is_up_to_date = self._scenario_file(scenario)
@@ -63,7 +65,10 @@ class RunFolder:
         self.manifest = Manifest(
             title=plan.title,
             note=plan.scenario.note,
-            notes=plan.notes,
+            notes=[
+                *plan.notes,
+                *([f"Left out, since PyTorch is not installed: {listing(plan.left_out)}."] if plan.left_out else []),
+            ],
             pos=plan.pos,
             seed=plan.scenario.seed,
             scenario=plan.scenario.model_dump(mode="json", exclude_defaults=True),

@@ -20,6 +20,7 @@ from evalkit.scenario.plan import Plan
 from evalkit.scenario.pos_columns import can_carry_xpos
 from evalkit.scenario.sweeps import Sweep
 from evalkit.training.spec import TrainingSpec
+from evalkit.training.store import Label
 from evalkit.training.trainer import StoreTrainer
 
 _SLOW = 60.0  # seconds of effort
@@ -37,6 +38,8 @@ class Job:
     """Rough seconds, without the members that earlier jobs train."""
     total_effort: float
     """With all its members."""
+    in_store: Label
+    """What `evalkit store` lists its entries under."""
     results: list[Result] = field(default_factory=list)
     """What this model answers: several tasks, or several test corpora."""
     texts: dict[str, Corpus] = field(default_factory=dict)
@@ -199,7 +202,8 @@ class Jobs:
         if spec.key not in self._jobs:
             self._efforts[spec.key] = efforts(adapter, task, len(train))
             effort = sum(self._efforts[spec.key].values())
-            self._jobs[spec.key] = Job(_label(name, evaluation, fold, spec), spec, fold.train.digest, effort, effort)
+            label, in_store = _label(name, evaluation, fold, spec), Label(result.system, evaluation.training_data.name)
+            self._jobs[spec.key] = Job(label, spec, fold.train.digest, effort, effort, in_store)
         job, result.model = self._jobs[spec.key], spec.key
         job.results.append(result)
         job.texts |= {text.digest: text for text in (one.only() for one in (fold.test, *texts))}

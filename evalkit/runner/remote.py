@@ -67,8 +67,8 @@ def work(
     """The job's error if it failed, and the store's entries that it made."""
     from distributed import get_worker
 
-    with _ONE_AT_A_TIME:
-        store = Store.default()
+    store = Store.default()
+    with _ONE_AT_A_TIME, store.in_use():
         registry.load_plugins(plugin.place_in(store) for plugin in plugins)
         job: Job = _Unpickler(packed, {name: file.place_in(store) for name, file in files.items()}).load()
         registry.know(job.spec.adapter)

@@ -114,7 +114,9 @@ def _is_built_in(job: Job) -> bool:
 
 def attempt(job: Job, store: Store, progress: Callable[[str], None]) -> str | None:
     """Train and predict into the store. Return the error if that fails, else None."""
-    trainer = StoreTrainer(store, job.spec.seed, lambda message: progress(f"{job.label}: {message}"))
+    trainer = StoreTrainer(
+        store.labelled(job.in_store), job.spec.seed, lambda message: progress(f"{job.label}: {message}")
+    )
     try:
         with announcing_compilation(trainer.progress):
             key = trainer.fit(job.spec.adapter, job.spec.task, job.spec.corpus)

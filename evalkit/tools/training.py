@@ -17,7 +17,7 @@ from evalkit.support.errors import InputError, blaming
 from evalkit.support.output import Output
 from evalkit.support.wording import counted
 from evalkit.training.sentences import keep_sentences
-from evalkit.training.store import Store
+from evalkit.training.store import Label, Store
 from evalkit.training.tokenizers import fit_tokenizer
 from evalkit.training.trainer import MODELS, StoreTrainer
 
@@ -46,7 +46,9 @@ def train(plan: TrainingPlan, seed: int, out: Path, calibrate: bool, progress: C
 def _store_for(plan: TrainingPlan) -> Iterator[Store]:
     """A model to go on from may be someone else's, so its parts are kept out of the store that all runs share."""
     if not plan.base:
-        yield Store.default()
+        store = Store.default().labelled(Label(",".join(dict.fromkeys(plan.names.values())), plan.data.name))
+        with store.in_use():
+            yield store
         return
     with TemporaryDirectory() as folder:
         shutil.copytree(plan.base.model.folder / MODELS, Path(folder, MODELS))

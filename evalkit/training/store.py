@@ -1,11 +1,12 @@
 """A folder of results by key. An entry appears whole or not at all, so resuming is running again."""
 
+import json
 import shutil
 from collections.abc import Callable, Collection
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from evalkit.support import checksums
 from evalkit.support.errors import InputError
@@ -14,17 +15,57 @@ from evalkit.support.paths import cache_folder
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+    from evalkit.training.usage import Usage
+
+KEYS = "[0-9a-f]" * 32
+"""A pattern for `glob`."""
+
+
+class Label(NamedTuple):
+    """What an entry was made for, as the user would say it."""
+
+    system: str
+    corpus: str
+
 
 @dataclass(frozen=True)
 class Store:
     """Folders under `root`, by their kind and their key."""
 
     root: Path
+    is_shared: bool = False
+    """Whether it may be pruned, and so keeps track of what is used."""
+    label: Label | None = None
+    """What it notes for the entries that are made through it."""
 
     @classmethod
     def default(cls) -> "Store":
         """The user's store, which all runs share."""
-        return cls(cache_folder() / "store")
+        return cls(cache_folder() / "store", is_shared=True)
+
+    def labelled(self, label: Label) -> "Store":
+        """The same store, for the work on one system and corpus."""
+        return replace(self, label=label) if self.is_shared else self
+
+    def label_file(self, key: str) -> Path:
+        """It lies outside the entry, since entries are copied into saved models."""
+        return self.path("labels", key)
+
+    def label_of(self, key: str) -> Label | None:
+        """An entry's label, if it has one."""
+        try:
+            return Label(*json.loads(self.label_file(key).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return None
+
+    def in_use(self) -> AbstractContextManager[None]:
+        """Around a command's work. What it uses in the meantime is not pruned."""
+        return self._usage.running() if self.is_shared else nullcontext()
+
+    def mark_used(self, kind: str, key: str) -> None:
+        """Call it before relying on an entry."""
+        if self.is_shared:
+            self._usage.mark(self.path(kind, key))
 
     def path(self, kind: str, key: str) -> Path:
         """Where an entry lies, whether it exists or not."""
@@ -41,7 +82,8 @@ class Store:
         return FileLock(path)
 
     def has(self, kind: str, key: str) -> bool:
-        """Whether the entry exists and is undamaged."""
+        """Whether the entry exists and is undamaged. It then counts as used."""
+        self.mark_used(kind, key)
         return checksums.is_intact(self.path(kind, key))
 
     def obtain(
@@ -63,6 +105,7 @@ class Store:
                     entry.parent.mkdir(exist_ok=True)
                     _delete(entry)
                     partial.rename(entry)
+                    self._note_label(key)
                 finally:
                     _delete(partial)
                 _delete(self.path("scratch", key))
@@ -80,11 +123,22 @@ class Store:
         """Delete the other entries of a kind, and the locks. For a store that no one else is using."""
         self.refuse_links(kind)
         for name in (kind, "locks", "partial"):
-            for entry in (self.root / name).glob("[0-9a-f]" * 32):
+            for entry in (self.root / name).glob(KEYS):
                 if name != kind or entry.name not in keys:
                     _delete(entry)
             with suppress(OSError):
                 (self.root / name).rmdir()
+
+    def _note_label(self, key: str) -> None:
+        if self.label:
+            self.label_file(key).parent.mkdir(exist_ok=True)
+            self.label_file(key).write_text(json.dumps(self.label), encoding="utf-8")
+
+    @property
+    def _usage(self) -> "Usage":
+        from evalkit.training.usage import Usage  # it imports filelock
+
+        return Usage(self.root)
 
 
 def _delete(path: Path) -> None:

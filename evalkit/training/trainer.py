@@ -91,6 +91,7 @@ class StoreTrainer:
     @contextmanager
     def cache(self, name: str) -> Iterator[Path | None]:
         folder, lock = self.store.path("caches", digest(name)), self.store.lock(digest(name))
+        self.store.mark_used("caches", folder.name)
         folder.mkdir(parents=True, exist_ok=True)
         with self._as_member():  # waiting is not working
             lock.acquire()
