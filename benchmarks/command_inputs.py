@@ -32,7 +32,8 @@ class Inputs:
         folder.mkdir(parents=True, exist_ok=True)
 
     def path(self, name: str) -> Path:
-        suffix = {"sentence": ".txt", "unseen-text": ".txt", "lexicon": ".tsv", "study": ".toml"}.get(name, ".conllu")
+        is_text = name == "sentence" or name.endswith("-text")
+        suffix = ".txt" if is_text else {"lexicon": ".tsv", "study": ".toml"}.get(name, ".conllu")
         path = self.folder / f"{name}{suffix}"
         if not path.exists():
             with ProcessPoolExecutor(1) as apart:  # this process's peak memory would count for all that it starts
@@ -55,6 +56,8 @@ class Inputs:
             case "tiny" | "unseen":
                 whole, n_sentences = _STARTS[name]
                 return "\n\n".join(self._content(whole).split("\n\n")[:n_sentences]) + "\n\n"
+            case "large-text":
+                return _running_text(_sentences_in(self._content("large")))
             case "unseen-text":  # LASLA has no punctuation
                 return _running_text([[*forms, "."] for forms in _sentences_in(self._content("unseen"))])
             case "lexicon":

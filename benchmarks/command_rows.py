@@ -62,7 +62,7 @@ def rows(real_files: list[str], *, networks: bool) -> Iterator[Row]:
     yield Row("tag/crf,lat/unseen-text", "tag {crf,lat:pos,lemma:large} {unseen-text}", "unseen-text")
     yield Row("tag/tnt/pos/million", "tag {tnt:pos:large} {million}", "million")
     yield Row("tag/jobs/2", "tag {crf:joint:large} {large} --jobs 2", "large")
-    for text in ("sentence", "unseen-text"):  # all three learn from the small input, so they meet new words
+    for text in ("sentence", "large-text"):  # all three learn from the small input, so they meet new words
         yield Row(f"peers/evalkit/{text}", f"tag {{crf,lat:pos,lemma:small}} {{{text}}}", text)
         for peer in PEERS:
             yield Row(f"peers/{peer}/{text}", f"{peer} tag {{{peer}:pos,lemma:small}} {{{text}}}", text)
