@@ -19,7 +19,9 @@ def blocks(page, language):
     return found
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "adapting.md", "adapters.md", "resources.md", "auto.md", "studies.md"])
+@pytest.mark.parametrize(
+    "page", ["tutorial.md", "adapting.md", "adapters.md", "resources.md", "auto.md", "studies.md", "report.md"]
+)
 def test_commands(cli, monkeypatch, page):
     monkeypatch.setattr(registry, "_registered", {})
     write("suffix.py", blocks("adapters.md", "python")[0])
