@@ -1,5 +1,6 @@
 """What unlabelled text gains on five pairs of corpora: python benchmarks/unlabelled.py CORPORA [SYSTEM...]"""
 
+import gzip
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +26,15 @@ def corpus_of(sentences: list[str], pos: str) -> Corpus:
         return to_layers(read(list_sources(path).sources).corpus, pos)
 
 
+def whole_evalatin(corpora: Path) -> domain_pairs.Pair:
+    """As in the shared task: all the training data, and all of Sabellicus."""
+    source, test = (
+        gzip.decompress((corpora / f"la-evalatin22/{part}.conllu.gz").read_bytes()).decode()
+        for part in ("train", "test-sabellicus")
+    )
+    return domain_pairs.Pair([source], [], [test])
+
+
 @click.command()
 @click.argument("corpora", type=Path)
 @click.argument("systems", nargs=-1)
@@ -36,7 +46,7 @@ def corpus_of(sentences: list[str], pos: str) -> Corpus:
 def main(corpora: Path, systems: list[str], role: str, tasks: str, pairs: str, seeds: int, pool_only: bool) -> None:
     rows = []
     for name in pairs.split(","):
-        pair = domain_pairs.load(corpora, name, role)
+        pair = whole_evalatin(corpora) if name == "evalatin-whole" else domain_pairs.load(corpora, name, role)
         source, test = corpus_of(pair.source, pair.pos), corpus_of(pair.test, pair.pos)
         text = corpus_of(pair.pool if pool_only else pair.pool + pair.test, pair.pos).only()
         for seed in range(seeds):

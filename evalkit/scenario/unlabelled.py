@@ -12,7 +12,7 @@ from evalkit.adapters.transformer import Transformer
 from evalkit.contract import Adapter, Task
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.formats import Source
-from evalkit.corpora.overlap import touched_sentences
+from evalkit.corpora.overlap import repeated_sentences
 from evalkit.corpora.reading import Reading
 from evalkit.corpora.unlabelled import read_forms
 from evalkit.scenario.datasets import CorpusLoader
@@ -78,7 +78,7 @@ class UnlabelledText:
 
     def overlap_notes(self, test: Corpus) -> list[str]:
         """What a reader of the scores must know, if the text has sentences of this test data."""
-        shared, total = int(touched_sentences(test, [self.forms]).sum()), counted(test.n_sentences, "sentence")
+        shared, total = int(repeated_sentences(test, [self.forms]).sum()), counted(test.n_sentences, "sentence")
         note = (
             f"The unlabelled text overlaps the test data, in {shared:,} of its {total}. Only forms were read, so no "
             "label has leaked. But expect a smaller gain on texts that were not given."
