@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import NEWS, PROSE, TINY_NETWORK, accuracy, conllu, demo, notes, plan, run, with_column, write
+from helpers import NEWS, PROSE, TINY_NETWORK, accuracy, conllu, demo, notes, plan, run, untrained_encoder, with_column, write
 
 import evalkit
 from evalkit import InputError
@@ -143,6 +143,18 @@ def test_ensembles_pass_the_text_to_their_members_and_transformer_teaches():
         assert systems["crf"] in systems[name].of
         assert all(isinstance(member, SelfTrained) for member in systems[name].of)
         assert not any(isinstance(one, SelfTrained) for one in with_members(systems[f"{name} without unlabelled text"]))
+
+
+def test_an_encoder_teaches_a_fast_model_that_does_not_hold_it():
+    pytest.importorskip("transformers")
+    untrained_encoder(Path("encoder"))
+    options = "".join(f"{key} = {value}\n" for key, value in TINY_NETWORK.items())
+    scenario, said = write("s.toml", f'[options.transformer]\nencoder = "encoder"\nepochs = 1\n{options}'), []
+    settings = {"train": NEWS, "unlabelled": PROSE, "tasks": "pos", "pos": "upos", "calibrate": False}
+    taught = evalkit.train("crf", scenario=scenario, out="taught", progress=said.append, **settings)
+    assert "labelled with the help of transformer" in " ".join(said)
+    assert not list(Path("taught").rglob("*.safetensors"))
+    assert taught.tag([["die", "Stadt"]])["upos"].tolist() == ["DET", "NOUN"]
 
 
 def test_auto_and_the_task_pipeline_learn_from_the_text():

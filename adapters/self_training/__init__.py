@@ -1,7 +1,7 @@
 """Lets any system learn from unlabelled text: several teachers label it, and a student trains on their labels too."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any
 
@@ -14,7 +14,7 @@ from evalkit.adapters.self_training.labelling import label_lemmas, label_tags
 from evalkit.adapters.self_training.new_words import NewWords, most_labelled_words
 from evalkit.adapters.self_training.variants import Variants
 from evalkit.adapters.tnt import TnT
-from evalkit.contract import TASKS, Adapter, Answer, Details, Model, Needs, Task, Trainer
+from evalkit.contract import TASKS, Adapter, Answer, Model, Needs, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import NBest
 from evalkit.lemmatag.partner import product
@@ -33,8 +33,6 @@ class SelfTrainedModel(Model):
     system: str
     task: Task
     variants: Variants
-    training: dict[str, Any]
-    """The system's `Details`."""
     students: dict[str, str] = field(default_factory=dict)
     """Beside a network, for each layer, the key of the fast model that has learned the text."""
     words: Sequence[str] = ()
@@ -54,9 +52,6 @@ class SelfTrainedModel(Model):
 
     def parts(self) -> Sequence[str]:
         return self.system, *self.students.values()
-
-    def details(self) -> Details:
-        return Details.model_validate(self.training)
 
     @cached_property
     def _words(self) -> frozenset[str]:
@@ -94,7 +89,7 @@ class SelfTrained(Composite):
             labelled = self._labelled(corpus, layers, new_words, trainer)
             joined = replace(Corpus.join([corpus, labelled]), development=corpus.development)
         key = trainer.fit(self.of, task, corpus if self.capabilities.is_network else joined)
-        model = SelfTrainedModel(key, task, new_words.variants, asdict(trainer.model(key).details()))
+        model = SelfTrainedModel(key, task, new_words.variants)
         if not self.capabilities.is_network or joined is corpus:
             return model
         students = {one.layer: trainer.fit(self._fast_system(one), one, joined) for one in layers}
