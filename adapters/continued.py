@@ -50,6 +50,7 @@ class Continued(Adapter):
             "learning_rate": old.settings.learning_rate * max(new_share**0.5, _LEAST_RATE),
             "schedule": "linear",
             "weight_decay": 0.0,  # it would wear away what the new data does not use
+            "pos_agreement": True,  # whole tags lean towards the few that the new data has
             "time_limit": 0,
             "device": here.device,
             "threads": here.threads,

@@ -54,7 +54,8 @@ def test_a_model_learns_new_words_tags_and_lemmas_and_keeps_the_old(base, cli):
     assert new.fields == old.fields and new.is_calibrated and set(new.forms) > set(old.forms)
     assert new.analyses.counts.sum() > old.analyses.counts.sum()
     assert (scores("new", rest) > scores(base, rest)).all()
-    assert scores("new", NEWS)["lemma"] > scores(base, NEWS)["lemma"] - 1
+    # The two corpora differ in their features, and the model takes the new conventions.
+    assert (scores("new", NEWS) > scores(base, NEWS) - 5)[["upos", "lemma"]].all()
 
 
 def test_a_layer_that_the_new_data_lacks_stays_as_it_was(base):

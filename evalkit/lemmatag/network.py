@@ -34,11 +34,12 @@ class Network(nn.Module):
             head = Decoder if settings.lemma_head == "decoder" else EditHead
             self.lemmatizer = head(inputs, settings, vocabulary)
 
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
-        """The weighted losses of the tagger and of the lemmatizer, per word."""
+    def losses(self, batch: Batch, *, samples_tags: bool = False) -> dict[str, Tensor]:
+        """The weighted losses of the tagger and of the lemmatizer, per word. With `samples_tags`, only a part of a
+        large tagset is scored."""
         if isinstance(self.lemmatizer, Decoder) and self.training:
             mask_characters(batch, self.lemmatizer.characters.num_embeddings)
-        encoded, logits = self._encode(batch)
+        encoded, logits = self._encode(batch, samples_tags)
         losses = {}
         if self.tagger and logits:
             losses["tags"] = self.tagger.loss(logits, batch)
@@ -55,11 +56,11 @@ class Network(nn.Module):
             predictions["lemmas"] = self.lemmatizer.predict(self._lemmatizer_input(encoded, logits), encoded, batch)
         return predictions
 
-    def _encode(self, batch: Batch) -> tuple[Encoded, TagLogits | None]:
+    def _encode(self, batch: Batch, samples_tags: bool = False) -> tuple[Encoded, TagLogits | None]:
         if not self.tagger:
             return self.encoder(batch), None
         # The lemmatizer's tag features need every tag's logit.
-        sample = self.tagger.sample(batch) if self.training and not self.settings.tag_features else None
+        sample = self.tagger.sample(batch) if samples_tags and not self.settings.tag_features else None
         if not self.guesses:
             encoded = self.encoder(batch)
             return encoded, self.tagger(encoded.outputs, sample)

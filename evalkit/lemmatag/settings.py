@@ -33,6 +33,8 @@ class Settings:
     """Predict each part of a tag too: its features, and its positions in a positional tagset."""
     compose: bool = True
     """Let tags share weights through their parts, so that rare tags learn from frequent ones."""
+    pos_agreement: bool = False
+    """When tagging, weigh each whole tag by the probability of its POS. That gains POS tags, and may cost features."""
     network_per_category: bool = False
     """For `pipeline`, train one network for each category instead of using the component heads."""
 

@@ -133,6 +133,8 @@ class TagHead(nn.Module):
         pos = whole.new_zeros(len(whole), len(self.pos_tags)).index_add_(1, self.pos_of_tag, whole)
         if parts and self.settings.compose:
             pos = (pos + parts[POS_COMPONENT].softmax(1)) / 2
+        if self.settings.pos_agreement:
+            whole = functional.normalize(whole * pos[:, self.pos_of_tag], p=1)
         predictions = {"components": torch.stack([part.argmax(1) for part in parts], 1)} if parts else {}
         for name, probabilities in (("joint", whole), ("pos", pos)):
             predictions[f"{name} probabilities"], predictions[name] = probabilities.topk(

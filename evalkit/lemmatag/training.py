@@ -1,6 +1,7 @@
 """The training loop (section 3.2), with development data and a checkpoint after each epoch."""
 
 import time
+from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -29,6 +30,8 @@ _STEP_DECAY = 0.25
 _STEP_MILESTONES = (0.5, 0.75)  # shares of the training
 # The linear schedule warms up from this share of the rate, and meets the decay after about 2% of the training.
 _WARMUP_START, _WARMUP_SLOPE = 0.05, 50
+_RETURN_TO_START = 0.2  # a network that went on steps back so far, and forgets less (Wortsman et al. 2022)
+_SAMPLED_SHARE = 0.65  # of the training; the rest scores every tag, which puts the rare ones in their place
 
 
 @dataclass
@@ -75,7 +78,10 @@ def train(
         network = Network(settings, vocabulary, extractor.encoder_to_tune(trainer)).to(device)
         if start:
             inherit(network, vocabulary, start.network.weights, start.network.vocabulary)
+        before = deepcopy(dict(network.named_parameters())) if start else {}
         progress = _run_epochs(network, examples, held_out, deadline, trainer)
+        for name, weight in before.items():
+            progress.kept[name].lerp_(weight.detach().cpu(), _RETURN_TO_START)
     history = {
         "layers": [layer for layer in corpus.columns if layer != "form"],
         "curve": progress.curve,
@@ -153,11 +159,12 @@ def _train_epoch(
     network.train()
     total = torch.zeros((), device=device)
     for step, batch in enumerate(examples.batches(groups)):
-        with torch.autocast(device.type, torch.bfloat16, enabled=hardware.has_fast_bf16(device)):
-            loss = torch.stack(list(network.losses(batch).values())).sum()
-        loss.backward()
         # If time runs out faster than the epochs do, the schedule follows the clock.
         done = max((epoch + step / len(groups)) / settings.epochs, clock.used)
+        with torch.autocast(device.type, torch.bfloat16, enabled=hardware.has_fast_bf16(device)):
+            losses = network.losses(batch, samples_tags=done < _SAMPLED_SHARE)
+        loss = torch.stack(list(losses.values())).sum()
+        loss.backward()
         optimizer.step(learning_rate(settings, min(done, 1)))
         total += loss.detach()
         if done >= 1:
