@@ -13,6 +13,7 @@ from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.splits import with_development
 from evalkit.lemmatag.settings import Layer, Mark, Settings
 from evalkit.resources import UsesVectors
+from evalkit.support.devices import require_torch
 
 if TYPE_CHECKING:
     from evalkit.lemmatag.model import TrainedNetwork
@@ -60,6 +61,7 @@ class NeuralSystem(Settings, UsesVectors):
 
     @classmethod
     def model_type(cls) -> type[Model]:
+        require_torch(cls.name)
         from evalkit.lemmatag.model import TrainedNetwork  # torch takes seconds to import
 
         return TrainedNetwork
@@ -183,14 +185,12 @@ class LemmaTag(NeuralSystem):
         """Each with its task and weight. There are none if they would take half of the time limit."""
         if not self.partners:
             return []
-        lexicons: dict[str, Any] = {"lexicons": self.lexicons, "dropped": self.dropped}
         partners: list[tuple[Adapter, Task, float]] = []
         tagging = Task.JOINT if "joint" in corpus else Task.POS
         if tagging.layer in corpus:
-            partners.append((Crf(vectors=self.vectors, spelling=self.spelling, **lexicons), tagging, _WEIGHT_OF_CRF))
+            partners.append((Crf(**self.resources_for(Crf)), tagging, _WEIGHT_OF_CRF))
         if "lemma" in corpus:
-            lat = Lat(spelling=self.spelling if self.lexicons else (), **lexicons)
-            partners.append((lat, Task.LEMMA, _WEIGHT_OF_LAT))
+            partners.append((Lat(**self.resources_for(Lat)), Task.LEMMA, _WEIGHT_OF_LAT))
         seconds = sum(system.effort(task, len(corpus)) for system, task, _ in partners)
         return partners if seconds < (self.time_limit or inf) / 2 else []
 

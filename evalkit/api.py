@@ -27,7 +27,7 @@ from evalkit.scenario.settings import (
     TagSettings,
     TrainSettings,
 )
-from evalkit.support.devices import Device
+from evalkit.support.devices import Device, require_torch
 from evalkit.support.errors import InputError, UnreliableConfidence
 from evalkit.support.options import is_given, parse_settings
 from evalkit.support.output import Output
@@ -154,6 +154,7 @@ def train(
     if isinstance(system, str):
         system = [system] if system in loaded.options else [name.strip() for name in system.split(",")]
     if from_model:
+        require_torch("--from")
         from evalkit.artifacts.saved_model import SavedModel
         from evalkit.scenario.continuation_plan import plan_continuation
 

@@ -7,6 +7,8 @@ import pytest
 from helpers import NEWS, ROOT
 from packaging.requirements import Requirement
 
+import evalkit
+from evalkit import InputError
 from evalkit.adapters.composite import with_members
 from evalkit.scenario.plan import make_plan
 from evalkit.scenario.schema import Scenario
@@ -52,3 +54,12 @@ def test_a_default_run_leaves_the_networks_out(no_torch, settings):
     systems = [one for able in planned.systems.values() for system in able.values() for one in with_members(system)]
     assert planned.left_out == ["lemmatag"] and {"auto", "vote", "crf"} <= set(planned.names)
     assert not any(system.capabilities.is_network for system in systems)
+
+
+def test_a_network_that_is_asked_for_says_what_it_needs(no_torch):
+    with pytest.raises(InputError, match="lemmatag needs PyTorch"):
+        evalkit.train("lemmatag", train=NEWS, out="model")
+    with pytest.raises(InputError, match="--from needs PyTorch"):
+        evalkit.train("lemmatag", train=NEWS, from_model="model", out="better")
+    ready = evalkit.listings.systems().set_index("system")["ready"]
+    assert ready[["crf", "auto"]].all() and not ready[["lemmatag", "blstm", "transformer"]].any()

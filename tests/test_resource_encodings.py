@@ -4,7 +4,7 @@ import gzip
 
 import numpy as np
 import pytest
-from helpers import NEWS, PROSE, plan, write
+from helpers import NEWS, PROSE, demo, plan, write
 
 import evalkit
 from evalkit import InputError
@@ -64,6 +64,18 @@ def test_a_named_encoding_reaches_a_lexicon(trainer, kind):
     text = write("a.conllu", LEXICONS["corpus"])
     checked = evalkit.check(text, lexicons="old/l.txt.gz", encoding="old/l.txt.gz=cp1252")
     assert checked.tables["coverage"].rows[0][3] == 100
+
+
+def test_it_reaches_the_members_that_a_system_makes_itself(trainer):
+    write("v.vec", vectors([word.decode().encode("cp1252") for word in WORDS]))
+    write(
+        "s.toml", 'encoding = "v.vec=cp1252"\n[options.auto]\nvectors = "v.vec"\n[options.lemmatag]\nvectors = "v.vec"'
+    )
+    scenario = Scenario.load("s.toml")
+    made = [*scenario.system("auto").members(), *(one for one, _, _ in scenario.system("lemmatag")._partners(demo()))]
+    with_vectors = [system for system in made if getattr(system, "vectors", None)]
+    assert len(with_vectors) >= 5
+    assert all(system.resources(trainer).vectors(trainer).of(["wört7"]).any() for system in with_vectors)
 
 
 def test_the_scenario_that_a_run_leaves_keeps_the_encoding(monkeypatch):

@@ -6,7 +6,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import NEWS, PROSE, TINY_NETWORK, accuracy, conllu, demo, notes, plan, run, untrained_encoder, with_column, write
+from helpers import (
+    NEWS,
+    PROSE,
+    TINY_NETWORK,
+    accuracy,
+    conllu,
+    demo,
+    notes,
+    plan,
+    run,
+    untrained_encoder,
+    with_column,
+    write,
+)
 
 import evalkit
 from evalkit import InputError
