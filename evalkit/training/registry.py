@@ -39,6 +39,8 @@ BUILT_IN = {
     "lapos": "external.programs:Lapos",
     "rdrpostagger": "external.programs:RdrPosTagger",
     "udpipe": "external.programs:UdPipe",
+    "spacy": "external.libraries:Spacy",
+    "stanza": "external.libraries:Stanza",
 }
 _INTERNAL = {
     "labels": "lat.labels:Labels",

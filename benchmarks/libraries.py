@@ -1,0 +1,79 @@
+"""spaCy and Stanza beside evalkit's systems on the panel's test files, in one run on one thread.
+
+Every system gets the same training file, and the development file if there is one. Times are CPU times, without imports,
+compiling and the tokenizer. The speed is that of a loaded model on the test file's words, which it has not seen before.
+"""
+
+import argparse
+import os
+import time
+import tomllib
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import tomli_w
+from panel import PANEL
+
+import evalkit
+from evalkit.corpora.formats import Source
+from evalkit.corpora.reading import read
+from evalkit.training import registry
+
+SYSTEMS = ["crf,lat", "lemmatag", "spacy", "stanza"]
+LIBRARIES = ("spacy", "stanza")
+
+
+def measure(system: str, folder: Path, options: dict[str, dict[str, object]], scratch: Path) -> str:
+    os.environ["EVALKIT_HOME"] = str(scratch)
+    train, development, test = (folder / f"{role}.conllu.gz" for role in ("train", "dev", "test"))
+    (scratch / "options.toml").write_text(tomli_w.dumps({"options": options}))
+    settings = {"train": train, "calibrate": False} | ({"development": development} if development.exists() else {})
+    evalkit.train("lookup", out=scratch / "lookup", **settings)  # puts the tokenizer into the store
+    for name in system.split(","):
+        registry.adapter_type(name).model_type()  # imports its library
+
+    started = time.process_time()
+    model = evalkit.train(system, scenario=scratch / "options.toml", out=scratch / "model", **settings)
+    seconds = time.process_time() - started
+
+    model.tag(read([Source.of(train)]).corpus.sentences()[:20])  # loads it
+    text = read([Source.of(test)]).corpus.only()
+    started = time.process_time()
+    model.annotate(text)
+    speed = len(text) / (time.process_time() - started)
+
+    evalkit.tag(scratch / "model", test, scratch / "tagged.conllu", trust=True)
+    scores = evalkit.score(test, scratch / "tagged.conllu").set_index("layer")["f1"]
+    figures = " | ".join(f"{scores[layer]:.2f}" for layer in ("upos", "upos+feats", "lemma"))
+    ending = " ".join(" ".join(model.readable_parts()).split()) if system in LIBRARIES else ""
+    return f"| {folder.name} | {system} | {figures} | {seconds:.0f} | {speed:,.0f} | {ending} |"
+
+
+def compile_kernels(systems: list[str]) -> None:
+    """By training evalkit's own systems on the demo corpus."""
+    with TemporaryDirectory() as scratch:
+        os.environ["EVALKIT_HOME"] = scratch
+        Path(scratch, "options.toml").write_text("options.lemmatag = { epochs = 1, threads = 1 }")
+        settings = {"scenario": Path(scratch, "options.toml"), "train": "demo-news", "calibrate": False}
+        for system in systems:
+            if system not in LIBRARIES:
+                evalkit.train(system, out=Path(scratch, system), **settings).tag("Der Zug hält.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path, help="the folder that has a folder for each treebank")
+    parser.add_argument("treebanks", nargs="*", default=PANEL)
+    parser.add_argument("--systems", nargs="+", default=SYSTEMS)
+    parser.add_argument("--option", action="append", default=[], help="as in stanza.steps=1000")
+    parser.add_argument("--skip", action="append", default=[], help="a system on a treebank, as in stanza:el-gdt")
+    arguments = parser.parse_args()
+    options = tomllib.loads("\n".join(["lemmatag.threads = 1", "stanza.threads = 1", *arguments.option]))
+    compile_kernels(arguments.systems)
+    print("| Treebank | System | UPOS | Joint | Lemmas | Training, s | Words a second | How the training ended |")
+    print("|---|---|---|---|---|---|---|---|")
+    for treebank in arguments.treebanks:
+        for system in arguments.systems:
+            if f"{system}:{treebank}" not in arguments.skip:
+                with TemporaryDirectory() as scratch:
+                    print(measure(system, arguments.corpora / treebank, options, Path(scratch)), flush=True)
