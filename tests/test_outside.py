@@ -13,7 +13,7 @@ from evalkit.adapters.external.programs import Lapos
 from evalkit.corpora.corpus import Corpus
 from evalkit.training import registry
 
-TOOLS = [name for name, path in registry.BUILT_IN.items() if path.startswith("external")]
+TOOLS = [name for name, path in registry.BUILT_IN.items() if path.startswith("external.programs")]
 
 
 @pytest.mark.parametrize(

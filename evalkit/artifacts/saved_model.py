@@ -5,8 +5,8 @@ import shutil
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,7 +17,7 @@ import numpy as np
 from evalkit.adapters.ensemble.calibration import CalibratedModel
 from evalkit.adapters.ensemble.domain import FAR
 from evalkit.completion.analyses import Analyses, load_analyses
-from evalkit.contract import EXPLANATION, NO_ANSWER, Task
+from evalkit.contract import EXPLANATION, NO_ANSWER, Adapter, Task
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.corpora.layers import fields_of, to_fields
@@ -27,6 +27,7 @@ from evalkit.support.arrays import Array
 from evalkit.support.devices import DEVICES, Device, tagging_on
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError, UnreliableConfidence, as_damage, blaming, unknown
+from evalkit.support.output import Output
 from evalkit.support.versions import FORMAT, read_versioned
 from evalkit.training import registry
 from evalkit.training.sentences import load_sentences
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from evalkit.tokenizer import Tokenizer
 
 _LINKED_BYTES = 2**20  # a smaller file is not worth sharing, and someone may edit it
+_MOST_UNPICKLED = 4  # models that a process keeps loaded
 _FIELDS = frozenset(["lemma", "upos", "xpos", "feats"])
 
 
@@ -107,6 +109,22 @@ class SavedModel:
         extras = {"tokenizer": self.tokenizer_key, "analyses": self.analyses_key, "sentences": self.sentences_key}
         write_description(json.dumps({"format": FORMAT, **described, **extras, "forms": self.forms}))
         store.keep_only(MODELS, parts)
+
+    def copy_to(self, folder: Path) -> None:
+        """Save the same model in another folder, in place of any earlier one."""
+        output, description = Output(()), folder / MODEL_DESCRIPTION
+
+        def write(text: str) -> None:
+            with output.writing(description) as file:
+                file.write_text(text, encoding="utf-8")
+
+        replace(self, folder=folder).save(self._trainer, write)
+
+    def __reduce__(self) -> tuple[Callable[..., "SavedModel"], tuple[object, ...]]:
+        """A pickle only says where the model is, so sending it along with each item of work is cheap."""
+        parts = (part for key in self.keys.values() for part in self._trainer.with_parts(key))
+        systems = registry.origins(self._trainer.system_of(part) for part in parts if self._trainer.record(part).system)
+        return _unpickled, (self.folder.absolute(), tuple(self._all_keys), systems, self.is_trusted, self.device)
 
     def _copy_part(self, part: Path, folder: Path) -> None:
         """A large file that a model beside this one already has becomes a hard link to that. So a run holds its encoder
@@ -240,6 +258,20 @@ class SavedModel:
                 if trainer.record(part).system:  # refuse before any output is written
                     trainer.model(part)
         return trainer
+
+
+@lru_cache(_MOST_UNPICKLED)
+def _unpickled(
+    path: Path, keys: tuple[str, ...], systems: tuple[Path | type[Adapter], ...], trust: bool, device: Device
+) -> SavedModel:
+    """Cached, so that a worker loads a model once, however many items bring it."""
+    for system in systems:
+        if not isinstance(system, Path):
+            registry.register(system)
+    model = SavedModel.open(path, trust=trust, plugins=[one for one in systems if isinstance(one, Path)], device=device)
+    if set(model._all_keys) != set(keys):
+        raise InputError(f"{path} has held another model since this one was pickled. Open it again.")
+    return model
 
 
 def _is_list_of_strings(value: object) -> bool:

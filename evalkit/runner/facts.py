@@ -9,6 +9,7 @@ from joblib import cpu_count
 from evalkit.adapters.composite import members_of, with_members
 from evalkit.adapters.configuration import describe, description_of
 from evalkit.adapters.ensemble.pipeline import as_trained
+from evalkit.adapters.external.libraries import Library
 from evalkit.adapters.external.tool import Tool
 from evalkit.adapters.self_training import SelfTrained
 from evalkit.artifacts.gold import Gold
@@ -21,6 +22,7 @@ from evalkit.scenario.plan import Plan
 from evalkit.support.arrays import Array
 from evalkit.support.counting import Distributions
 from evalkit.support.digests import digest
+from evalkit.support.wording import listing
 
 
 def gold_of(evaluation: Evaluation, fold: Fold) -> Gold:
@@ -102,8 +104,11 @@ def system_facts(plan: Plan, task: Task, name: str) -> SystemFacts:
         remarks.append("answers with its per-category heads, not with one network per category")
     if not adapter.capabilities.is_trained_here:
         remarks.append("was trained elsewhere: it is not timed, and evalkit cannot know what it was trained on")
-    programs = [one for one in with_members(adapter) if isinstance(one, Tool)]
+    programs = [one for one in with_members(adapter) if isinstance(one, Tool | Library)]
     remarks += [f"runs {version}" for program in programs if (version := program.installed_version())]
+    for library in programs:
+        if isinstance(library, Library) and (limits := listing(library.limits())):
+            remarks.append(f"may fall short of its best: {limits} can cut {library.title}'s recommended training short")
     names = [next((other for other in systems if systems[other] == one), f"{one.name}*") for one in members_of(adapter)]
     description = description_of(type(adapter))
     if isinstance(adapter, SelfTrained):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 GROUP = "evalkit.systems"
+_MODULE_PREFIX = "evalkit_plugin_"
 
 
 def installed() -> dict[str, "EntryPoint"]:
@@ -44,7 +45,7 @@ def from_entry_point(entry: "EntryPoint") -> type[Adapter]:
 def from_file(path: Path) -> list[type[Adapter]]:
     """Run the file, and return the systems that it defines."""
     # Named by its content, so that a cluster's worker knows the module wherever its copy lies.
-    name = f"evalkit_plugin_{content_digest(path)[:8]}" if path.is_file() else ""
+    name = f"{_MODULE_PREFIX}{content_digest(path)[:8]}" if path.is_file() else ""
     if not name or not (spec := importlib.util.spec_from_file_location(name, path.resolve())):
         raise InputError(f"{path}: no such Python file. Check the path of the plug-in.")
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -60,6 +61,11 @@ def from_file(path: Path) -> list[type[Adapter]]:
     if not systems:
         raise InputError(f"{path} defines no system. Write a subclass of evalkit.SimpleTagger that has a `name`.")
     return systems
+
+
+def file_of(kind: type[Adapter]) -> Path | None:
+    """The file that `from_file` took this system from, if any."""
+    return Path(inspect.getfile(kind)) if kind.__module__.startswith(_MODULE_PREFIX) else None
 
 
 def checked(kind: type[Adapter], where: str) -> type[Adapter]:

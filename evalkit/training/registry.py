@@ -80,6 +80,11 @@ def load_plugins(files: Iterable[Path]) -> list[str]:
     return [register(kind).name for file in files for kind in plugins.from_file(file)]
 
 
+def origins(kinds: Iterable[type[Adapter]]) -> tuple[Path | type[Adapter], ...]:
+    """What another process needs to know these systems: the file or the class of each that was registered."""
+    return tuple(dict.fromkeys(plugins.file_of(kind) or kind for kind in kinds if kind.name in _registered))
+
+
 def names() -> list[str]:
     """Of all the systems: built in, registered and installed."""
     return list(dict.fromkeys([*BUILT_IN, *_registered, *plugins.installed()]))
