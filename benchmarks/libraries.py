@@ -1,7 +1,7 @@
 """spaCy and Stanza beside evalkit's systems on the panel's test files, in one run on one thread.
 
-Every system gets the same training file, and the development file if there is one. Times are CPU times, without imports,
-compiling and the tokenizer. The speed is that of a loaded model on the test file's words, which it has not seen before.
+Every system gets the same training file, and the development file if there is one. Times are CPU times, without
+imports, compiling and the tokenizer. The speed is that of a loaded model on the test file, which it has not yet seen.
 """
 
 import argparse

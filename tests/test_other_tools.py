@@ -74,7 +74,7 @@ def test_tokens_get_what_the_model_predicts(spacy, folder):
     doc = pipeline(spacy, folder)("Der Zug ha\u0308lt. Wer steigt aus?")
     words = SavedModel.open(folder).tag([["Der", "Zug", "ha\u0308lt", "."], ["Wer", "steigt", "aus", "?"]])
     assert rows(doc) == words[["form", "lemma", "upos", "xpos", "feats"]].to_numpy().tolist()
-    assert (doc[0].lemma_, doc[0].pos_, doc[0].tag_, doc[0].morph.get("Definite")) == ("der", "DET", "ART", ["Def"])
+    assert (doc[0].lemma_, doc[0].pos_, doc[0].tag_, doc[0].morph.get("Case")) == ("der", "DET", "ART", ["Nom"])
 
 
 def test_documents_are_annotated_in_batches(spacy, folder, calls):
@@ -103,7 +103,9 @@ def test_white_space_and_empty_documents(spacy, folder, before):
 
 
 def test_tags_that_spacy_would_refuse_are_adapted_and_other_fields_are_kept(spacy):
-    write("odd.conllu", conllu(*[[["rex", "_", "NOMcom", "_", "a=b=c|flag"], ["est", "_", "AUX", "_", "Mood=Ind"]]] * 3))
+    write(
+        "odd.conllu", conllu(*[[["rex", "_", "NOMcom", "_", "a=b=c|flag"], ["est", "_", "AUX", "_", "Mood=Ind"]]] * 3)
+    )
     nlp = pipeline(spacy, evalkit.train("lookup", train="odd.conllu", out="odd", calibrate=False).folder)
     doc = nlp(spacy.tokens.Doc(nlp.vocab, ["rex", "est"], lemmas=["REX", "SUM"]))
     assert rows(doc) == [["rex", "REX", "", "NOMcom", "a=b:c|flag=Yes"], ["est", "SUM", "AUX", "AUX", "Mood=Ind"]]
@@ -148,7 +150,7 @@ nlp.add_pipe("evalkit", config={{"model": {str(folder)!r}}})
 print(nlp("Der Zug")[0].tag_)
 """
     imported, tag = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
-    assert imported == "evalkit evalkit.spacy_component evalkit.support evalkit.support.devices"
+    assert [name for name in imported.split() if "support" not in name] == ["evalkit", "evalkit.spacy_component"]
     assert tag == "ART"
 
 

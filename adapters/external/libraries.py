@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from importlib.util import find_spec
 from math import inf
-from pathlib import Path
 from shutil import rmtree
 from typing import ClassVar, Literal
 

@@ -140,8 +140,9 @@ def _train_lemmatizer(arguments: dict[str, Any], training: Training, deadline: f
     set_random_seed(training.seed)
     with _listening(follow), suppress(TimeoutError):
         lemmatizer.train(arguments)
-    ending = f" {OUT_OF_TIME}." if epoch < arguments["num_epoch"] else ""
-    return f"Stanza's lemmatizer trained for {epoch} of {arguments['num_epoch']} epochs.{ending} Epoch {best_epoch} was kept."
+    epochs = arguments["num_epoch"]
+    ending = f" {OUT_OF_TIME}." if epoch < epochs else ""
+    return f"Stanza's lemmatizer trained for {epoch} of {epochs} epochs.{ending} Epoch {best_epoch} was kept."
 
 
 @contextmanager

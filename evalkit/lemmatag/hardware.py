@@ -1,5 +1,6 @@
 """The device, the precision and the threads."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,6 +8,19 @@ import torch
 
 from evalkit.support import devices
 from evalkit.support.errors import InputError
+
+_is_forked = False
+
+
+def _after_fork() -> None:
+    """OpenMP's threads do not survive a fork, and torch would wait for them for ever. So the child uses just one."""
+    global _is_forked
+    _is_forked = True
+    torch.set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):  # Windows cannot fork
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def device_for(wanted: str) -> torch.device:
@@ -50,7 +64,7 @@ def has_fast_bf16(device: torch.device) -> bool:
 def threads(count: int) -> Iterator[None]:
     """Let torch use so many threads within the block."""
     before = torch.get_num_threads()
-    torch.set_num_threads(count)
+    torch.set_num_threads(1 if _is_forked else count)
     try:
         yield
     finally:
