@@ -20,15 +20,19 @@ TASKS = ["pos", "lemma"]
 
 
 def measure(train: str | Path, test: Path) -> dict[str, float]:
-    """The second training finds the first one's models in the store, so it only calibrates."""
+    """The second training finds the first one's models in the store, so it only calibrates. The third finds all,
+    and shows what reading and saving took of that."""
     with TemporaryDirectory() as folder:
         os.environ["EVALKIT_HOME"], seconds = folder, []
-        for calibrate in (False, True):
+        for calibrate in (False, True, True):
             started = time.process_time()
             settings = {"train": train, "tasks": TASKS, "pos": "upos", "calibrate": calibrate}
             model = evalkit.train("crf,lat", out=Path(folder, "model"), **settings)
             seconds.append(time.process_time() - started)
-        return scores(model, test, TASKS) | {"seconds": seconds[0], "added %": 100 * seconds[1] / seconds[0]}
+        return scores(model, test, TASKS) | {
+            "seconds": seconds[0],
+            "added %": 100 * (seconds[1] - seconds[2]) / seconds[0],
+        }
 
 
 if __name__ == "__main__":

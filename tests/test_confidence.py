@@ -155,3 +155,12 @@ def test_the_twin_learns_from_a_quarter_and_is_tested_on_other_sentences_of_the_
     assert len(split.train) == pytest.approx(len(corpus) / 4, rel=0.05)
     assert len(split.development) == pytest.approx(0.75 * len(demo("prose")), rel=0.05)
     assert repeated_in(split.development, demo("prose")).all() and not repeated_in(split.development, split.train).any()
+
+
+def test_development_data_shows_on_which_forms_the_model_goes_wrong():
+    """The user tags two frequent forms otherwise than the training data does."""
+    write("other.tsv", "form\txpos\n" + tagged(invented(5000, 0), lambda form: "AB"[len(form) % 2]))
+    mine = tagged(invented(1500, 1), lambda form: "AB"[(len(form) + (form in ("w2", "w4"))) % 2])
+    model = evalkit.train("crf", train="other.tsv", development=write("mine.tsv", "form\txpos\n" + mine), out="m")
+    confidence = model.tag([["w1", "w2", "w3", "w4"]])["tag_confidence"]
+    assert confidence.round().tolist() == [1, 0, 1, 0]

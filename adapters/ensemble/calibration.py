@@ -9,11 +9,14 @@ from evalkit.adapters.composite import Ensemble, with_members
 from evalkit.adapters.ensemble.development import DevelopmentSplit
 from evalkit.adapters.ensemble.domain import Domain
 from evalkit.adapters.ensemble.stacker import Familiarity, StackerInput
-from evalkit.adapters.ensemble.twin import has_sample, misses_sample, own_part, twin_split, twin_words
+from evalkit.adapters.ensemble.twin import has_sample, is_enough, misses_sample, own_part, twin_split, twin_words
 from evalkit.contract import TASKS, Adapter, Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import NBest
+from evalkit.corpora.splits import kfold_splits, others, sentence_types
 from evalkit.support.arrays import Array
+
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class Calibrated(Ensemble):
     def fit(self, corpus: Corpus, task: Task, trainer: Trainer) -> Model:
         key, split = trainer.fit(self.of, task, corpus), self._split(corpus, task.layer, trainer.seed)
         nbest = trainer.predict_nbest(trainer.fit(self.of, task, split.train), task, split.development)
+        if corpus.development and is_enough(corpus.development.get(task.layer).annotated):
+            return CalibratedModel(key, task, *_calibrate_by_folds(nbest, corpus.development, task.layer, trainer.seed))
         return CalibratedModel(key, task, *calibrate([nbest], split, corpus, task.layer))
 
     def for_task(self, task: Task) -> Adapter:
@@ -85,3 +90,18 @@ def calibrate(
     gold = split.development.get(layer)
     weights = candidates.fit(candidates.gold_indices(gold), np.flatnonzero(gold.annotated))
     return Familiarity.of(known, layer), weights, Domain.of(corpus.development or known)
+
+
+def _calibrate_by_folds(nbest: NBest, development: Corpus, layer: str, seed: int) -> tuple[Familiarity, Array, Domain]:
+    """The same from the model's own answers for development data. That data shows on which forms the model goes wrong,
+    so the familiarity is with it. While the weights are fitted, each word sees only the other folds."""
+    familiarity, gold = Familiarity.of(development, layer), development[layer]
+    candidates = StackerInput.of([nbest], development, familiarity)
+    for held in kfold_splits(sentence_types(development), _FOLDS, seed):
+        in_others, words = (
+            Familiarity.of(development.take(others(held, development)), layer),
+            development.words_of(held),
+        )
+        candidates.features[words] = StackerInput.of([nbest], development, in_others).features[words]
+    weights = candidates.fit(candidates.gold_indices(gold), np.flatnonzero(gold.annotated))
+    return familiarity, weights, Domain.of(development)

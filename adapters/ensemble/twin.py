@@ -5,6 +5,7 @@ import numpy as np
 from evalkit.adapters.ensemble.development import DevelopmentSplit
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.splits import others, random_splits, sample, sentence_types
+from evalkit.support.arrays import Array
 
 _TWIN_SHARE, _MOST_TWIN_WORDS = 0.25, 30_000
 _MOST_TESTED = 10_000  # words
@@ -17,11 +18,14 @@ def twin_words(words: int) -> int:
     return min(int(_TWIN_SHARE * words), _MOST_TWIN_WORDS)
 
 
+def is_enough(words: Array) -> bool:
+    """Whether the words of this mask make a sample."""
+    return np.count_nonzero(words) >= _SMALLEST_SAMPLE
+
+
 def has_sample(corpus: Corpus, layer: str) -> bool:
     """Whether the training data is several corpora, and the user's own has enough of this layer to calibrate on."""
-    if corpus.origins is None:
-        return False
-    return bool(corpus[layer].annotated[corpus.is_own[corpus.sentence_of]].sum() >= _SMALLEST_SAMPLE)
+    return corpus.origins is not None and is_enough(corpus[layer].annotated & corpus.is_own[corpus.sentence_of])
 
 
 def misses_sample(split: DevelopmentSplit, corpus: Corpus, layer: str) -> bool:
