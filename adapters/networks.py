@@ -135,6 +135,7 @@ class LemmaTag(NeuralSystem):
     """Train `crf` and `lat` too, and multiply their probabilities with the network's."""
 
     characters: Literal["lstm", "gru", "cnn", "none"] = "cnn"
+    character_table: bool = True
     word_size: int = 64
     tag_features: int = 0
     settled_count: int = 10

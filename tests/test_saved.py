@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 from helpers import NEWS, run
 
 import evalkit
 from evalkit import InputError
+from evalkit.lemmatag import hardware
 from evalkit.reports.comparison import comparisons_of
 from evalkit.support.versions import FORMAT
 from evalkit.training import registry
@@ -30,8 +32,15 @@ def expected(request):
     return unpacked(request.param)
 
 
-def assert_holds(frame, wanted):
-    pd.testing.assert_frame_equal(frame[list(wanted.columns)], wanted, check_dtype=False, atol=1e-3)
+def assert_holds(frame, wanted, tolerance=1e-3):
+    pd.testing.assert_frame_equal(frame[list(wanted.columns)], wanted, check_dtype=False, atol=tolerance)
+
+
+def tolerance_for(name):
+    """Of the confidences. The samples were made on a processor with bf16, which some of their networks tag in."""
+    settings = "".join(file.read_text() for file in Path(name).glob("parts/*/*.json"))
+    differs = '"tagging_precision": "auto"' in settings and not hardware.has_fast_bf16(torch.device("cpu"))
+    return 0.1 if differs else 1e-3
 
 
 @pytest.mark.parametrize("sample", ALL)
@@ -39,9 +48,11 @@ def test_models_give_the_output_that_they_once_gave(sample):
     expected = unpacked(sample)
     for name, words in expected["models"].items():
         if name != "transformer" or find_spec("transformers"):
-            assert_holds(evalkit.SavedModel.open(name).tag(expected["text"]), pd.DataFrame(words))
+            assert_holds(evalkit.SavedModel.open(name).tag(expected["text"]), pd.DataFrame(words), tolerance_for(name))
     for name, words in expected.get("from text", {}).items():
-        assert_holds(evalkit.SavedModel.open(name).tag(expected["running text"]), pd.DataFrame(words))
+        assert_holds(
+            evalkit.SavedModel.open(name).tag(expected["running text"]), pd.DataFrame(words), tolerance_for(name)
+        )
 
 
 def test_a_model_of_format_1_splits_text_by_the_general_rules():

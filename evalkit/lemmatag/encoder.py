@@ -183,7 +183,7 @@ class Encoder(nn.Module):
         """A vector for each character if the decoder needs them, and one for each type."""
         encoder, alphabet, codes = self.speller, self.characters.weight, batch.characters
         assert encoder is not None
-        if not isinstance(encoder, ConvolutionalCharacterEncoder):
+        if not (self.settings.character_table and isinstance(encoder, ConvolutionalCharacterEncoder)):
             return encoder(self.dropout(self.characters(codes)), batch.spellings)
         if codes.is_cpu and len(alphabet) <= _LARGEST_TABLED_ALPHABET and not encoder.gives_characters:
             return None, encoder.by_table(alphabet, codes, batch.spellings)

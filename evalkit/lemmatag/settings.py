@@ -45,6 +45,8 @@ class Settings:
     """The width of a character's embedding."""
     character_hidden: int = 64
     """The width of each direction, or half the number of filters."""
+    character_table: bool = False
+    """Give the convolution's characters no dropout, so that a CPU can look up what each adds to each filter."""
     words: Literal["lower", "exact", "none"] = "lower"
     """Whether words are embedded in lower case, as they stand, or not at all."""
     word_size: int = 128
