@@ -84,6 +84,24 @@ def test_a_teacher_passes_on_what_only_it_knows(trainer):
     assert taught > 90
 
 
+@pytest.mark.parametrize("resource", ["lexicons", "vectors"])
+def test_the_text_does_not_undo_what_another_resource_gives(resource, trainer):
+    train, everything = language(STEMS[:200]), language(STEMS[:300])
+    test = language(STEMS[200:300]).take(np.arange(0, 200, 2))
+    entries = list(zip(everything.forms.strings(), everything["pos"].strings(), strict=True))
+    lexicon = write("words.tsv", "form\ttag\n" + "".join(f"{form}\t{tag}\n" for form, tag in entries))
+    vectors = write("words.vec", "".join(f"{form} {'1 0' if tag == 'NOUN' else '0 1'}\n" for form, tag in entries))
+    system = registry.build("crf", **{resource: lexicon if resource == "lexicons" else vectors})
+    key = trainer.fit(SelfTrained(system, text=test.only()), Task.POS, train)
+    assert accuracy(test["pos"], trainer.predict(key, Task.POS, test)) == 100
+
+
+@pytest.mark.parametrize("text", [[["Häuser", "bauen"]], [["¡"]], [["123"]]])
+def test_a_corpus_with_only_lemmas_and_a_tiny_text_will_do(text, trainer):
+    key = trainer.fit(SelfTrained(registry.build("lemmagen"), text=Corpus.of(text)), Task.LEMMA, demo().only("lemma"))
+    assert trainer.predict(key, Task.LEMMA, Corpus.of([["ist"]])).strings() == ["sein"]
+
+
 def test_a_lemma_that_other_new_words_may_have_wins():
     text = Corpus.of([["rosam", "rosis", "amat", "canem"]])
     lemmas = ["rosus", "rosa", "rosa", "rosum", "amo", "ama", "canes", "canis"]

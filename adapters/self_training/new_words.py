@@ -43,12 +43,12 @@ class NewWords:
     def kept(cls, corpus: Corpus, text: Corpus, resources: Resources, trainer: Trainer) -> "NewWords":
         """From the trainer's store, if it is there."""
         tags = corpus["pos"] if "pos" in corpus else corpus.get("joint").map(pos_of)
-        tagged = annotated_words(corpus), corpus.only().with_columns(pos=tags)
+        known, tagged = annotated_words(corpus), corpus.only().with_columns(pos=tags)
 
         def build(folder: Path) -> None:
-            serialization.save(cls._of(*tagged, text, resources, trainer), folder)
+            serialization.save(cls._of(known, tagged, text, resources, trainer), folder)
 
-        key = trainer.keep(["new words", *(one.digest for one in (*tagged, text)), resources], build)
+        key = trainer.keep(["new words", known.digest, tagged.digest, text.digest, resources], build)
         return trainer.kept(key, partial(serialization.load, cls))
 
     @classmethod

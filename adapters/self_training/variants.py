@@ -8,12 +8,14 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from evalkit.corpora.corpus import Column, Corpus
 
 Change = tuple[str, str]
 """Letters of the text, and those that the training data has for them."""
 
+_WORD = regex.compile(r"[\p{L}\p{M}]{1,29}")
 _MOST_WORDS = 15_000  # of each side, the most frequent
 _LEAST_LETTERS = 3  # that a change leaves alone
 _LEAST_WORDS = 4
@@ -113,7 +115,7 @@ def _candidates(training: Column, text: Column) -> Iterator[_Candidate]:
 def _frequent_words(forms: Column) -> list[str]:
     words = forms.map(str.lower)
     by_frequency = (words.vocabulary[code] for code in np.argsort(-words.counts, kind="stable").tolist())
-    return [word for word in by_frequency if word.isalpha() and len(word) < 30][:_MOST_WORDS]
+    return [word for word in by_frequency if _WORD.fullmatch(word)][:_MOST_WORDS]
 
 
 def _letter_shares(words: Sequence[str]) -> defaultdict[str, float]:
