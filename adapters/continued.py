@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evalkit.adapters.networks import LemmaTag, NeuralSystem
+from evalkit.adapters.networks import LemmaTag
 from evalkit.contract import TASKS, Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 
@@ -32,7 +32,7 @@ class Continued(Adapter):
 
     @classmethod
     def model_type(cls) -> type[Model]:
-        return NeuralSystem.model_type()
+        return LemmaTag.model_type()
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
         return tuple(layer for layer in self.remembered.columns if layer != "form")
