@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from helpers import NEWS, ROOT, TINY_NETWORK, conllu, write
 from joblib import Parallel, delayed
+from test_docs import blocks
 
 import evalkit
 from evalkit import InputError, SavedModel
@@ -200,3 +201,14 @@ def test_a_network_that_has_tagged_on_two_threads_works_in_a_forked_process():
     expected = model.tag(sentences)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(model.tag, [sentences]).get(timeout=120).equals(expected)
+
+
+def test_the_manuals_examples(spacy, folder, capsys):
+    shutil.copytree(folder, "tagger")
+    in_spacy, in_workers = blocks("other-tools.md", "python")
+    exec(in_spacy, {})
+    assert "('Zug', 'Zug', 'NOUN', 'NN', " in capsys.readouterr().out
+    exec(in_workers, names := {})
+    assert names["frames"][1]["lemma"].tolist()[:2] == ["der", "Stadt"]
+    options = tomllib.loads(blocks("other-tools.md", "toml")[0])["options"]
+    assert registry.build("stanza", options).limits() == ["batch_sentences = 16", "time_limit = 900"]
