@@ -217,7 +217,9 @@ def _runs_and_models(files: Sequence[Path]) -> set[Path]:
     """What a run wrote inside a corpus's folder must not come back as training data."""
     runs = [file.parents[1] for file in files if file.name == Path(LEDGER).name and file.match(LEDGER)]
     output = {run / name for run in runs for name in Ledger.inside(run).entries}
-    stores = [*(run / "data" for run in runs), *(file.parent for file in files if file.name == MODEL_DESCRIPTION)]
+    descriptions = [file for file in files if file.name == MODEL_DESCRIPTION]  # they would pass for JSON lines
+    output.update(descriptions)
+    stores = [*(run / "data" for run in runs), *(file.parent for file in descriptions)]
     stores += [file for file in files if file.name == "store" and file.resolve().parent == cache_folder()]
     entries = {file for file in files if re.fullmatch("[0-9a-f]{32}", file.name) and file.parent.parent in stores}
     return output | {run / LEDGER for run in runs} | entries | {file for file in files if file.parent in entries}

@@ -140,7 +140,7 @@ def train(
     """Train a model on all of the training data, with a tokenizer, and return it.
 
     system: one system, or a tagger and a lemmatizer, as in "crf,lat".
-    out: the folder to save it in.
+    out: the folder to save it in, or a name that ends in .zip for one file.
     scenario: gives the system's options, and the training data of its first evaluation unless `train` is given.
     from_model: a saved model whose network goes on with the training data, instead of a new one.
     calibrate: fit the model's confidence to development data, with a twin that learns from a part of the corpus.
@@ -262,13 +262,12 @@ def select(
 
 
 def explain(model: str | Path) -> str:
-    """The rules of an `rdr` model, or what `auto` tried and why it chose."""
+    """A model's card: its systems, tagsets, training files, licences, accuracy and versions. The rules of an `rdr`
+    model follow, or what `auto` tried and why it chose."""
     from evalkit.artifacts.saved_model import SavedModel
+    from evalkit.tools import explaining
 
-    texts = SavedModel.open(model).readable_parts()
-    if not texts:
-        raise InputError(f"{model} has nothing to explain. The systems rdr and auto have.")
-    return "\n".join(texts)
+    return explaining.explain(SavedModel.open(model))
 
 
 def score(

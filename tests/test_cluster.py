@@ -149,7 +149,7 @@ def test_a_cluster_that_loses_a_worker_tags_a_folder_as_this_machine_does(cluste
     monkeypatch.setattr("evalkit.tools.cluster_tagging.AHEAD", 0)
     monkeypatch.setattr("evalkit.tools.cluster_tagging._LARGEST_SENT", 50_000)
     (address, scheduler, workers), plugin = cluster, write("plugin.py", TAGGING_PLUGIN)
-    evalkit.train("mortal", train=NEWS, plugins=plugin, out="model")
+    evalkit.train("mortal", train=NEWS, plugins=plugin, out="model").copy_to("model.zip")
     for number, text in enumerate(documents(PROSE)[:4]):
         write(f"in/{number}/a.conllu", with_column(text, "upos", lambda cells: cells[3] if cells[0] == "1" else "_"))
     (
@@ -160,16 +160,16 @@ def test_a_cluster_that_loses_a_worker_tags_a_folder_as_this_machine_does(cluste
     with ZipFile("in/both.zip", "w") as archive:
         archive.writestr("a.txt", "Wer steigt aus?"), archive.writestr("b.txt", "Niemand.")
 
-    def tag(out, *options, code=0):
+    def tag(out, *options, model="model", code=0):
         common = "--plugin", plugin, "--encoding", "in/latin.txt=cp1252", "--review", f"{out}/review.csv"
         where = ("--scheduler", address) if out == "there" else ()
-        lines = cli("tag", "model", "in", "-o", out, *common, *where, *options, code=code).stderr.splitlines()
+        lines = cli("tag", model, "in", "-o", out, *common, *where, *options, code=code).stderr.splitlines()
         return [line for line in lines if not line.startswith("Workers at") and not line.endswith("files are done.")]
 
     def times_opened():
         return sum(len(log.read_text().split()) for log in Path().glob("*/opened"))
 
-    assert tag("there", "--keep", "--confidence") == tag("here", "--keep", "--confidence")
+    assert tag("there", "--keep", "--confidence", model="model.zip") == tag("here", "--keep", "--confidence")
     assert files_in("there") == files_in("here") and len(files_in("here")) == 10
     assert sorted(str(worker.poll()) for worker in workers) == ["-9", "None"]
     assert times_opened() == 2

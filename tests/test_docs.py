@@ -20,7 +20,8 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", ["tutorial.md", "adapting.md", "adapters.md", "resources.md", "auto.md", "studies.md", "report.md"]
+    "page",
+    ["tutorial.md", "adapting.md", "adapters.md", "resources.md", "auto.md", "studies.md", "report.md", "models.md"],
 )
 def test_commands(cli, monkeypatch, page):
     monkeypatch.setattr(registry, "_registered", {})

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalkit.adapters.composite import Ensemble
-from evalkit.adapters.configuration import describe
+from evalkit.adapters.configuration import describe, paths_in
 from evalkit.adapters.ensemble.development import DevelopmentSplit
 from evalkit.adapters.ensemble.pipeline import Pipeline
 from evalkit.contract import TASKS, Adapter, Capabilities, Details, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import NBest
+from evalkit.support.paths import without_folders
 
 
 @dataclass(frozen=True)
@@ -65,4 +66,5 @@ class Choice(Ensemble):
         """The options in which one of the systems differs from the others."""
         chosen, *rivals = (describe(one.tagger if isinstance(one, Pipeline) else one) for one in (best, *self.of))
         differing = {name: value for name, value in chosen.items() if any(rival.get(name) != value for rival in rivals)}
-        return ", ".join(f"{name} = {json.dumps(value)}" for name, value in differing.items())
+        setting = ", ".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in differing.items())
+        return without_folders(setting, paths_in(self))

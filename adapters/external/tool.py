@@ -18,8 +18,10 @@ from evalkit.contract import Capabilities, Model, Task, Trainer, bound_to, requi
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import pos_of
 from evalkit.support import serialization
+from evalkit.support.atomic import replacing
 from evalkit.support.digests import content_digest, digest
 from evalkit.support.errors import InputError
+from evalkit.support.paths import cache_folder
 
 Sentences = list[list[str]]
 TaggedSentences = list[list[tuple[str, str]]]
@@ -106,7 +108,10 @@ class Tool(NeedsInstalling):
         messages = self.train([list(zip(*pair, strict=True)) for pair in pairs], task, folder)
         if not any(file.stat().st_size for file in folder.glob("model*")):
             raise ToolError(f"{self.name} wrote no model", messages)
-        return bound_to(type(self), ToolModel)(str(self.program), self.time_limit, layers, codes, [folder])
+        version = self.version()
+        with replacing(_whereabouts(version)) as note:
+            note.write_bytes(os.fsencode(self.program))
+        return bound_to(type(self), ToolModel)("", self.time_limit, layers, codes, [folder], version)
 
 
 @dataclass(frozen=True)
@@ -116,14 +121,16 @@ class ToolModel(Model):
     adapter: ClassVar[type[Tool]]
 
     program: str
+    """Older models have the program's path here."""
     time_limit: float
     layers: list[str]
     codes: Codes
     folder: list[Path] = field(default_factory=list)
     """Where the program's own files lie now."""
+    version: str = ""
 
     def predict(self, text: Corpus, trainer: Trainer) -> Mapping[Task, Column]:
-        tool = self.adapter(Path(self.program) if Path(self.program).exists() else None, self.time_limit)
+        tool = self.adapter(self._known_program(), self.time_limit)
         words = text.forms.map(disguise)
         with TemporaryDirectory() as folder:
             output, messages = tool.tag(_pieces(text, words), self.folder[0].absolute(), Path(folder))
@@ -151,6 +158,12 @@ class ToolModel(Model):
             raise ToolError(f"{tool.name} gave {tag}, which is no tag that it was trained on", messages) from None
         return columns
 
+    def _known_program(self) -> Path | None:
+        """The program that trained it, if that was on this machine and is still there."""
+        note = _whereabouts(self.version)
+        program = os.fsdecode(note.read_bytes()) if note.is_file() else self.program
+        return Path(program) if program and Path(program).exists() else None
+
     def save(self, folder: Path) -> None:
         serialization.save(replace(self, folder=[]), folder)
         for file in self.folder[0].glob("model*"):
@@ -159,6 +172,11 @@ class ToolModel(Model):
     @classmethod
     def load(cls, folder: Path) -> Self:
         return replace(serialization.load(cls, folder), folder=[folder])
+
+
+def _whereabouts(version: str) -> Path:
+    """The file that says where a program lies on this machine. A model is passed on, and so must hold no such path."""
+    return cache_folder() / "programs" / digest(version)
 
 
 def _pieces(corpus: Corpus, column: Column) -> Sentences:

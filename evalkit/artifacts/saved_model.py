@@ -1,11 +1,11 @@
-"""A model as a folder that can be moved: a small store of its own, and a description."""
+"""A model as a folder or a zip file that can be moved: a small store of its own, and a description."""
 
 import json
 import shutil
 import warnings
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
@@ -16,6 +16,7 @@ import numpy as np
 
 from evalkit.adapters.ensemble.calibration import CalibratedModel
 from evalkit.adapters.ensemble.domain import FAR
+from evalkit.artifacts.model_archive import UnpackedModel, holds_a_model, is_archive, pack, unpack
 from evalkit.completion.analyses import Analyses, load_analyses
 from evalkit.contract import EXPLANATION, NO_ANSWER, Adapter, Task
 from evalkit.corpora.corpus import Column, Corpus
@@ -54,9 +55,10 @@ class Annotation(NamedTuple):
 
 @dataclass(frozen=True)
 class SavedModel:
-    """A trained model in its folder. Get one from `SavedModel.open` or `evalkit.train`."""
+    """A trained model. Get one from `SavedModel.open` or `evalkit.train`."""
 
     folder: Path
+    """Where its files lie. For a zip file, that is a temporary folder."""
     system: str
     pos: str
     """The column that its POS tags belong in. Beside `upos`, its joint tags may carry the XPOS."""
@@ -71,19 +73,30 @@ class SavedModel:
     sentences_key: str | None = None
     is_trusted: bool = False
     device: Device = "auto"
+    card: Mapping[str, Any] | None = field(default=None, repr=False)
+    """Its `Card` as JSON values, which tagging need not parse. An older model has none."""
+    format: int = FORMAT
+    archive: UnpackedModel | None = field(default=None, repr=False)
 
     @classmethod
     def open(
         cls, folder: Path | str, *, trust: bool = False, plugins: Sequence[Path | str] = (), device: Device = "auto"
     ) -> "SavedModel":
-        """`trust` lets an outside program read its own model file. `plugins` are the files of its systems.
-        `device` is where its networks run, as in `evalkit.tag`."""
+        """Open a folder or a zip file. `trust` lets an outside program read its own model file. `plugins` are the
+        files of its systems. `device` is where its networks run, as in `evalkit.tag`."""
         if device not in DEVICES:
             raise unknown("device", str(device), DEVICES)
         registry.load_plugins(map(Path, plugins))
-        path = Path(folder) / MODEL_DESCRIPTION
+        archive = unpack(Path(folder)) if is_archive(Path(folder)) and Path(folder).is_file() else None
+        with _naming(archive):
+            model = cls._described_in(archive.folder if archive else Path(folder))
+        return replace(model, is_trusted=trust, device=device, archive=archive)
+
+    @classmethod
+    def _described_in(cls, folder: Path) -> "SavedModel":
+        path = folder / MODEL_DESCRIPTION
         if not path.is_file():
-            raise InputError(f"{folder} holds no model. Name a folder from `evalkit train`, or one in a run's models/.")
+            raise InputError(f"{folder} holds no model. Name what `evalkit train` saved, or one in a run's models/.")
         saved = read_versioned(path)
         with as_damage(path, "Copy the model again, or train it again"):
             system, pos, forms = saved["system"], saved["pos"], saved["forms"]
@@ -96,7 +109,8 @@ class SavedModel:
             names = [system, *keys.values(), *(key for key in (tokenizer, analyses, sentences) if key is not None)]
             if not all(map(_is_list_of_strings, (names, forms, fields))) or not _FIELDS.issuperset(fields):
                 raise ValueError("a name, a form or a field is not valid")
-        return cls(Path(folder), system, pos, keys, fields, forms, tokenizer, analyses, sentences, trust, device)
+        card, format = saved.get("card"), int(saved["format"])
+        return cls(folder, system, pos, keys, fields, forms, tokenizer, analyses, sentences, card=card, format=format)
 
     def save(self, trainer: StoreTrainer, write_description: Callable[[str], None]) -> None:
         """Copy the models from the trainer's store. An earlier model there stays whole until this one is."""
@@ -107,24 +121,38 @@ class SavedModel:
             store.obtain(MODELS, key, partial(self._copy_part, trainer.store.path(MODELS, key)))
         described = {"system": self.system, "pos": self.pos, "keys": self.keys, "fields": self.fields}
         extras = {"tokenizer": self.tokenizer_key, "analyses": self.analyses_key, "sentences": self.sentences_key}
-        write_description(json.dumps({"format": FORMAT, **described, **extras, "forms": self.forms}))
+        write_description(
+            json.dumps({"format": self.format, **described, **extras, "card": self.card, "forms": self.forms})
+        )
         store.keep_only(MODELS, parts)
 
-    def copy_to(self, folder: Path) -> None:
-        """Save the same model in another folder, in place of any earlier one."""
-        output, description = Output(()), folder / MODEL_DESCRIPTION
+    def saved_as(self, path: Path, trainer: StoreTrainer, output: Output) -> "SavedModel":
+        """Save it from the trainer's store into a folder or a zip file, and return the model that lies there."""
+        archive = UnpackedModel(path) if is_archive(path) else None
+        model = replace(self, folder=archive.folder if archive else path, archive=archive)
 
-        def write(text: str) -> None:
-            with output.writing(description) as file:
-                file.write_text(text, encoding="utf-8")
+        def write(description: str) -> None:
+            with output.writing(model.folder / MODEL_DESCRIPTION) as file:
+                file.write_text(description, encoding="utf-8")
 
-        replace(self, folder=folder).save(self._trainer, write)
+        model.save(trainer, write)
+        if archive:
+            with output.writing(path) as file:
+                pack(model.unpacked_files, model.folder, file)
+        return model
+
+    def copy_to(self, path: Path | str) -> None:
+        """Save the same model as another folder or zip file, in place of any earlier one."""
+        output = Output()
+        check_place(Path(path), output)
+        with self.reading():
+            self.saved_as(Path(path), self.records, output)
 
     def __reduce__(self) -> tuple[Callable[..., "SavedModel"], tuple[object, ...]]:
         """A pickle only says where the model is, so sending it along with each item of work is cheap."""
         parts = (part for key in self.keys.values() for part in self._trainer.with_parts(key))
         systems = registry.origins(self._trainer.system_of(part) for part in parts if self._trainer.record(part).system)
-        return _unpickled, (self.folder.absolute(), tuple(self._all_keys), systems, self.is_trusted, self.device)
+        return _unpickled, (self.path.absolute(), tuple(self._all_keys), systems, self.is_trusted, self.device)
 
     def _copy_part(self, part: Path, folder: Path) -> None:
         """A large file that a model beside this one already has becomes a hard link to that. So a run holds its encoder
@@ -143,8 +171,23 @@ class SavedModel:
         shutil.copytree(part, folder, copy_function=link_or_copy, dirs_exist_ok=True)
 
     @property
+    def path(self) -> Path:
+        """The folder or the zip file that holds it."""
+        return self.archive.path if self.archive else self.folder
+
+    @property
     def files(self) -> list[Path]:
+        """Those that it was opened from."""
+        return [self.path] if self.archive else self.unpacked_files
+
+    @property
+    def unpacked_files(self) -> list[Path]:
         return [self.folder / MODEL_DESCRIPTION, *(self.folder / MODELS).rglob("*")]
+
+    @cached_property
+    def records(self) -> Predictor:
+        """A trainer for reading what it is made of. It has loaded no system, so it needs no trust and no plug-in."""
+        return Predictor(Store(self.folder), is_trusted=False)
 
     @cached_property
     def tokenizer(self) -> "Tokenizer":
@@ -233,6 +276,12 @@ class SavedModel:
         columns |= {name: values if name == "token" else np.array(values, np.int64) for name, values in places.items()}
         return data_frame(columns)
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Around the reading of its files. Whatever goes wrong there becomes one error."""
+        with _naming(self.archive), as_damage(self.folder, "Copy the model again, or train it again"):
+            yield
+
     def readable_parts(self) -> list[str]:
         """What its systems have written for people to read, such as rules."""
         files = [file for file in sorted(self.folder.glob(f"{MODELS}/*/{EXPLANATION}")) if not file.is_symlink()]
@@ -253,11 +302,34 @@ class SavedModel:
     @cached_property
     def _trainer(self) -> Predictor:
         trainer = Predictor(Store(self.folder), is_trusted=self.is_trusted)
-        with as_damage(self.folder, "Copy the model again, or train it again"), tagging_on(self.device):
+        with self.reading(), tagging_on(self.device):
             for part in (inner for key in self._all_keys for inner in trainer.with_parts(key)):
                 if trainer.record(part).system:  # refuse before any output is written
                     trainer.model(part)
         return trainer
+
+
+def check_place(path: Path, output: Output) -> None:
+    """Refuse, before any work is done, a path at which no model can be saved."""
+    if is_archive(path):
+        output.check(path)
+        if path.exists() and not holds_a_model(path):
+            raise InputError(f"{path} exists, and holds no model. Move it, or choose another --out.")
+    elif path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file, and a model is a folder or a .zip. Choose another --out.")
+    else:
+        output.check(path / MODEL_DESCRIPTION)
+
+
+@contextmanager
+def _naming(archive: UnpackedModel | None) -> Iterator[None]:
+    """Errors speak of the user's zip file, and not of the temporary folder."""
+    try:
+        yield
+    except InputError as error:
+        if not archive or str(archive.folder) not in str(error):
+            raise
+        raise InputError(str(error).replace(str(archive.folder), str(archive.path))) from None
 
 
 @lru_cache(_MOST_UNPICKLED)

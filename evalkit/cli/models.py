@@ -35,7 +35,7 @@ _trust = click.option("--trust", is_flag=True, help="Let an outside program read
 
 @click.command()
 @click.argument("system", metavar="SYSTEM[,SYSTEM]")
-@click.option("--out", metavar="MODEL", required=True, help="The folder to save the model in.")
+@click.option("--out", metavar="MODEL", required=True, help="A folder, or NAME.zip for one file.")
 @click.option("--from", "from_model", metavar="MODEL", help="Go on from the network of this model, without its corpus.")
 @options.scenario
 @options.of(TrainSettings)
@@ -46,8 +46,8 @@ def train(system: str, **settings: Any) -> None:
         raise click.UsageError("give --train.")
     model = fetching_what_is_missing(lambda: evalkit.train(system, **settings, progress=options.progress))
     click.echo(
-        f"Saved {model.folder}. It predicts {', '.join(model.fields)}: "
-        + shell.command(["evalkit", "tag", model.folder, "FILE"])
+        f"Saved {model.path}. It predicts {', '.join(model.fields)}: "
+        + shell.command(["evalkit", "tag", model.path, "FILE"])
     )
 
 
@@ -157,7 +157,10 @@ def select(model: str, texts: tuple[str, ...], output: str, **settings: Any) -> 
 @click.command()
 @click.argument("model")
 def explain(model: str) -> None:
-    """Print the rules of an `rdr` model, or what `auto` tried and why it chose."""
+    """Print a model's card: its systems, tagsets, training files, licences, accuracy and versions.
+
+    The rules of an `rdr` model follow, or what `auto` tried and why it chose.
+    """
     from evalkit.cli.printing import printable
 
     click.echo(printable(evalkit.explain(model)), nl=False)

@@ -1,7 +1,6 @@
 """What a run records of its plan."""
 
 import platform
-from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
 from joblib import cpu_count
@@ -22,6 +21,7 @@ from evalkit.scenario.plan import Plan
 from evalkit.support.arrays import Array
 from evalkit.support.counting import Distributions
 from evalkit.support.digests import digest
+from evalkit.support.versions import installed_versions
 from evalkit.support.wording import listing
 
 
@@ -126,10 +126,5 @@ def system_facts(plan: Plan, task: Task, name: str) -> SystemFacts:
 
 def machine() -> dict[str, str]:
     """The platform, and the versions of the libraries that results depend on."""
-    facts = {"system": platform.platform(), "cores": str(cpu_count()), "python": platform.python_version()}
-    for package in ("evalkit", "numpy", "numba", "torch"):
-        try:
-            facts[package] = version(package) or "unknown"
-        except PackageNotFoundError:
-            facts[package] = "not installed"
-    return facts
+    versions = installed_versions("evalkit", "numpy", "numba", "torch")
+    return {"system": platform.platform(), "cores": str(cpu_count())} | versions

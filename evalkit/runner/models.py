@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, partial
 
+from evalkit.artifacts.card import Card, measurements_in
 from evalkit.artifacts.manifest import FAST_SCENARIO, SAMPLE_SCENARIO, BestModel, Manifest, OneModel, Result
 from evalkit.artifacts.recommendation import fast_alternative, measured
 from evalkit.artifacts.run import Run
@@ -19,6 +20,7 @@ from evalkit.runner.jobs import Job
 from evalkit.runner.model_scores import model_scores, tokenized_again
 from evalkit.scenario.evaluation import Evaluation
 from evalkit.scenario.plan import Plan
+from evalkit.scenario.provenance import new_card
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError
 from evalkit.support.ledger import WrittenFile
@@ -72,13 +74,13 @@ class RunModels:
                 results[task] = next(
                     (one for one in calibrated if one.confidence), run.complete(index, task)[winner.system][0]
                 )
-                self._save(task, {task: results[task]})
+                self._save(run, task, {task: results[task]})
                 manifest.best[task] = winner.model_copy(update={"path": f"models/{task}"})
             else:
                 self._remove(task)
         results |= {task: result for task, result in (best_parts or {}).items() if not result.error}
         if parts := {task: results[task] for task in self.parts_of_best(run)}:
-            manifest.one_model = self._save_best(parts)
+            manifest.one_model = self._save_best(run, parts)
             self._write_next_steps(run, manifest.one_model)
         else:
             self._remove(BEST)
@@ -117,7 +119,9 @@ class RunModels:
             with suppress(OSError):
                 folder.rmdir()
 
-    def _save(self, name: str, parts: Mapping[Task, Result]) -> tuple[SavedModel, str | None]:
+    def _save(
+        self, run: Run, name: str, parts: Mapping[Task, Result], as_one: OneModel | None = None
+    ) -> tuple[SavedModel, str | None]:
         """Save a model of these trainings, by the task that each won. Also return the systems that `train` takes with
         its scenario. There is no such scenario if they were trained on different data."""
         results, plan = list(parts.values()), self.plan
@@ -128,16 +132,20 @@ class RunModels:
         corpus = evaluations[0].training_parts[0]
         if "xpos" in fields and plan.pos == "upos" and corpus is evaluations[0].folds[0].train:
             corpus = evaluations[0].pos_with_xpos()
+        keys = {result.task: result.model for result in results}
+        card = self._card(parts)
+        card.measurements = list(measurements_in(run, keys, self.trainer, as_one).values())
         model = SavedModel(
             self.files.path / "models" / name,
             ",".join(dict.fromkeys(result.system for result in results)),
             plan.pos,
-            {result.task: result.model for result in results},
+            keys,
             fields,
             corpus.forms.vocabulary,
             self._tokenizer(results[0].evaluation),
             keep_analyses(corpus, plan.pos, self.trainer),
             keep_sentences(corpus, self.trainer),
+            card=card.model_dump(),
         )
         model.save(self.trainer, partial(self.files.write, _description(name)))
         if len({(one.training_data.name, one.map_name) for one in evaluations}) > 1:
@@ -147,8 +155,21 @@ class RunModels:
         self.files.write(_recipe(name), scenario)
         return model, systems
 
-    def _save_best(self, parts: Mapping[Task, Result]) -> OneModel:
-        model, to_train = self._save(BEST, parts)
+    def _card(self, parts: Mapping[Task, Result]) -> Card:
+        """Its tagger and its lemmatizer may have been trained on different data."""
+        cards = []
+        for task, result in parts.items():
+            evaluation = self.plan.evaluations[result.evaluation]
+            system = evaluation.filter_lexicons(self.plan.systems[task][result.system])
+            data = evaluation.training_data, evaluation.request.development, self.plan.unlabelled
+            cards.append(new_card([system], evaluation.folds[0].train, *data))
+        card = cards[0]
+        for other in cards[1:]:
+            card.inputs += [one for one in other.inputs if one not in card.inputs]
+            card.versions |= other.versions
+        return card
+
+    def _save_best(self, run: Run, parts: Mapping[Task, Result]) -> OneModel:
         index = next(iter(parts.values())).evaluation
         evaluation = self.plan.evaluations[index]
         # A part that won on other texts may have been trained on these.
@@ -158,15 +179,17 @@ class RunModels:
             if _test_digest(self.plan.evaluations[one.evaluation]) == _test_digest(evaluation)
         }
         on_gold_tokens, from_text = model_scores(evaluation, tested, self._test_from_text(index), self.trainer)
-        return OneModel(
+        as_one = OneModel(
             path=f"models/{BEST}",
             systems={task: result.system for task, result in parts.items()},
-            fields=list(model.fields),
-            to_train=to_train,
+            fields=[],
+            to_train=None,
             evaluation=index,
             on_gold_tokens=on_gold_tokens,
             from_text=from_text,
         )
+        model, to_train = self._save(run, BEST, parts, as_one)
+        return as_one.model_copy(update={"fields": list(model.fields), "to_train": to_train})
 
     def _write_next_steps(self, run: Run, model: OneModel) -> None:
         """The scenarios that the report points to: for the fast alternative, and for learning from the test corpus."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from evalkit.adapters.continued import CHANGEABLE, Continued
 from evalkit.adapters.networks import NeuralSystem
+from evalkit.artifacts.card import card_of
 from evalkit.artifacts.saved_model import SavedModel
 from evalkit.contract import Adapter, Task
 from evalkit.corpora.both_columns import (
@@ -25,12 +26,12 @@ from evalkit.lemmatag.model import TrainedNetwork
 from evalkit.lemmatag.recalling import recalled_words
 from evalkit.scenario.datasets import Dataset
 from evalkit.scenario.plan import input_files
+from evalkit.scenario.provenance import new_card
 from evalkit.scenario.requests import features_asked
 from evalkit.scenario.schema import Scenario
 from evalkit.scenario.training_plan import Base, TrainingPlan, training_data
 from evalkit.support.errors import InputError
 from evalkit.support.wording import listing
-from evalkit.training.store import Store
 from evalkit.training.trainer import Predictor
 
 
@@ -44,14 +45,14 @@ def plan_continuation(
     settings, loader, data, development = training_data(scenario, replaces_corpus=replaces_corpus)
     if settings.tasks or scenario.pos not in (None, base.pos):
         raise InputError(
-            f"a model that goes on predicts what {base.folder} does: {', '.join(base.fields)}. "
+            f"a model that goes on predicts what {base.path} does: {', '.join(base.fields)}. "
             "Leave out --tasks and --pos, or train a new model."
         )
-    trainer = Predictor(Store(base.folder), is_trusted=False)
+    trainer = base.records
     networks = {task: key for task in base.keys if (key := _network_for(task, base, trainer))}
     if not networks:
         raise InputError(
-            f"{base.folder} is a model of {base.system}, with no network that can go on. --from needs one of lemmatag."
+            f"{base.path} is a model of {base.system}, with no network that can go on. --from needs one of lemmatag."
         )
     (data + development).refuse_spoiled(fields_of([task.layer for task in networks], base.pos))
     notes = list(dict.fromkeys(note for one in (data + development).corpora for note in one.notes))
@@ -69,15 +70,18 @@ def plan_continuation(
     }
     if not systems:
         wanted = fields_of([task.layer for task in networks], base.pos)
-        raise InputError(f"the training data has none of {listing(wanted)}, which the network of {base.folder} learns.")
+        raise InputError(f"the training data has none of {listing(wanted)}, which the network of {base.path} learns.")
     for task in base.keys.keys() - systems.keys():
         reason = "the training data has none" if task in networks else "no network predicts them"
         notes.append(f"The {'tags' if task.is_tagging else 'lemmas'} stay as the model has them, since {reason}.")
     if base.system != names[0]:
-        notes.append(f"{base.folder} is a model of {base.system}. Its network goes on without the other systems.")
+        notes.append(f"{base.path} is a model of {base.system}. Its network goes on without the other systems.")
     inputs = [*input_files(scenario, data + development, ()), *base.files]
     chosen = dict.fromkeys(systems, names[0])
-    return TrainingPlan(data, base.pos, corpus, systems, chosen, list(base.fields), notes, inputs, Base(base, known))
+    card = new_card(systems.values(), corpus, data, development, None).model_copy(update={"base": card_of(base)})
+    return TrainingPlan(
+        data, base.pos, corpus, systems, chosen, list(base.fields), notes, inputs, card, Base(base, known)
+    )
 
 
 def _changed_options(names: Sequence[str], scenario: Scenario) -> tuple[tuple[str, Any], ...]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evalkit.adapters.ensemble.pipeline import as_trained
 from evalkit.adapters.ensemble.pos_first import lacks_many_features, pos_first, with_pos_layer
+from evalkit.artifacts.card import Card
 from evalkit.artifacts.saved_model import SavedModel, needed_for_tagging
 from evalkit.contract import TASKS, Adapter, Task
 from evalkit.corpora.both_columns import with_xpos, without_features
@@ -18,6 +19,7 @@ from evalkit.scenario.lexicon_filter import LexiconFilter
 from evalkit.scenario.other_corpora import development_notes, relabelling_notes
 from evalkit.scenario.plan import input_files, unused_options
 from evalkit.scenario.pos_columns import can_add_xpos, can_carry_xpos, choose_pos
+from evalkit.scenario.provenance import new_card
 from evalkit.scenario.requests import features_asked, uses_own_split
 from evalkit.scenario.schema import DEFAULT_TASKS, EvaluationSettings, Scenario
 from evalkit.scenario.unlabelled import UnlabelledText
@@ -49,7 +51,13 @@ class TrainingPlan:
     """The columns that the model predicts."""
     notes: list[str]
     inputs: list[Path]
+    card: Card
     base: Base | None = None
+
+    @property
+    def name(self) -> str:
+        """The model's systems, as in "crf,lat"."""
+        return ",".join(dict.fromkeys(self.names.values()))
 
 
 def plan_training(
@@ -114,7 +122,8 @@ def plan_training(
     systems = {task: as_trained(lexicon_filter(settled), task, corpus) for task, settled in systems.items()}
     if finds_pos_first:
         systems[Task.JOINT] = pos_first(systems[Task.JOINT])
-    return TrainingPlan(data, pos, corpus, systems, chosen, fields, notes + lexicon_filter.notes, inputs)
+    card = new_card(systems.values(), corpus, data, development, text)
+    return TrainingPlan(data, pos, corpus, systems, chosen, fields, notes + lexicon_filter.notes, inputs, card)
 
 
 def training_data(

@@ -15,8 +15,13 @@ def content_digest(path: Path) -> str:
     """A hash of a file, or of the files in a folder."""
     files = [file for file in path.rglob("*") if file.is_file()] if path.is_dir() else [path]
     files.sort(key=lambda file: file.parts)  # Windows would sort the paths without regard to case
-    hashes = [_file_digest(file.absolute(), (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
-    return hashlib.sha256("".join(hashes).encode()).hexdigest()[:32]
+    return hashlib.sha256("".join(map(sha256_of, files)).encode()).hexdigest()[:32]
+
+
+def sha256_of(file: Path) -> str:
+    """As `sha256sum` gives it. A file is read again only if it has changed."""
+    status = file.stat()
+    return _file_digest(file.absolute(), status.st_size, status.st_mtime_ns)
 
 
 @lru_cache(maxsize=100_000)

@@ -4,9 +4,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import platformdirs
+
+_FOLDERS = re.compile(r"(?<![\w.])(?:[A-Za-z]:)?[/\\]+(?:[^/\\\s]+[/\\]+)+")
 
 
 def cache_folder() -> Path:
@@ -37,3 +39,13 @@ def short_names(paths: Iterable[str]) -> dict[str, str]:
         endings[path] = ["/".join(parts[-count:]) for count in range(1, len(parts) + 1)]
     uses = Counter(ending for of_path in endings.values() for ending in of_path)
     return {path: next((end for end in of_path if uses[end] == 1), path) for path, of_path in endings.items()}
+
+
+def without_folders(text: str, paths: Iterable[Path] = ()) -> str:
+    """A name or a message with each absolute path cut to its last part. It may be from Windows. Within a message, the
+    end of a path with spaces cannot be told, unless that is among the `paths`."""
+    if PureWindowsPath(text).root:
+        return PureWindowsPath(text).name
+    for path, name in short_names(map(str, paths)).items():
+        text = text.replace(path, name)
+    return _FOLDERS.sub("", text)

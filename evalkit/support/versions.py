@@ -1,6 +1,7 @@
-"""The format version of saved runs and models."""
+"""The format version of saved runs and models, and the versions of what made them."""
 
 import json
+import platform
 from pathlib import Path
 from typing import Any
 
@@ -19,3 +20,16 @@ def read_versioned(path: Path) -> dict[str, Any]:
             f"{path} has format version {version}, and this evalkit reads up to {FORMAT}. Upgrade evalkit."
         )
     return saved
+
+
+def installed_versions(*packages: str) -> dict[str, str]:
+    """Of Python and these packages."""
+    from importlib.metadata import PackageNotFoundError, version  # slow to import, and tagging does without it
+
+    versions = {"python": platform.python_version()}
+    for package in packages:
+        try:
+            versions[package] = version(package) or "unknown"
+        except PackageNotFoundError:
+            versions[package] = "not installed"
+    return versions

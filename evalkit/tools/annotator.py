@@ -118,7 +118,7 @@ class Annotator:
         self, model: SavedModel, path: Path, jobs: int, *, writes_confidence: bool, reviews: bool, keeps: bool
     ) -> None:
         if (writes_confidence or reviews) and not model.is_calibrated:
-            raise InputError(f"{model.folder} has no calibrated confidence. Train it again, or let its run finish.")
+            raise InputError(f"{model.path} has no calibrated confidence. Train it again, or let its run finish.")
         self.jobs, self.writes_confidence, self.reviews = jobs, writes_confidence, reviews
         self._completer = Completer(model.analyses) if keeps else None
         self.model, self._unseen_classes = model, _unseen_classes(model)

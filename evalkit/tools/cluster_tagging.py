@@ -115,7 +115,11 @@ class _Model(WorkerPlugin):
 
     def __init__(self, annotator: Annotator, settings: AnnotatorSettings, plugins: Sequence[Path]) -> None:
         model = annotator.model
-        files = {f"model/{file.relative_to(model.folder).as_posix()}": file for file in model.files if file.is_file()}
+        files = {
+            f"model/{file.relative_to(model.folder).as_posix()}": file
+            for file in model.unpacked_files
+            if file.is_file()
+        }
         plugin_files = {f"plugins/{number}/{file.name}": file for number, file in enumerate(plugins)}
         self._archive, self._plugins = pack(files | plugin_files), list(plugin_files)
         self._settings, self._code = settings, code_digest()

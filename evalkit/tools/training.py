@@ -7,13 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evalkit.adapters.ensemble.calibration import Calibrated
-from evalkit.artifacts.saved_model import SavedModel
+from evalkit.artifacts.saved_model import SavedModel, check_place
 from evalkit.completion.analyses import keep_analyses
 from evalkit.contract import Task
 from evalkit.corpora.corpus import Corpus
-from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.scenario.training_plan import TrainingPlan
-from evalkit.support.errors import InputError, blaming
+from evalkit.support.errors import blaming
 from evalkit.support.output import Output
 from evalkit.support.wording import counted
 from evalkit.training.sentences import keep_sentences
@@ -23,30 +22,22 @@ from evalkit.training.trainer import MODELS, StoreTrainer
 
 
 def train(plan: TrainingPlan, seed: int, out: Path, calibrate: bool, progress: Callable[[str], None]) -> SavedModel:
-    """Carry out the plan, and save the model in the folder `out`, in place of any earlier one."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file, and a model is a folder. Choose another --out.")
+    """Carry out the plan, and save the model in the folder or the zip file `out`, in place of any earlier one."""
     output = Output(plan.inputs)
-    output.check(out / MODEL_DESCRIPTION)
+    check_place(out, output)
     for message in (*(f"train: {file}" for file in plan.data.files), *plan.notes):
         progress(message)
-
-    def write(description: str) -> None:
-        with output.writing(out / MODEL_DESCRIPTION) as file:
-            file.write_text(description, encoding="utf-8")
-
     with _store_for(plan) as store:
         trainer = StoreTrainer(store, seed, progress)
         model = _as_saved_model(plan, _fit_systems(plan, trainer, calibrate), out, trainer)
-        model.save(trainer, write)
-    return model
+        return model.saved_as(out, trainer, output)
 
 
 @contextmanager
 def _store_for(plan: TrainingPlan) -> Iterator[Store]:
     """A model to go on from may be someone else's, so its parts are kept out of the store that all runs share."""
     if not plan.base:
-        store = Store.default().labelled(Label(",".join(dict.fromkeys(plan.names.values())), plan.data.name))
+        store = Store.default().labelled(Label(plan.name, plan.data.name))
         with store.in_use():
             yield store
         return
@@ -77,7 +68,7 @@ def _as_saved_model(plan: TrainingPlan, keys: dict[Task, str], out: Path, traine
         tokenizer, sentences = base.tokenizer_key, base.sentences_key
     return SavedModel(
         out,
-        ",".join(dict.fromkeys(plan.names.values())),
+        plan.name,
         plan.pos,
         keys,
         plan.fields,
@@ -85,5 +76,6 @@ def _as_saved_model(plan: TrainingPlan, keys: dict[Task, str], out: Path, traine
         tokenizer_key=tokenizer or fit_tokenizer(plan.data.reading(), trainer),
         analyses_key=keep_analyses(known, plan.pos, trainer),
         sentences_key=keep_sentences(plan.corpus, trainer, sentences),
+        card=plan.card.model_dump(),
         is_trusted=not plan.base,
     )

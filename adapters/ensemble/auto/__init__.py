@@ -7,6 +7,7 @@ from math import inf
 from pathlib import Path
 
 from evalkit.adapters.composite import Ensemble, layers_of, with_members
+from evalkit.adapters.configuration import paths_in
 from evalkit.adapters.crf import Crf
 from evalkit.adapters.ensemble.auto.blend import Blend, best_blend
 from evalkit.adapters.ensemble.auto.race import Race
@@ -22,6 +23,7 @@ from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import NBest
 from evalkit.resources import UsesVectors
 from evalkit.support.devices import has_torch
+from evalkit.support.paths import without_folders
 
 _TIME = re.compile(r"(\d+\.?\d*)\s*(s|m|min|h|)", re.IGNORECASE)
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
@@ -99,7 +101,7 @@ class Auto(UsesVectors, Ensemble):
             race.log.append("No network is tried, since PyTorch is not installed.")
         finishers = race.run()
         blends = {task: best_blend(task, finishers, race, has_budget=self.seconds < inf) for task in tasks}
-        return AutoModel(blends, race.log)
+        return AutoModel(blends, [without_folders(line, paths_in(self)) for line in race.log])
 
     def layers(self, task: Task, available: Collection[str]) -> tuple[str, ...]:
         by_task = (layers_of(self._able(task), task, available) for task in self._tasks_in(available))

@@ -51,7 +51,7 @@ def select(
 ) -> Selection:  # fmt: skip
     """Choose at most so many words of `texts`, in sentences that neither the model nor the files `skipped` have."""
     if not random and not model.is_calibrated:
-        raise InputError(f"{model.folder} has no calibrated confidence to choose by. Train it again, or give --random.")
+        raise InputError(f"{model.path} has no calibrated confidence to choose by. Train it again, or give --random.")
     files = Destinations(door)
     if isinstance(output, Path):
         # Like a name that evalkit derives: the file of the last round may hold days of corrections.
