@@ -27,6 +27,7 @@ _FOR_SMALL_CORPORA: dict[str, Any] = {
     "tag_guesses": 8,
     "dropout": 0.2,
     "learning_rate": 0.006,
+    "embedding_rate": 0.5,
     "weight_decay": 0.2,
 }
 _FOR_MEDIUM_CORPORA: dict[str, Any] = {
@@ -34,13 +35,14 @@ _FOR_MEDIUM_CORPORA: dict[str, Any] = {
     "depth": 2,
     "convolutions": 0,
     "tag_guesses": 0,
-    "dropout": 0.15,
+    "dropout": 0.1,
     "learning_rate": 0.008,
+    "embedding_rate": 0.4,
     "weight_decay": 0.05,
 }
 _FOR_LARGE_CORPORA = _FOR_MEDIUM_CORPORA | {"hidden": 256}
 # The number of epochs is a scale over the square root of the corpus's size.
-_EPOCHS_SCALE, _EPOCHS_SCALE_IF_LARGE = 5600, 8200
+_EPOCHS_SCALE, _EPOCHS_SCALE_IF_LARGE = 5600, 6300
 _LEAST_EPOCHS, _MOST_EPOCHS = 4, 26
 _WEIGHT_OF_CRF, _WEIGHT_OF_LAT = 0.25, 0.45
 
@@ -135,6 +137,7 @@ class LemmaTag(NeuralSystem):
     """Train `crf` and `lat` too, and multiply their probabilities with the network's."""
 
     characters: Literal["lstm", "gru", "cnn", "none"] = "cnn"
+    character_hidden: int = 128
     character_table: bool = True
     word_size: int = 64
     tag_features: int = 0
@@ -149,6 +152,7 @@ class LemmaTag(NeuralSystem):
     tag_guesses: int | None = None  # type: ignore[assignment]
     dropout: float | None = None  # type: ignore[assignment]
     learning_rate: float | None = None  # type: ignore[assignment]
+    embedding_rate: float | None = None  # type: ignore[assignment]
     weight_decay: float | None = None  # type: ignore[assignment]
 
     def __post_init__(self) -> None:
