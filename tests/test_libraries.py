@@ -107,6 +107,12 @@ def test_the_default_lengths_are_the_libraries_own(name):
     assert not system.limits()
 
 
+@pytest.mark.parametrize("name", ["spacy"], indirect=True)
+def test_too_few_lemmas_for_spacy_are_called_that(name, trainer):
+    with pytest.raises(InputError, match="Give it more data"):
+        trainer.fit(brief(name), Task.LEMMA, Corpus.of([["a"]], lemma=[["b"]]))
+
+
 @pytest.mark.parametrize("name", BRIEF)
 def test_a_missing_library_names_its_extra(name, cli, monkeypatch):
     monkeypatch.setattr(libraries, "find_spec", lambda package: package != name)

@@ -22,6 +22,7 @@ from evalkit.contract import Task
 from evalkit.corpora.both_columns import carries_xpos, carrying, without_xpos, xpos_of
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.tags import pos_of
+from evalkit.support.errors import InputError
 
 _COMPONENTS = {"pos": "tagger", "joint": "morphologizer", "lemma": "trainable_lemmatizer"}
 _FEATURE = "Tag="
@@ -58,7 +59,14 @@ def train(training: Training, steps: int, optimize: str) -> SpacyModel:
     nlp = _blank_pipeline(layers, optimize)
     examples, held_out = (_examples(nlp, part, has_xpos) for part in (training.corpus, training.development))
     settings = spacy.registry.resolve(nlp.config.interpolate()["training"])
-    nlp.initialize(lambda: examples, sgd=settings["optimizer"])
+    try:
+        nlp.initialize(lambda: examples, sgd=settings["optimizer"])
+    except ValueError as error:
+        if "[E143]" not in str(error):  # a component has no labels
+            raise
+        raise InputError(
+            "spaCy's lemmatizer needs a rule that fits three words, and the training data has none. Give it more data."
+        ) from None
     weights = settings["score_weights"]
     if "joint" in layers:  # its labels include the POS
         weights = weights | {"morph_acc": weights["morph_acc"] + weights["pos_acc"], "pos_acc": 0}
