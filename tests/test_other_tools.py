@@ -6,6 +6,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 from importlib import import_module
 from pathlib import Path
@@ -112,8 +113,10 @@ def test_tags_that_spacy_would_refuse_are_adapted_and_other_fields_are_kept(spac
     assert rows(doc) == [["rex", "REX", "", "NOMcom", "a=b:c|flag=Yes"], ["est", "SUM", "AUX", "AUX", "Mood=Ind"]]
 
 
-def test_a_saved_pipeline_holds_its_model(spacy, folder):
-    nlp = pipeline(spacy, shutil.copytree(folder, "mine"))
+@pytest.mark.parametrize("name", ["mine/model", "mine/model.zip"])
+def test_a_saved_pipeline_holds_its_model(spacy, folder, name):
+    SavedModel.open(folder).copy_to(name)
+    nlp = pipeline(spacy, name)
     expected = rows(nlp(TEXTS[0]))
     nlp.to_disk("saved")
     shutil.rmtree("mine")
@@ -201,6 +204,18 @@ def test_a_network_that_has_tagged_on_two_threads_works_in_a_forked_process():
     expected = model.tag(sentences)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(model.tag, [sentences]).get(timeout=120).equals(expected)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_what_ended_workers_unpacked_is_deleted_and_what_is_in_use_is_not(folder, tmp_path, monkeypatch):
+    SavedModel.open(folder).copy_to("model.zip")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    model, other = SavedModel.open("model.zip"), SavedModel.open("model.zip")
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(model.tag, [TEXTS[0]]).equals(model.tag(TEXTS[0]))
+    assert len(list(tmp_path.glob("evalkit-model-*"))) == 3
+    del other
+    assert list(tmp_path.glob("evalkit-model-*")) == [model.folder]
 
 
 def test_the_manuals_examples(spacy, folder, capsys):

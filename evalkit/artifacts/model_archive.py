@@ -6,15 +6,21 @@ import weakref
 import zipfile
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePath
-from tempfile import mkdtemp
+from tempfile import gettempdir, mkdtemp
+from typing import TYPE_CHECKING
 
 from evalkit.corpora.archives import Archive
 from evalkit.corpora.folders import MODEL_DESCRIPTION
 from evalkit.support.errors import InputError
 from evalkit.training.trainer import MODELS
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 _BLOCK = 2**20
+_PREFIX, _LOCK = "evalkit-model-", "in-use.lock"
 _INCOMPRESSIBLE = ".safetensors"  # dense weights, which would shrink by a tenth and unpack ten times as slowly
 
 
@@ -22,13 +28,31 @@ class UnpackedModel:
     """A temporary folder for the content of the archive `path`. It lasts as long as this object."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.folder = path, Path(mkdtemp(prefix="evalkit-model-"))
-        weakref.finalize(self, _delete, self.folder, os.getpid())
+        from filelock import FileLock  # a model in a folder starts sooner without it
+
+        self.path, self.folder = path, Path(mkdtemp(prefix=_PREFIX))
+        lock = FileLock(self.folder / _LOCK, thread_local=False)
+        lock.acquire()
+        weakref.finalize(self, _delete, self.folder, lock, os.getpid())
 
 
-def _delete(folder: Path, owner: int) -> None:
+def _delete(folder: Path, lock: "BaseFileLock", owner: int) -> None:
     if os.getpid() == owner:  # a forked worker has a copy of the object
+        lock.release()
         shutil.rmtree(folder, ignore_errors=True)
+        _delete_abandoned()
+
+
+def _delete_abandoned() -> None:
+    """The workers of a pool end without cleaning up, but their locks end with them."""
+    from filelock import FileLock
+
+    for lock in Path(gettempdir()).glob(f"{_PREFIX}*/{_LOCK}"):
+        with suppress(OSError):  # it is locked, or someone else's
+            if (lock.parent / MODELS).exists() and not lock.parent.is_symlink():  # a new folder is not locked yet
+                with FileLock(lock, blocking=False):
+                    pass
+                shutil.rmtree(lock.parent)
 
 
 def is_archive(path: Path) -> bool:
