@@ -43,8 +43,18 @@ def whole_evalatin(corpora: Path) -> domain_pairs.Pair:
 @click.option("--pairs", default=",".join(domain_pairs.PAIRS))
 @click.option("--seeds", default=3)
 @click.option("--pool-only", is_flag=True, help="Leave the test part's forms out of the text.")
-def main(corpora: Path, systems: list[str], role: str, tasks: str, pairs: str, seeds: int, pool_only: bool) -> None:
-    rows = []
+@click.option("--teacher", multiple=True)
+def main(
+    corpora: Path,
+    systems: list[str],
+    role: str,
+    tasks: str,
+    pairs: str,
+    seeds: int,
+    pool_only: bool,
+    teacher: list[str],
+) -> None:
+    rows, teachers = [], tuple(registry.build(name, threads=1) for name in teacher)
     for name in pairs.split(","):
         pair = whole_evalatin(corpora) if name == "evalatin-whole" else domain_pairs.load(corpora, name, role)
         source, test = corpus_of(pair.source, pair.pos), corpus_of(pair.test, pair.pos)
@@ -53,7 +63,7 @@ def main(corpora: Path, systems: list[str], role: str, tasks: str, pairs: str, s
             trainer = StoreTrainer(Store.default(), seed)
             for system in (registry.build(one, threads=1) for one in systems or ("crf", "lat")):
                 for task in filter(system.can, map(Task, tasks.split(","))):
-                    keys = [trainer.fit(one, task, source) for one in (system, SelfTrained(system, text=text))]
+                    keys = [trainer.fit(one, task, source) for one in (system, SelfTrained(system, teachers, text))]
                     before, after = (accuracy(test[task.layer], trainer.predict(key, task, test)) for key in keys)
                     rows.append((task.value, system.name, name, before, after, after - before))
                     print(*rows[-1], f"(seed {seed})", flush=True)
