@@ -20,7 +20,7 @@ def twin_words(words: int) -> int:
 
 def is_enough(words: Array) -> bool:
     """Whether the words of this mask make a sample."""
-    return np.count_nonzero(words) >= _SMALLEST_SAMPLE
+    return bool(words.sum() >= _SMALLEST_SAMPLE)
 
 
 def has_sample(corpus: Corpus, layer: str) -> bool:
