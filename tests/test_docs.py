@@ -26,8 +26,9 @@ def blocks(page, language):
 def test_commands(cli, monkeypatch, page):
     monkeypatch.setattr(registry, "_registered", {})
     write("suffix.py", blocks("adapters.md", "python")[0])
+    quick = write("quick.toml", "options.lemmatag.epochs = 2")  # a network's full training takes too long
     for line in "".join(blocks(page, "console")).splitlines():
-        cli(*shlex.split(line)[1:])
+        cli(*shlex.split(line)[1:], *(["--scenario", quick] if "train lemmatag" in line else []))
 
 
 def test_python(capsys):
