@@ -1,9 +1,7 @@
 """What the recommended mix gains over a sample alone and over a plain join: python benchmarks/mixes.py CORPORA"""
 
 import argparse
-import gzip
 import os
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,7 +20,6 @@ from evalkit.training.store import Store
 from evalkit.training.trainer import StoreTrainer
 
 SAMPLE_WORDS = 2000
-WHOLE_EVALATIN = "whole-evalatin-sabellicus"
 
 
 def plan_of(**settings: object) -> Plan:
@@ -68,24 +65,17 @@ def measure(pair: Pair, seed: int, systems: str, tasks: str, folder: Path) -> di
     }
 
 
-def load(corpora: Path, name: str, role: str) -> Pair:
-    if name != WHOLE_EVALATIN:
-        return domain_pairs.load(corpora, name, role)
-    source = gzip.decompress((corpora / "la-evalatin22/train.conllu.gz").read_bytes()).decode()
-    return replace(domain_pairs.load(corpora, "evalatin-sabellicus", role), source=[source.rstrip() + "\n\n"])
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--role", choices=["dev", "test"], default="dev")
-    parser.add_argument("--pairs", nargs="+", choices=[*domain_pairs.PAIRS, WHOLE_EVALATIN], default=domain_pairs.PAIRS)
+    parser.add_argument("--pairs", nargs="+", choices=domain_pairs.PAIRS, default=domain_pairs.PAIRS)
     parser.add_argument("--systems", default="crf,lat", help="one for each task")
     parser.add_argument("--tasks", default="pos,joint,lemma")
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     for name in arguments.pairs:
-        pair = load(arguments.corpora, name, arguments.role)
+        pair = domain_pairs.load(arguments.corpora, name, arguments.role)
         with TemporaryDirectory() as home:
             os.environ["EVALKIT_HOME"] = home
             scores = [
