@@ -25,6 +25,7 @@ from evalkit.corpora.formats.webanno import WEBANNO
 from evalkit.corpora.formats.workbook import XLSM, XLSX, is_workbook
 from evalkit.corpora.read_options import ReadOptions
 from evalkit.corpora.sentence import Sentence
+from evalkit.support import shell
 from evalkit.support.errors import InputError, unknown
 
 FORMATS: tuple[Format, ...] = (
@@ -160,7 +161,8 @@ def _refuse_options_meant_for_another_file(path: Path, found: Format, options: R
         in_header = [columns.role_of(cell) for cell in found.tables[0].layout.header]
         for column, (given, declared) in enumerate(zip(found.tables[0].columns, in_header, strict=False), 1):
             if "_" not in (given, declared) and given != declared and given in in_header:
+                named = shell.quoted(f"PATH={','.join(options.columns)}")
                 raise InputError(
                     f"{path}: --columns takes column {column} for {given}, but its header has that elsewhere. "
-                    f"Name the file that the columns are for: --columns PATH={','.join(options.columns)}."
+                    f"Name the file that the columns are for: --columns {named}."
                 )

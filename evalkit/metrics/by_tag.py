@@ -23,7 +23,12 @@ def precision_and_recall(gold: Column, predicted: Column) -> pd.DataFrame:
     pairs, words = np.unique(pair_of_word, return_counts=True)
     gold_codes, predicted_codes = np.divmod(pairs, n_codes)
     precision, recall, f1, support = precision_recall_fscore_support(
-        gold_codes, predicted_codes, labels=np.arange(len(tags)), sample_weight=words, zero_division=np.nan
+        gold_codes,
+        predicted_codes,
+        labels=np.arange(len(tags)),
+        average=None,
+        sample_weight=words,
+        zero_division=np.nan,
     )
     scores = pd.DataFrame(
         {"precision": 100 * precision, "recall": 100 * recall, "F1": 100 * f1, "support": support.astype(int)},

@@ -26,7 +26,9 @@ def reliability_curve(confidence: Array, right: Array) -> ReliabilityCurve:
     if not len(right):
         return ReliabilityCurve(np.zeros(0), np.zeros(0), np.zeros(0, int))
     confidence = np.clip(confidence.astype(float), 0, 1)  # rounding can take a probability past 1
-    accuracy, mean_confidence = calibration_curve(right.astype(np.int8), confidence, pos_label=1, n_bins=BINS)
+    accuracy, mean_confidence = calibration_curve(
+        right.astype(np.int8), confidence, pos_label=1, n_bins=BINS, strategy="uniform"
+    )
     # scikit-learn does not return the sizes of its bins, so count them with the same edges.
     inner_edges = np.linspace(0, 1, BINS + 1)[1:-1]
     words = np.bincount(np.searchsorted(inner_edges, confidence))

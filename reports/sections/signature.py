@@ -13,6 +13,7 @@ from evalkit.reports.blocks import (
     Table,
 )
 from evalkit.reports.comparison import Comparison
+from evalkit.support import shell
 
 TITLE = "Signature"
 _FILES_NAMED = 5
@@ -20,7 +21,7 @@ _FILES_NAMED = 5
 
 def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     """The command that repeats the run, its data and machine, and every system's options."""
-    command = f"evalkit run --scenario {run.manifest.scenario_file} --out again"
+    command = shell.command(["evalkit", "run", "--scenario", run.manifest.scenario_file, "--out", "again"])
     yield Paragraph(f"To repeat every figure, type this in the report's folder: {command}")
     yield Table("signature", "Data, splits, versions and machine.", _facts(run.manifest))
     yield Table("options", "Every system's options.", _options(run.manifest), group_columns=1)
