@@ -21,7 +21,7 @@ from helpers import NEWS, PROSE, conllu, demo, untrained_encoder, with_column, w
 
 NETWORK = (
     "hidden = 8, word_size = 4, character_size = 4, character_hidden = 4, tag_features = 4, depth = 1, threads = 1, "
-    "epochs = 20, learning_rate = 0.03"
+    'epochs = 20, learning_rate = 0.03, tagging_precision = "fp32"'  # so that every processor gives the same answers
 )
 OPTIONS = f"""
 [options]
