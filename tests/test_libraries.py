@@ -15,6 +15,8 @@ from evalkit.contract import Task
 from evalkit.corpora.both_columns import carrying
 from evalkit.corpora.corpus import Corpus
 from evalkit.training import registry
+from evalkit.training.store import Store
+from evalkit.training.trainer import StoreTrainer
 
 BRIEF = {"spacy": {"steps": 2}, "stanza": {"steps": 2, "batch_sentences": 4, "lemma_epochs": 1, "threads": 1}}
 ENOUGH = {"spacy": "{steps = 80}", "stanza": "{steps = 60, batch_sentences = 4, lemma_epochs = 2, threads = 1}"}
@@ -80,6 +82,15 @@ def test_it_stops_early_on_data_that_it_does_not_train_on(name, trainer, monkeyp
     sampled, named = trainings
     assert sorted(sampled.corpus.sentences() + sampled.development.sentences()) == sorted(corpus.sentences())
     assert len(named.corpus) == len(corpus) and named.development.has_same_words(demo("prose", 3))
+
+
+def test_development_data_without_an_xpos_still_tells_good_from_bad(name, tmp_path):
+    forms, tags = [["der", "Zug"]] * 8, ["DET\tCase=Nom", "NOUN\tCase=Nom"]
+    corpus = Corpus.of(forms, joint=[list(map(carrying, tags, ["ART", "NN"]))] * 8)
+    messages = []
+    trainer = StoreTrainer(Store(tmp_path / "store"), 0, messages.append)
+    trainer.fit(brief(name, steps=25), Task.JOINT, replace(corpus, development=Corpus.of(forms, joint=[tags] * 8)))
+    assert messages[-2].endswith("step 25, development score 100.00")
 
 
 def test_a_time_limit_leaves_a_model_and_is_reported(name):

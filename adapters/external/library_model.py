@@ -9,7 +9,8 @@ from threading import Lock
 from typing import Any, Self
 
 from evalkit.contract import EXPLANATION, Model, Task, Trainer
-from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.both_columns import xpos_of
+from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.support import serialization
 
 FILES = "pipeline"
@@ -69,3 +70,8 @@ class LibraryModel(Model):
     @classmethod
     def load(cls, folder: Path) -> Self:
         return serialization.load(cls, folder).with_files_in(folder)
+
+
+def carried_xpos(tags: Column) -> Column:
+    """The XPOS of each joint tag. It is not annotated where a tag carries none."""
+    return tags.map(lambda tag: MISSING if xpos_of(tag) == "_" else xpos_of(tag))

@@ -17,10 +17,10 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example, loop
 
-from evalkit.adapters.external.library_model import FILES, OUT_OF_TIME, LibraryModel, Training
+from evalkit.adapters.external.library_model import FILES, OUT_OF_TIME, LibraryModel, Training, carried_xpos
 from evalkit.contract import Task
-from evalkit.corpora.both_columns import carries_xpos, carrying, without_xpos, xpos_of
-from evalkit.corpora.corpus import MISSING, Column, Corpus
+from evalkit.corpora.both_columns import carries_xpos, carrying, without_xpos
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.tags import pos_of
 from evalkit.support.errors import InputError
 
@@ -112,7 +112,7 @@ def _blank_pipeline(layers: list[str], optimize: str) -> Language:
 def _examples(nlp: Language, corpus: Corpus, has_xpos: bool) -> list[Example]:
     """One for each sentence. spaCy, too, takes an empty value for "not annotated"."""
     joint = corpus.get("joint")
-    tags = joint.map(lambda tag: MISSING if xpos_of(tag) == "_" else xpos_of(tag)) if has_xpos else corpus.get("pos")
+    tags = carried_xpos(joint) if has_xpos else corpus.get("pos")
     labelled = corpus.with_columns(
         tag=tags.map(lambda tag: quote(tag, safe="")),
         morph=without_xpos(joint).map(lambda tag: tag and _FEATURE + quote(tag, safe="")),

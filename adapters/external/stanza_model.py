@@ -15,15 +15,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
+import numpy as np
 import stanza
 import torch
 from stanza.models import lemmatizer, tagger
 from stanza.models.common.utils import set_random_seed
 
 from evalkit.adapters.external.codes import disguise, reveal
-from evalkit.adapters.external.library_model import FILES, OUT_OF_TIME, LibraryModel, Training
+from evalkit.adapters.external.library_model import FILES, OUT_OF_TIME, LibraryModel, Training, carried_xpos
 from evalkit.contract import Task
-from evalkit.corpora.both_columns import carries_xpos, carrying, without_xpos, xpos_of
+from evalkit.corpora.both_columns import carries_xpos, carrying, with_xpos, without_xpos
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.tags import POS, join_features, joint_tag, parts_of, pos_of, split_features
 from evalkit.lemmatag import hardware
@@ -167,12 +168,23 @@ def _listening(follow: Callable[[str], None] = lambda message: None) -> Iterator
 def _data_files(training: Training, layer: str) -> list[str]:
     """Write the words that have this layer, and return the options that name the files."""
     development = training.development if layer in training.development else training.corpus
+    if layer == "joint" and carries_xpos(training.corpus[layer]) and not carries_xpos(development[layer]):
+        development = _with_usual_xpos(development, training.corpus)
     options = []
     for option, corpus in (("train_file", training.corpus), ("eval_file", development)):
         path = training.folder / f"{layer}-{option}.conllu"
         path.write_text("".join(_conllu(corpus.without_gaps(layer))), "utf-8", newline="\n")
         options.append(f"--{option}={path}")
     return options
+
+
+def _with_usual_xpos(development: Corpus, train: Corpus) -> Corpus:
+    """Development data from a scenario carries no XPOS, and Stanza would count each word as wrong for having one. So
+    its words get the XPOS that is usual in training for their form and tag."""
+    both = Corpus.join([train, development])
+    tags = both["joint"]
+    both = with_xpos(both.with_columns(joint=without_xpos(tags)), carried_xpos(tags))
+    return both.take(np.arange(train.n_sentences, both.n_sentences))
 
 
 def _tags(corpus: Corpus) -> Column:
@@ -187,7 +199,7 @@ def _conllu(corpus: Corpus) -> Iterator[str]:
         form=corpus.forms.map(disguise),
         lemma=corpus.get("lemma").map(disguise),
         upos=tags.map(lambda tag: _encoded(pos_of(tag))),
-        xpos=tags.map(lambda tag: MISSING if xpos_of(tag) == "_" else disguise(xpos_of(tag))),
+        xpos=carried_xpos(tags).map(disguise),
         feats=without_xpos(tags).map(_encoded_features),
     )
     for columns in zip(*map(encoded.sentences, ("form", "lemma", "upos", "xpos", "feats")), strict=True):
