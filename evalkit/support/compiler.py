@@ -8,6 +8,8 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba import config, types
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import _nrt_python
@@ -28,7 +30,8 @@ def entry_point(
 
 def subroutine(function: Callable[..., Any], options: Mapping[str, Any]) -> CPUDispatcher:
     """The function for calls from kernels. It needs no code to unpack Python objects, and its callers' cache has it."""
-    return _Subroutine(function, targetoptions={**_OPTIONS, **options, "no_cpython_wrapper": True})
+    options = {**_OPTIONS, **options, "no_cpython_wrapper": True}
+    return _Subroutine(function, targetoptions=options, pipeline_class=_Compiler)
 
 
 @cache
@@ -46,19 +49,56 @@ def _digest_if_compiled(source: str) -> str | None:
 
 class _Subroutine(CPUDispatcher):
     def get_call_template(self, arguments: Any, named: Any) -> Any:
-        """Numba would compile once more for each constant that is passed, even for a counter that starts at 0."""
-        return super().get_call_template(tuple(map(types.unliteral, arguments)), named)
+        """Numba would compile once more for each width of integer, and for each constant that is passed."""
+        kinds = (types.int64 if kind in types.signed_domain else kind for kind in map(types.unliteral, arguments))
+        return super().get_call_template(tuple(kinds), named)
+
+    def add_overload(self, compiled: Any) -> None:
+        """Numba would file it under the function that Python calls, but there is none."""
+        self.targetctx.insert_user_function(compiled.fndesc, compiled.fndesc, [compiled.library])
+        self.overloads[compiled.signature.args] = compiled._replace(entry_point=compiled.fndesc)
+
+
+class _Compiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        state = self.state
+        state.flags.no_compile = is_subroutine = state.flags.no_cpython_wrapper  # it gets no machine code of its own
+        state.library = (_SubroutineCode if is_subroutine else _Code)(state.targetctx.codegen(), function.__qualname__)
+        state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class _Code(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Numba would also set up its passes for each function that is only declared."""
+        module.data_layout = self.codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self.codegen._function_pass_manager()
+                passes.run(function, builder)
+
+
+class _SubroutineCode(_Code):
+    """It only runs as a part of an entry point, which optimizes and assembles all its subroutines anyway."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 class _EntryPoint(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], options: dict[str, Any], announce: Callable[[], None]) -> None:
-        super().__init__(function, targetoptions=options)
+        super().__init__(function, targetoptions=options, pipeline_class=_Compiler)
         self._cache, self._announce = _Cache(function), announce
 
     def compile(self, signature: Any) -> Any:
         with global_compiler_lock, collecting_rarely():
-            if self._cache.has(signature, self.targetctx):
-                return super().compile(signature)
+            if signature not in self.overloads and (cached := self._cache.load_overload(signature, self.targetctx)):
+                self.add_overload(cached)
+            if signature in self.overloads:
+                return self.overloads[signature].entry_point
             from filelock import FileLock
 
             self._announce()
@@ -86,9 +126,6 @@ class _Cache(FunctionCache):
         # Numba files the cache under this name.
         function.__qualname__ = f"{function.__name__}_{version_of_kernels(function.__module__)}"
         super().__init__(function)
-
-    def has(self, signature: Any, context: Any) -> bool:
-        return self._index_key(signature, context.codegen()) in self._cache_file._load_index()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first set up its compiler, and import SciPy for it."""
