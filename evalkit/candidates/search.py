@@ -13,7 +13,6 @@ from evalkit.support.hashing import (
     Strings,
     affix_keys,
     count_of,
-    key_of,
     keys_of,
     mix,
     string_at,
@@ -159,6 +158,14 @@ def _apply(word: Array, patterns: Strings, edit: int, has_stem: bool, out: Array
 
 
 @small_kernel
+def _untouched(word: Array, patterns: Strings, edit: int) -> int:
+    """How many of a word's first characters the edit does not depend on. One character of the stem is left to it."""
+    first, offsets = _STRINGS_PER_EDIT * edit, patterns.offsets
+    has_head = offsets[first + _HEAD] < offsets[first + _TAIL]
+    return 0 if has_head else max(len(word) - (offsets[first + _NEW_TAIL] - offsets[first + _TAIL]) - 1, 0)
+
+
+@small_kernel
 def _prior(suffixes: Counts, contexts: Array, totals: Array, edit: int) -> tuple[float, float]:
     """log P(edit | suffixes) by successive back-off, and the number of other forms with the edit."""
     from_this_form = count_of(suffixes, mix(contexts[_WHOLE_FORM], edit))
@@ -187,10 +194,10 @@ def _slot_for(lemmas: Array, scores: Array, lemma: Key, score: float) -> int:
 
 @leaf_kernel
 def _scan(
-    evidence: Evidence, signatures: Array, forms: _Forms, found: Hits, scores: Array, totals: Array, letters: Array
-) -> None:
-    """Fill `found` and `scores` with each form's best candidates, in no order. `totals` and `letters` are scratch
-    space."""
+    evidence: Evidence, signatures: Array, forms: _Forms, found: Hits, scores: Array,
+    totals: Array, letters: Array, prefix_keys: Array,
+) -> None:  # fmt: skip
+    """Fill `found` and `scores` with each form's best candidates, in no order. The last three are scratch space."""
     spellings, contexts, lower_keys, capitals, cues = forms
     for form in range(len(contexts)):
         from_this_form = count_of(evidence.suffixes, contexts[form, _WHOLE_FORM])
@@ -202,22 +209,26 @@ def _scan(
                 continue
             word = string_at(spellings, N_CASINGS * form + casing)
             not_in_head, not_in_tail = ~_signature(word, False), ~_signature(word, True)
+            casing_share = evidence.casings[capitals[form], casing]
+            log_casing_share = np.log(casing_share)
+            for i in range(len(word)):
+                prefix_keys[i + 1] = mix(prefix_keys[i], word[i])
             for entry in range(evidence.cue_offsets[cue], evidence.cue_offsets[cue + 1]):
                 if (signatures[entry, 0] & not_in_head) | (signatures[entry, 1] & not_in_tail):
                     continue
                 edit = evidence.by_cue[entry]
-                size = _apply(word, evidence.patterns, edit, evidence.has_stem[edit], letters)
+                start = _untouched(word, evidence.patterns, edit)
+                size = _apply(word[start:], evidence.patterns, edit, evidence.has_stem[edit], letters)
                 if size == 0:
                     continue
-                lemma = key_of(letters[:size])
+                lemma = prefix_keys[start]
+                for i in range(size):
+                    lemma = mix(lemma, letters[i])
                 is_seen = count_of(evidence.lemma_forms, lemma) > 0
-                if (
-                    not is_seen
-                    and evidence.edit_shares[edit] * evidence.casings[capitals[form], casing] < _MIN_PROBABILITY
-                ):
+                if not is_seen and evidence.edit_shares[edit] * casing_share < _MIN_PROBABILITY:
                     continue
                 prior, others = _prior(evidence.suffixes, contexts[form], totals, edit)
-                score = prior = prior + np.log(evidence.casings[capitals[form], casing])
+                score = prior = prior + log_casing_share
                 if is_seen:
                     is_pair = count_of(evidence.folded, mix(lower_keys[form], lemma)) > 0
                     score += _SEEN_PAIR_BONUS if is_pair else _SEEN_LEMMA_BONUS
@@ -255,7 +266,8 @@ def search(
     scores = np.full(size, -np.inf, np.float32)
     letters = np.empty(len(spellings.characters) + len(evidence.patterns.characters), np.int32)  # no lemma is longer
     forms = _Forms(spellings, contexts, lower_keys, capitals, cues)
-    _scan(evidence, signatures, forms, found, scores, np.empty(_LONGEST_SUFFIX + 1), letters)
+    prefix_keys = np.zeros(len(spellings.characters) + 1, np.int64)
+    _scan(evidence, signatures, forms, found, scores, np.empty(_LONGEST_SUFFIX + 1), letters, prefix_keys)
     order = np.argsort(-scores, 1, kind="stable") + MAX_CANDIDATES * np.arange(len(scores))[:, None]
     return Hits(*(array.take(order) for array in found))
 
