@@ -1,6 +1,6 @@
 """Systems find a known word however it is typed, and take new punctuation for punctuation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -118,6 +118,12 @@ def test_a_word_in_another_spelling_counts_as_known():
     assert knows(text(*TYPED[:2])).all()
     assert knows(text("Wumpek « zil\u00adpek Wumpek ‽")).tolist() == [True, True, False, False, False]
     assert knows(text("su «")).all()  # though respelling leaves it as it is
+
+
+def test_a_normalizer_that_was_saved_without_a_guesser_respells_headings_alike():
+    normalizer = Normalizer.of(text(*(f"su {stem.title()}ung {stem}ift" for stem in STEMS)))
+    for one in (normalizer, replace(normalizer, guesser=None)):
+        assert one.apply(text("SU WUMPUNG WUMPIFT")).seen.sentences() == [["su", "Wumpung", "wumpift"]]
 
 
 def test_the_same_forms_in_other_sentences_are_respelled_anew():

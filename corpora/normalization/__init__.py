@@ -14,7 +14,7 @@ import numpy as np
 
 from evalkit.corpora import casing, punctuation
 from evalkit.corpora.corpus import Column, Corpus
-from evalkit.corpora.normalization.letter_case import LetterCase
+from evalkit.corpora.normalization.letter_case import LetterCase, capital_guesser
 from evalkit.corpora.normalization.look_alikes import KnownForms
 from evalkit.corpora.normalization.marks import with_known_marks
 from evalkit.corpora.normalization.normalized import Normalized
@@ -36,6 +36,8 @@ class Normalizer:
     starts_with_capitals: bool = True
     stand_ins: dict[str, str] = field(default_factory=dict)
     """For each kind of punctuation, the known mark that a model sees in place of a new one."""
+    guesser: casing.CapitalGuesser | None = None
+    """Which new words of a heading have a capital. An older model learns that at its first heading."""
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Normalizer":
@@ -43,13 +45,14 @@ class Normalizer:
         forms, is_first = corpus.forms, casing.first_words(corpus)
         inner = np.bincount(forms.codes[~is_first], minlength=len(forms.vocabulary))
         by_frequency = [forms.vocabulary[code] for code in np.lexsort((-forms.counts, -inner)).tolist()]
-        firsts = forms.take(np.flatnonzero(is_first))
+        firsts, n_inner = forms.take(np.flatnonzero(is_first)), int(np.count_nonzero(inner))
         return cls(
             by_frequency,
-            n_inner=int(np.count_nonzero(inner)),
+            n_inner=n_inner,
             is_turkic=casing.has_turkic_i(by_frequency),
             starts_with_capitals=bool(2 * firsts.where(lambda form: form[0].isupper()).sum() > len(firsts)),
             stand_ins=punctuation.stand_ins(corpus),
+            guesser=capital_guesser(by_frequency[:n_inner]),
         )
 
     def apply(self, text: Corpus) -> Normalized:
@@ -108,7 +111,7 @@ class Normalizer:
 
     @cached_property
     def _letter_case(self) -> LetterCase:
-        return LetterCase(self._training, self.n_inner, self.is_turkic, self.starts_with_capitals)
+        return LetterCase(self._training, self.n_inner, self.is_turkic, self.starts_with_capitals, self.guesser)
 
 
 def known_words(forms: Sequence[str]) -> Callable[[Corpus], Array]:

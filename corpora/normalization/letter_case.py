@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,7 +20,7 @@ _BETWEEN = "\0"  # readers refuse it, so no form holds it
 
 _MIN_LETTERS = 4  # of a lone word in capitals; shorter ones are mostly acronyms
 _MIN_RUN = 3  # words in capitals that make a heading inside a sentence
-_N_RARE = 8000  # forms that teach which new words of a heading have a capital; more would delay the first answer
+_N_RARE = 8000  # forms that teach which new words of a heading have a capital
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class LetterCase:
     n_inner: int
     is_turkic: bool
     starts_with_capitals: bool
+    guesser: casing.CapitalGuesser | None
 
     def apply(self, text: Corpus) -> Corpus:
         """The text in the letter case of the training data."""
@@ -125,8 +126,13 @@ class LetterCase:
 
     @cached_property
     def _guesser(self) -> casing.CapitalGuesser:
-        words = [form for form in self.training.forms[: self.n_inner][-_N_RARE:] if form.isalpha()]
-        return casing.CapitalGuesser.of(words, [form[0].isupper() for form in words])
+        return self.guesser or capital_guesser(self.training.forms[: self.n_inner])
+
+
+def capital_guesser(inner: Sequence[str]) -> casing.CapitalGuesser:
+    """From the forms that occur inside sentences, the most frequent first."""
+    words = [form for form in inner[-_N_RARE:] if form.isalpha()]
+    return casing.CapitalGuesser.of(words, [form[0].isupper() for form in words])
 
 
 def _headings(text: Corpus, is_new: Array, is_hidden_word: Array) -> Array:

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import filterfalse
 
 from evalkit.corpora import punctuation
 from evalkit.support import typography
@@ -28,9 +29,9 @@ class KnownForms:
     def __init__(self, forms: Sequence[str]) -> None:
         self.forms, self.known = forms, frozenset(forms)
 
-    def new(self, forms: Sequence[str]) -> list[str]:
+    def new(self, forms: Iterable[str]) -> list[str]:
         """Those of these forms that training lacks."""
-        return [form for form in forms if form not in self.known]
+        return list(filterfalse(self.known.__contains__, forms))
 
     def unusual(self, forms: Sequence[str]) -> list[bool]:
         """For each form, whether it may have another spelling. Most are just small letters, and have none."""
