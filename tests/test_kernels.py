@@ -25,3 +25,16 @@ def test_compiling_is_announced_once_and_a_later_process_only_loads():
     )
     assert len(first) == 3 and first[0].startswith("Compiling")
     assert second == ["False", first[2]]
+
+
+def test_tagging_text_imports_nothing_heavy_that_it_does_not_need(cli):
+    cli("train", "tnt", "--train", "demo-prose", "--tasks", "pos", "--out", "model")
+    Path("text.txt").write_text("Der Zug kommt.", encoding="utf-8")
+    cli("tag", "model", "text.txt")  # compiling imports more
+    code = "import sys; from evalkit.cli import main; main(standalone_mode=False); print(*sys.modules)"
+    output = subprocess.check_output([sys.executable, "-X", "utf8", "-c", code, "tag", "model", "text.txt"], text=True)
+    imported = set(output.splitlines()[-1].split())
+    assert "evalkit.adapters.tnt" in imported
+    libraries = {"pandas", "scipy.sparse", "scipy.linalg", "pydantic", "rich", "lxml", "filelock", "joblib", "torch"}
+    own = {"runner", "reports", "resources", "scenario.plan", "adapters.crf", "corpora.formats.tei.splicing"}
+    assert not imported & {*libraries, *(f"evalkit.{name}" for name in own)}

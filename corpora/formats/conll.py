@@ -2,11 +2,11 @@
 
 import codecs
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from statistics import mode
 from typing import IO
 
 import numpy as np
@@ -303,7 +303,7 @@ def numbered_rows(start: FileStart) -> list[list[str]]:
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:
     """The commonest number of cells in a row; 0 without rows."""
-    return mode(map(len, rows)) if rows else 0
+    return Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
 
 
 def _body(start: FileStart) -> list[list[str]]:

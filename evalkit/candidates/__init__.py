@@ -4,12 +4,14 @@ A ranker that learns from these must meet training words as it will meet new one
 said of a form's candidates leaves that form out, except the counts of the form itself.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,10 +21,12 @@ from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest, top_k
 from evalkit.corpora.shapes import capitalisation
 from evalkit.corpora.tags import parts_of
-from evalkit.resources.lexicon import Lexicon
 from evalkit.support.arrays import Array, offsets_of, ranges
 from evalkit.support.form_cache import FormCache
 from evalkit.support.hashing import Counts, HashTable, Strings, combine, keys_of, number
+
+if TYPE_CHECKING:
+    from evalkit.resources.lexicon import Lexicon
 
 SEEN_BONUS = 4.0
 """What a ranker gives the lemmas seen with a form before it has learned anything."""
@@ -96,7 +100,7 @@ class Attested:
     """For the training forms, which are most of any text's."""
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "Attested":
+    def of(cls, corpus: Corpus) -> Attested:
         """Count the edits and lemmas of the words that have a lemma."""
         corpus = corpus.without_gaps("lemma")
         forms, lemmas = corpus.forms, corpus["lemma"]

@@ -11,7 +11,6 @@ from evalkit.adapters.composite import with_members
 from evalkit.adapters.configuration import is_built_in, option_names
 from evalkit.contract import Adapter
 from evalkit.corpora.catalogue import locate
-from evalkit.resources import UsesLexicons
 from evalkit.support.errors import InputError, unknown
 from evalkit.training import plugins
 
@@ -129,6 +128,8 @@ class _Builder:
             raise InputError(f"{where}{str(error).removesuffix('.')}.{hint}") from None
 
     def configured(self, table: Mapping[str, Any]) -> Adapter:
+        from evalkit.resources import UsesLexicons  # tagging does without it
+
         given = dict(table)
         kind = adapter_type(str(given.pop("system", "")))
         hints, valid = get_type_hints(kind), option_names(kind)

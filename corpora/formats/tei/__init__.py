@@ -8,6 +8,7 @@ A document passes through these steps:
 4. `splicing` writes the document's own bytes again, with new tags and `attributes` at those offsets.
 
 `survey` takes the first two steps beforehand. `new_document` writes TEI from any other format.
+Every command asks whether its input is TEI, so the later steps are imported only when they are needed.
 """
 
 import re
@@ -17,10 +18,8 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from evalkit.corpora.formats.base import Annotated, FileStart, Format
-from evalkit.corpora.formats.tei import new_document, splicing
 from evalkit.corpora.formats.tei.encoding import as_utf8
 from evalkit.corpora.formats.tei.parsing import Parser
-from evalkit.corpora.formats.tei.sentences import SentenceReader
 from evalkit.corpora.formats.tei.survey import Survey, survey_of
 from evalkit.corpora.formats.tei.walking import Walker
 from evalkit.corpora.sentence import Sentence
@@ -88,6 +87,8 @@ class Tei(Format):
         return "Left out " + ", and ".join(notes) if notes else None
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
+        from evalkit.corpora.formats.tei.sentences import SentenceReader
+
         tokenizer = self.tokenizer
         if self.is_text and not tokenizer:
             from evalkit.tokenizer import Tokenizer  # Numba is slow to import
@@ -104,12 +105,16 @@ class Tei(Format):
         return True
 
     def write_back(self, annotated: Annotated, stream: IO[bytes]) -> None:
+        from evalkit.corpora.formats.tei import splicing
+
         _refuse_confidence(annotated)
         splicing.write_back(
             annotated, self.survey.pos_field or ("upos" if "upos" in annotated.fields else "xpos"), stream
         )
 
     def write(self, annotated: Annotated, stream: IO[bytes]) -> None:
+        from evalkit.corpora.formats.tei import new_document
+
         _refuse_confidence(annotated)
         new_document.write(annotated, stream)
 

@@ -1,10 +1,15 @@
-"""Excel's workbooks, in which each sheet with words is a table."""
+"""Excel's workbooks, in which each sheet with words is a table.
+
+Every command asks whether its input is a workbook, so the modules that need lxml are imported only for one.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 from evalkit.corpora.files import open_file
@@ -13,13 +18,13 @@ from evalkit.corpora.formats.table.converting import SPLIT_NOTE, FileOfTables
 from evalkit.corpora.formats.table.layout import SAMPLE_ROWS, Layout, Row
 from evalkit.corpora.formats.table.recognising import table_of
 from evalkit.corpora.formats.table.rows import Table
-from evalkit.corpora.formats.workbook.cells import Cells, Merged, Uncomputed, column_letters
-from evalkit.corpora.formats.workbook.package import Package, Sheet
-from evalkit.corpora.formats.workbook.sheet_patching import SheetPatcher
-from evalkit.corpora.formats.workbook.writing import write_copy, write_new
 from evalkit.corpora.sentence import Sentence
 from evalkit.support.errors import InputError, MalformedLine
 from evalkit.support.wording import first_few
+
+if TYPE_CHECKING:
+    from evalkit.corpora.formats.workbook.cells import Cells, Merged
+    from evalkit.corpora.formats.workbook.package import Sheet
 
 
 class SheetOfWords(NamedTuple):
@@ -80,9 +85,9 @@ class Workbook(FileOfTables):
     def recognise(self, start: FileStart) -> Format | None:
         return self.adapted_to(start, None) if is_workbook(start) else None
 
-    def adapted_to(self, start: FileStart, columns: Sequence[str] | None) -> "Workbook":
+    def adapted_to(self, start: FileStart, columns: Sequence[str] | None) -> Workbook:
         """Every visible sheet with a header is read. Where none has one, the longest is."""
-        starts = _starts_of_sheets(Cells(Package(start.path)))
+        starts = _starts_of_sheets(_cells(start.path))
         visible = [one for one in starts if not one.sheet.is_hidden]
         if not visible:
             raise NotACorpus(f"{start.path}: its sheets are empty or hidden. Name a file that has words.")
@@ -101,7 +106,7 @@ class Workbook(FileOfTables):
 
     def read(self, lines: Iterable[str], path: Path) -> Iterator[Sentence]:
         """Each sheet is a document. A word's line is its row."""
-        cells = Cells(Package(path))
+        cells = _cells(path)
         for one in self.sheets:
             try:
                 rows = _below_header(one, cells.rows(one.sheet, one.merged), path)
@@ -113,7 +118,7 @@ class Workbook(FileOfTables):
 
     def all_rows(self, table: Table, path: Path, encoding: str) -> Iterator[Row]:
         one, last = self.sheets[self.tables.index(table)], 0
-        for number, cells in Cells(Package(path)).rows(one.sheet, one.merged):
+        for number, cells in _cells(path).rows(one.sheet, one.merged):
             if any(cells):  # empty rows keep their places, but those at the end are only formatting
                 yield from ((empty, [""]) for empty in range(last + 1, number))
                 yield (last := number), cells
@@ -128,12 +133,18 @@ class Workbook(FileOfTables):
         self._write_copy(annotated, None, stream)
 
     def write(self, annotated: Annotated, stream: IO[bytes]) -> None:
+        from evalkit.corpora.formats.workbook.writing import write_new
+
         if isinstance(annotated.format, Workbook):  # between .xlsx and .xlsm
             annotated.format._write_copy(annotated, self.suffixes[0], stream)
         else:
             write_new(annotated, self.suffixes[0], stream)
 
     def _write_copy(self, annotated: Annotated, suffix: str | None, stream: IO[bytes]) -> None:
+        from evalkit.corpora.formats.workbook.package import Package
+        from evalkit.corpora.formats.workbook.sheet_patching import SheetPatcher
+        from evalkit.corpora.formats.workbook.writing import write_copy
+
         package, sentences = Package(annotated.path), iter(annotated.sentences)
         ahead = next(sentences, None)
 
@@ -161,6 +172,13 @@ def is_workbook(start: FileStart) -> bool:
             return False
 
 
+def _cells(path: Path) -> Cells:
+    from evalkit.corpora.formats.workbook.cells import Cells
+    from evalkit.corpora.formats.workbook.package import Package
+
+    return Cells(Package(path))
+
+
 def _starts_of_sheets(cells: Cells) -> list[_SheetStart]:
     """Of those that are not empty."""
     starts = []
@@ -185,6 +203,8 @@ def _sheet_of_words(start: _SheetStart, columns: Sequence[str] | None, path: Pat
 
 def _below_header(one: SheetOfWords, rows: Iterable[Row], path: Path) -> Iterator[Row]:
     """Without merged headings."""
+    from evalkit.corpora.formats.workbook.cells import Uncomputed, column_letters
+
     headings, used = set(one.headings), one.table.place_of.values()
     for number, cells in rows:
         if number > one.table.layout.skip:
