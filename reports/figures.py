@@ -220,9 +220,9 @@ def _row_of_tags(axes: Axes, errors: Counter[str], *, is_gold: bool) -> dict[str
     x_of = {tag: margin + index for index, tag in enumerate(tags)}
     is_slanted = max(map(len, tags)) > 8
     separator = "  " if is_slanted else "\n"
-    for tag, x in x_of.items():
-        share = errors[tag] / errors.total()
-        axes.scatter(x, y, s=20 + 500 * share, color=colour, zorder=3, clip_on=False)
+    shares = np.array([errors[tag] for tag in tags]) / errors.total()
+    axes.scatter(list(x_of.values()), [y] * len(tags), s=20 + 500 * shares, color=colour, zorder=3, clip_on=False)
+    for (tag, x), share in zip(x_of.items(), shares, strict=True):
         axes.annotate(
             f"{visible(tag, 24)}{separator}{share:.0%}",
             xy=(x, y),
