@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from operator import itemgetter
 
 import numpy as np
 
@@ -50,7 +51,8 @@ class SentenceBatch(Batch):
         }
 
     def rows(self, n_fields: int) -> Iterable[bytes]:
-        return ("\t".join(word[:n_fields]).encode() for sentence in self._sentences for word in sentence.words)
+        words = chain.from_iterable(sentence.words for sentence in self._sentences)
+        return map(str.encode, map("\t".join, map(itemgetter(slice(n_fields)), words)))
 
     @property
     def sentences(self) -> Sequence[Sentence]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, count, pairwise
+from itertools import chain, compress, count, pairwise
 
 import numpy as np
 
@@ -67,6 +67,8 @@ class Column:
 
     def strings(self) -> list[str]:
         """The value of each word."""
+        if len(self.codes) <= _FEW_WORDS:
+            return [self.vocabulary[code] for code in self.codes.tolist()]
         return np.array(self.vocabulary, object).take(self.codes).tolist()
 
     def take(self, words: Array | slice) -> "Column":
@@ -87,7 +89,8 @@ class Column:
         """With other values for the words at these indices."""
         # Each of the values gets a new code, unless the vocabulary has it.
         index = dict(zip(values.vocabulary, count(len(self.vocabulary))))
-        index |= {value: code for code, value in enumerate(self.vocabulary) if value in index}
+        shared = compress(count(), map(index.__contains__, self.vocabulary))
+        index |= {self.vocabulary[code]: code for code in shared}
         codes = self.codes.copy()
         codes[words] = np.fromiter(index.values(), np.int32).take(values.codes)
         return Column.picked(codes, self.vocabulary + values.vocabulary)
@@ -260,6 +263,8 @@ class Corpus:
 
     def only(self, *layers: str) -> "Corpus":
         """The forms and these layers."""
+        if len(self.columns) == 1 and self.development is None:
+            return self
         columns = {name: self[name] for name in ("form", *layers) if name in self}
         return Corpus(columns, self.offsets, origins=self.origins)
 

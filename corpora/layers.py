@@ -31,12 +31,14 @@ def with_categories(corpus: Corpus, categories: Collection[str] | None) -> Corpu
     return corpus.with_columns(joint=corpus["joint"].map(lambda tag: keep_categories(tag, categories)))
 
 
-def to_fields(layers: Mapping[str, Column], pos: str) -> dict[str, Column]:
+def to_fields(layers: Mapping[str, Column], pos: str, *, with_features: bool = True) -> dict[str, Column]:
     """The inverse of `to_layers`. A joint tag's POS goes before `pos`, since the features agree with it."""
     fields = {name: layers[layer] for layer, name in (("lemma", "lemma"), ("pos", pos)) if layer in layers}
     if "joint" in layers:
         tags = layers["joint"]
-        fields |= {pos: tags.map(pos_of), "feats": tags.map(plain_features_of)}
+        fields[pos] = tags.map(pos_of)
+        if with_features:
+            fields["feats"] = tags.map(plain_features_of)
         if carries_xpos(tags):
             fields["xpos"] = tags.map(xpos_of)
     return fields

@@ -85,8 +85,8 @@ def values_of(cells: Mapping[str, Column]) -> dict[str, Column]:
 
 def cleaned(cells: Column) -> Column:
     """In NFC and without the spaces around them. A no-break space may be a word."""
-    text = "\t".join(cells.vocabulary)
-    if " " not in text and unicodedata.is_normalized("NFC", text):
+    text = "\t".join(["", *cells.vocabulary, ""])
+    if " \t" not in text and "\t " not in text and unicodedata.is_normalized("NFC", text):
         return cells
     return cells.map(lambda cell: unicodedata.normalize("NFC", cell.strip(" ")))
 

@@ -18,9 +18,8 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 def sentences_of(text: str, found: "Segmentation", first_line: int = 1, opens_paragraph: bool = True) -> list[Sentence]:
     """The sentences that a tokenizer found in a text, with all that stands between their tokens."""
-    starts, ends = found.starts.tolist(), found.ends.tolist()
     line_starts = np.array([line_end.end() for line_end in _LINE_END.finditer(text)], np.int64)
-    multiwords, sizes = found.multiwords, np.ones(len(starts), np.int64)
+    multiwords, sizes = found.multiwords, np.ones(len(found.forms), np.int64)
     sizes[list(multiwords)] = [len(parts) for parts in multiwords.values()]
     lines = np.repeat(first_line + np.searchsorted(line_starts, found.starts, "right"), sizes).tolist()
     forms = found.forms
@@ -35,21 +34,27 @@ def sentences_of(text: str, found: "Segmentation", first_line: int = 1, opens_pa
     ]
 
     sentence_of = np.repeat(np.arange(len(sentences)), np.diff(found.sentences))
+    owners = sentence_of.tolist()
     places = (first_words[:-1] - bounds[sentence_of]).tolist()  # each token's first word, counted in its sentence
-    owners = [sentences[index] for index in sentence_of.tolist()]
-    for sentence, word, form, start, end, next_start in zip(
-        owners, places, found.forms, starts, ends, [*starts[1:], len(text)], strict=False
-    ):
-        if (gap := text[end:next_start]) != " ":
-            sentence.spaces_after[word] = gap
-        if form != text[start:end]:
-            sentence.spellings[word] = text[start:end]
+    for token, gap in _unusual_gaps(text, found).items():
+        sentences[owners[token]].spaces_after[places[token]] = gap
+    for token in found.respelled:
+        sentences[owners[token]].spellings[places[token]] = text[found.starts[token] : found.ends[token]]
     for token, parts in multiwords.items():
         if len(parts) > 1:
-            owners[token].multiwords[places[token]] = Token(found.forms[token], places[token], len(parts))
+            sentences[owners[token]].multiwords[places[token]] = Token(found.forms[token], places[token], len(parts))
     if sentences:
-        sentences[0].spaces_before, sentences[0].opens_paragraph = text[: starts[0]], opens_paragraph
+        sentences[0].spaces_before, sentences[0].opens_paragraph = text[: found.starts[0]], opens_paragraph
     return sentences
+
+
+def _unusual_gaps(text: str, found: "Segmentation") -> dict[int, str]:
+    """What follows each token, where that is not one space."""
+    starts, ends = found.ends, np.append(found.starts, len(text))[1:]
+    characters = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    tokens = np.flatnonzero((ends - starts != 1) | (characters.take(starts, mode="clip") != ord(" ")))
+    gaps = (text[start:end] for start, end in zip(starts[tokens].tolist(), ends[tokens].tolist(), strict=True))
+    return dict(zip(tokens.tolist(), gaps, strict=True))
 
 
 def words_in(text: str, found: "Segmentation") -> tuple[list[list[str]], dict[str, list[Any]]]:

@@ -6,7 +6,8 @@ says of the form. With one member it calibrates that member.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -57,8 +58,9 @@ class StackerInput:
     """By word, slot and feature."""
     is_open: Array
     """By word and slot. A candidate that an earlier slot has too is closed."""
-    prior: Array
-    n_members: int
+    widths: Sequence[int]
+    """How many candidates each member has for a word."""
+    votes: Sequence[float]
 
     @classmethod
     def of(
@@ -66,18 +68,29 @@ class StackerInput:
     ) -> "StackerInput":
         """From each member's answers for a text. `votes` are their weights before any data is seen; by default
         equal."""
-        joined = Column.join([nbest.values for nbest in nbests])
-        starts = list(accumulate((nbest.probabilities.shape[1] for nbest in nbests), initial=0))
-        by_member = [joined.codes[len(text) * start : len(text) * end] for start, end in pairwise(starts)]
-        codes = np.concatenate([member.reshape(len(text), -1) for member in by_member], axis=1)
+        widths = [nbest.probabilities.shape[1] for nbest in nbests]
+        values = _side_by_side([nbest.values for nbest in nbests], len(text))
+        codes, starts = values.codes.reshape(len(text), -1), np.array([0, *accumulate(widths)])
         probabilities = np.concatenate([nbest.probabilities for nbest in nbests], axis=1, dtype=np.float32)
         n_features = 2 * len(nbests) + len(_CANDIDATE_FEATURES) + len(_NONE_FEATURES)
         features = np.zeros((len(text), codes.shape[1] + 1, n_features), np.float32)
         is_open = np.empty(features.shape[:2], bool)
-        forms, labels = _keys(text.forms), keys_of(joined.vocabulary)
-        _fill_features(codes, probabilities, np.array(starts), forms, labels, familiarity.counts, features, is_open)
-        values = joined if len(nbests) == 1 else Column.coded(codes.ravel(), joined.vocabulary)
-        return cls(values, features, is_open, _prior(nbests, votes), len(nbests))
+        keys = keys_of(text.forms.vocabulary + values.vocabulary)
+        forms, labels = keys.take(text.forms.codes), keys[len(text.forms.vocabulary) :]
+        _fill_features(codes, probabilities, starts, forms, labels, familiarity.counts, features, is_open)
+        return cls(values, features, is_open, widths, votes)
+
+    @property
+    def n_members(self) -> int:
+        return len(self.widths)
+
+    @cached_property
+    def prior(self) -> Array:
+        shares = [1 if width > 1 else _CERTAIN for width in self.widths]
+        if self.votes:
+            shares = [share * vote for share, vote in zip(shares, self.votes, strict=True)]
+        members = [_ALL_MEMBERS * share / max(sum(shares), 1) for share in shares]
+        return np.array([*members, *[0] * self.n_members, *_CANDIDATE_FEATURES.values(), *_NONE_FEATURES.values()])
 
     @property
     def codes(self) -> Array:
@@ -180,12 +193,13 @@ def _fill_features(
         none[_DOUBT] = np.log(max(doubt, 0.0) + _FLOOR) / 2
 
 
-def _prior(nbests: Sequence[NBest], votes: Sequence[float]) -> Array:
-    shares = [1 if nbest.probabilities.shape[1] > 1 else _CERTAIN for nbest in nbests]
-    if votes:
-        shares = [share * vote for share, vote in zip(shares, votes, strict=True)]
-    members = [_ALL_MEMBERS * share / max(sum(shares), 1) for share in shares]
-    return np.array([*members, *[0] * len(nbests), *_CANDIDATE_FEATURES.values(), *_NONE_FEATURES.values()])
+def _side_by_side(members: Sequence[Column], n_words: int) -> Column:
+    """Each of the columns has a row for each word, and so has the result."""
+    if len(members) == 1:
+        return members[0]
+    joined = Column.join(members)
+    codes = np.split(joined.codes, list(accumulate(map(len, members[:-1]))))
+    return Column.coded(np.hstack([member.reshape(n_words, -1) for member in codes]).ravel(), joined.vocabulary)
 
 
 @kernel

@@ -63,14 +63,11 @@ class Grid(NamedTuple):
 
     def spans(self, lines: Array, column: int) -> tuple[Array, Array]:
         """Where the cells of a column start and end. One that its line lacks is empty, at the end of the line."""
-        ends = self._ends(lines, column)
-        return np.minimum(self._ends(lines, column - 1) + 1, ends) if column else self.starts.take(lines), ends
+        return self._stretches(lines, column, column)
 
     def cut(self, lines: Array, first: int, last: int | None = None) -> Iterator[bytes]:
         """A column's cells, or the stretch from one column to another."""
-        starts, ends = self.spans(lines, first)
-        if last is not None:
-            ends = self._ends(lines, last)
+        starts, ends = self._stretches(lines, first, first if last is None else last)
         data = self.data
         return (data[start:end] for start, end in zip(starts.data, ends.data, strict=True))
 
@@ -101,10 +98,15 @@ class Grid(NamedTuple):
         starts, ends, codes = (np.stack(arrays, 1).ravel() for arrays in zip(*edits, strict=True))
         return spliced(text, starts, ends, codes, new, offsets_of(list(map(len, values)))).data
 
-    def _ends(self, lines: Array, column: int) -> Array:
-        return self.cell_ends.take(
-            np.minimum(self.first_cells.take(lines) + column, self.first_cells.take(lines + 1) - 1)
-        )
+    def _stretches(self, lines: Array, first: int, last: int) -> tuple[Array, Array]:
+        """Where the first of these columns starts in each line, and where the last ends."""
+        first_cells, last_cells = self.first_cells.take(lines), self.first_cells[1:].take(lines) - 1
+
+        def ends_of(column: int) -> Array:
+            return self.cell_ends.take(np.minimum(first_cells + column, last_cells))
+
+        ends = ends_of(last)
+        return np.minimum(ends_of(first - 1) + 1, ends) if first else self.starts.take(lines), ends
 
 
 def _padded(column: Column, lacking: Array) -> Column:

@@ -242,7 +242,8 @@ class SavedModel:
         with blaming(self.system), tagging_on(self.device):
             nbests = {task.layer: trainer.predict_nbest(key, task, text) for task, key in keys.items()}
         confidence = {"lemma" if layer == "lemma" else "tag": one.confidence for layer, one in nbests.items()}
-        fields = to_fields({layer: one.answer for layer, one in nbests.items()}, self.pos)
+        answers = {layer: one.answer for layer, one in nbests.items()}
+        fields = to_fields(answers, self.pos, with_features="feats" in self.fields)
         for name in self.fields:
             if name not in fields:
                 fields[name] = Column.coded(np.zeros(len(text), np.int32), [NO_ANSWER])

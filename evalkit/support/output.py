@@ -23,7 +23,8 @@ class Output:
     def __init__(self, inputs: Iterable[Path] = (), *, force: bool = False) -> None:
         """A folder among the inputs stands for all the files below it."""
         files = [file for path in inputs for file in (path.rglob("*") if path.is_dir() else [path])]
-        files += {Path(above) for file in files for above in file.parents}  # one of these may be a zip archive
+        folders = {file.parent for file in files}
+        files += {Path(above) for one in folders for above in (one, *one.parents)}  # one of these may be a zip archive
         self._inputs = {identity(file): file for file in files if file.is_file()}
         self._force = force
         self.in_use: set[Path] = set()

@@ -33,6 +33,8 @@ class Segmentation(NamedTuple):
     """Sentence `i` has the tokens from `sentences[i]` up to `sentences[i + 1]`."""
     opens_paragraph: Array
     """For each sentence, whether an empty line comes before it."""
+    respelled: list[int]
+    """The tokens whose form is not just their stretch of the text."""
 
 
 @dataclass(frozen=True)
@@ -73,15 +75,17 @@ class Tokenizer:
         characters = prepared.characters
         tokens = self.tokens.split(prepared)
         starts, ends = characters.starts[tokens.starts], characters.ends[tokens.ends - 1]
-        forms = _forms(text, prepared, tokens, starts, ends)
+        forms, respelled = _forms(text, prepared, tokens, starts, ends)
         opens_paragraph = prepared.opens_paragraph[tokens.starts]
         firsts, table = self.sentences.split(characters, tokens, opens_paragraph)
         multiwords = self.multiwords.split(forms, table) if self.multiwords else {}
-        return Segmentation(forms, starts, ends, multiwords, np.append(firsts, len(forms)), opens_paragraph[firsts])
+        sentences = np.append(firsts, len(forms))
+        return Segmentation(forms, starts, ends, multiwords, sentences, opens_paragraph[firsts], respelled)
 
 
-def _forms(text: str, prepared: PreparedText, tokens: Spans, starts: Array, ends: Array) -> list[str]:
-    """The tokens' spellings. White space inside one becomes one space, and a line break that cuts a word goes."""
+def _forms(text: str, prepared: PreparedText, tokens: Spans, starts: Array, ends: Array) -> tuple[list[str], list[int]]:
+    """The tokens' spellings, and which of them are changed: white space inside one becomes one space, and a line break
+    that cuts a word goes."""
     forms = [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
     cuts: dict[int, list[int]] = {}
     owners = starts.searchsorted([start for start, _ in prepared.line_breaks]) - 1
@@ -92,6 +96,7 @@ def _forms(text: str, prepared: PreparedText, tokens: Spans, starts: Array, ends
         offsets = [starts[token], *inner, ends[token]]
         forms[token] = "".join(text[start:end] for start, end in zip(offsets[::2], offsets[1::2], strict=True))
     spaces_so_far = (prepared.characters.kinds == SPACE).cumsum(dtype=np.int32)
-    for token in np.flatnonzero(spaces_so_far[tokens.starts] < spaces_so_far[tokens.ends - 1]).tolist():
+    spaced = np.flatnonzero(spaces_so_far[tokens.starts] < spaces_so_far[tokens.ends - 1]).tolist()
+    for token in spaced:
         forms[token] = _SPACES.sub(" ", forms[token])
-    return forms
+    return forms, [token for token in sorted({*cuts, *spaced}) if forms[token] != text[starts[token] : ends[token]]]
