@@ -8,6 +8,7 @@ from helpers import NEWS, annotated_batches, contents, load, write
 from hypothesis import given
 from hypothesis import strategies as st
 
+import evalkit
 from evalkit import InputError
 from evalkit.corpora.folders import list_sources
 from evalkit.corpora.formats import Source
@@ -326,3 +327,28 @@ def test_names_that_promise_another_file_are_refused_and_a_lock_file_is_passed_o
     assert ".xlsx" in cli("tag", "m", "c/a.csv", "-o", "a.xls", code=1).stderr
     cli("tag", "m", "c", "-o", "out")
     assert [path.name for path in Path("out").iterdir()] == ["a.csv"]
+
+
+def numbered_table(order=lambda row: 0, identifier=lambda sentence, word: word):
+    """Thirty sentences of twelve words. Every third word is marked for a second look."""
+    rows = [
+        (sentence, identifier(sentence, word), f"w{sentence * word % 17}", "NOUN", "_" if word % 3 else "tag")
+        for sentence in range(1, 31)
+        for word in range(1, 13)
+    ]
+    lines = ["sentence,id,form,upos,check", *(",".join(map(str, row)) for row in sorted(rows, key=order))]
+    return write("a.csv", "\n".join(lines))
+
+
+@pytest.mark.parametrize("order", [lambda row: row[2], lambda row: row[4], lambda row: (row[0], str(row[1]))])
+def test_a_sorted_table_is_no_corpus_but_can_be_tagged(order):
+    path = numbered_table(order)
+    with pytest.raises(InputError, match=r"a.csv:\d+: the words are out of order"):
+        evalkit.train("lookup", train=path, out="model")
+    assert "sorted table" in set(evalkit.check(path).problems["kind"])
+    assert len(load(tagged(path, "lemma"))["lemma"]) == 360
+
+
+@pytest.mark.parametrize("identifier", [lambda sentence, word: word + 1, lambda sentence, word: 100 * sentence - word])
+def test_excerpts_and_keys_of_a_database_are_not_out_of_order(identifier):
+    assert "sorted table" not in set(evalkit.check(numbered_table(identifier=identifier)).problems["kind"])

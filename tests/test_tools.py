@@ -173,3 +173,15 @@ def test_check_compares_two_corpora():
         1,
         "punctuation (1 word); 2 XPOS tags: $. (1) PROAV (1)",
     ]
+
+
+def test_a_slip_in_a_feature_is_listed_and_a_slip_in_a_tag_is_named_in_training():
+    right = [[(f"w{number}", "w", "NOUN", "_", "Case=Acc")] for number in range(200)]
+    path = write("a.conllu", conllu(*right, [("x", "x", "NUON", "_", "Case=acc")]))
+    assert evalkit.check(path).problems[["line", "problem"]].to_numpy().tolist() == [
+        [401, "UPOS NUON (1 in all) is no universal POS tag."],
+        [401, "The feature Case=acc (1 in all) differs from Case=Acc only in letter case."],
+    ]
+    messages = []
+    evalkit.train("lookup", train=path, tasks="pos", out="model", progress=messages.append)
+    assert f"{path}:401: taken as written, but no universal POS tag: NUON (1)." in messages

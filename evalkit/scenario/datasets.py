@@ -20,9 +20,13 @@ from evalkit.corpora.layers import to_layers
 from evalkit.corpora.maps import TagMap
 from evalkit.corpora.read_options import OPTIONS, ReadOptions
 from evalkit.corpora.reading import Reading
+from evalkit.corpora.tags import UPOS
 from evalkit.scenario.schema import CorpusSettings, EvaluationSettings, Scenario
 from evalkit.support.errors import InputError
 from evalkit.support.paths import identity
+from evalkit.support.wording import tally
+
+_SLIPS = 0.01  # of the words
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,17 @@ class NamedCorpus:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.reading.notes, *(f"{self.reading.location(one.word)}: {one.message}" for one in self.findings)]
+        findings = [f"{self.reading.location(one.word)}: {one.message}" for one in self.findings]
+        return [*self.reading.notes, *findings, *self._mistyped_tags()]
+
+    def _mistyped_tags(self) -> list[str]:
+        """A few words with no universal tag are slips. With many, the corpus has a tagset of its own."""
+        tags = self.reading.corpus.get("upos")
+        words = np.flatnonzero(tags.annotated & ~tags.where(UPOS.__contains__))
+        if not 0 < len(words) <= _SLIPS * tags.annotated.sum():
+            return []
+        strays = tally(Counter(tags[word] for word in words.tolist()), most=5)
+        return [f"{self.reading.location(int(words[0]))}: taken as written, but no universal POS tag: {strays}."]
 
     def layers(self, pos: str, maps: Sequence[TagMap]) -> Corpus:
         """A spoiled column is dropped, since networks learn from all the layers that there are."""

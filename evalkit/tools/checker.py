@@ -1,5 +1,6 @@
 """What a corpus holds, and what is wrong with it."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from evalkit.corpora.copies import find_copies
 from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.folders import Listing
 from evalkit.corpora.formats import Source
+from evalkit.corpora.gold import SORTED, sorted_tables
 from evalkit.corpora.reading import Reading, read
 from evalkit.corpora.shapes import is_numeral
 from evalkit.corpora.tags import UPOS, category_of, split_features
@@ -88,7 +90,9 @@ def check(corpora: Mapping[str, Listing], lexicons: Mapping[str, "Lexicon"]) -> 
     readings = {}
     for name, listing in corpora.items():
         reading = readings[name] = without_unfinished_features(_read_all_that_can_be(listing.sources, problems))
-        problems += [*_suspect_columns(reading), *_copies(reading), *_strays(reading), *_repeats(reading)]
+        problems += [(str(path), row, "sorted table", SORTED) for path, row in sorted_tables(listing.sources)]
+        problems += [*_suspect_columns(reading), *_copies(reading), *_strays(reading)]
+        problems += [*_stray_features(reading), *_repeats(reading)]
     notes = [note for name, reading in readings.items() for note in (*corpora[name].notes, *reading.notes)]
     files = [(name, *row) for name, reading in readings.items() for row in _files(reading)]
     layers = [
@@ -195,6 +199,20 @@ def _stray_reasons(layer: str, tags: Column) -> Iterator[tuple[int, str]]:
             yield code, f"differs from {commonest[tag.lower()]} only in letter case"
         elif is_small and counts[tag] <= rare:
             yield code, "is very rare"
+
+
+def _stray_features(reading: Reading) -> Iterator[_Problem]:
+    """Features that are a commoner one in other letter case, such as `Case=acc`."""
+    cells = reading.corpus.get("feats")
+    counts: Counter[str] = Counter()
+    for cell, count in zip(cells.vocabulary, cells.counts.tolist(), strict=True):
+        counts.update(dict.fromkeys(split_features(cell), count))
+    commonest = {feature.lower(): feature for feature in sorted(counts, key=counts.__getitem__)}
+    for feature, count in counts.items():
+        if "=" in feature and (usual := commonest[feature.lower()]) != feature:
+            has_it = np.array([feature in split_features(cell) for cell in cells.vocabulary])[cells.codes]
+            text = f"The feature {feature} ({count:,} in all) differs from {usual} only in letter case."
+            yield _problem(reading, int(has_it.argmax()), "stray tag", text)
 
 
 def _repeats(reading: Reading) -> Iterator[_Problem]:

@@ -19,6 +19,8 @@ _CONLLU_ROLES = ["id", "form", "lemma", "upos", "xpos", "feats", "_", "_", "_", 
 _PYRRHA_HEADER = ("lemma", "POS", "morph")  # after the form
 _MOST_STOPS_PER_MARK = 5
 _MOST_SPACED_COLUMNS = 15
+_SURELY_SORTED = 20  # falling IDs; someone who mends tokens leaves a few
+_LONGEST_ID = 6  # digits
 _SURELY_REGULAR = 20  # rows; prose never has so many lines with the same number of words
 
 
@@ -36,7 +38,29 @@ def table_of(layout: Layout, first_rows: Sequence[Row], names: Sequence[str] | N
         is_guessed=not (names or layout.header or layout.declared),
         is_pyrrha=PYRRHA_NO_FEATURES in features or (layout.header[1:4] == _PYRRHA_HEADER and "=" not in features),
     )
-    return replace(table, lacks_sentence_marks=bool(rows) and _lacks_sentence_marks(table, first_rows, path))
+    return replace(
+        table,
+        lacks_sentence_marks=bool(rows) and _lacks_sentence_marks(table, first_rows, path),
+        first_row_out_of_order=_first_row_out_of_order(table, first_rows, path),
+    )
+
+
+def _first_row_out_of_order(table: Table, first_rows: Sequence[Row], path: Path) -> int | None:
+    """In a sorted table, the IDs keep falling back into the middle of sentences that have begun already."""
+    if not {"id", "sentence"} <= set(table.columns):
+        return None
+    begun, ids, falls = set(), [0], []
+    with suppress(MalformedLine):  # reading reports it
+        for number, cells in first_rows:
+            identifier, labels = table.identifiers(cells, path, number)
+            if identifier.isdecimal() and len(identifier) <= _LONGEST_ID and "sentence" in labels:
+                sentence = labels.get("document"), labels["sentence"]
+                if sentence in begun and 1 < int(identifier) < ids[-1]:
+                    falls.append(number)
+                begun.add(sentence)
+                ids.append(int(identifier))
+    count_within_sentences = 2 * len(set(ids)) < len(ids)  # a database's keys may come in any order
+    return falls[0] if count_within_sentences and len(falls) >= _SURELY_SORTED else None
 
 
 def _lacks_sentence_marks(table: Table, first_rows: Sequence[Row], path: Path) -> bool:

@@ -54,6 +54,8 @@ class Table:
     """Whether only their content says what the columns hold."""
     is_pyrrha: bool = False
     lacks_sentence_marks: bool = False
+    first_row_out_of_order: int | None = None
+    """Set if its rows were sorted by something else than their place in the text."""
 
     def sentences(self, rows: Iterable[Row], path: Path) -> Iterator[Sentence]:
         """The sentences in the rows below the header."""
@@ -87,7 +89,7 @@ class Table:
             elif layout.is_header(cells) or self._is_remark(cells):
                 continue
             elif has_labels:
-                identifier, new = self._identifiers(cells, path, number)
+                identifier, new = self.identifiers(cells, path, number)
                 changed = [role for role in new if new[role] != labels[role]]
                 labels |= new
                 ends = opens_document = "document" in changed
@@ -202,7 +204,7 @@ class Table:
             )
             raise MalformedLine(path, number, cause, f"Delete the row, or separate its columns with {delimiter!r}")
 
-    def _identifiers(self, cells: list[str], path: Path, number: int) -> tuple[str, dict[str, str]]:
+    def identifiers(self, cells: list[str], path: Path, number: int) -> tuple[str, dict[str, str]]:
         """A row's word ID, and the labels of its sentence and its document where it has any."""
         identifier, labels = _label(self._cell(cells, "id")), {}
         for role, at in self._places_of_labels:
