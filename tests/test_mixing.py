@@ -14,6 +14,7 @@ from evalkit.adapters.lat import Lat
 from evalkit.adapters.maxent import Maxent
 from evalkit.adapters.perceptron import Perceptron
 from evalkit.adapters.tnt import TnT
+from evalkit.artifacts.mixes import compare_mixes
 from evalkit.artifacts.run import Run
 from evalkit.artifacts.saved_model import SavedModel
 from evalkit.contract import Task
@@ -245,3 +246,17 @@ def test_development_data_from_another_domain_points_to_training_on_it(cli):
     command = shlex.split(note.partition(": evalkit ")[2])
     assert "Train on pronouns+news" in cli(*command, "--systems", "lookup", "--jobs", 1, "--out", "next").output
     assert note in cli("train", "lookup", "--train", NEWS, "--development", "pronouns.conllu", "--out", "m").output
+
+
+def test_a_small_corpus_that_is_relabelled_may_be_the_users_own():
+    write("small.conllu", "\n\n".join(articles_as_pronouns().split("\n\n")[:50]) + "\n\n")
+    for train, n_hints in [(["small.conllu", PROSE], 1), ([PROSE, "small.conllu"], 0)]:
+        messages = []
+        evalkit.train("lookup", train=train, tasks="pos", out="model", progress=messages.append)
+        assert any(message.startswith("Relabelled for training") for message in messages)
+        assert sum("is your own corpus, give it as --corpus" in message for message in messages) == n_hints
+
+
+def test_a_verdict_on_several_tasks_says_that_it_is_on_all_together():
+    (verdict, *_) = compare_mixes(run(corpus=PROSE, train=NEWS, tasks="pos,lemma"), 0).reasons()
+    assert verdict.startswith("Over all tasks together, that ")

@@ -58,12 +58,13 @@ class MixComparison:
 
     def reasons(self) -> Iterator[str]:
         """Why the chosen mix is, in sentences."""
+        that = "Over all tasks together, that" if len(self.systems) > 1 else "That"  # one task's p may say otherwise
         if self.chosen is not self.everything:
-            yield f"That is significantly better than {self.everything.name}: {self._gains(self.everything)}."
+            yield f"{that} is significantly better than {self.everything.name}: {self._gains(self.everything)}."
         elif self._is_better(self.chosen, self.alone, 1):
-            yield f"That is significantly better than {self.own} alone: {self._gains(self.alone)}."
+            yield f"{that} is significantly better than {self.own} alone: {self._gains(self.alone)}."
         else:
-            yield f"That cannot be told apart from {self.own} alone: {self._gains(self.alone)}."
+            yield f"{that} cannot be told apart from {self.own} alone: {self._gains(self.alone)}."
             yield "But no other mix is significantly better, and more data is safer on new texts."
         if self._gains(others := self.mixes[-1]):
             yield f"Training on {self.own} is worth {self._gains(others)}, against {others.name} alone."

@@ -13,10 +13,17 @@ _OOV_RATIO = 1.3  # to the share of unknown words that Good and Turing's estimat
 def relabelling_notes(data: Dataset, as_read: Corpus, relabelled: Corpus) -> list[str]:
     """For each of the other corpora, what was changed in it."""
     changes = {other.name: describe_changes(as_read, relabelled, other.origin) for other in data.others.corpora}
-    return [
+    notes = [
         f"Relabelled for training, since {name} has other conventions than {data.own.name}: {change}."
         for name, change in changes.items()
         if change
+    ]
+    # The user's own corpus is mostly the small one, so this is likely to be the wrong order.
+    own_words = sum(len(corpus.reading.corpus) for corpus in data.own.corpora)
+    return notes + [
+        f"If {other.name} is your own corpus, give it as --corpus or as the last --train, to keep its conventions."
+        for other in data.others.corpora
+        if changes[other.name] and 2 * len(other.reading.corpus) < own_words
     ]
 
 
