@@ -107,6 +107,10 @@ def _sample(run: Run, comparisons: Sequence[Comparison], used: _Used) -> Card:
         commands = [Command(label, f"evalkit run --scenario {SAMPLE_SCENARIO} --out with-sample")]
     else:
         commands = [Command("Measure the gain, with your own files:", "evalkit run --corpus SAMPLE --train CORPUS")]
+    if not run.manifest.scenario.get("unlabelled"):
+        sentences.append("Until you have them, plain texts of that kind help with the new words.")
+        again = ["evalkit", "run", "--scenario", run.manifest.scenario_file, "--unlabelled", "TEXTS"]
+        commands.append(Command("Or learn from unannotated texts:", shell.command([*again, "--out", "with-texts"])))
     return Card(_MOST, "Train on a sample of your texts", sentences, commands)
 
 
@@ -132,7 +136,10 @@ def _more_annotation(run: Run, used: _Used) -> Card:
         data = _each("--train", [*names, "todo.xlsx"])
         train = ["evalkit", "train", model.to_train, "--scenario", "train-best.toml", *data, "--out", "better"]
         commands.append(Command("Correct them, and train again:", shell.command(train)))
-    return Card(_MOST, "Annotate more text", [_on_unknown_words(used)], commands)
+    sentences = [_on_unknown_words(used)]
+    if not run.manifest.scenario.get("unlabelled"):
+        sentences.append("Unannotated texts can help with new words too: give them to a run as --unlabelled.")
+    return Card(_MOST, "Annotate more text", sentences, commands)
 
 
 def _on_unknown_words(used: _Used) -> str:

@@ -77,6 +77,7 @@ def methods_of(manifest: Manifest) -> Methods:
         *map(_corpus, manifest.corpora),
         *map(_evaluation, manifest.evaluations),
         *_systems(manifest),
+        *_resources(manifest),
         *_statistics(manifest),
         _versions(manifest),
     ]
@@ -132,13 +133,14 @@ def _systems(manifest: Manifest) -> Iterator[Sentence]:
         for systems in manifest.systems.values()
         for facts in systems.values()
         for member in _members(facts.configuration.values())
-        if _description(member) not in descriptions.values()
+        if not any(text.startswith(_description(member)) for text in descriptions.values())
     }
     if descriptions:
         yield _enumeration("The systems are ", descriptions)
     if members:
         yield _enumeration("They also build on ", members)
-    if any(text in _KNOWN["own"].values() and "[" in text for text in (descriptions | members).values()):
+    imitations = tuple(text for text in _KNOWN["own"].values() if "[" in text)
+    if any(text.startswith(imitations) for text in (descriptions | members).values()):
         yield [
             "A system in the style of another is evalkit's own implementation, written from the published description, "
             "and its scores are not those of the original program."
@@ -158,6 +160,8 @@ def _members(options: Iterable[Any]) -> Iterator[Mapping[str, Any]]:
 def _description(configuration: Mapping[str, Any]) -> str:
     known: dict[str, str] = _KNOWN["own"] | _KNOWN["others"]
     kind = configuration["system"]
+    if kind == "self-trained":
+        return f"{_description(configuration['of'])} {known[kind]}"
     names = [*(f"{kind} with {option}" for option, value in configuration.items() if value), kind]
     return next((known[name] for name in names if name in known), "a plug-in")
 
@@ -171,6 +175,33 @@ def _enumeration(opening: str, descriptions: Mapping[str, str]) -> Sentence:
     for description, names in names_of.items():
         sentence += [f"{listing(names)}, {'each ' if len(names) > 1 else ''}", *_cited(description), "; "]
     return [*sentence[:-1], "."]
+
+
+def _resources(manifest: Manifest) -> Iterator[Sentence]:
+    """All that the systems learned from beside the training data."""
+    users: dict[str, dict[str, None]] = {}
+    for systems in manifest.systems.values():
+        for name, facts in systems.items():
+            for configuration in _members([facts.configuration]):
+                for resource in _resources_in(configuration):
+                    users.setdefault(resource, {})[name] = None
+    for resource, names in users.items():
+        yield [f"The system{'s' if len(names) > 1 else ''} {listing(list(names))} used the {resource}."]
+    if text := manifest.unlabelled:
+        size = f"{counted(text.words, 'word')} (content hash {text.digest[:8]})"
+        overlap = "sentences of the test data, without their annotation" if text.overlaps_test else "no test sentence"
+        yield [f"The unlabelled text has {size}, and includes {overlap}."]
+
+
+def _resources_in(configuration: Mapping[str, Any]) -> Iterator[str]:
+    if configuration["system"] not in _KNOWN["own"]:  # a plug-in's options may mean anything
+        return
+    for lexicon in configuration.get("lexicons", ()):
+        yield f"lexicon {Path(lexicon).name}"
+    if vectors := configuration.get("vectors"):
+        yield f"word vectors {Path(vectors).name}"
+    if encoder := configuration.get("encoder"):
+        yield f"pretrained encoder {Path(encoder).name if Path(encoder).is_absolute() else encoder}"
 
 
 def _statistics(manifest: Manifest) -> Iterator[Sentence]:

@@ -20,7 +20,7 @@ from evalkit.metrics.significance import interval_of_difference, selection_bias
 from evalkit.reports import figures
 from evalkit.reports.comparison import comparisons_of
 from evalkit.reports.convention_map import convention_map
-from evalkit.reports.sections import answer, conventions, one_model
+from evalkit.reports.sections import answer, conventions, one_model, suspect_gold
 from evalkit.reports.sections.suspect_gold import suspects
 from evalkit.runner.folder import RunFolder
 
@@ -215,6 +215,16 @@ def test_more_annotation_is_joined_to_the_training_data(seconds, type_in):
     assert set(evalkit.SavedModel.open("out/better").forms) == learned > set(load(NEWS).forms.vocabulary)
 
 
+def test_the_advice_is_to_give_unlabelled_text_until_the_run_has_some(seconds, type_in):
+    assert "--unlabelled" in cards(run(corpus=NEWS, tasks="pos"))[-1].sentences[-1]
+    sample = cards(run(train=NEWS, test=PROSE, systems="tnt", tasks="pos"))[-1]
+    shutil.copy(PROSE, "out/TEXTS")
+    type_in("out", sample.commands[-1])
+    with_texts = evalkit.Run("out/with-texts")
+    assert with_texts.manifest.unlabelled.words == len(load(PROSE))
+    assert len(cards(with_texts)[-1].commands) == len(sample.commands) - 1
+
+
 def test_the_share_to_check_is_rounded_up():
     finished = run(train=NEWS, test=PROSE, tasks="pos")
     finished.calibration["to_check"] = 0.2
@@ -278,6 +288,10 @@ def test_a_slip_is_suspect_but_neither_a_convention_nor_what_the_systems_often_g
     test = write("test.conllu", conllu(slip, *convention, *unknown) + sentences(300))
     finished = run(train=write("train.conllu", sentences(400)), test=test, systems="lookup,tnt", tasks="pos")
     assert suspects(comparisons_of(finished)[0]).tolist() == [0]
+    # A system and its baseline are one witness.
+    twins = run(train="train.conllu", test=test, systems="tnt", unlabelled=test, tasks="pos", out="twins")
+    (comparison,) = comparisons_of(twins)
+    assert len(comparison.single_systems) == 2 and not list(suspect_gold.blocks(twins, [comparison]))
 
 
 def test_the_answer_fits_a_phones_first_screen_and_any_pair_can_be_looked_up(page, seconds):

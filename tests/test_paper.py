@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
-from helpers import NEWS, PROSE, write
+from helpers import NEWS, PROSE, load, write
+from helpers import run as run_without_report
 
 import evalkit
 from evalkit.corpora.catalogue import ENTRIES
@@ -195,6 +196,19 @@ def test_main_tex_has_every_table_and_figure_and_the_methods():
     exhibits = [*Path("out/tables").glob("*.csv"), *Path("out/figures").glob("*.svg")]
     assert len(re.findall(r"(?:Table|Figure) \d+\. ", text)) == len(exhibits)
     assert all(f"[{file.stem}]" in text for file in exhibits) and GREEK in text
+
+
+@pytest.mark.parametrize(("text", "overlap"), [(PROSE, "sentences of the test data"), ("a.txt", "no test sentence")])
+def test_the_methods_state_the_resources_and_what_a_self_trained_system_is(text, overlap):
+    write("a.txt", "Das ist neu .\n")
+    lexicon = write("words/forms.tsv", "form\tupos\tlemma\nHaus\tNOUN\tHaus\n")
+    settings = {"systems": "crf", "tasks": "pos", "lexicons": [lexicon], "unlabelled": text}
+    paragraph = methods_of(run_without_report(train=NEWS, test=PROSE, **settings).manifest).text
+    assert "each a MarMoT-style pruned conditional random field (Müller et al. 2013) that also learns from" in paragraph
+    assert "The systems crf and crf without unlabelled text used the lexicon forms.tsv." in paragraph
+    words = len(load(PROSE)) if text == PROSE else 4
+    assert re.search(rf"unlabelled text has {words:,} words \(content hash \w+\), and includes {overlap}", paragraph)
+    assert "They also build on" not in paragraph
 
 
 def test_every_system_and_corpus_is_described_and_every_reference_is_cited():

@@ -38,6 +38,15 @@ class CorpusFacts(BaseModel):
     """The number of words that each of those does not annotate."""
 
 
+class UnlabelledFacts(BaseModel):
+    """The unlabelled text that systems learned from."""
+
+    digest: str
+    words: int
+    overlaps_test: bool
+    """Whether it has any sentence of the test data."""
+
+
 class FoldFacts(BaseModel):
     """One split into training and test data. Folds are numbered from 1."""
 
@@ -188,6 +197,7 @@ class Manifest(BaseModel):
     scenario: dict[str, Any]
     machine: dict[str, str]
     corpora: list[CorpusFacts]
+    unlabelled: UnlabelledFacts | None = None
     evaluations: list[EvaluationFacts]
     systems: dict[Task, dict[str, SystemFacts]]
     outcomes: list[Outcome]

@@ -12,12 +12,14 @@ from evalkit.adapters.external.libraries import Library
 from evalkit.adapters.external.tool import Tool
 from evalkit.adapters.self_training import SelfTrained
 from evalkit.artifacts.gold import Gold
-from evalkit.artifacts.manifest import CorpusFacts, EvaluationFacts, FoldFacts, SystemFacts
+from evalkit.artifacts.manifest import CorpusFacts, EvaluationFacts, FoldFacts, SystemFacts, UnlabelledFacts
 from evalkit.contract import Task
-from evalkit.corpora.corpus import MISSING, Column
+from evalkit.corpora.corpus import MISSING, Column, Corpus
+from evalkit.corpora.overlap import repeated_sentences
 from evalkit.scenario.datasets import Dataset
 from evalkit.scenario.evaluation import Evaluation, Fold
 from evalkit.scenario.plan import Plan
+from evalkit.scenario.unlabelled import learns_from_text
 from evalkit.support.arrays import Array
 from evalkit.support.counting import Distributions
 from evalkit.support.digests import digest
@@ -93,6 +95,17 @@ def corpus_facts(plan: Plan) -> list[CorpusFacts]:
             )
         )
     return facts
+
+
+def unlabelled_facts(plan: Plan) -> UnlabelledFacts | None:
+    """None unless a system learns from such text."""
+    systems = (system for able in plan.systems.values() for system in able.values())
+    if not plan.unlabelled or not any(map(learns_from_text, systems)):
+        return None
+    text = plan.unlabelled.forms
+    test = Corpus.join([fold.test.only() for evaluation in plan.evaluations for fold in evaluation.folds])
+    overlaps_test = bool(repeated_sentences(test, [text]).any())
+    return UnlabelledFacts(digest=text.digest, words=len(text), overlaps_test=overlaps_test)
 
 
 def system_facts(plan: Plan, task: Task, name: str) -> SystemFacts:

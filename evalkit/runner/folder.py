@@ -74,6 +74,7 @@ class RunFolder:
             scenario=plan.scenario.model_dump(mode="json", exclude_defaults=True),
             machine=facts.machine(),
             corpora=facts.corpus_facts(plan),
+            unlabelled=facts.unlabelled_facts(plan),
             evaluations=[self._facts(evaluation) for evaluation in plan.evaluations],
             systems={task: {n: facts.system_facts(plan, task, n) for n in able} for task, able in plan.systems.items()},
             outcomes=outcomes,

@@ -28,9 +28,9 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     )
     yield Paragraph(
         f"If p is below {ALPHA}, a system is worse than the best by more than chance. The other systems are bold. That "
-        "does not prove them as good, since the test data may be too small to tell. The folded tables compare every "
-        "pair of systems, and show how large each difference may be. The test is over sentences, so it holds for "
-        "these texts. p is corrected for the number of pairs (Holm), and the intervals are not."
+        "does not prove them as good, since the test data may be too small to tell. The files tables/pairs-*.csv "
+        "compare every pair of systems, and show how large each difference may be. The test is over sentences, so it "
+        "holds for these texts. p is corrected for the number of pairs (Holm), and the intervals are not."
     )
     for index, of_evaluation in by_evaluation(comparisons).items():
         yield _accuracy_table(f"accuracy-{index + 1}", of_evaluation)

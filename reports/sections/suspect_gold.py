@@ -27,9 +27,7 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
     tables = [
         _table(comparison, words)
         for comparison in comparisons
-        if not comparison.task.has_features
-        and len(comparison.single_systems) > 1
-        and len(words := suspects(comparison))
+        if not comparison.task.has_features and len(_witnesses(comparison)) > 1 and len(words := suspects(comparison))
     ]
     if tables:
         yield Paragraph(
@@ -41,10 +39,17 @@ def blocks(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Block]:
         yield from tables
 
 
+def _witnesses(comparison: Comparison) -> list[str]:
+    """The single systems, best first. One that only lacks another's resource would merely repeat that one's errors."""
+    facts, systems = comparison.run.manifest.systems[comparison.task], comparison.single_systems
+    baselines = {baseline for system in systems for baseline in facts[system].baselines.values()}
+    return [system for system in systems if system not in baselines]
+
+
 def suspects(comparison: Comparison) -> Array:
     """The indices of the words on which the strongest single systems credibly agree against the gold, the most suspect
     first."""
-    systems, test_data, layer = comparison.single_systems, comparison.test_data, comparison.task.layer
+    systems, test_data, layer = _witnesses(comparison), comparison.test_data, comparison.task.layer
     best_answer = comparison.answers[systems[0]]
     agrees = np.array([comparison.answers[system].equals(best_answer) for system in systems])
     is_agreed = agrees[:_STRONGEST].all(axis=0) & comparison.gold.annotated
@@ -68,7 +73,7 @@ def suspects(comparison: Comparison) -> Array:
 
 
 def _table(comparison: Comparison, words: Array) -> Table:
-    strongest = comparison.single_systems[:_STRONGEST]
+    strongest = _witnesses(comparison)[:_STRONGEST]
     answer = comparison.answers[strongest[0]]
     rows = {}  # by location, since several folds may test one word
     for word in words[:_MOST_ROWS].tolist():
