@@ -26,6 +26,7 @@ _FOR_SMALL_CORPORA: dict[str, Any] = {
     "convolutions": 1,
     "tag_guesses": 8,
     "dropout": 0.2,
+    "pos_agreement": False,
     "learning_rate": 0.006,
     "embedding_rate": 0.5,
     "weight_decay": 0.2,
@@ -36,6 +37,7 @@ _FOR_MEDIUM_CORPORA: dict[str, Any] = {
     "convolutions": 0,
     "tag_guesses": 0,
     "dropout": 0.1,
+    "pos_agreement": True,
     "learning_rate": 0.008,
     "embedding_rate": 0.4,
     "weight_decay": 0.05,
@@ -43,7 +45,8 @@ _FOR_MEDIUM_CORPORA: dict[str, Any] = {
 _FOR_LARGE_CORPORA = _FOR_MEDIUM_CORPORA | {"hidden": 256}
 # The number of epochs is a scale over the square root of the corpus's size.
 _EPOCHS_SCALE, _EPOCHS_SCALE_IF_LARGE = 5600, 6300
-_LEAST_EPOCHS, _MOST_EPOCHS = 4, 26
+_LEAST_EPOCHS, _MOST_EPOCHS, _MOST_EPOCHS_IF_LARGE = 4, 26, 10
+_EPOCHS_OF_CRF_IF_LARGE = 2  # a partner need not be at its best
 _WEIGHT_OF_CRF, _WEIGHT_OF_LAT = 0.25, 0.45
 
 
@@ -152,6 +155,7 @@ class LemmaTag(NeuralSystem):
     tag_guesses: int | None = None  # type: ignore[assignment]
     dropout: float | None = None  # type: ignore[assignment]
     learning_rate: float | None = None  # type: ignore[assignment]
+    pos_agreement: bool | None = None  # type: ignore[assignment]
     embedding_rate: float | None = None  # type: ignore[assignment]
     weight_decay: float | None = None  # type: ignore[assignment]
 
@@ -167,8 +171,9 @@ class LemmaTag(NeuralSystem):
         return replace(Settings(**by_size | given), epochs=self.epochs_for(words))
 
     def epochs_for(self, words: int) -> int:
-        scale = _EPOCHS_SCALE if words < _LARGE_CORPUS else _EPOCHS_SCALE_IF_LARGE
-        return self.epochs or max(_LEAST_EPOCHS, min(_MOST_EPOCHS, round(scale / words**0.5)))
+        is_large = words >= _LARGE_CORPUS
+        scale, most = (_EPOCHS_SCALE_IF_LARGE, _MOST_EPOCHS_IF_LARGE) if is_large else (_EPOCHS_SCALE, _MOST_EPOCHS)
+        return self.epochs or max(_LEAST_EPOCHS, min(most, round(scale / words**0.5)))
 
     def effort(self, task: Task, words: int) -> float:
         settings = self.settings_for(words)
@@ -193,7 +198,8 @@ class LemmaTag(NeuralSystem):
         partners: list[tuple[Adapter, Task, float]] = []
         tagging = Task.JOINT if "joint" in corpus else Task.POS
         if tagging.layer in corpus:
-            partners.append((Crf(**self.resources_for(Crf)), tagging, _WEIGHT_OF_CRF))
+            epochs = _EPOCHS_OF_CRF_IF_LARGE if len(corpus) >= _LARGE_CORPUS else Crf.epochs
+            partners.append((Crf(epochs=epochs, **self.resources_for(Crf)), tagging, _WEIGHT_OF_CRF))
         if "lemma" in corpus:
             partners.append((Lat(**self.resources_for(Lat)), Task.LEMMA, _WEIGHT_OF_LAT))
         seconds = sum(system.effort(task, len(corpus)) for system, task, _ in partners)

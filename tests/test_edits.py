@@ -96,3 +96,13 @@ def test_candidates_do_not_depend_on_the_texts_before():
     attested, forms = Attested.of(demo()), demo("prose").forms.vocabulary
     attested.candidates(forms[::-3])
     assert all(map(np.array_equal, attested.candidates(forms), Attested.of(demo()).candidates(forms)))
+
+
+def test_the_number_of_an_edit_is_not_taken_for_a_letter():
+    """One of these edits has the number of the letter s, and each form has a twin with an s more."""
+    pairs = [(f"a{chr(0x4E00 + n)}", f"b{chr(0x5E00 + n)}") for n in range(130)]
+    pairs += [(form + "s", form + "s") for form, _ in pairs] + [(form + "s", "x") for form, _ in pairs]
+    corpus = Corpus.of([[form for form, _ in pairs]], lemma=[[lemma for _, lemma in pairs]])
+    found = Attested.of(corpus).candidates(corpus.forms.vocabulary)
+    assert (gold_indices(corpus, found) < MAX_CANDIDATES).all()
+    assert not found.edit_forms[:130][found.folded[:130] > 0].any()  # no other form takes its edit

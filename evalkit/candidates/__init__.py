@@ -16,7 +16,17 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from evalkit.candidates.edits import IDENTITY, N_CAPITALISATIONS, N_CASINGS, Edit, best_casing, casings, edit_tree
-from evalkit.candidates.search import MAX_CANDIDATES, Evidence, Hits, contexts_of, cues_of, search, signatures_of, spell
+from evalkit.candidates.search import (
+    EDIT_OFFSET,
+    MAX_CANDIDATES,
+    Evidence,
+    Hits,
+    contexts_of,
+    cues_of,
+    search,
+    signatures_of,
+    spell,
+)
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest, top_k
 from evalkit.corpora.shapes import capitalisation
@@ -123,7 +133,7 @@ class Attested:
         edits = Column.of(labels)
         distinct = np.unique(combine(lower_keys[spelled], edits.codes[1:]), return_index=True)[1]
         contexts = contexts_of(lower.vocabulary)[lower.codes[spelled[distinct]]]
-        with_edit = combine(contexts, edits.codes[1:][distinct, None])
+        with_edit = combine(contexts, edits.codes[1:][distinct, None] + EDIT_OFFSET)
 
         pairs = np.unique(folded_keys, return_index=True)[1]  # a word for each lower-cased form and lemma
         parsed = [Edit.from_label(label) for label in edits.vocabulary]
@@ -142,6 +152,7 @@ class Attested:
             casings=casing_counts / casing_counts.sum(1, keepdims=True),
             lemma_forms=Counts.of(lemma_keys[pairs]),
             folded=folded,
+            edit_offset=EDIT_OFFSET,
         )
         rows = lemma_words.table.rows(lemma_keys[pairs])
         facts = np.stack([lower_keys[pairs], tags.codes[pairs]], 1)

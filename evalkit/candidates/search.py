@@ -21,6 +21,8 @@ from evalkit.support.kernels import kernel, leaf_kernel, small_kernel
 
 MAX_CANDIDATES = 16
 """The most candidates kept for a form."""
+EDIT_OFFSET = 0x110000
+"""Past all characters. Else the key of *das* with edit 115 would be that of *dass*, since *s* is character 115."""
 _LONGEST_SUFFIX = 6  # the longest suffix that informs the prior
 _ALWAYS = 1  # the cue of edits that ask for no character at either end
 _MIN_PROBABILITY = 5e-5  # an edit and casing rarer than this are tried only where they give a known lemma
@@ -60,6 +62,8 @@ class Evidence(NamedTuple):
     """How many pairs have each lemma."""
     folded: Counts
     """How often each pair occurs."""
+    edit_offset: int = 0
+    """What is added to an edit's number in the keys of `suffixes`: `EDIT_OFFSET`, or 0 in older models."""
 
 
 class _Forms(NamedTuple):
@@ -227,7 +231,7 @@ def _scan(
                 is_seen = count_of(evidence.lemma_forms, lemma) > 0
                 if not is_seen and evidence.edit_shares[edit] * casing_share < _MIN_PROBABILITY:
                     continue
-                prior, others = _prior(evidence.suffixes, contexts[form], totals, edit)
+                prior, others = _prior(evidence.suffixes, contexts[form], totals, edit + evidence.edit_offset)
                 score = prior = prior + log_casing_share
                 if is_seen:
                     is_pair = count_of(evidence.folded, mix(lower_keys[form], lemma)) > 0
