@@ -131,9 +131,11 @@ def _more_annotation(run: Run, used: _Used) -> Card:
         select = shell.command(["evalkit", "select", model.path, "TEXTS", "--words", 2000, "-o", "todo.xlsx"])
         commands.append(Command("Choose the sentences of your texts that will teach it most:", select))
     if model and model.to_train:
-        trained_on = run.manifest.evaluations[model.evaluation].train
-        names = dict.fromkeys(corpus.name for corpus in run.manifest.corpora if f"+{corpus.name}+" in f"+{trained_on}+")
-        data = _each("--train", [*names, "todo.xlsx"])
+        evaluation = run.manifest.evaluations[model.evaluation]
+        names = dict.fromkeys(one.name for one in run.manifest.corpora if f"+{one.name}+" in f"+{evaluation.train}+")
+        # The last corpus sets the conventions and calibrates the model, and chosen sentences are no fair sample.
+        ordered = sorted(names, key=lambda name: name == evaluation.test)
+        data = _each("--train", [*ordered[:-1], "todo.xlsx", *ordered[-1:]])
         train = ["evalkit", "train", model.to_train, "--scenario", "train-best.toml", *data, "--out", "better"]
         commands.append(Command("Correct them, and train again:", shell.command(train)))
     sentences = [_on_unknown_words(used)]

@@ -215,6 +215,11 @@ def test_more_annotation_is_joined_to_the_training_data(seconds, type_in):
     assert set(evalkit.SavedModel.open("out/better").forms) == learned > set(load(NEWS).forms.vocabulary)
 
 
+def test_the_users_corpus_stays_their_own_when_annotation_is_added(seconds):
+    command = cards(run(corpus=PROSE, train=NEWS, systems="tnt", tasks="pos"))[-1].commands[-1]
+    assert re.findall(r"--train (\S+)", command.text) == ["news", "todo.xlsx", "prose"]
+
+
 def test_the_advice_is_to_give_unlabelled_text_until_the_run_has_some(seconds, type_in):
     assert "--unlabelled" in cards(run(corpus=NEWS, tasks="pos"))[-1].sentences[-1]
     sample = cards(run(train=NEWS, test=PROSE, systems="tnt", tasks="pos"))[-1]
