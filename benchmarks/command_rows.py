@@ -21,6 +21,7 @@ HEADLINE = (
     "tag/crf/pos/unseen",
     "tag/crf/joint/unseen",
     "tag/lat/lemma/unseen",
+    "tag/crf,lat/large-text",
     "tag/crf,lat/unseen-text",
     "python/model.tag/tnt/pos/sentence",
     "python/model.tag/crf/pos/sentence",
@@ -59,7 +60,8 @@ def rows(real_files: list[str], *, networks: bool) -> Iterator[Row]:
     yield from _formats(real_files)
     yield from _tools()
     yield from _runs()
-    yield Row("tag/crf,lat/unseen-text", "tag {crf,lat:pos,lemma:large} {unseen-text}", "unseen-text")
+    for text in ("large-text", "unseen-text"):
+        yield Row(f"tag/crf,lat/{text}", f"tag {{crf,lat:pos,lemma:large}} {{{text}}}", text)
     yield Row("tag/tnt/pos/million", "tag {tnt:pos:large} {million}", "million")
     yield Row("tag/jobs/2", "tag {crf:joint:large} {large} --jobs 2", "large")
     for text in ("sentence", "large-text"):  # all three learn from the small input, so they meet new words
