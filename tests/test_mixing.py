@@ -21,6 +21,7 @@ from evalkit.contract import Task
 from evalkit.corpora.corpus import MISSING, Corpus
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.relabelling import describe_changes, in_own_conventions
+from evalkit.corpora.relabelling.lemmas import relabel_lemmas
 from evalkit.corpora.splits import repeated_in, sample, with_development
 from evalkit.reports import sections_of
 from evalkit.reports.methods import methods_of
@@ -94,6 +95,37 @@ def test_another_corpus_is_relabelled_and_the_users_own_is_left_alone():
     assert truth["lemma"].equals(relabelled["lemma"])[is_new].mean() > 0.95
     assert not any("Style" in tag for tag in mixed["joint"].vocabulary)
     assert "mostly PDS → ART" in describe_changes(as_read, mixed, 1)
+
+
+YOU = {
+    "tu": "Case=Nom|Number=Sing",
+    "tibi": "Case=Dat|Number=Sing",
+    "te": "Case=Acc|Number=Sing",
+    "vos": "Case=Nom|Number=Plur",
+    "vobis": "Case=Dat|Number=Plur",
+    "vestrum": "Case=Gen|Number=Plur",
+}
+
+
+@pytest.mark.parametrize(
+    ("sample_has", "expected"),
+    [
+        ("vos/vos vos/vos vobis/vos tibi/tu", "tu tu tu vos vos vos"),
+        ("vos/vos vobis/vos", "tu tu tu vos vos vos"),
+        ("te/tu te/tu tibi/tu vobis/vos", "tu tu tu tu vos tu"),
+        ("tu/vos vobis/vos", "vos vos vos vos vos vos"),
+        ("vobis/PRON2", "PRON2 PRON2 PRON2 PRON2 PRON2 PRON2"),
+    ],
+)
+def test_a_lemma_that_the_user_divides_is_not_renamed_as_a_whole(sample_has, expected):
+    """Perseus has the lemma `tu` for both numbers, where PROIEL has `vos` for the plural."""
+
+    def pronouns(forms, lemmas):
+        joint = [f"PRON\t{YOU[form]}" for form in forms]
+        return Corpus.of([forms], pos=[["PRON"] * len(forms)], joint=[joint], lemma=[lemmas])
+
+    mine = pronouns(*zip(*(word.split("/") for word in sample_has.split()), strict=True))
+    assert list(relabel_lemmas(pronouns(list(YOU), ["tu"] * 6), mine)["lemma"].strings()) == expected.split()
 
 
 @pytest.mark.parametrize("lacking", ["pos", "joint", "lemma"])
