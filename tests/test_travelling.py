@@ -61,6 +61,11 @@ def test_one_file_does_all_that_the_folder_does(cli, scratch):
     assert pickle.loads(pickle.dumps(SavedModel.open("model.zip"))).tag(TEXT).equals(folder.tag(TEXT))
 
 
+def test_a_model_prints_without_its_vocabulary():
+    shown = repr(evalkit.train("lookup", train=NEWS, out="m.zip"))
+    assert "system='lookup'" in shown and len(shown) < 1000
+
+
 def test_it_replaces_only_a_model_and_is_no_corpus_and_no_output(cli):
     write("texts/a.conllu", NEWS.read_bytes())
     for corpus in (PROSE, "texts", "texts"):

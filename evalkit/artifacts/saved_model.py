@@ -65,7 +65,7 @@ class SavedModel:
     keys: Mapping[Task, str]
     fields: Sequence[str]
     """The columns that it predicts."""
-    forms: Sequence[str]
+    forms: Sequence[str] = field(repr=False)
     """The forms of the training data."""
     tokenizer_key: str | None
     analyses_key: str | None
