@@ -164,3 +164,9 @@ def test_development_data_shows_on_which_forms_the_model_goes_wrong():
     model = evalkit.train("crf", train="other.tsv", development=write("mine.tsv", "form\txpos\n" + mine), out="m")
     confidence = model.tag([["w1", "w2", "w3", "w4"]])["tag_confidence"]
     assert confidence.round().tolist() == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("copies", [1, 30])
+def test_a_corpus_of_one_sentence_is_calibrated_on_itself(copies):
+    model = evalkit.train("tnt", train=write("a.txt", "arma/N cano/V\n" * copies), out="m")
+    assert model.is_calibrated and model.tag([["arma", "cano"]])["xpos"].tolist() == ["N", "V"]

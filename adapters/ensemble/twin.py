@@ -1,5 +1,7 @@
 """What confidence is calibrated on: words of the user's own corpus, which a twin of the model has not seen."""
 
+from math import ceil
+
 import numpy as np
 
 from evalkit.adapters.ensemble.development import DevelopmentSplit
@@ -15,7 +17,7 @@ _SMALLEST_SAMPLE = 200  # words
 def twin_words(words: int) -> int:
     """How many of a corpus's words its twin learns from. The twin errs more often than the model, but its
     probabilities are about as true."""
-    return min(int(_TWIN_SHARE * words), _MOST_TWIN_WORDS)
+    return min(ceil(_TWIN_SHARE * words), _MOST_TWIN_WORDS)
 
 
 def is_enough(words: Array) -> bool:
@@ -46,6 +48,7 @@ def twin_split(corpus: Corpus, layer: str, seed: int) -> DevelopmentSplit:
     train, held = own.take(learned), own.take(others(learned, own))
     if rest:
         train = Corpus.join([sample(rest, twin_words(len(rest)), seed), train])
-    if layer not in held or train.columns.keys() != corpus.columns.keys():  # a few sentences hold all of a layer
+    # There may be just one sentence, or a few that hold all of a layer.
+    if not held or layer not in held or train.columns.keys() != corpus.columns.keys():
         return DevelopmentSplit.of(corpus, (), seed)
     return DevelopmentSplit(train, sample(held, _MOST_TESTED, seed))
