@@ -41,19 +41,19 @@ class Continued(Adapter):
         from evalkit.lemmatag.model import TrainedNetwork
         from evalkit.lemmatag.training import Start, train
 
-        old, here = trainer.model(self.start), LemmaTag()
+        old, defaults = trainer.model(self.start), LemmaTag()
         assert isinstance(old, TrainedNetwork)
         # The less there is to learn beside what it knows, the more gently it learns.
         new_share = len(corpus) / (len(corpus) + len(self.remembered))
         schedule: dict[str, Any] = {
-            "epochs": max(_LEAST_EPOCHS, min(_MOST_EPOCHS, here.epochs_for(len(corpus)) // 2)),
+            "epochs": max(_LEAST_EPOCHS, min(_MOST_EPOCHS, defaults.epochs_for(len(corpus)) // 2)),
             "learning_rate": old.settings.learning_rate * max(new_share**0.5, _LEAST_RATE),
             "schedule": "linear",
             "weight_decay": 0.0,  # it would wear away what the new data does not use
             "pos_agreement": True,  # whole tags lean towards the few that the new data has
             "time_limit": 0,
-            "device": here.device,
-            "threads": here.threads,
+            "device": defaults.device,
+            "threads": defaults.threads,
         }
         settings = replace(old.settings, **schedule | dict(self.options))
         network = train(corpus, settings, old.extractor, trainer, Start(old, self.remembered))

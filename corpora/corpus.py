@@ -244,6 +244,10 @@ class Corpus:
         """These sentences, with their own compacted vocabularies."""
         return self._of_words(self.words_of(sentences), offsets_of(self.lengths[sentences]), sentences)
 
+    def own_part(self) -> "Corpus":
+        """The sentences of the user's own corpus."""
+        return self.take(np.flatnonzero(self.is_own))
+
     def without_gaps(self, name: str) -> "Corpus":
         """Drop the words that a column does not annotate, and break the sentence at each."""
         annotated = self[name].annotated
@@ -303,6 +307,16 @@ def _in_order_of_occurrence(codes: Array, n_codes: int) -> Array:
     first = first[first.nonzero()]
     first.sort()
     return codes.take(first - 1)
+
+
+def distinct_rows(columns: Sequence[Column]) -> tuple[Array, Array, Array]:
+    """For the combinations of values that words have in these columns: the first word with each, the number of each
+    word's combination, and how often each occurs."""
+    rows = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        combined = rows * len(column.vocabulary) + column.codes
+        _, words, rows, counts = np.unique(combined, return_index=True, return_inverse=True, return_counts=True)
+    return words, rows, counts
 
 
 def annotated_only(columns: Mapping[str, Column]) -> dict[str, Column]:

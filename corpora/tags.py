@@ -4,9 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
-import numpy as np
-
-from evalkit.corpora.corpus import MISSING, Column
+from evalkit.corpora.corpus import MISSING, Column, distinct_rows
 
 UPOS = frozenset([
     "ADJ", "ADP", "ADV", "AUX", "CCONJ", "CONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN", "PUNCT",
@@ -109,11 +107,7 @@ def split_by_category(joint: Column, categories: Iterable[str]) -> dict[str, Col
 
 def merge_categories(columns: Mapping[str, Column]) -> Column:
     """The inverse of `split_by_category`."""
-    kinds = np.zeros(len(columns[POS]), np.int64)
-    for column in columns.values():
-        _, words, kinds = np.unique(
-            kinds * len(column.vocabulary) + column.codes, return_index=True, return_inverse=True
-        )
+    words, kinds, _ = distinct_rows(list(columns.values()))
     parts = [column.take(words).strings() for category, column in columns.items() if category != POS]
     rows = zip(columns[POS].take(words).strings(), *parts, strict=True)
     return Column.coded(kinds, [joint_tag(pos, join_features(split_features("|".join(rest)))) for pos, *rest in rows])

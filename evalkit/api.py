@@ -256,9 +256,9 @@ def select(
     pool, done = (
         Listing.join(list_named(path, options, allow_text=True) for path in paths) for paths in (texts, skipped)
     )
-    door = Output([*(source.path for source in (*pool.sources, *done.sources)), *opened.files, *plugins], force=force)
+    writer = Output([*(source.path for source in (*pool.sources, *done.sources)), *opened.files, *plugins], force=force)
     format = written_format(given["to"]) if given["to"] else named or CONLLU
-    return selection.select(opened, pool, done, target, format, door, words=words, random=random, seed=seed)
+    return selection.select(opened, pool, done, target, format, writer, words=words, random=random, seed=seed)
 
 
 def explain(model: str | Path) -> str:

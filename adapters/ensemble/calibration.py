@@ -9,7 +9,7 @@ from evalkit.adapters.composite import Ensemble, with_members
 from evalkit.adapters.ensemble.development import DevelopmentSplit
 from evalkit.adapters.ensemble.domain import Domain
 from evalkit.adapters.ensemble.stacker import Familiarity, StackerInput
-from evalkit.adapters.ensemble.twin import has_sample, is_enough, misses_sample, own_part, twin_split, twin_words
+from evalkit.adapters.ensemble.twin import has_sample, is_enough, misses_sample, twin_split, twin_words
 from evalkit.contract import TASKS, Adapter, Capabilities, Model, Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import NBest
@@ -85,7 +85,7 @@ def calibrate(
     their twins' answers for the split's development data."""
     known, known_to_twin = corpus, split.train
     if has_sample(corpus, layer):  # what the sample has of a form tells more than what other corpora have
-        known, known_to_twin = own_part(known), own_part(known_to_twin)
+        known, known_to_twin = known.own_part(), known_to_twin.own_part()
     candidates = StackerInput.of(nbests, split.development, Familiarity.of(known_to_twin, layer), votes)
     gold = split.development.get(layer)
     weights = candidates.fit(candidates.gold_indices(gold), np.flatnonzero(gold.annotated))

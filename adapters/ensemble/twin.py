@@ -35,11 +35,6 @@ def misses_sample(split: DevelopmentSplit, corpus: Corpus, layer: str) -> bool:
     return has_sample(corpus, layer) and not corpus.development and not split.development.is_own.all()
 
 
-def own_part(corpus: Corpus) -> Corpus:
-    """The sentences of the user's own corpus."""
-    return corpus.take(np.flatnonzero(corpus.is_own))
-
-
 def twin_split(corpus: Corpus, layer: str, seed: int) -> DevelopmentSplit:
     """A part of the corpus for a twin to train on, and other sentences to test it on: the sample's, if there is one."""
     is_tested = corpus.is_own if has_sample(corpus, layer) else np.ones(corpus.n_sentences, bool)

@@ -12,7 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.adapters.ensemble.jackknife import jackknife
-from evalkit.candidates import LISTED_BONUS, MAX_CANDIDATES, SEEN_BONUS, Attested, Candidates, gold_indices, part_keys
+from evalkit.candidates import (
+    LISTED_BONUS,
+    MAX_CANDIDATES,
+    MAX_PARTS,
+    SEEN_BONUS,
+    Attested,
+    Candidates,
+    gold_indices,
+    part_keys,
+)
 from evalkit.contract import Adapter, Model, Task, Trainer
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest
@@ -28,7 +37,6 @@ _WORD_DROPOUT = 0.1
 """How often training hides what is known of the form itself, to learn more about unknown forms."""
 _JACKKNIFE_FOLDS = 5
 _OWN_EPOCHS = 2  # after relabelled corpora, the words in the user's conventions have the last say
-_MAX_PARTS = 8
 _MAX_FEATURES = 52  # 21 for all candidates, 2 for each part, 9 for known lemmas and 4 for listed ones
 _MIN_BITS, _MAX_BITS = 12, 22  # of the table's size
 _MIN_LOG_PRIOR = -12  # the lowest bin
@@ -96,9 +104,9 @@ class FeatureKeys:
     """Makes a ranker's input. It hashes each edit, form and tag only once."""
 
     def __init__(self, attested: Attested) -> None:
-        self._edits = keys_of(attested.edits)
+        self._edits = attested.edit_keys
         self._endings = keys_of([label.rpartition("\t")[2] for label in attested.edits])
-        self._witnesses = part_keys(attested.tags, _MAX_PARTS)
+        self._witnesses = attested.tag_part_keys
         self._forms, self._tags = FormCache(np.int64), FormCache(np.int64)
 
     def of(self, text: Corpus, tags: Column) -> _RankerInput:
@@ -120,7 +128,7 @@ def _form_keys(forms: Sequence[str]) -> Array:
 
 
 def _tag_keys(tags: Sequence[str]) -> Array:
-    return np.column_stack([keys_of(tags), part_keys(tags, _MAX_PARTS)[:-1]])
+    return np.column_stack([keys_of(tags), part_keys(tags, MAX_PARTS)[:-1]])
 
 
 @dataclass(frozen=True)

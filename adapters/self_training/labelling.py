@@ -101,7 +101,7 @@ def _tag_by_suffix(corpus: Corpus, layer: str, class_of: Callable[[str], int]) -
     def keys(form: str, word_class: int) -> list[tuple[str, int]]:
         return [(form.lower()[-length:] if length else "", word_class) for length in range(_LONGEST_SUFFIX, -1, -1)]
 
-    own = corpus.take(np.flatnonzero(corpus.is_own))
+    own = corpus.own_part()
     tags: defaultdict[tuple[str, int], Counter[str]] = defaultdict(Counter)
     for form, tag in dict.fromkeys(zip(own.forms.strings(), own.get(layer).strings(), strict=True)):
         for key in keys(form, class_of(tag)):

@@ -25,7 +25,7 @@ def in_own_conventions(corpus: Corpus) -> Corpus:
     become negative."""
     if corpus.origins is None or not corpus.is_own.any():
         return corpus
-    own, origins = corpus.take(np.flatnonzero(corpus.is_own)), corpus.origins.copy()
+    own, origins = corpus.own_part(), corpus.origins.copy()
     for origin in np.unique(origins[origins > 0]):
         other = corpus.take(np.flatnonzero(origins == origin))
         if any(conventions_differ(other, own, layer) for layer in _LAYERS):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.corpus import Column, Corpus, distinct_rows
 from evalkit.support.arrays import Array
 
 
@@ -33,10 +33,7 @@ class DistinctAnalyses:
     def of(cls, corpus: Corpus) -> "DistinctAnalyses":
         """Count them."""
         columns = [corpus.forms.map(str.lower), corpus.get("lemma"), corpus.get("pos"), corpus.get("joint")]
-        kinds = np.zeros(len(corpus), np.int64)
-        for column in columns:
-            keys = kinds * len(column.vocabulary) + column.codes
-            _, words, kinds, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+        words, kinds, counts = distinct_rows(columns)
         order = np.argsort(-counts, kind="stable")
         analyses = map(Analysis, *(column.take(words[order]).strings() for column in columns))
         return cls(dict(zip(analyses, counts[order].tolist(), strict=True)), np.argsort(order)[kinds])

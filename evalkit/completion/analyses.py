@@ -7,7 +7,7 @@ import numpy as np
 
 from evalkit.contract import Trainer
 from evalkit.corpora.both_columns import with_xpos
-from evalkit.corpora.corpus import Column, Corpus
+from evalkit.corpora.corpus import Column, Corpus, distinct_rows
 from evalkit.corpora.layers import to_fields, to_layers
 from evalkit.support import serialization
 from evalkit.support.arrays import Array
@@ -27,10 +27,7 @@ class Analyses:
         columns = {"form": corpus.forms, **to_fields(corpus.columns, pos)}
         if "pos" in corpus:  # a word without features still has its POS
             columns[pos] = corpus["pos"]
-        rows = np.zeros(len(corpus), np.int64)
-        for column in columns.values():
-            combined = rows * len(column.vocabulary) + column.codes
-            _, words, rows, counts = np.unique(combined, return_index=True, return_inverse=True, return_counts=True)
+        words, _, counts = distinct_rows(list(columns.values()))
         return cls({name: column.take(words) for name, column in columns.items()}, counts.astype(np.int32))
 
     def as_corpus(self, pos: str) -> Corpus:

@@ -21,6 +21,7 @@ from joblib import Parallel, cpu_count, delayed, parallel_config
 from joblib.externals.loky import process_executor
 
 from evalkit.adapters.composite import with_members
+from evalkit.adapters.configuration import is_built_in
 from evalkit.adapters.external.process import kill_tree
 from evalkit.runner.jobs import Job
 from evalkit.support import devices
@@ -70,7 +71,7 @@ class Processes:
         if count == 1 or len(jobs) <= 1:
             for job in jobs:
                 # A worker takes a second to start. That is worth it for a plug-in, which may crash its process.
-                stays_here = self.most == 1 or _is_built_in(job)
+                stays_here = self.most == 1 or all(map(is_built_in, with_members(job.spec.adapter)))
                 yield job, attempt(job, self.store, self.progress) if stays_here else self._alone(job, count, gpus)
             return
         waiting = dict(enumerate(jobs))
@@ -106,10 +107,6 @@ class _Shared:
     parent: int
     gpus: list[int]
     """The cards to share out. Jobs for the CPU have none."""
-
-
-def _is_built_in(job: Job) -> bool:
-    return all(type(system).__module__.startswith("evalkit.") for system in with_members(job.spec.adapter))
 
 
 def attempt(job: Job, store: Store, progress: Callable[[str], None]) -> str | None:

@@ -12,7 +12,7 @@ from evalkit.adapters.ensemble.auto.race import Race
 from evalkit.adapters.ensemble.calibration import calibrate
 from evalkit.adapters.ensemble.domain import Domain
 from evalkit.adapters.ensemble.stacker import Familiarity, StackerInput
-from evalkit.adapters.ensemble.twin import has_sample, misses_sample, own_part, twin_split
+from evalkit.adapters.ensemble.twin import has_sample, misses_sample, twin_split
 from evalkit.contract import Task, Trainer
 from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.nbest import NBest
@@ -86,7 +86,7 @@ def best_blend(task: Task, finishers: Sequence[CandidateSystem], race: Race, *, 
         twins = [trainer.fit(member.system, member.task, split.train) for member in best.members]
         nbests = _nbests(twins, tasks, task, split.development, trainer)
         return Blend(keys, tasks, *calibrate(nbests, split, corpus, layer, _votes(best.members)))
-    fitted_on = corpus.development or (own_part(corpus) if has_sample(corpus, layer) and not is_missed else corpus)
+    fitted_on = corpus.development or (corpus.own_part() if has_sample(corpus, layer) and not is_missed else corpus)
     return Blend(keys, tasks, Familiarity.of(corpus, layer), best.weights, Domain.of(fitted_on))
 
 

@@ -46,18 +46,18 @@ class Selection:
 
 @collecting_rarely()
 def select(
-    model: SavedModel, texts: Listing, skipped: Listing, output: Path | IO[bytes], format: Format, door: Output,
+    model: SavedModel, texts: Listing, skipped: Listing, output: Path | IO[bytes], format: Format, writer: Output,
     *, words: int, random: bool, seed: int,
 ) -> Selection:  # fmt: skip
     """Choose at most so many words of `texts`, in sentences that neither the model nor the files `skipped` have."""
     if not random and not model.is_calibrated:
         raise InputError(f"{model.path} has no calibrated confidence to choose by. Train it again, or give --random.")
-    files = Destinations(door)
+    files = Destinations(writer)
     if isinstance(output, Path):
         # Like a name that evalkit derives: the file of the last round may hold days of corrections.
         files.check([destination := Destination(output, is_derived=True)], None)
     else:
-        door.check_stream(output)
+        writer.check_stream(output)
     pool = _read_pool(model, texts.sources, skipped.sources, words, seed)
     notes, candidates = [*texts.notes, *skipped.notes, *_notes_on(pool, random)], pool.candidates()
     if not candidates:
