@@ -1,4 +1,4 @@
-"""spaCy and Stanza beside evalkit's systems on the panel's test files, in one run on one thread.
+"""spaCy and Stanza beside evalkit's systems on the panel's test files, in one run, each on one thread.
 
 Every system gets the same training file, and the development file if there is one. Times are CPU times, without
 imports, compiling and the tokenizer. The speed is that of a loaded model on the test file, which it has not yet seen.
@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import tomli_w
+from joblib import Parallel, delayed
 from panel import PANEL
 
 import evalkit
@@ -24,13 +25,10 @@ LIBRARIES = ("spacy", "stanza")
 
 
 def measure(system: str, folder: Path, options: dict[str, dict[str, object]], scratch: Path) -> str:
-    os.environ["EVALKIT_HOME"] = str(scratch)
     train, development, test = (folder / f"{role}.conllu.gz" for role in ("train", "dev", "test"))
     (scratch / "options.toml").write_text(tomli_w.dumps({"options": options}))
     settings = {"train": train, "calibrate": False} | ({"development": development} if development.exists() else {})
     evalkit.train("lookup", out=scratch / "lookup", **settings)  # puts the tokenizer into the store
-    for name in system.split(","):
-        registry.adapter_type(name).model_type()  # imports its library
 
     started = time.process_time()
     model = evalkit.train(system, scenario=scratch / "options.toml", out=scratch / "model", **settings)
@@ -49,15 +47,21 @@ def measure(system: str, folder: Path, options: dict[str, dict[str, object]], sc
     return f"| {folder.name} | {system} | {figures} | {seconds:.0f} | {speed:,.0f} | {ending} |"
 
 
-def compile_kernels(systems: list[str]) -> None:
-    """By training evalkit's own systems on the demo corpus."""
+def warm_up(system: str, scratch: Path) -> None:
+    """Import a library, or compile the kernels of evalkit's own system by training it on the demo corpus."""
+    if system in LIBRARIES:
+        registry.adapter_type(system).model_type()
+        return
+    (scratch / "demo.toml").write_text("options.lemmatag = { epochs = 1, threads = 1 }")
+    settings = {"scenario": scratch / "demo.toml", "train": "demo-news", "calibrate": False}
+    evalkit.train(system, out=scratch / "demo", **settings).tag("Der Zug hält.")
+
+
+def row(system: str, folder: Path, options: dict[str, dict[str, object]]) -> str:
     with TemporaryDirectory() as scratch:
         os.environ["EVALKIT_HOME"] = scratch
-        Path(scratch, "options.toml").write_text("options.lemmatag = { epochs = 1, threads = 1 }")
-        settings = {"scenario": Path(scratch, "options.toml"), "train": "demo-news", "calibrate": False}
-        for system in systems:
-            if system not in LIBRARIES:
-                evalkit.train(system, out=Path(scratch, system), **settings).tag("Der Zug hält.")
+        warm_up(system, Path(scratch))
+        return measure(system, folder, options, Path(scratch))
 
 
 if __name__ == "__main__":
@@ -66,14 +70,15 @@ if __name__ == "__main__":
     parser.add_argument("treebanks", nargs="*", default=PANEL)
     parser.add_argument("--systems", nargs="+", default=SYSTEMS)
     parser.add_argument("--option", action="append", default=[], help="as in stanza.steps=1000")
-    parser.add_argument("--skip", action="append", default=[], help="a system on a treebank, as in stanza:el-gdt")
+    parser.add_argument("--workers", type=int, default=1, help="how many trainings run side by side")
     arguments = parser.parse_args()
     options = tomllib.loads("\n".join(["lemmatag.threads = 1", "stanza.threads = 1", *arguments.option]))
-    compile_kernels(arguments.systems)
     print("| Treebank | System | UPOS | Joint | Lemmas | Training, s | Words a second | How the training ended |")
     print("|---|---|---|---|---|---|---|---|")
-    for treebank in arguments.treebanks:
-        for system in arguments.systems:
-            if f"{system}:{treebank}" not in arguments.skip:
-                with TemporaryDirectory() as scratch:
-                    print(measure(system, arguments.corpora / treebank, options, Path(scratch)), flush=True)
+    jobs = [
+        delayed(row)(system, arguments.corpora / treebank, options)
+        for treebank in arguments.treebanks
+        for system in arguments.systems
+    ]
+    for line in Parallel(arguments.workers, batch_size=1, return_as="generator_unordered")(jobs):
+        print(line, flush=True)
