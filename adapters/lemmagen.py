@@ -7,7 +7,6 @@ Words whose lemma has a capital, such as names and German nouns, inflect unlike 
 """
 
 from dataclasses import dataclass
-from os.path import commonprefix
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from evalkit.contract import Adapter, Capabilities, Model, Task, Trainer, requir
 from evalkit.corpora.casing import CapitalGuesser, first_words
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.shapes import capitalisation
-from evalkit.support.arrays import Array
+from evalkit.support.arrays import Array, common_prefix_length
 from evalkit.support.counting import Distributions
 from evalkit.support.hashing import HashTable, Strings, affix_keys, number
 
@@ -108,7 +107,7 @@ class LemmaGen(Adapter):
 
 def _transformation(form: str, lemma: str) -> str:
     form, lemma = form.lower(), lemma.lower()
-    stem = len(commonprefix([form, lemma]))
+    stem = common_prefix_length(form, lemma)
     return f"{len(form) - stem} {lemma[stem:]}"
 
 

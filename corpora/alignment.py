@@ -2,14 +2,13 @@
 
 import unicodedata
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
 import regex
 
 from evalkit.corpora.reading import CONTINUED, Reading
-from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.arrays import Array, common_prefix_length, offsets_of
 from evalkit.support.errors import InputError
 
 _UNSEEN = regex.compile(r"[\s\p{Cc}\p{Cf}]+")
@@ -91,7 +90,7 @@ def _spans(reading: Reading) -> _Spans:
 def _require_same_text(texts: tuple[_Spans, _Spans], readings: tuple[Reading, Reading]) -> None:
     if texts[0].text == texts[1].text:
         return
-    at, locations = len(commonprefix([spans.text for spans in texts])), []
+    at, locations = common_prefix_length(texts[0].text, texts[1].text), []
     for spans, reading in zip(texts, readings, strict=True):
         word = min(int(np.searchsorted(spans.ends, at, "right")), len(spans.ends) - 1)
         found = f"has {spans.text[at : at + 20]!r}" if at < len(spans.text) else "ends"

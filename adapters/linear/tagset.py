@@ -1,14 +1,13 @@
 """Tags as sets of parts, and the tags that each form may have."""
 
 from itertools import chain
-from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
 
 from evalkit.corpora.corpus import Column
 from evalkit.corpora.tags import POS, components_of
-from evalkit.support.arrays import Array, offsets_of
+from evalkit.support.arrays import Array, common_prefix_length, offsets_of
 from evalkit.support.counting import Distributions
 from evalkit.support.hashing import keys_of
 
@@ -119,7 +118,7 @@ def _trie(by_category: Array, absent: int) -> Array:
     nodes: list[list[int]] = []
     open_nodes: list[list[int]] = []  # the path from the root to the last node
     for path, tag in paths:
-        shared = len(commonprefix([[node[PART] for node in open_nodes], list(path)]))
+        shared = common_prefix_length([node[PART] for node in open_nodes], path)
         for node in open_nodes[shared:]:
             node[SUBTREE_END] = len(nodes)
         new = [[part, depth, len(paths), 0] for depth, part in enumerate(path)][shared:]

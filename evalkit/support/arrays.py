@@ -20,3 +20,9 @@ def ranges(starts: Array, lengths: Array) -> Array:
     """The ranges `start .. start + length`, one after the other."""
     offsets = offsets_of(lengths)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def common_prefix_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many letters or items two sequences share at their start."""
+    differing = (index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    return next(differing, min(len(first), len(second)))
