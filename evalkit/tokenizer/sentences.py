@@ -118,11 +118,14 @@ class SentenceSplitter:
             with_marks = paragraph_of[np.isin(decisions.table[:, FIRST], (STOP, TERMINAL))]
             has_marks = np.isin(paragraph_of[decisions.rows], with_marks)
             decisions = decisions.only(~has_marks | (decisions.situations != AFTER_WORD))
+        # A bracket stays with what it opens. A corpus that has none cannot teach that.
+        table, rows = decisions.table, decisions.rows
+        decisions = decisions.only((table[rows - 1, LAST] != OPENING) | (table[rows, SPACED] == 1))
         opens = opens_paragraph.copy()
         opens[:1] = True
         opens[decisions.rows[self.classifier.scores(decisions) > _THRESHOLD]] = True
         since_first = np.arange(len(opens)) - opens.nonzero()[0][opens.cumsum() - 1]
-        return np.flatnonzero(since_first % LONGEST_SENTENCE == 0), decisions.table
+        return np.flatnonzero(since_first % LONGEST_SENTENCE == 0), table
 
 
 def _count_positions(table: Array, opens: Array) -> Counts:
