@@ -6,6 +6,7 @@ is imported only when the component is used.
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import Self
 from unicodedata import normalize
@@ -19,6 +20,7 @@ import evalkit
 from evalkit.support.devices import Device
 
 _MOST_CACHED_TAGS = 2**15
+_HEADS = ("VERB", "NOUN", "PROPN", "ADJ", "NUM", "ADV", "AUX")  # the likeliest to govern a token's other words
 
 
 class Component:
@@ -64,10 +66,15 @@ class Component:
             return
         # A token that was merged from several may hold a line break.
         forms = [[normalize("NFC", " ".join(token.text.split())) for token in words] for words in sentences]
-        predicted = self.model.annotate(Corpus.of(forms), with_confidence=False).fields
-        tokens = [token for words in sentences for token in words]
-        for name, column in predicted.items():
-            for token, value in zip(tokens, column.strings(), strict=True):
+        tokens, multiwords = list(chain.from_iterable(sentences)), self.model.tokenizer.split_multiwords(forms)
+        words = [multiwords.get(index) or [form] for index, form in enumerate(chain.from_iterable(forms))]
+        bounds = pairwise(accumulate(map(len, sentences), initial=0))
+        text = Corpus.of([list(chain.from_iterable(words[start:end])) for start, end in bounds])
+        spans = list(pairwise(accumulate(map(len, words), initial=0)))
+        for name, column in self.model.annotate(text, with_confidence=False).fields.items():
+            values = column.strings()
+            for token, (start, end) in zip(tokens, spans, strict=True):
+                value = values[start] if end - start == 1 else _merged(name, values[start:end])
                 _fill(token, name, value, has_xpos="xpos" in fields)
 
 
@@ -101,6 +108,13 @@ def _sentences(doc: Doc) -> Iterator[list[Token]]:
     yield tokens
 
 
+def _merged(field: str, values: list[str]) -> str:
+    """One value for the words of a multiword token, as `spacy convert --merge-subtokens` would give it."""
+    if field == "upos":
+        return next((tag for tag in _HEADS if tag in values), values[0])
+    return {"lemma": " ", "xpos": "_", "feats": "|"}[field].join(value for value in values if value != "_") or "_"
+
+
 def _fill(token: Token, field: str, value: str, *, has_xpos: bool) -> None:
     """spaCy takes only UD's tags as a POS. Without an XPOS, the tag repeats the UPOS, as after `spacy convert`."""
     if field == "lemma":
@@ -131,8 +145,8 @@ def _as_morphology(features: str) -> str:
     """spaCy wants each category once, with one `=`. A feature without a value gets `Yes`."""
     from evalkit.corpora.tags import split_features
 
-    values: dict[str, list[str]] = {}
+    values: dict[str, set[str]] = {}
     for feature in split_features(features):
         category, _, value = feature.partition("=")
-        values.setdefault(category, []).append(value.replace("=", ":") or "Yes")
-    return "|".join(f"{category}={','.join(its_values)}" for category, its_values in values.items()) or "_"
+        values.setdefault(category, set()).update((value.replace("=", ":") or "Yes").split(","))
+    return "|".join(f"{category}={','.join(sorted(its_values))}" for category, its_values in values.items()) or "_"

@@ -79,6 +79,25 @@ def test_tokens_get_what_the_model_predicts(spacy, folder):
     assert (doc[0].lemma_, doc[0].pos_, doc[0].tag_, doc[0].morph.get("Case")) == ("der", "DET", "ART", ["Nom"])
 
 
+def test_a_multiword_token_is_tagged_as_its_words_and_gets_them_merged(spacy, calls):
+    words = [
+        ["Er", "er", "PRON", "PPER"],
+        ["zu", "zu", "ADP", "APPR", "Case=Dat"],
+        ["dem", "der", "DET", "ART", "Case=Dat|Number=Sing"],
+        ["ist", "sein", "AUX", "VA"],
+        ["es", "es", "PRON", "PPER"],
+    ]
+    text = conllu(words)
+    for first, token in [("2\tzu", "2-3\tzum"), ("4\tist", "4-5\tists")]:
+        text = text.replace(first, token + "\t_" * 8 + "\n" + first)
+    write("fused.conllu", text * 3)
+    nlp = pipeline(spacy, evalkit.train("lookup", train="fused.conllu", out="fused", calibrate=False).folder)
+    first, second = nlp.pipe(["Er zum", "ists Er"])
+    assert calls == [["Er zu dem", "ist es Er"]]
+    assert rows(first)[1] == ["zum", "zu der", "ADP", "APPR_ART", "Case=Dat|Number=Sing"]
+    assert rows(second) == [["ists", "sein es", "AUX", "VA_PPER", "_"], ["Er", "er", "PRON", "PPER", "_"]]
+
+
 def test_documents_are_annotated_in_batches(spacy, folder, calls):
     nlp = pipeline(spacy, folder)
     docs = list(nlp.pipe(TEXTS, batch_size=2))

@@ -173,6 +173,20 @@ def test_quotation_marks_are_tokens_and_stay_with_their_sentence(any_tokenizer, 
 # What a corpus teaches
 
 
+@pytest.mark.parametrize("marks", ["[]", "()", "„“"])
+def test_no_sentence_ends_with_the_mark_that_opens_the_next(marks):
+    tokenizer = trained("Ta {0} {1}|;", "Ta {0}|:", "Ta {0} {1}|,", "Ta {0} {1} -")  # any mark ends one here
+    assert sentences(tokenizer, f"Ta zavit; {marks[0]}Ta blorn{marks[1]};")[-1].endswith(
+        f"{marks[0]} Ta blorn {marks[1]} ;"
+    )
+
+
+def test_given_tokens_are_split_into_words(learned, default):
+    given = [["Ta", "\u00ad", "Zum", "."], ["\u0301", "kemmoque", "zu m"]]
+    assert learned.split_multiwords(given) == {2: ["Zu", "dem"], 5: ["kemmo", "que"]}
+    assert default.split_multiwords(given) == {}
+
+
 @pytest.mark.parametrize("marks", ['""', "„“", "»«", "“”"])
 def test_a_comma_after_a_quoted_question_goes_on(any_tokenizer, marks):
     assert len(any_tokenizer.split(f"{marks[0]}Blorn?{marks[1]}, zavit ta.").sentences) == 2

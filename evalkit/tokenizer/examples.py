@@ -71,7 +71,7 @@ class MarkedText:
             opens_sentence[first], opens_paragraph[first] = True, example.opens_paragraph
             for token, words in example.multiwords.items():
                 if len(words) > 1:
-                    multiwords[first + token] = [_trimmed(word) for word in words]
+                    multiwords[first + token] = [trimmed(word) for word in words]
             first += len(example.tokens)
         return cls(text, forms, starts, starts + lengths, opens_sentence, opens_paragraph, multiwords)
 
@@ -83,7 +83,7 @@ def keeps_hyphens(forms: set[str]) -> bool:
 
 def _tidied(example: Example) -> Example:
     """Without tokens that cannot be seen, and with only single spaces inside the others."""
-    tokens = [token if token.isalnum() and token.isascii() else _trimmed(token) for token in example.tokens]
+    tokens = [token if token.isalnum() and token.isascii() else trimmed(token) for token in example.tokens]
     if all(tokens):
         return replace(example, tokens=tokens)
     kept = [index for index, token in enumerate(tokens) if token]
@@ -91,7 +91,8 @@ def _tidied(example: Example) -> Example:
     return replace(example, tokens=[tokens[index] for index in kept], multiwords=multiwords)
 
 
-def _trimmed(form: str) -> str:
+def trimmed(form: str) -> str:
+    """With only single spaces inside. It is empty if the form cannot be seen."""
     return "" if _BLANK.fullmatch(form) else _SPACES.sub(" ", form).strip()
 
 

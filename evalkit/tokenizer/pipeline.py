@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.support.arrays import Array
-from evalkit.tokenizer.characters import SPACE
-from evalkit.tokenizer.examples import Example, MarkedText
+from evalkit.tokenizer.characters import SPACE, Characters
+from evalkit.tokenizer.examples import Example, MarkedText, trimmed
 from evalkit.tokenizer.multiwords import Multiwords
 from evalkit.tokenizer.sentences import SentenceSplitter
 from evalkit.tokenizer.spans import Spans, attributes_of
@@ -58,9 +58,7 @@ class Tokenizer:
         typesetting = Typesetting.train(corpus)
         text = typesetting.prepare(corpus.text)
         characters = text.characters
-        # A token may start with an accent, which is a part of the character before. It then counts as that character.
-        starts = np.searchsorted(characters.ends, corpus.starts, "right")
-        gold = Spans(starts, np.searchsorted(characters.starts, corpus.ends))
+        gold = _marked_tokens(corpus, characters)
         table = attributes_of(characters, gold, 0)
         return cls(
             typesetting,
@@ -81,6 +79,19 @@ class Tokenizer:
         multiwords = self.multiwords.split(forms, table) if self.multiwords else {}
         sentences = np.append(firsts, len(forms))
         return Segmentation(forms, starts, ends, multiwords, sentences, opens_paragraph[firsts], respelled)
+
+    def split_multiwords(self, sentences: Sequence[Sequence[str]]) -> dict[int, list[str]]:
+        """For sentences that someone else has tokenized, the words of each token that has several, by its index."""
+        if not self.multiwords:
+            return {}
+        text = MarkedText.of([Example([trimmed(token) or "_" for token in tokens]) for tokens in sentences])
+        characters = self.typesetting.prepare(text.text).characters
+        return self.multiwords.split(text.forms, attributes_of(characters, _marked_tokens(text, characters), 0))
+
+
+def _marked_tokens(text: MarkedText, characters: Characters) -> Spans:
+    # A token may start with an accent, which is a part of the character before. It then counts as that character.
+    return Spans(np.searchsorted(characters.ends, text.starts, "right"), np.searchsorted(characters.starts, text.ends))
 
 
 def _forms(text: str, prepared: PreparedText, tokens: Spans, starts: Array, ends: Array) -> tuple[list[str], list[int]]:
