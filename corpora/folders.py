@@ -14,7 +14,7 @@ from evalkit.corpora.formats.base import NotACorpus
 from evalkit.corpora.formats.foreign import ForeignFile
 from evalkit.corpora.read_options import ReadOptions
 from evalkit.support.errors import InputError
-from evalkit.support.ledger import LEDGER, Ledger
+from evalkit.support.ledger import LEDGER, Ledger, is_uncorrected
 from evalkit.support.paths import cache_folder
 from evalkit.support.wording import counted, first_few
 
@@ -25,6 +25,7 @@ _MAYBE_CORPORA = {".txt", ".xml", ".json", ".tab", ".tt", ".tagged", ".text", ".
 _CORPORA = {suffix for format in FORMATS for suffix in format.suffixes} - _MAYBE_CORPORA
 _ABOUT_THE_CORPUS = re.compile(r"(readme|licen[cs]e|copying|changelog|contributing|citation)\b", re.IGNORECASE)
 _HIDDEN = (".", "~$", "__MACOSX", "not-to-release")
+_UNCORRECTED = "Not corrected yet, so a model's errors count as right, and scores on it mean nothing"
 
 
 @dataclass
@@ -34,6 +35,8 @@ class Listing:
     sources: list[Source] = field(default_factory=list)
     passed_over: dict[str, list[Path]] = field(default_factory=dict)
     """The files that are not read, by the reason."""
+    uncorrected: list[Path] = field(default_factory=list)
+    """Those of the sources that hold only a model's annotation, though they are taken as gold."""
 
     @classmethod
     def join(cls, listings: Iterable["Listing"]) -> "Listing":
@@ -41,6 +44,7 @@ class Listing:
         joined = cls()
         for listing in listings:
             joined.sources += listing.sources
+            joined.uncorrected += listing.uncorrected
             for reason, files in listing.passed_over.items():
                 joined.pass_over(reason, *files)
         return joined
@@ -60,6 +64,8 @@ class Listing:
         for source in self.sources:
             if source.format.note:
                 by_note.setdefault(source.format.note, []).append(str(source.path))
+        if self.uncorrected:
+            by_note[_UNCORRECTED] = list(map(str, self.uncorrected))
         return passed_over + [f"{note}: {first_few(files)}." for note, files in by_note.items()]
 
 
@@ -189,16 +195,15 @@ def parts_of(files: Sequence[Path], folder: Path) -> dict[str, list[Path]]:
 
 
 def without_predictions(listing: Listing) -> Listing:
-    """What `evalkit tag` wrote is no gold, until someone has edited it."""
-    ledger_of = cache(Ledger.in_cache)
-
-    predicted = {one.path for one in listing.sources if ledger_of(one.path.parent).is_unedited(one.path.name)}
-    if len(predicted) == len(listing.sources):  # then the user means them
-        return listing
+    """What `evalkit tag` or `select` wrote is no gold, until someone has edited it."""
+    ledger_of, files = cache(Ledger.in_cache), [source.path for source in listing.sources]
+    predicted = {file for file in files if ledger_of(file.parent).is_unedited(file.name) or is_uncorrected(file)}
+    if len(predicted) == len(files):  # then the user means them
+        return replace(listing, uncorrected=files)
     kept = Listing.join(
         [replace(listing, sources=[source for source in listing.sources if source.path not in predicted])]
     )
-    kept.pass_over("unedited output of evalkit tag", *sorted(predicted))
+    kept.pass_over("unedited output of evalkit tag or select", *sorted(predicted))
     return kept
 
 

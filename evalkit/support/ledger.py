@@ -77,6 +77,25 @@ class Ledger:
             file.write_text(json.dumps({name: asdict(entry) for name, entry in self.entries.items()}), encoding="utf-8")
 
 
+def note_as_uncorrected(file: Path) -> None:
+    """Remember a file to correct by its content, since people move and copy those before they start."""
+    with suppress(OSError):  # it is only a safeguard, and the file is written
+        folder = _uncorrected_of_size(file)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / content_digest(file)).touch()
+
+
+def is_uncorrected(file: Path) -> bool:
+    """Whether a file has a content that `note_as_uncorrected` was given."""
+    folder = _uncorrected_of_size(file)
+    return folder.is_dir() and (folder / content_digest(file)).exists()
+
+
+def _uncorrected_of_size(file: Path) -> Path:
+    """By size, so that hardly any corpus has to be hashed."""
+    return cache_folder() / "written" / "uncorrected" / str(file.stat().st_size)
+
+
 def _stays_inside(name: str) -> bool:
     """A ledger may come from someone else. Windows has the most ways for a name to leave its folder."""
     path = PureWindowsPath(name)

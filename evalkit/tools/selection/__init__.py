@@ -18,6 +18,7 @@ from evalkit.corpora.reading import read
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError
 from evalkit.support.garbage import collecting_rarely
+from evalkit.support.ledger import note_as_uncorrected
 from evalkit.support.output import Output
 from evalkit.support.wording import counted
 from evalkit.tools.destinations import Destination, Destinations
@@ -68,6 +69,8 @@ def select(
     if isinstance(output, Path):
         with files.writing(destination) as file, open_output(file, output, format.suffixes[0]) as stream:
             format.write(todo, stream)
+        if output.is_file():  # not a pipe
+            note_as_uncorrected(output)
     else:
         format.write(todo, output)
     to_check = int(doubtful_layers(annotation.confidence).annotated.sum()) if annotation.confidence else 0
