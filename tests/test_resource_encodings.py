@@ -4,7 +4,7 @@ import gzip
 
 import numpy as np
 import pytest
-from helpers import NEWS, PROSE, demo, plan, write
+from helpers import NEWS, PROSE, demo, plan, run, write
 
 import evalkit
 from evalkit import InputError
@@ -38,6 +38,13 @@ def test_a_few_invalid_words_are_skipped_and_counted(is_binary):
     whole = Vectors.read(write("w.vec", vectors([*WORDS[:3], b"whole", *WORDS[3:]], is_binary)))
     assert read.note == "Skipped in v.vec, as not valid utf-8: 1 of 21 words (number 4)." and not whole.note
     assert np.array_equal(read.matrix, np.delete(whole.matrix, 3, 0))
+
+
+def test_a_run_notes_the_skipped_words_once_also_if_the_store_has_the_vectors():
+    write("v.vec", vectors([*WORDS, CUT]))
+    for out in ("first", "second"):
+        finished = run(corpus=PROSE, systems="crf", tasks="pos", folds=2, vectors="v.vec", out=out)
+        assert finished.manifest.notes == ["Skipped in v.vec, as not valid utf-8: 1 of 21 words (number 21)."]
 
 
 def test_more_are_refused_and_the_advice_works(is_binary):

@@ -19,7 +19,7 @@ from evalkit.artifacts.manifest import (
     manifest_path,
 )
 from evalkit.artifacts.run import Run
-from evalkit.contract import Task
+from evalkit.contract import EXPLANATION, Task
 from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.layers import to_fields
 from evalkit.corpora.nbest import NBest
@@ -166,6 +166,14 @@ class RunFolder:
             outcome.model_bytes = sum(file.stat().st_size for folder in folders for file in folder.rglob("*"))
         outcome.details = record.details
         self._keep_answer(outcome, prediction.of(outcome.task))
+        self._add_notes_of_resources(outcome.model, trainer)
+
+    def _add_notes_of_resources(self, model: str, trainer: StoreTrainer) -> None:
+        """What was skipped in a resource is known only once a job has read it."""
+        resources = (part for part in trainer.with_parts(model) if not trainer.record(part).system)
+        for file in (self.store.path(MODELS, part) / EXPLANATION for part in resources):
+            if file.is_file() and (note := file.read_text(encoding="utf-8").strip()) not in self.manifest.notes:
+                self.manifest.notes.append(note)
 
     def _score(self, trial: Trial, trainer: StoreTrainer) -> None:
         evaluation, layer = self.plan.evaluations[trial.evaluation], trial.task.layer
