@@ -132,7 +132,7 @@ def _more_annotation(run: Run, used: _Used) -> Card:
         commands.append(Command("Choose the sentences of your texts that will teach it most:", select))
     if model and model.to_train:
         evaluation = run.manifest.evaluations[model.evaluation]
-        names = dict.fromkeys(one.name for one in run.manifest.corpora if f"+{one.name}+" in f"+{evaluation.train}+")
+        names = dict.fromkeys(one.name for one in run.manifest.corpora if evaluation.trains_on(one.name))
         # The last corpus sets the conventions and calibrates the model, and chosen sentences are no fair sample.
         ordered = sorted(names, key=lambda name: name == evaluation.test)
         data = _each("--train", [*ordered[:-1], "todo.xlsx", *ordered[-1:]])

@@ -14,6 +14,7 @@ from evalkit.adapters.lat import Lat
 from evalkit.adapters.maxent import Maxent
 from evalkit.adapters.perceptron import Perceptron
 from evalkit.adapters.tnt import TnT
+from evalkit.artifacts.card import card_of
 from evalkit.artifacts.mixes import compare_mixes
 from evalkit.artifacts.run import Run
 from evalkit.artifacts.saved_model import SavedModel
@@ -186,6 +187,16 @@ def test_perseus_helps_a_sample_of_proiel_more_than_when_it_is_just_joined(real,
 
 def articles_as_pronouns(path=NEWS):
     return with_column(path.read_text(), "upos", lambda cells: "PRON" if cells[3] == "DET" else cells[3])
+
+
+def test_a_card_says_which_corpus_was_relabelled():
+    write("pronouns.conllu", articles_as_pronouns())
+    evalkit.train("lookup", train=["pronouns.conllu", PROSE], out="mixed", calibrate=False)
+    run(corpus=PROSE, train="pronouns.conllu", tasks="pos", folds=1)
+    for model in ("mixed", "out/models/best"):
+        inputs = card_of(SavedModel.open(model)).inputs
+        assert {one.name: one.is_relabelled for one in inputs} == {"pronouns": True, "prose": False}
+        assert evalkit.explain(model).count("relabelled") == 1
 
 
 def test_a_model_answers_in_the_conventions_of_the_last_corpus():

@@ -8,7 +8,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import NEWS, PROSE, demo, load, read_in_small_batches, run, write
+from helpers import NEWS, PROSE, demo, load, notes, read_in_small_batches, run, write
 
 import evalkit
 from evalkit import InputError
@@ -130,6 +130,26 @@ def test_the_corrected_file_trains_a_model_that_is_offered_other_sentences(cli, 
     assert "annotated already" in cli("select", "second", "texts", "-o", "next.conllu").output
     assert not set(first) & set(texts_in("next.conllu"))
     assert run(corpus=todo, systems="lookup", tasks="lemma", folds=2).results["accuracy"].notna().all()
+
+
+def test_a_file_that_is_not_corrected_yet_is_known_wherever_it_is_moved(model):
+    for seed, name in enumerate(["one.conllu", "two.conllu"]):
+        evalkit.select(model, PROSE, output=name, words=200, random=True, seed=seed)
+    Path("mine").mkdir()
+    first, _ = Path("one.conllu").rename("mine/a.conllu"), Path("two.conllu").rename("mine/b.conllu")
+    assert re.search(r"Not corrected yet.*a.conllu and .*b.conllu", notes(run(corpus="mine", tasks="pos", folds=2)))
+    first.write_text(first.read_text().replace("NOUN", "PROPN", 1))
+    finished = run(corpus="mine", tasks="pos", folds=2)
+    assert "Not corrected" not in notes(finished) and re.search(r"Passed over 1 file.*b.conllu", notes(finished))
+    assert finished.manifest.corpora[0].words == len(load(first))
+
+
+def test_a_runs_model_leaves_out_the_test_part_of_its_own_corpus_only():
+    run(corpus=NEWS, tasks="pos", folds=1, out="within")
+    with pytest.raises(InputError, match="no sentence to choose"):
+        evalkit.select("within/models/best", NEWS, output="none.conllu", random=True)
+    run(train=NEWS, test=PROSE, tasks="pos", out="across")
+    assert evalkit.select("across/models/best", PROSE, output="some.conllu", words=100, random=True).words > 90
 
 
 def test_skip_knows_a_sentence_that_was_cut_elsewhere(model):

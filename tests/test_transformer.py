@@ -226,7 +226,7 @@ def test_a_run_holds_its_encoder_once_and_each_model_can_be_moved(tiny, monkeypa
     def refuse(*_):
         raise OSError("Operation not supported")
 
-    monkeypatch.setattr("evalkit.artifacts.saved_model._LINKED_BYTES", 1000)
+    monkeypatch.setattr("evalkit.artifacts.saving._LINKED_BYTES", 1000)
     if not has_hard_links:
         monkeypatch.setattr(Path, "hardlink_to", refuse)
     options = {"transformer": NETWORK | {"encoder": str(tiny), "epochs": 1}}
@@ -240,7 +240,7 @@ def test_a_run_holds_its_encoder_once_and_each_model_can_be_moved(tiny, monkeypa
 
 
 def test_a_damaged_model_is_not_shared_with_the_one_beside_it(monkeypatch):
-    monkeypatch.setattr("evalkit.artifacts.saved_model._LINKED_BYTES", 1)
+    monkeypatch.setattr("evalkit.artifacts.saving._LINKED_BYTES", 1)
     before = evalkit.train("lookup", train=NEWS, out="first", calibrate=False).tag([["Zug"]])
     for file in Path("first/parts").glob("*/*"):
         file.write_text("damaged")

@@ -11,8 +11,6 @@ from evalkit.artifacts.gold import Gold
 from evalkit.artifacts.manifest import BestModel, Outcome
 from evalkit.artifacts.saved_model import needed_for_tagging
 from evalkit.contract import TASKS, Task
-from evalkit.corpora.corpus import Corpus
-from evalkit.corpora.splits import sentence_types
 from evalkit.corpora.tags import categories_in, keep_categories
 from evalkit.metrics.scoring import Matches, Score
 from evalkit.metrics.significance import interval_of_difference
@@ -59,8 +57,7 @@ def mean_seconds(outcomes: Sequence[Outcome]) -> float | None:
 def lead_over(run: "Run", task: Task, best: BestModel, system: str) -> tuple[float, float]:
     """The 95% interval of the most accurate system's lead over another, on the evaluations that decided."""
     leading, other = (_outcomes(run, task, best, name) for name in (best.most_accurate or best.system, system))
-    text = Corpus.join([run.gold(outcome).corpus.only() for outcome in leading])
-    sentence_of = sentence_types(text)[text.sentence_of]  # one that is tested twice is one piece of evidence
+    sentence_of = run.distinct_sentences(leading)
     masks = (
         [run.matches(outcome).right for outcome in leading],
         [run.matches(outcome).right for outcome in other],

@@ -37,6 +37,8 @@ class Input(BaseModel):
     sentences: int | None = None
     words: int | None = None
     licence: str | None = None
+    is_relabelled: bool = False
+    """Whether it was translated into the conventions of the user's own corpus."""
 
 
 class Measurement(BaseModel):
@@ -81,7 +83,7 @@ def card_of(model: SavedModel) -> Card:
     if not measured:  # the model is not the run's own
         return Card()
     evaluation = run.manifest.evaluations[next(iter(measured))]
-    corpora = [one for one in run.manifest.corpora if f"+{one.name}+" in f"+{evaluation.train}+"]
+    corpora = [one for one in run.manifest.corpora if evaluation.trains_on(one.name)]
     inputs = [
         Input(
             role="the run's corpus",

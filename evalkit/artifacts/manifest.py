@@ -78,6 +78,10 @@ class EvaluationFacts(BaseModel):
     replaces: int | None = None
     """If the run added it, the evaluation whose training data did worse than this part of it."""
 
+    def trains_on(self, corpus: str) -> bool:
+        """Whether the corpus of this name is in its training data."""
+        return f"+{corpus}+" in f"+{self.train}+"
+
 
 class Result(BaseModel):
     """One model on one task and fold."""

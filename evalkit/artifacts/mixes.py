@@ -10,8 +10,6 @@ import pandas as pd
 
 from evalkit.artifacts.manifest import MixOutcome, Outcome
 from evalkit.contract import Task
-from evalkit.corpora.corpus import Corpus
-from evalkit.corpora.splits import sentence_types
 from evalkit.metrics.significance import ALPHA, paired_p
 from evalkit.support.arrays import Array
 from evalkit.support.wording import counted, listing
@@ -127,8 +125,7 @@ def compare_mixes(run: "Run", index: int) -> MixComparison | None:
         return None
     systems = {task: one.system for task in evaluation.tasks for one in tried if one.task == task}
     on_everything = [outcome for task, system in systems.items() for outcome in run.complete(index, task)[system]]
-    text = Corpus.join([run.gold(one).corpus.only() for one in on_everything[: len(evaluation.folds)]])
-    sentence_of = sentence_types(text)[text.sentence_of]  # one that is tested twice is one piece of evidence
+    sentence_of = run.distinct_sentences(on_everything[: len(evaluation.folds)])
 
     def mix(name: str, has_own: bool, outcomes: Sequence[Outcome]) -> Mix:
         masks: dict[Task, list[Array]] = {}

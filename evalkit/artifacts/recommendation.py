@@ -13,6 +13,7 @@ from evalkit.artifacts.saved_model import needed_for_tagging
 from evalkit.contract import Task
 from evalkit.corpora.tags import pos_of
 from evalkit.metrics.scoring import Matches, Score
+from evalkit.support.wording import listing
 
 if TYPE_CHECKING:
     from evalkit.artifacts.run import Run
@@ -35,6 +36,19 @@ class Recommendation:
     """To train on a fold and tag its test part. None if a system ran elsewhere."""
     megabytes: float | None
     """The size of the systems' models."""
+
+    @property
+    def name(self) -> str:
+        """As in "crf for tags, lat for lemmas"."""
+        layers: dict[str, list[str]] = {}
+        for task, system in self.systems.items():
+            layers.setdefault(system, []).append(what_it_adds(task))
+        return ", ".join(f"{system} for {listing(names)}" for system, names in layers.items())
+
+
+def what_it_adds(task: Task) -> str:
+    """A plain word for the answers of a task."""
+    return "tags" if task.is_tagging else "lemmas"
 
 
 def recommend(run: "Run") -> Recommendation | None:

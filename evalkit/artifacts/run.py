@@ -1,6 +1,6 @@
 """A run, read from its folder: the scores, as DataFrames."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import product
@@ -29,8 +29,9 @@ from evalkit.artifacts.manifest import (
 from evalkit.artifacts.mixes import TABLE_COLUMNS, MixComparison, compare_mixes
 from evalkit.artifacts.recommendation import Recommendation, fast_alternative, recommend
 from evalkit.contract import Task
-from evalkit.corpora.corpus import Column
+from evalkit.corpora.corpus import Column, Corpus
 from evalkit.corpora.nbest import NBest
+from evalkit.corpora.splits import sentence_types
 from evalkit.corpora.tags import POS, categories_in
 from evalkit.metrics import scoring
 from evalkit.metrics.calibration import calibration_error, share_to_check
@@ -108,6 +109,12 @@ class Run:
     def matches(self, outcome: Outcome) -> Matches:
         """For each test word of an outcome, whether it is scored and whether it is right."""
         return Matches.of(self.gold(outcome).columns[outcome.task.layer], self.answer(outcome))
+
+    def distinct_sentences(self, outcomes: Sequence[Outcome]) -> Array:
+        """For each test word of these outcomes, its sentence's number. One that is tested twice is one piece of
+        evidence, and so has one number."""
+        text = Corpus.join([self.gold(outcome).corpus.only() for outcome in outcomes])
+        return sentence_types(text)[text.sentence_of]
 
     def confidence(self, calibration: Calibration) -> tuple[Array, Array]:
         """Each scored word's confidence, and whether it is right."""

@@ -1,12 +1,11 @@
 """A model as a folder or a zip file that can be moved: a small store of its own, and a description."""
 
 import json
-import shutil
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,7 +15,8 @@ import numpy as np
 
 from evalkit.adapters.ensemble.calibration import CalibratedModel
 from evalkit.adapters.ensemble.domain import FAR
-from evalkit.artifacts.model_archive import UnpackedModel, holds_a_model, is_archive, pack, unpack
+from evalkit.artifacts.model_archive import UnpackedModel, is_archive, unpack
+from evalkit.artifacts.saving import check_place, save_as
 from evalkit.completion.analyses import Analyses, load_analyses
 from evalkit.contract import EXPLANATION, NO_ANSWER, Adapter, Task
 from evalkit.corpora.corpus import Column, Corpus
@@ -26,21 +26,19 @@ from evalkit.corpora.normalization import known_words
 from evalkit.corpora.running_text import words_in
 from evalkit.support.arrays import Array
 from evalkit.support.devices import DEVICES, Device, tagging_on
-from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError, UnreliableConfidence, as_damage, blaming, unknown
 from evalkit.support.output import Output
 from evalkit.support.versions import FORMAT, read_versioned
 from evalkit.training import registry
 from evalkit.training.sentences import load_sentences
 from evalkit.training.store import Store
-from evalkit.training.trainer import MODELS, Predictor, StoreTrainer
+from evalkit.training.trainer import MODELS, Predictor
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from evalkit.tokenizer import Tokenizer
 
-_LINKED_BYTES = 2**20  # a smaller file is not worth sharing, and someone may edit it
 _MOST_UNPICKLED = 4  # models that a process keeps loaded
 _FIELDS = frozenset(["lemma", "upos", "xpos", "feats"])
 
@@ -112,63 +110,24 @@ class SavedModel:
         card, format = saved.get("card"), int(saved["format"])
         return cls(folder, system, pos, keys, fields, forms, tokenizer, analyses, sentences, card=card, format=format)
 
-    def save(self, trainer: StoreTrainer, write_description: Callable[[str], None]) -> None:
-        """Copy the models from the trainer's store. An earlier model there stays whole until this one is."""
-        parts = {part for key in self._all_keys for part in trainer.with_parts(key)}
-        store = Store(self.folder)
-        store.refuse_links(MODELS)
-        for key in parts:
-            store.obtain(MODELS, key, partial(self._copy_part, trainer.store.path(MODELS, key)))
-        described = {"system": self.system, "pos": self.pos, "keys": self.keys, "fields": self.fields}
-        extras = {"tokenizer": self.tokenizer_key, "analyses": self.analyses_key, "sentences": self.sentences_key}
-        write_description(
-            json.dumps({"format": self.format, **described, **extras, "card": self.card, "forms": self.forms})
-        )
-        store.keep_only(MODELS, parts)
-
-    def saved_as(self, path: Path, trainer: StoreTrainer, output: Output) -> "SavedModel":
-        """Save it from the trainer's store into a folder or a zip file, and return the model that lies there."""
-        archive = UnpackedModel(path) if is_archive(path) else None
-        model = replace(self, folder=archive.folder if archive else path, archive=archive)
-
-        def write(description: str) -> None:
-            with output.writing(model.folder / MODEL_DESCRIPTION) as file:
-                file.write_text(description, encoding="utf-8")
-
-        model.save(trainer, write)
-        if archive:
-            with output.writing(path) as file:
-                pack(model.unpacked_files, model.folder, file)
-        return model
-
     def copy_to(self, path: Path | str) -> None:
         """Save the same model as another folder or zip file, in place of any earlier one."""
         output = Output()
         check_place(Path(path), output)
         with self.reading():
-            self.saved_as(Path(path), self.records, output)
+            save_as(self, Path(path), self.records, output)
+
+    def description(self) -> str:
+        """The JSON that `open` reads."""
+        described = {"system": self.system, "pos": self.pos, "keys": self.keys, "fields": self.fields}
+        extras = {"tokenizer": self.tokenizer_key, "analyses": self.analyses_key, "sentences": self.sentences_key}
+        return json.dumps({"format": self.format, **described, **extras, "card": self.card, "forms": self.forms})
 
     def __reduce__(self) -> tuple[Callable[..., "SavedModel"], tuple[object, ...]]:
         """A pickle only says where the model is, so sending it along with each item of work is cheap."""
         parts = (part for key in self.keys.values() for part in self._trainer.with_parts(key))
         systems = registry.origins(self._trainer.system_of(part) for part in parts if self._trainer.record(part).system)
-        return _unpickled, (self.path.absolute(), tuple(self._all_keys), systems, self.is_trusted, self.device)
-
-    def _copy_part(self, part: Path, folder: Path) -> None:
-        """A large file that a model beside this one already has becomes a hard link to that. So a run holds its encoder
-        once, and yet each model can be moved or deleted alone."""
-
-        def link_or_copy(source: str, target: str) -> None:
-            if Path(source).stat().st_size >= _LINKED_BYTES:
-                name = Path(MODELS, part.name, Path(source).relative_to(part))
-                with suppress(OSError):  # some file systems have no hard links
-                    for twin in (model / name for model in self.folder.absolute().parent.iterdir()):
-                        if _is_own_copy(twin, Path(source)):
-                            Path(target).hardlink_to(twin)
-                            return
-            shutil.copy2(source, target)
-
-        shutil.copytree(part, folder, copy_function=link_or_copy, dirs_exist_ok=True)
+        return _unpickled, (self.path.absolute(), tuple(self.all_keys), systems, self.is_trusted, self.device)
 
     @property
     def path(self) -> Path:
@@ -206,7 +165,7 @@ class SavedModel:
 
     @property
     def sentences(self) -> Array:
-        """The `letter_keys` of the sentences that it has seen annotated. An older model has none."""
+        """The `letter_keys` of the annotated sentences of its corpus. An older model has none."""
         return load_sentences(self.sentences_key, self._trainer) if self.sentences_key else np.zeros(0, np.int64)
 
     @property
@@ -297,29 +256,18 @@ class SavedModel:
         }
 
     @property
-    def _all_keys(self) -> list[str]:
+    def all_keys(self) -> list[str]:
+        """Those of its systems, and of what else it keeps."""
         return [*self.keys.values(), *filter(None, [self.tokenizer_key, self.analyses_key, self.sentences_key])]
 
     @cached_property
     def _trainer(self) -> Predictor:
         trainer = Predictor(Store(self.folder), is_trusted=self.is_trusted)
         with self.reading(), tagging_on(self.device):
-            for part in (inner for key in self._all_keys for inner in trainer.with_parts(key)):
+            for part in (inner for key in self.all_keys for inner in trainer.with_parts(key)):
                 if trainer.record(part).system:  # refuse before any output is written
                     trainer.model(part)
         return trainer
-
-
-def check_place(path: Path, output: Output) -> None:
-    """Refuse, before any work is done, a path at which no model can be saved."""
-    if is_archive(path):
-        output.check(path)
-        if path.exists() and not holds_a_model(path):
-            raise InputError(f"{path} exists, and holds no model. Move it, or choose another --out.")
-    elif path.exists() and not path.is_dir():
-        raise InputError(f"{path} is a file, and a model is a folder or a .zip. Choose another --out.")
-    else:
-        output.check(path / MODEL_DESCRIPTION)
 
 
 @contextmanager
@@ -342,21 +290,13 @@ def _unpickled(
         if not isinstance(system, Path):
             registry.register(system)
     model = SavedModel.open(path, trust=trust, plugins=[one for one in systems if isinstance(one, Path)], device=device)
-    if set(model._all_keys) != set(keys):
+    if set(model.all_keys) != set(keys):
         raise InputError(f"{path} has held another model since this one was pickled. Open it again.")
     return model
 
 
 def _is_list_of_strings(value: object) -> bool:
     return isinstance(value, list) and set(map(type, value)) <= {str}
-
-
-def _is_own_copy(path: Path, original: Path) -> bool:
-    """Whether this is a plain file with the original's content and owner. Someone else's could change later."""
-    with suppress(OSError):
-        is_own = path.is_file() and not path.is_symlink() and path.stat().st_uid == original.stat().st_uid
-        return is_own and content_digest(path) == content_digest(original)
-    return False
 
 
 def needed_for_tagging(tasks: Collection[Task]) -> list[Task]:

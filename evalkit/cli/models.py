@@ -140,7 +140,7 @@ def _by_field(counts: Counter[str]) -> str:
 def select(model: str, texts: tuple[str, ...], output: str, **settings: Any) -> None:
     """Choose the sentences that will teach a model the most, and write them with its annotation, to be corrected.
 
-    Sentences that the model was trained on are left out.
+    The annotated sentences of the model's corpus are left out.
     """
     chosen = evalkit.select(model, *texts, output=sys.stdout.buffer if output == "-" else output, **settings)
     for note in chosen.notes:

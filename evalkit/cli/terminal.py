@@ -144,8 +144,7 @@ def print_run(run: Run) -> None:
 
 
 def _summary(run: Run, model: Recommendation) -> str:
-    systems = " with ".join(dict.fromkeys(model.systems.values()))
     scores = ", ".join(f"{layer} {accuracy:.2f}%" for layer, accuracy in model.accuracy.items())
-    summary = f"{systems}. On {run.manifest.evaluations[model.evaluation].name}: {scores}."
+    summary = f"{model.name}. On {run.manifest.evaluations[model.evaluation].name}: {scores}."
     has_two_figures = "pos" in run.best and any(task.has_features for task in model.systems)
     return f"{summary} Its POS is that of its joint tags." if has_two_figures else summary

@@ -9,6 +9,7 @@ from evalkit.artifacts.manifest import FAST_SCENARIO, SAMPLE_SCENARIO, BestModel
 from evalkit.artifacts.recommendation import fast_alternative, measured
 from evalkit.artifacts.run import Run
 from evalkit.artifacts.saved_model import SavedModel, needed_for_tagging
+from evalkit.artifacts.saving import save
 from evalkit.completion.analyses import keep_analyses
 from evalkit.contract import TASKS, Task
 from evalkit.corpora.corpus import Corpus
@@ -132,6 +133,7 @@ class RunModels:
         corpus = evaluations[0].training_parts[0]
         if "xpos" in fields and plan.pos == "upos" and corpus is evaluations[0].folds[0].train:
             corpus = evaluations[0].pos_with_xpos()
+        held_out = [evaluations[0].folds[0].test] if evaluations[0].in_domain else []  # it is annotated all the same
         keys = {result.task: result.model for result in results}
         card = self._card(parts)
         card.measurements = list(measurements_in(run, keys, self.trainer, as_one).values())
@@ -144,10 +146,10 @@ class RunModels:
             corpus.forms.vocabulary,
             self._tokenizer(results[0].evaluation),
             keep_analyses(corpus, plan.pos, self.trainer),
-            keep_sentences(corpus, self.trainer),
+            keep_sentences([corpus, *held_out], self.trainer),
             card=card.model_dump(),
         )
-        model.save(self.trainer, partial(self.files.write, _description(name)))
+        save(model, self.trainer, partial(self.files.write, _description(name)))
         if len({(one.training_data.name, one.map_name) for one in evaluations}) > 1:
             self.files.prune(_recipe(name))
             return model, None

@@ -62,6 +62,10 @@ class NamedCorpus:
         strays = tally(Counter(tags[word] for word in words.tolist()), most=5)
         return [f"{self.reading.location(int(words[0]))}: taken as written, but no universal POS tag: {strays}."]
 
+    def is_relabelled_in(self, train: Corpus) -> bool:
+        """Whether this training data has it in other conventions than its files."""
+        return self.origin > 0 and train.origins is not None and -self.origin in train.origins
+
     def layers(self, pos: str, maps: Sequence[TagMap]) -> Corpus:
         """A spoiled column is dropped, since networks learn from all the layers that there are."""
         corpus, spoiled = self.reading.corpus, {one.field for one in self.findings if one.spoils}

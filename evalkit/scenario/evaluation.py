@@ -84,8 +84,8 @@ class Evaluation:
     @property
     def relabelled(self) -> list[str]:
         """The names of the training corpora that any fold has in other conventions than their files."""
-        origins = [fold.train.origins for fold in self.folds if fold.train.origins is not None]
-        return [one.name for one in self.training_data.others.corpora if any(-one.origin in of for of in origins)]
+        corpora = self.training_data.corpora
+        return [one.name for one in corpora if any(one.is_relabelled_in(fold.train) for fold in self.folds)]
 
     @property
     def map_name(self) -> str:

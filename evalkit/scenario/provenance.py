@@ -16,7 +16,7 @@ from evalkit.corpora.corpus import Corpus
 from evalkit.corpora.files import name_of
 from evalkit.corpora.folders import corpus_files
 from evalkit.resources import UsesLexicons, UsesVectors
-from evalkit.scenario.datasets import Dataset
+from evalkit.scenario.datasets import Dataset, NamedCorpus
 from evalkit.scenario.unlabelled import UnlabelledText, learns_from_text
 from evalkit.support.digests import sha256_of
 from evalkit.support.paths import without_folders
@@ -32,7 +32,8 @@ def new_card(
 ) -> Card:
     """For a model of these systems, trained on `corpus`, which is all or a part of `data`."""
     everything = [one for system in systems for one in with_members(system)]
-    inputs = [*_corpora("training data", data), *_corpora("development data", development)]
+    inputs = [_corpus("training data", one, is_relabelled=one.is_relabelled_in(corpus)) for one in data.corpora]
+    inputs += [_corpus("development data", one) for one in development.corpora]
     if text and any(map(learns_from_text, everything)):
         files = [source.path for source in text.sources]
         name = name_of(files[0]) if len(files) == 1 else _folder_of(files).name
@@ -42,10 +43,10 @@ def new_card(
     return Card(inputs=[*inputs, *_resources(everything)], words=len(corpus), versions=versions)
 
 
-def _corpora(role: str, data: Dataset) -> Iterator[Input]:
-    for corpus in data.corpora:
-        files = [source.path for source in corpus.reading.sources]
-        yield _input(role, without_folders(corpus.name), files, corpus.reading.corpus)
+def _corpus(role: str, corpus: NamedCorpus, *, is_relabelled: bool = False) -> Input:
+    files = [source.path for source in corpus.reading.sources]
+    described = _input(role, without_folders(corpus.name), files, corpus.reading.corpus)
+    return described.model_copy(update={"is_relabelled": is_relabelled})
 
 
 def _resources(systems: Sequence[Adapter]) -> Iterator[Input]:

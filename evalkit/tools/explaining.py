@@ -100,6 +100,8 @@ def _inputs(card: Card) -> Iterator[str]:
     for one in card.inputs:
         sizes = [counted(n, unit) for n, unit in ((one.sentences, "sentence"), (one.words, "word")) if n is not None]
         yield f"{one.role}: {', '.join([one.name, *sizes])}"
+        if one.is_relabelled:
+            yield "  relabelled automatically, into the conventions of the maker's own corpus"
         yield f"  licence: {one.licence or 'not known'}"
         for file in one.files[:_MOST_FILES]:
             facts = [] if file.size is None else [counted(file.size, "byte"), f"SHA-256 {file.sha256}"]

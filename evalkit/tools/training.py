@@ -7,7 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evalkit.adapters.ensemble.calibration import Calibrated
-from evalkit.artifacts.saved_model import SavedModel, check_place
+from evalkit.artifacts.saved_model import SavedModel
+from evalkit.artifacts.saving import check_place, save_as
 from evalkit.completion.analyses import keep_analyses
 from evalkit.contract import Task
 from evalkit.corpora.corpus import Corpus
@@ -30,7 +31,7 @@ def train(plan: TrainingPlan, seed: int, out: Path, calibrate: bool, progress: C
     with _store_for(plan) as store:
         trainer = StoreTrainer(store, seed, progress)
         model = _as_saved_model(plan, _fit_systems(plan, trainer, calibrate), out, trainer)
-        return model.saved_as(out, trainer, output)
+        return save_as(model, out, trainer, output)
 
 
 @contextmanager
@@ -75,7 +76,7 @@ def _as_saved_model(plan: TrainingPlan, keys: dict[Task, str], out: Path, traine
         known.forms.vocabulary,
         tokenizer_key=tokenizer or fit_tokenizer(plan.data.reading(), trainer),
         analyses_key=keep_analyses(known, plan.pos, trainer),
-        sentences_key=keep_sentences(plan.corpus, trainer, sentences),
+        sentences_key=keep_sentences([plan.corpus], trainer, sentences),
         card=plan.card.model_dump(),
         is_trusted=not plan.base,
     )

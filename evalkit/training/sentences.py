@@ -1,8 +1,9 @@
-"""Remembers which sentences a model has seen annotated, so that `evalkit select` does not offer them again.
+"""Remembers which sentences a model's corpus has annotated, so that `evalkit select` does not offer them again.
 
 Only a hash of each whole sentence is kept. A model may go to people who must not have its corpus.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +16,18 @@ from evalkit.support.arrays import Array
 _FILE = "sentences.npy"
 
 
-def keep_sentences(corpus: Corpus, trainer: Trainer, earlier: str | None = None) -> str:
-    """Store the `letter_keys` of the annotated training and development sentences, and return the part's key. `earlier`
-    is the key of those that a model had before it went on with this corpus."""
+def keep_sentences(corpora: Sequence[Corpus], trainer: Trainer, earlier: str | None = None) -> str:
+    """Store the `letter_keys` of the annotated sentences of these corpora and their development data, and return the
+    part's key. `earlier` is the key of those that a model had before it went on with them."""
 
     def build(folder: Path) -> None:
-        keys = [letter_keys(part)[_is_annotated(part)] for part in (corpus, corpus.development) if part]
+        parts = [part for corpus in corpora for part in (corpus, corpus.development) if part]
+        keys = [letter_keys(part)[_is_annotated(part)] for part in parts]
         if earlier:
             keys.append(load_sentences(earlier, trainer))
         np.save(folder / _FILE, np.unique(np.concatenate(keys)))
 
-    return trainer.keep(["sentences", corpus.digest, earlier], build)
+    return trainer.keep(["sentences", [corpus.digest for corpus in corpora], earlier], build)
 
 
 def load_sentences(key: str, trainer: Trainer) -> Array:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from evalkit.artifacts.manifest import FAST_SCENARIO
-from evalkit.artifacts.recommendation import Recommendation
+from evalkit.artifacts.recommendation import Recommendation, what_it_adds
 from evalkit.artifacts.run import Run
-from evalkit.contract import Task
 from evalkit.reports.advice import advice
 from evalkit.reports.blocks import Block, Card, Cards, Command, Paragraph
 from evalkit.reports.comparison import Comparison, by_evaluation
@@ -51,18 +50,7 @@ def _model_to_use(run: Run, model: Recommendation, comparisons: Sequence[Compari
     else:
         size = f"{model.megabytes:,.0f}" if (model.megabytes or 0) >= 1 else "under 1"
         sentences.append(f"Training and testing it takes {duration(model.seconds)}, and it needs {size} MB of disk.")
-    return Card(label, _headline(model), sentences, list(_tag_commands(run, model)), _scores(run, model))
-
-
-def _headline(model: Recommendation) -> str:
-    layers: dict[str, list[str]] = {}
-    for task, system in model.systems.items():
-        layers.setdefault(system, []).append(_what(task))
-    return ", ".join(f"{system} for {listing(names)}" for system, names in layers.items())
-
-
-def _what(task: Task) -> str:
-    return "tags" if task.is_tagging else "lemmas"
+    return Card(label, model.name, sentences, list(_tag_commands(run, model)), _scores(run, model))
 
 
 def _scores(run: Run, model: Recommendation) -> list[tuple[str, str]]:
@@ -132,7 +120,7 @@ def _tag_commands(run: Run, model: Recommendation) -> Iterator[Command]:
         return
     for task in model.systems:  # the first release saved a model for each task only
         if path := run.best[task].path:
-            label = f"In this report's folder, add the {_what(task)} to a file TEXT:"
+            label = f"In this report's folder, add the {what_it_adds(task)} to a file TEXT:"
             yield Command(label, shell.command(["evalkit", "tag", path, "TEXT", "-o", f"{task}.conllu"]))
 
 
@@ -156,4 +144,4 @@ def _fast_alternative(run: Run, model: Recommendation) -> Iterator[Card]:
     if saved and saved.to_train_fast:
         train = ["evalkit", "train", saved.to_train_fast, "--scenario", FAST_SCENARIO, "--out", "fast"]
         commands.append(Command("Train it on all the data:", shell.command(train)))
-    yield Card(label, _headline(fast), sentences, commands)
+    yield Card(label, fast.name, sentences, commands)
