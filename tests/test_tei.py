@@ -371,3 +371,39 @@ def test_commands(cli):
     cli("tag", "m", NEWS, "-o", "news.xml")
     cli("tag", "m", NEWS, "-o", "news.conllu")
     assert contents(load("news.xml")) == contents(load("news.conllu"))
+
+
+def test_features_that_are_right_keep_their_order():
+    body = '<p><w msd="N=s|C=r">a</w> <w msd="MORPH=empty">b</w> <w msd="N=p|C=r">c</w></p>'
+    assert tagged_body(body, feats=lambda form: "_" if form == "b" else "C=r|N=s") == body.replace("N=p|C=r", "C=r|N=s")
+
+
+def test_a_loose_dot_ends_no_sentence_where_the_punctuation_is_marked():
+    body = "<p><w>en</w> <w>.I.</w>. <w>jardin</w><pc>.</pc> <w>La</w><pc>.</pc></p>"
+    assert forms(tei(body)) == ["en|.I.|jardin|.", "La|."]
+
+
+LATIN = "In nomine domini regnante domno Karolo rege "
+
+
+def test_the_editors_language_is_left_alone_and_counted():
+    preface = '<div xml:lang="en-GB"><p>A preface</p></div>'
+    note = '<note xml:lang="EN">the king</note>'
+    body = f'{preface}<div xml:lang="la"><p>{LATIN * 2}<foreign xml:lang="grc">λόγος</foreign>{note} anno</p></div>'
+    annotated = tagged_body(body, lemma="x")
+    assert preface in annotated and note in annotated and annotated.count("<w ") == 16
+    assert "4 words whose xml:lang is en" in source(tei(body)).format.note
+    assert tagged_body(annotated, lemma="x") == annotated
+    assert tagged_body(body, None, "tei-text", lemma="x").count("<w ") == 20
+
+
+@pytest.mark.parametrize(("kind", "n_words"), [("translation", 7), ("part", 7 + 12)])
+def test_a_longer_text_in_another_language_is_read_unless_it_is_a_translation(kind, n_words):
+    english = "in the name of the lord in the reign of king Charles"
+    body = f'<div xml:lang="la"><p>{LATIN}</p></div><div type="{kind}" xml:lang="en"><p>{english}</p></div>'
+    assert len(words(tei(body))) == n_words
+
+
+def test_marked_words_are_read_in_any_language():
+    body = f'<p xml:lang="la">{marked(LATIN)}</p><p xml:lang="grc"><w>λόγος</w> καί</p>'
+    assert [word[0] for word in words(tei(body))] == [*LATIN.split(), "λόγος"]

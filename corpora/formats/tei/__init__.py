@@ -3,7 +3,7 @@
 A document passes through these steps:
 
 1. `encoding` and `parsing` give its tags and its text, each with its offset.
-2. `walking` takes the reading text out of the markup, by the rules in `elements`, a `passage` at a time.
+2. `walking` takes the reading text out of the markup, by `elements` and `languages`, a `passage` at a time.
 3. `tokenizing` finds the `tokens` that the document does not mark, and `sentences` groups all of them.
 4. `splicing` writes the document's own bytes again, with new tags and `attributes` at those offsets.
 
@@ -19,12 +19,13 @@ from typing import IO, TYPE_CHECKING
 
 from evalkit.corpora.formats.base import Annotated, FileStart, Format
 from evalkit.corpora.formats.tei.encoding import as_utf8
+from evalkit.corpora.formats.tei.languages import Languages
 from evalkit.corpora.formats.tei.parsing import Parser
 from evalkit.corpora.formats.tei.survey import Survey, survey_of
 from evalkit.corpora.formats.tei.walking import Walker
 from evalkit.corpora.sentence import Sentence
 from evalkit.support.errors import InputError
-from evalkit.support.wording import counted
+from evalkit.support.wording import counted, listing
 
 if TYPE_CHECKING:
     from evalkit.tokenizer import Tokenizer
@@ -55,7 +56,7 @@ class Tei(Format):
         return self.adapted_to(start, None)
 
     def adapted_to(self, start: FileStart, columns: Sequence[str] | None) -> Format:
-        survey = survey_of(start.path)
+        survey = survey_of(start.path, in_all_languages=self.is_text)
         is_corpus = survey.is_tokenized or survey.has_annotation
         return replace(self if is_corpus else TEI_TEXT, survey=survey)
 
@@ -78,6 +79,9 @@ class Tei(Format):
         if survey.unmarked_words and not self.is_text:
             remedy = "tag tokenizes them" + (" with --format tei-text" if survey.is_tokenized else "")
             notes.append(f"{counted(survey.unmarked_words, 'word')} of text outside <w> ({remedy})")
+        if survey.words_in_other_languages:
+            words, languages = counted(survey.words_in_other_languages, "word"), listing(sorted(survey.other_languages))
+            notes.append(f"{words} whose xml:lang is {languages} (tag tokenizes them with --format tei-text)")
         if survey.unmarkable_words:
             notes.append(f"{counted(survey.unmarkable_words, 'word')} in elements where TEI allows no <w>")
         if survey.skipped_words:
@@ -94,7 +98,7 @@ class Tei(Format):
             from evalkit.tokenizer import Tokenizer  # Numba is slow to import
 
             tokenizer = Tokenizer.default()
-        passages = Walker(Parser(as_utf8(path), path)).passages()
+        passages = Walker(Parser(as_utf8(path), path), Languages(self.survey.other_languages)).passages()
         return SentenceReader(path, self.survey, tokenizer).read(passages)
 
     def includes(self, other: Format) -> bool:

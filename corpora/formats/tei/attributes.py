@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from evalkit.corpora.sentence import Word
+from evalkit.corpora.tags import parse_features
 from evalkit.support.errors import MalformedLine
 
 TAGS_IN_MSD = {"upos": "UPosTag=", "xpos": "XPosTag="}
@@ -62,8 +63,10 @@ def attributes_for(form: str, fields: Mapping[str, str | None], pos_field: str, 
 
 @lru_cache(_REMEMBERED)
 def _msd_with(msd: str, field: str, tag: str | None, features: str | None) -> str:
-    """`field` is the POS tag's. None leaves what it has."""
+    """`field` is the POS tag's. None leaves what it has, and the same features keep their order."""
     old_tags, old_features = _split_msd(msd)
+    if features is not None and parse_features(features) == parse_features(old_features):
+        features = None
     tag = (old_tags.get(field, "") if tag is None else tag).replace("%", "%25").replace("|", "%7C")
     return "|".join(filter(None, [tag and TAGS_IN_MSD[field] + tag, old_features if features is None else features]))
 

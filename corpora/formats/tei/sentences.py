@@ -90,7 +90,7 @@ class SentenceReader:
             is_joined = last.join in ("right", "both") or token.join in ("left", "both")
             if is_joined or (not flow.gap and self.survey.has_spacing):
                 flow.sentence.spaces_after[len(flow.sentence.words) - len(last.words)] = ""
-            if flow.has_ended or (not flow.in_s and _ends_at_punctuation(flow, token)):
+            if flow.has_ended or (not flow.in_s and self._ends_at_punctuation(flow, token)):
                 self._end_sentence(len(self.flows) - 1)
         sentence = flow.sentence
         if not sentence.words:
@@ -121,8 +121,7 @@ class SentenceReader:
         if len(self.flows[around].waiting) > _MOST_WAITING:
             self._end_sentence(around)
 
-
-def _ends_at_punctuation(flow: _Flow, token: TeiToken) -> bool:
-    """Some documents mark only the words, and leave the punctuation between them."""
-    between = flow.gap.strip()
-    return ends_before(flow.sentence, token.form) or bool(between and is_final_punctuation(between))
+    def _ends_at_punctuation(self, flow: _Flow, token: TeiToken) -> bool:
+        """Some documents mark only the words, and leave the punctuation between them."""
+        between = "" if self.survey.marks_punctuation else flow.gap.strip()
+        return ends_before(flow.sentence, token.form) or bool(between and is_final_punctuation(between))

@@ -4,8 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from evalkit.corpora.formats.sentence_ends import is_final_punctuation
 from evalkit.corpora.formats.tei.attributes import TAGS_IN_MSD, is_annotated
 from evalkit.corpora.formats.tei.encoding import as_utf8
+from evalkit.corpora.formats.tei.languages import Languages
 from evalkit.corpora.formats.tei.parsing import Parser
 from evalkit.corpora.formats.tei.passage import BORDER, Mark
 from evalkit.corpora.formats.tei.tokens import MarkedWord, TeiToken
@@ -22,6 +24,8 @@ class Survey:
     has_annotation: bool = False
     has_spacing: bool = True
     """False if no two words have white space between them, so that its absence says nothing."""
+    marks_punctuation: bool = False
+    """Whether most final punctuation is in `pc`. The rest then ends no sentence, like the dot after a numeral."""
     marked_words: int = 0
     """In `w`."""
     unmarked_words: int = 0
@@ -33,17 +37,29 @@ class Survey:
     unmarkable_words: int = 0
     """In elements that cannot hold a `w`."""
     includes: int = 0
+    other_languages: frozenset[str] = frozenset()
+    """Those of notes, prefaces and translations, whose text is not tokenized."""
+    words_in_other_languages: int = 0
 
 
-def survey_of(path: Path) -> Survey:
+def survey_of(path: Path, *, in_all_languages: bool) -> Survey:
     """Broken XML is refused here, before any output is begun."""
-    survey, tags, walker = Survey(), _Tags(), Walker(Parser(as_utf8(path), path))
+    languages = Languages()
+    survey = _survey(path, languages)
+    others = frozenset() if in_all_languages else languages.others()
+    return _survey(path, Languages(others)) if others and survey.unmarked_words else survey
+
+
+def _survey(path: Path, languages: Languages) -> Survey:
+    survey, tags, walker = Survey(), _Tags(), Walker(Parser(as_utf8(path), path), languages)
     marked = unmarked = aside_depth = n_spaced = 0  # the first two count characters
+    marked_stops = unmarked_stops = 0
     is_after_word = False
     for passage in walker.passages():
         text, position = passage.text, 0
         for end, mark in [*passage.marks, (len(text), None)]:
             gap, position = text[position:end].replace(BORDER, ""), end
+            unmarked_stops += bool(gap.strip() and is_final_punctuation(gap.strip()))
             if gap.strip() and (words := [word for word in gap.split() if any(map(str.isalnum, word))]):
                 survey.unmarked_words += len(words)
                 unmarked += 0 if aside_depth else sum(map(len, words))
@@ -52,6 +68,7 @@ def survey_of(path: Path) -> Survey:
             elif token := mark.token():
                 tags.add(token)
                 survey.marked_words += mark.parts[0].name == "w"
+                marked_stops += not token.form.isalnum() and is_final_punctuation(token.form)
                 marked += 0 if aside_depth else len(token.form)
                 n_spaced += is_after_word and (" " in gap or "\n" in gap)
             else:
@@ -62,6 +79,8 @@ def survey_of(path: Path) -> Survey:
     survey.pos_field, survey.has_annotation = tags.pos_field(), tags.has_annotation
     survey.skipped_words += walker.skipped_words
     survey.unmarkable_words, survey.includes = walker.unmarkable_words, walker.includes
+    survey.marks_punctuation = marked_stops > unmarked_stops
+    survey.other_languages, survey.words_in_other_languages = languages.left_alone, languages.words_left_alone
     return survey
 
 

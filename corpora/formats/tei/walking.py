@@ -6,6 +6,7 @@ import regex
 
 from evalkit.corpora.formats.tei import elements
 from evalkit.corpora.formats.tei.elements import Element
+from evalkit.corpora.formats.tei.languages import Languages
 from evalkit.corpora.formats.tei.parsing import End, Event, Text
 from evalkit.corpora.formats.tei.passage import Mark, Passage, cut
 from evalkit.corpora.formats.tei.tokens import LINE_BREAK, TAG, XML_SPACE, MarkedWord
@@ -20,8 +21,8 @@ _BETWEEN_WORDS = regex.compile(r"(?<=\w)(?= \w)|(?<=。)(?=\w)")
 class Walker:
     """Turns a document's events into passages, and counts what it passes over."""
 
-    def __init__(self, events: Iterable[Event]) -> None:
-        self.events = iter(events)
+    def __init__(self, events: Iterable[Event], languages: Languages) -> None:
+        self.events, self.languages = iter(events), languages
         self.passage = Passage(0)
         self.finished: list[Passage] = []
         self.open: list[Element] = []
@@ -60,6 +61,7 @@ class Walker:
             self._word(element)
         else:
             self.open.append(element)
+            self.languages.enter(element)
             if self.letter:
                 return
             if name in elements.LETTERS:
@@ -80,6 +82,7 @@ class Walker:
     def _end(self, element: Element) -> int:
         """Returns the last offset that is inside the element."""
         self.open.pop()
+        self.languages.leave(element)
         offset = (element.end or 0) - 1
         if self.letter:
             self.letter = None if self.letter is element else self.letter
@@ -114,6 +117,9 @@ class Walker:
     def _text(self, text: Text) -> None:
         parent = self.open[-1]
         if not _is_read(text, parent):
+            return
+        if not text.text.isspace() and self.languages.leaves_alone(text.text):
+            self.passage.add_border(text.start)
             return
         if self.letter:
             whole = self.letter
@@ -160,6 +166,7 @@ class Walker:
         else:
             word, self.unfinished[-1] = MarkedWord(element), None
             self._mark(word, element.start)
+            self.languages.count(1)
         self.unfinished[-1] = word if part in ("I", "M") else None
         self._gather(word, element)
 
