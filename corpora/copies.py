@@ -17,6 +17,7 @@ from evalkit.support.wording import counted, first_few
 
 LONG_TEXT = 100
 """Words. Shorter texts, such as formulaic charters, may be the same without being copies."""
+KEEP_ONE = "Only one can be the gold: move the other out of the corpus."
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def without_copies(reading: Reading) -> Reading:
         copies = list(find_copies(reading, by_file=by_file))
         for copy in copies:
             if copy.disagreement:
-                raise InputError(f"{copy.disagreement} Only one can be the gold: move the other out of the corpus.")
+                raise InputError(f"{copy.disagreement} {KEEP_ONE}")
         if copies:
             reading = _merged(reading, copies)
     return reading
@@ -75,28 +76,34 @@ def _rank(reading: Reading, text: slice) -> tuple[int, bool, int]:
     return len(source.path.parts), source.format is not CONLLU, len(source.path.name)
 
 
-def _annotated(reading: Reading, layer: str, text: slice) -> Array:
+def _annotated(reading: Reading, layer: str, words: slice | Array) -> Array:
     """A text without any features does not have that layer."""
     column = reading.corpus[layer]
-    if layer == "feats" and all(column.vocabulary[code] == NO_FEATURES for code in np.unique(column.codes[text])):
-        return np.zeros(text.stop - text.start, bool)
-    return column.annotated[text]
+    annotated = column.annotated[words]
+    if layer == "feats" and all(column.vocabulary[code] == NO_FEATURES for code in np.unique(column.codes[words])):
+        return np.zeros_like(annotated)
+    return annotated
 
 
-def _disagreement(reading: Reading, one: slice, other: slice) -> str | None:
+def disagreements(reading: Reading, one: Array, other: Array) -> Iterator[tuple[int, str]]:
+    """For each layer that two equal stretches of words both have and differ in: on how many words, and an example."""
     for layer, column in reading.corpus.columns.items():
         differs = (
             (column.codes[one] != column.codes[other])
             & _annotated(reading, layer, one)
             & _annotated(reading, layer, other)
         )
-        if differs.any():
-            first, second = (text.start + int(differs.argmax()) for text in (one, other))
-            return (
-                f"{reading.path_of(first)} and {reading.path_of(second)} hold the same text, but differ in the "
-                f"{layer} of {counted(int(differs.sum()), 'word')}: {reading.location(first)} has {column[first]}, and "
-                f"{reading.location(second)} has {column[second]}."
+        if n_words := int(differs.sum()):
+            first, second = (int(words[differs.argmax()]) for words in (one, other))
+            example = (
+                f"{reading.location(first)} has {column[first]}, and {reading.location(second)} has {column[second]}"
             )
+            yield n_words, f"differ in the {layer} of {counted(n_words, 'word')}: {example}."
+
+
+def _disagreement(reading: Reading, one: slice, other: slice) -> str | None:
+    for _, difference in disagreements(reading, np.r_[one], np.r_[other]):
+        return f"{reading.path_of(one.start)} and {reading.path_of(other.start)} hold the same text, but {difference}"
     return None
 
 

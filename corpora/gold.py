@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from evalkit.corpora import placeholders
-from evalkit.corpora.copies import without_copies
+from evalkit.corpora.copies import KEEP_ONE, without_copies
+from evalkit.corpora.drafts import conflicting_drafts
 from evalkit.corpora.folders import Listing
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.table.converting import FileOfTables
@@ -28,7 +29,10 @@ def read_gold(listing: Listing) -> Reading:
         raise InputError("\n".join(torn))
     reading = read(listing.sources)
     reading = replace(reading, notes=(*listing.notes, *reading.notes))
-    return without_copies(without_unfinished_features(_without_withheld_text(reading)))
+    reading = without_copies(without_unfinished_features(_without_withheld_text(reading)))
+    for _, conflict in conflicting_drafts(reading):
+        raise InputError(f"{conflict} {KEEP_ONE}")
+    return reading
 
 
 def read_predicted(listing: Listing) -> Reading:

@@ -64,6 +64,19 @@ def test_twins_give_each_other_the_layers_that_they_lack():
     )
 
 
+def test_two_drafts_of_one_sample_are_refused_unless_they_hardly_differ():
+    sentences = [sentence + "\n\n" for sentence in PROSE.read_text().replace("# newdoc", "#").split("\n\n")[:80]]
+    write("mine/a.conllu", "".join(sentences))
+    later = "".join(sentences[:40] + sentences[45:])
+    write("mine/b.conllu", later.replace("\tNOUN\t", "\tX\t"))
+    message = "mine/a.conllu and mine/b.conllu hold mostly the same sentences, but differ in the upos of"
+    with pytest.raises(InputError, match=message):
+        evalkit.train("lookup", train="mine", out="m")
+    assert any(message in text for text in evalkit.check("mine").problems["problem"])
+    write("mine/b.conllu", later.replace("\tNOUN\t", "\tX\t", 1))
+    assert evalkit.train("lookup", train="mine", out="m", calibrate=False).fields
+
+
 def test_long_copies_that_disagree_are_refused_but_short_texts_may_repeat(clean):
     write("c/old/a.conllu", documents()[2].replace("\tNOUN\t", "\tX\t", 1))
     with pytest.raises(

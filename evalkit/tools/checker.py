@@ -12,6 +12,7 @@ import numpy as np
 from evalkit.corpora import placeholders, schemes, splits
 from evalkit.corpora.copies import find_copies
 from evalkit.corpora.corpus import MISSING, Column, Corpus
+from evalkit.corpora.drafts import conflicting_drafts
 from evalkit.corpora.folders import Listing
 from evalkit.corpora.formats import Source
 from evalkit.corpora.gold import SORTED, sorted_tables
@@ -161,9 +162,14 @@ def _suspect_columns(reading: Reading) -> Iterator[_Problem]:
 
 
 def _copies(reading: Reading) -> Iterator[_Problem]:
-    for copy in find_copies(reading, by_file=True):
+    copies = list(find_copies(reading, by_file=True))
+    for copy in copies:
         same = f"It has the text of {reading.path_of(copy.original.start)}, so training and evaluating read that once."
         yield _problem(reading, copy.copy.start, "copied text", copy.disagreement or same)
+    named = {reading.path_of(text.start) for copy in copies for text in (copy.original, copy.copy)}
+    for word, conflict in conflicting_drafts(reading):
+        if reading.path_of(word) not in named:
+            yield _problem(reading, word, "copied text", conflict)
 
 
 def _strays(reading: Reading) -> Iterator[_Problem]:
