@@ -170,6 +170,7 @@ def tag(
     output: str | Path | IO[bytes],
     *,
     keep: bool = False,
+    corrected: Paths = None,
     confidence: bool = False,
     review: str | Path | None = None,
     jobs: int = 1,
@@ -184,6 +185,7 @@ def tag(
 
     output: a file or a binary stream; for a folder, a folder. There, files that are up to date are skipped.
     keep: fill only what is not annotated yet, in agreement with what is.
+    corrected: files or folders with corrected sentences of these texts. Their annotation overrules the model's.
     confidence: write each word's confidence into MISC.
     review: a CSV file for the sentences, the least certain first.
     jobs: threads, which share the model.
@@ -193,22 +195,32 @@ def tag(
 
     With `confidence` or `review`, it warns with `UnreliableConfidence` if the text is far from the model's data.
     """
+    from evalkit.tools.corrections import Corrections
     from evalkit.tools.file_jobs import AnnotatorSettings
     from evalkit.tools.tagging import Tagging
 
     given = parse_settings(TagSettings, settings)
     plugins, found = [Path(file) for file in given["plugins"]], locate(path)
-    options = with_saved_options(found, read_options(given, [path]))
+    options = read_options(given, [path, *_as_list(corrected)])
+    gold = Listing.join(list_gold(one, options) for one in _as_list(corrected))
+    corrections = Corrections.read(gold) if gold.sources else None
     if isinstance(output, str) and output.endswith(("/", os.sep)) and not Path(output).exists():
         Path(output).mkdir(parents=True)
     how = AnnotatorSettings(
-        keep=keep, confidence=confidence, reviews=bool(review), jobs=jobs, device=device, trust=trust
+        keep=keep,
+        confidence=confidence,
+        reviews=bool(review),
+        jobs=jobs,
+        device=device,
+        trust=trust,
+        corrections=corrections,
     )
     summary = Tagging(model, plugins, found, how, scheduler, progress).into(
         Path(output) if isinstance(output, str) else output,
-        options,
+        with_saved_options(found, options),
         to=given["to"],
         review=Path(review) if review else None,
+        corrected=gold,
         force=force,
     )
     if summary.is_far and (confidence or review):
@@ -235,7 +247,7 @@ def select(
     output: a file or a binary stream.
     words: the most words to choose.
     random: draw a random sample instead, which gives an honest estimate of the accuracy.
-    skip: files or folders whose sentences are annotated already. Those that the model has seen are always left out.
+    skip: files or folders whose sentences are annotated already. Those of the model's corpus are always left out.
     seed: of the random draws.
     device, trust: as for `tag`.
     """
@@ -244,7 +256,7 @@ def select(
     from evalkit.tools import selection
     from evalkit.tools.output_formats import format_of_name, written_format
 
-    given, skipped = parse_settings(TagSettings, settings), [skip] if isinstance(skip, str | Path) else skip or []
+    given, skipped = parse_settings(TagSettings, settings), _as_list(skip)
     if not texts:
         raise InputError("no texts to choose from. Name a file or a folder.")
     if words < 1 or seed < 0:
@@ -412,3 +424,7 @@ def _announced(role: str, reading: Reading, progress: Progress) -> Reading:
     for message in (*(f"{role}: {source.path}" for source in reading.sources), *reading.notes):
         progress(message)
     return reading
+
+
+def _as_list(paths: Paths) -> Sequence[str | Path]:
+    return [paths] if isinstance(paths, str | Path) else paths or []

@@ -62,6 +62,7 @@ def train(system: str, **settings: Any) -> None:
     help="A file, or a folder for a folder. [default: stdout]",
 )
 @click.option("--keep", is_flag=True, help="Fill only what is not annotated yet, in agreement with what is.")
+@click.option("--corrected", metavar="PATH", multiple=True, help="Take the annotation of these corrected sentences.")
 @click.option("--confidence", is_flag=True, help="Write each word's confidence into MISC.")
 @click.option("--review", metavar="FILE", help="List the sentences in a CSV file, the least certain first.")
 @click.option("--jobs", type=click.IntRange(1), default=1, help="Threads, which share one model in memory.")
@@ -92,11 +93,11 @@ def tag(model: str, path: str, output: str, **settings: Any) -> None:
                 tagged = evalkit.tag(model, path, target, **settings, progress=options.progress)
         except InputError as error:
             raise InputError(str(error).replace(f"{scratch}/", "")) from None
-    for line in _summary_lines(tagged):
+    for line in _summary_lines(tagged, has_corrections=bool(settings["corrected"])):
         options.progress(line.replace(f"{scratch}/", ""))
 
 
-def _summary_lines(tagged: "Summary") -> Iterator[str]:
+def _summary_lines(tagged: "Summary", *, has_corrections: bool) -> Iterator[str]:
     yield from (f"{file}: {format_name}" for file, format_name in tagged.files)
     yield from tagged.notes
     if tagged.skipped:
@@ -105,6 +106,8 @@ def _summary_lines(tagged: "Summary") -> Iterator[str]:
         return
     oov = f"{tagged.oov_words / max(tagged.words, 1):.1%}"
     yield f"Tagged {counted(tagged.words, 'word')} with {', '.join(tagged.predicted)}. OOV rate: {oov}."
+    if has_corrections:
+        yield f"Took the annotation of {counted(tagged.corrected, 'word')} from the corrected files."
     if tagged.replaced:
         replaced = counted(tagged.replaced.total(), "annotation")
         yield f"Replaced {replaced} of the input ({_by_field(tagged.replaced)}). --keep leaves them."
@@ -151,7 +154,10 @@ def select(model: str, texts: tuple[str, ...], output: str, **settings: Any) -> 
     )
     if output != "-":
         use = "--corpus" if settings["random"] else "the last --train"
-        options.progress(f"Correct {output}, also where nothing is marked. Then give it as {use}.")
+        options.progress(
+            f"Correct {output}, also where nothing is marked. Delete any column or sentence that you do not correct. "
+            f"Then give it as {use}."
+        )
 
 
 @click.command()

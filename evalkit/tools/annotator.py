@@ -25,6 +25,7 @@ from evalkit.corpora.tags import NO_FEATURES
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError
 from evalkit.support.wording import first_few
+from evalkit.tools.corrections import Corrections
 
 _LEAST_KNOWN_TAGS = 0.1
 _MOST_ROWS = 200_000  # distinct ones that are remembered from one batch to the next
@@ -66,6 +67,8 @@ class Tagged:
     """By field, the input's annotations that got another value."""
     kept: Counter[str] = field(default_factory=Counter)
     """With `keep`: by field, the input's annotations."""
+    corrected: int = 0
+    """The words that got their annotation from the files of `corrected`."""
     left_empty: int = 0
     """With `keep`: the words for which nothing was found that agrees with their annotation."""
     notes: list[str] = field(default_factory=list)
@@ -115,12 +118,20 @@ class Annotator:
     """Annotates the sources below one path, and counts what it meets."""
 
     def __init__(
-        self, model: SavedModel, path: Path, jobs: int, *, writes_confidence: bool, reviews: bool, keeps: bool
+        self,
+        model: SavedModel,
+        path: Path,
+        jobs: int,
+        *,
+        writes_confidence: bool,
+        reviews: bool,
+        keeps: bool,
+        corrections: Corrections | None,
     ) -> None:
         if (writes_confidence or reviews) and not model.is_calibrated:
             raise InputError(f"{model.path} has no calibrated confidence. Train it again, or let its run finish.")
         self.jobs, self.writes_confidence, self.reviews = jobs, writes_confidence, reviews
-        self._completer = Completer(model.analyses) if keeps else None
+        self._completer, self._corrections = Completer(model.analyses) if keeps else None, corrections
         self.model, self._unseen_classes = model, _unseen_classes(model)
         self._fields_to_read = FIELDS if keeps else ("form", *model.fields)
         self.tagged, self._root = Tagged(list(model.fields)), path if path.is_dir() else path.parent
@@ -172,9 +183,12 @@ class Annotator:
         self, chunk: _Chunk, annotation: Annotation, path: Path, has_guessed_columns: bool
     ) -> dict[str, Column]:
         """What is to be written, by field."""
-        fields, confidence = dict(annotation.fields), annotation.confidence
-        if not fields:
+        if not annotation.fields:
             return {}
+        if self._corrections:
+            annotation, n_words = self._corrections.applied(chunk.given, annotation)
+            self.tagged.corrected += n_words
+        fields, confidence = dict(annotation.fields), annotation.confidence
         if self._completer:
             values = {name: column.strings() for name, column in fields.items()}
             confidence = self._complete(self._completer, chunk, values, confidence)

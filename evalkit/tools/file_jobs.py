@@ -14,6 +14,7 @@ from evalkit.support.devices import Device
 from evalkit.support.digests import content_digest, digest
 from evalkit.support.errors import InputError, as_damage
 from evalkit.tools.annotator import Annotator, Tagged
+from evalkit.tools.corrections import Corrections
 from evalkit.tools.output_formats import OutputFormat
 
 Writer = Callable[[IO[bytes]], Tagged]
@@ -30,12 +31,19 @@ class AnnotatorSettings:
     jobs: int
     device: Device
     trust: bool
+    corrections: Corrections | None
 
     def open(self, model: Path | str, plugins: Sequence[Path], path: Path) -> Annotator:
         """An annotator for the sources below `path`."""
         opened = SavedModel.open(model, trust=self.trust, plugins=plugins, device=self.device)
         return Annotator(
-            opened, path, self.jobs, writes_confidence=self.confidence, reviews=self.reviews, keeps=self.keep
+            opened,
+            path,
+            self.jobs,
+            writes_confidence=self.confidence,
+            reviews=self.reviews,
+            keeps=self.keep,
+            corrections=self.corrections,
         )
 
     def for_client(self) -> "AnnotatorSettings":
@@ -45,7 +53,8 @@ class AnnotatorSettings:
     def version(self, model: SavedModel, plugins: Sequence[Path]) -> str:
         """A hash of all that the annotation depends on, apart from the input."""
         files = [file for file in (*sorted(model.files), *plugins) if file.is_file()]
-        return digest([code_digest(), [content_digest(file) for file in files], self.keep, self.confidence])
+        options = [self.keep, self.confidence, self.corrections and self.corrections.corpus.digest]
+        return digest([code_digest(), [content_digest(file) for file in files], *options])
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from evalkit.corpora.files import open_output
-from evalkit.corpora.folders import list_sources
+from evalkit.corpora.folders import Listing, list_sources
 from evalkit.corpora.read_options import ReadOptions
 from evalkit.support.errors import InputError
 from evalkit.support.garbage import collecting_rarely
@@ -44,6 +44,7 @@ class Summary(Tagged):
         self.unseen += other.unseen
         self.replaced += other.replaced
         self.kept += other.kept
+        self.corrected += other.corrected
         self.left_empty += other.left_empty
 
 
@@ -66,11 +67,20 @@ class Tagging:
 
     @collecting_rarely()
     def into(
-        self, output: Path | IO[bytes], options: ReadOptions, *, to: str | None, review: Path | None, force: bool
+        self,
+        output: Path | IO[bytes],
+        options: ReadOptions,
+        *,
+        to: str | None,
+        review: Path | None,
+        corrected: Listing,
+        force: bool,
     ) -> Summary:
-        """A file into a file or a stream, or a folder into a folder."""
+        """A file into a file or a stream, or a folder into a folder. `corrected` lists the files of the corrections."""
         jobs = self._jobs(output if isinstance(output, Path) else None, options, to)
-        inputs = [*(job.source.path for job in jobs), *self._annotator.model.files, *self._plugins]
+        sources = [*(job.source for job in jobs), *corrected.sources]
+        self._summary.notes += corrected.notes
+        inputs = [*(source.path for source in sources), *self._annotator.model.files, *self._plugins]
         files = Destinations(door := Output(inputs, force=force))
         if not isinstance(output, Path):
             door.check_stream(output)
