@@ -133,9 +133,8 @@ def _more_annotation(run: Run, used: _Used) -> Card:
     if model and model.to_train:
         evaluation = run.manifest.evaluations[model.evaluation]
         names = dict.fromkeys(one.name for one in run.manifest.corpora if evaluation.trains_on(one.name))
-        # The last corpus sets the conventions and calibrates the model, and chosen sentences are no fair sample.
-        ordered = sorted(names, key=lambda name: name == evaluation.test)
-        data = _each("--train", [*ordered[:-1], "todo.xlsx", *ordered[-1:]])
+        # The last corpus sets the conventions, and the newest corrections must not be relabelled.
+        data = _each("--train", [*sorted(names, key=lambda name: name == evaluation.test), "todo.xlsx"])
         train = ["evalkit", "train", model.to_train, "--scenario", "train-best.toml", *data, "--out", "better"]
         commands.append(Command("Correct them, and train again:", shell.command(train)))
     sentences = [_on_unknown_words(used)]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from io import StringIO
 from math import ceil
+from textwrap import fill
 from typing import Any, ParamSpec
 
 import matplotlib
@@ -33,6 +34,7 @@ _MARKERS = ("o", "s", "^", "D")
 _LAYERS = ("pos", "joint", "lemma")
 _TAGS_IN_GRAPH = 10
 _FAINTEST_EDGE = 0.04  # of the most frequent confusion
+_TITLE_WIDTH = 38  # characters
 _LEAST_SPAN = 5  # points, on an axis of accuracy
 _STYLE = {
     "svg.fonttype": "none",
@@ -78,6 +80,14 @@ def _panels(count: int, height: float, most_columns: int = 2) -> tuple[Figure, l
     return figure, [figure.add_subplot(rows, columns, number) for number in range(1, count + 1)]
 
 
+def _title(text: str) -> str:
+    """In lines that fit a panel. A long one loses its middle, since the task comes last."""
+    text = visible(text)
+    return fill(
+        text if len(text) <= 2 * _TITLE_WIDTH else f"{text[:_TITLE_WIDTH]}…{text[-_TITLE_WIDTH:]}", _TITLE_WIDTH
+    )
+
+
 def _nth(styles: Sequence[str], index: int) -> str:
     """The style of the curve with this index. The styles repeat when they run out."""
     return styles[index % len(styles)]
@@ -114,7 +124,7 @@ def tradeoff(panels: Mapping[str, pd.DataFrame]) -> Figure:
         axes.plot(seconds[~is_on_front], accuracy[~is_on_front], "o", color=_GREY, markerfacecolor="white", zorder=1.5)
         lowest, highest = ((accuracy + sign * points["interval"].fillna(0)).clip(0, 100) for sign in (-1, 1))
         axes.vlines(seconds, lowest, highest, color=_GREY, linewidth=0.8, zorder=1)
-        axes.set(xscale="log", title=visible(title, 48), xlabel="seconds to train and tag", ylabel="accuracy, %")
+        axes.set(xscale="log", title=_title(title), xlabel="seconds to train and tag", ylabel="accuracy, %")
         axes.set_xlim(min(seconds.min() / 2, max(seconds.max() / 100, 0.005)), seconds.max() * 2)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
@@ -247,7 +257,7 @@ def learning_curves(panels: Mapping[str, Mapping[str, Sequence[float]]]) -> Figu
             epochs = np.arange(len(accuracies)) + 1
             style = {"marker": _MARKERS[index], "markersize": 4, "linewidth": 1, "color": _COLOURS[index]}
             _curve(axes, epochs, np.array(accuracies, float), label=layer, **style)
-        axes.set(title=visible(title, 48), xlabel="epoch", ylabel="development accuracy, %")
+        axes.set(title=_title(title), xlabel="epoch", ylabel="development accuracy, %")
         _widen_accuracy_axis(axes)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend(frameon=False, loc="best")
@@ -265,7 +275,7 @@ def coverage(panels: Mapping[str, Mapping[str, Array]]) -> Figure:
             style = {"linewidth": 1.3, "linestyle": _nth(_LINE_STYLES, index), "color": _nth(_COLOURS, index)}
             _curve(axes, checked, percentages, label=visible(name, 36), **style)
         axes.axhline(100 * TARGET_ACCURACY, color=_GREY, linewidth=0.6, zorder=0)
-        axes.set(title=visible(title, 48), xlabel="words checked, least confident first, %", ylabel="accuracy, %")
+        axes.set(title=_title(title), xlabel="words checked, least confident first, %", ylabel="accuracy, %")
         _widen_accuracy_axis(axes)
         axes.legend(frameon=False, loc="lower right")
     return figure
@@ -281,7 +291,7 @@ def reliability_diagram(panels: Mapping[str, Mapping[str, ReliabilityCurve]]) ->
             markers = {"marker": _nth(_MARKERS, index), "markersize": 4, "clip_on": False}
             _curve(axes, 100 * curve.confidence, 100 * curve.accuracy, label=visible(name, 36), **style, **markers)
         axes.plot([0, 100], [0, 100], color=_GREY, linewidth=0.6, zorder=0)
-        axes.set(title=visible(title, 48), xlabel="mean confidence, %", ylabel="accuracy, %")
+        axes.set(title=_title(title), xlabel="mean confidence, %", ylabel="accuracy, %")
         axes.set(xlim=(0, 100), ylim=(0, 100))
         axes.legend(frameon=False, loc="best")
     return figure
@@ -297,7 +307,7 @@ def size_curves(panels: Mapping[str, Mapping[str, pd.DataFrame]]) -> Figure:
             style = {"marker": _nth(_MARKERS, index), "markersize": 4, "linewidth": 1, "color": colour}
             _curve(axes, words, points["mean"].to_numpy(float), label=visible(name, 30), **style)
             axes.fill_between(words, points["min"], points["max"], color=colour, alpha=0.15, linewidth=0)
-        axes.set(xscale="log", title=visible(title, 48), xlabel="training words", ylabel="accuracy, %")
+        axes.set(xscale="log", title=_title(title), xlabel="training words", ylabel="accuracy, %")
         _widen_accuracy_axis(axes)
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))

@@ -198,6 +198,20 @@ def test_the_commands_of_the_cards_work_from_the_runs_folder(seconds, type_in):
     assert with_sample.recommended.accuracy["all"] > finished.recommended.accuracy["all"]
 
 
+def test_tag_and_lemma_mean_the_same_on_one_fold_whose_model_also_has_the_xpos(seconds):
+    finished = run(corpus=NEWS, systems="tnt,lemmagen", tasks="joint,lemma", folds=1)
+    joint, lemma = comparisons_of(finished)
+    accuracy = finished.recommended.accuracy
+    assert "xpos" in accuracy
+    assert accuracy["all"] == (joint.matches["tnt"] & lemma.matches["lemmagen"]).score().accuracy
+
+
+def test_the_first_card_has_the_interval(seconds):
+    finished = run(train=NEWS, test=PROSE, systems="tnt", tasks="pos")
+    half = comparisons_of(finished)[0].half_interval("tnt")
+    assert f"The 95% interval is ±\u00a0{half:.1f} points on UPOS." in cards(finished)[0].sentences
+
+
 def test_over_several_folds_the_model_has_the_figures_of_the_tables(seconds):
     finished = run(corpus=NEWS, systems="tnt,lemmagen")
     joint, lemma = (one for one in comparisons_of(finished) if one.task != "pos")
@@ -215,9 +229,9 @@ def test_more_annotation_is_joined_to_the_training_data(seconds, type_in):
     assert set(evalkit.SavedModel.open("out/better").forms) == learned > set(load(NEWS).forms.vocabulary)
 
 
-def test_the_users_corpus_stays_their_own_when_annotation_is_added(seconds):
+def test_the_newest_corrections_set_the_conventions(seconds):
     command = cards(run(corpus=PROSE, train=NEWS, systems="tnt", tasks="pos"))[-1].commands[-1]
-    assert re.findall(r"--train (\S+)", command.text) == ["news", "todo.xlsx", "prose"]
+    assert re.findall(r"--train (\S+)", command.text) == ["news", "prose", "todo.xlsx"]
 
 
 def test_the_advice_is_to_give_unlabelled_text_until_the_run_has_some(seconds, type_in):
@@ -304,7 +318,7 @@ def test_the_answer_fits_a_phones_first_screen_and_any_pair_can_be_looked_up(pag
     evalkit.run(corpus=NEWS, test=PROSE, systems="lookup,tnt,tree,lemmagen,vote", folds=1, out="out", jobs=1)
     page.open("out", PHONE)
     assert page.box(page.one(".main article"))["bottom"] <= 550  # what a small phone's browser leaves of its screen
-    assert page.texts(".main dt") == ["UPOS", "XPOS", "with features", "lemmas", "all layers"]
+    assert page.texts(".main dt") == ["UPOS", "XPOS", "with features", "lemmas", "tag and lemma"]
     assert page.texts(".main code") == ["evalkit tag models/best TEXT -o tagged.conllu"]
     assert page.texts("#answer h3") == ["The model to use", "The fast alternative", "What would help most"]
     assert all(page.box(element)["right"] <= PHONE[0] for element in page.all(".cards dd, .cards code span"))

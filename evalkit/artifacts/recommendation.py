@@ -30,8 +30,8 @@ class Recommendation:
     evaluation: int
     """An index into the run's evaluations."""
     accuracy: dict[str, float]
-    """In percent, for those of the layers `pos`, `xpos`, `joint` and `lemma` that are scored there. `all` counts
-    the words that are right in all of them, unless that is one of these figures."""
+    """In percent, for those of the layers `pos`, `xpos`, `joint` and `lemma` that are scored there. With two systems,
+    `all` counts the words that both get right. An XPOS that is only predicted beside the UPOS does not count there."""
     seconds: float | None
     """To train on a fold and tag its test part. None if a system ran elsewhere."""
     megabytes: float | None
@@ -63,7 +63,10 @@ def recommend(run: "Run") -> Recommendation | None:
         # The saved model was itself scored on these words, and it may also have the XPOS.
         scores = {layer: score.recall for layer, score in model.on_gold_tokens.items() if score.gold}
         if scores.keys() >= recommended.accuracy.keys() and (len(systems) > 1 or "xpos" in scores):
-            return replace(recommended, accuracy=scores)
+            # Its own figure for all layers counts the XPOS, and could not be compared with that of other systems.
+            layers = {layer: score for layer, score in scores.items() if layer != ALL_LAYERS}
+            both = {layer: score for layer, score in recommended.accuracy.items() if layer == ALL_LAYERS}
+            return replace(recommended, accuracy=layers | both)
     return recommended
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from evalkit.artifacts.manifest import ALL_LAYERS
 from evalkit.artifacts.recommendation import Recommendation
 from evalkit.artifacts.run import Run
 from evalkit.cli.printing import console, print_table, printable, say
@@ -144,7 +145,8 @@ def print_run(run: Run) -> None:
 
 
 def _summary(run: Run, model: Recommendation) -> str:
-    scores = ", ".join(f"{layer} {accuracy:.2f}%" for layer, accuracy in model.accuracy.items())
+    names = {ALL_LAYERS: "tag and lemma"}
+    scores = ", ".join(f"{names.get(layer, layer)} {accuracy:.2f}%" for layer, accuracy in model.accuracy.items())
     summary = f"{model.name}. On {run.manifest.evaluations[model.evaluation].name}: {scores}."
     has_two_figures = "pos" in run.best and any(task.has_features for task in model.systems)
     return f"{summary} Its POS is that of its joint tags." if has_two_figures else summary

@@ -1,8 +1,9 @@
 """The first screen: the one model to use. Then its fast alternative, and what would help most."""
 
 from collections.abc import Iterator, Sequence
+from math import isnan
 
-from evalkit.artifacts.manifest import FAST_SCENARIO
+from evalkit.artifacts.manifest import ALL_LAYERS, FAST_SCENARIO
 from evalkit.artifacts.recommendation import Recommendation, what_it_adds
 from evalkit.artifacts.run import Run
 from evalkit.reports.advice import advice
@@ -41,6 +42,7 @@ def _model_to_use(run: Run, model: Recommendation, comparisons: Sequence[Compari
         label += ", of those that have finished"
     sentences = [
         _on_test_data(run, model, comparisons),
+        *_on_intervals(run, model, comparisons),
         *_on_flattery(run, model, comparisons),
         *_on_other_domain(run, model, comparisons),
         *_on_votes(run, model),
@@ -54,10 +56,18 @@ def _model_to_use(run: Run, model: Recommendation, comparisons: Sequence[Compari
 
 
 def _scores(run: Run, model: Recommendation) -> list[tuple[str, str]]:
-    return [
-        ("with features" if layer == "joint" else layer_name(run, layer), f"{accuracy:.2f}%")
-        for layer, accuracy in model.accuracy.items()
+    names = {"joint": "with features", ALL_LAYERS: "tag and lemma"}
+    return [(names.get(layer) or layer_name(run, layer), f"{score:.2f}%") for layer, score in model.accuracy.items()]
+
+
+def _on_intervals(run: Run, model: Recommendation, comparisons: Sequence[Comparison]) -> Iterator[str]:
+    intervals = [
+        f"±\u00a0{half:.1f} points on {task_name(run, one.task)}"
+        for one in by_evaluation(comparisons)[model.evaluation]
+        if (system := model.systems.get(one.task)) in one.outcomes and not isnan(half := one.half_interval(system))
     ]
+    if intervals:
+        yield f"The 95% interval is {listing(intervals)}."
 
 
 def _on_votes(run: Run, model: Recommendation) -> Iterator[str]:
