@@ -148,6 +148,7 @@ class LemmaTag(NeuralSystem):
     component_weight: float = 0.3
     word_dropout: float = 0.3
     tagging_precision: Literal["auto", "fp32"] = "auto"
+    threads: int = 1  # its steps are too small to share, and threads that wait for a busy core stall it
     # None goes by the size of the corpus.
     hidden: int | None = None  # type: ignore[assignment]
     depth: int | None = None  # type: ignore[assignment]

@@ -21,12 +21,11 @@ def accuracies(model: Path, gold: Path, pos: str) -> str:
 
 def measure(name: str, pair: Pair, seeds: list[int], scratch: Path) -> None:
     os.environ["EVALKIT_HOME"] = str(scratch)
-    (scratch / "options.toml").write_text("[options.lemmatag]\nthreads = 1\n")
     source = write(scratch / "source.conllu", [one for index, one in enumerate(pair.source) if index % 12])
     tests = write(scratch / "test.conllu", pair.test), write(scratch / "held-out.conllu", pair.source[::12])
 
     def row(model: str, seed: int, train: list[Path], base: Path | None = None) -> None:
-        settings = {"scenario": scratch / "options.toml", "pos": pair.pos, "seed": seed, "calibrate": False}
+        settings = {"pos": pair.pos, "seed": seed, "calibrate": False}
         started = time.process_time()
         evalkit.train("lemmatag", train=train, from_model=base, out=scratch / model, **settings)
         seconds = time.process_time() - started

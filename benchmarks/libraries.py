@@ -52,7 +52,7 @@ def warm_up(system: str, scratch: Path) -> None:
     if system in LIBRARIES:
         registry.adapter_type(system).model_type()
         return
-    (scratch / "demo.toml").write_text("options.lemmatag = { epochs = 1, threads = 1 }")
+    (scratch / "demo.toml").write_text("options.lemmatag = { epochs = 1 }")
     settings = {"scenario": scratch / "demo.toml", "train": "demo-news", "calibrate": False}
     evalkit.train(system, out=scratch / "demo", **settings).tag("Der Zug hält.")
 
@@ -72,7 +72,7 @@ if __name__ == "__main__":
     parser.add_argument("--option", action="append", default=[], help="as in stanza.steps=1000")
     parser.add_argument("--workers", type=int, default=1, help="how many trainings run side by side")
     arguments = parser.parse_args()
-    options = tomllib.loads("\n".join(["lemmatag.threads = 1", "stanza.threads = 1", *arguments.option]))
+    options = tomllib.loads("\n".join(["stanza.threads = 1", *arguments.option]))
     print("| Treebank | System | UPOS | Joint | Lemmas | Training, s | Words a second | How the training ended |")
     print("|---|---|---|---|---|---|---|---|")
     jobs = [
