@@ -13,7 +13,7 @@ from evalkit.contract import Task, Trainer, require
 from evalkit.support.digests import content_digest
 from evalkit.support.errors import InputError, extra
 
-_EPOCHS_SHARE = 0.7  # of LemmaTag's epochs, since pretrained vectors leave less to learn
+_EPOCHS_SHARE = 0.7  # of a network's usual epochs, since pretrained vectors leave less to learn
 _LEAST_EPOCHS = 4
 _ENCODER_SPEED = 600  # words a second, roughly
 _TRAINING_PASS_COST = 3  # a forward and a backward pass, counted in forward passes

@@ -17,6 +17,8 @@ from evalkit.lemmatag.growing import inherit
 from evalkit.lemmatag.network import Network
 from evalkit.lemmatag.vocabulary import Vocabulary
 from evalkit.resources import Resources
+from evalkit.scenario.continuation_plan import _changed_options
+from evalkit.scenario.schema import Scenario
 
 # A word, a letter, a tag, a feature and a lemma that the demo corpora lack.
 NOVEL = "1\tŋaŋa\tŋoŋ\tINTJ\tITJ\tPolite=Elev\t_\t_\t_\t_\n2\t!\t!\tPUNCT\t$.\t_\t_\t_\t_\t_\n\n"
@@ -56,6 +58,11 @@ def test_a_model_learns_new_words_tags_and_lemmas_and_keeps_the_old(base, cli):
     assert (scores("new", rest) > scores(base, rest)).all()
     # The two corpora differ in their features, and the model takes the new conventions.
     assert (scores("new", NEWS) > scores(base, NEWS) - 5)[["upos", "lemma"]].all()
+
+
+def test_an_option_holds_even_if_it_is_the_default():
+    scenario = Scenario.load(options(word_dropout=LemmaTag().word_dropout, epochs=3))
+    assert dict(_changed_options(["lemmatag"], scenario)) == {"word_dropout": LemmaTag().word_dropout, "epochs": 3}
 
 
 def test_a_layer_that_the_new_data_lacks_stays_as_it_was(base):

@@ -58,7 +58,13 @@ def test_the_sweep():
     assert len(run(write("s.toml", blocks("studies.md", "toml")[0])).trials) == 24
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\((?!https://)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page, target)
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for name, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), (page, name, anchor)

@@ -26,7 +26,7 @@ def store_group(context: click.Context) -> None:
     )
     if len(found.table):
         _print_entries(found.table)
-        say("To free space: evalkit store prune --older-than 30d")
+        say("To free space: evalkit store prune --max-size 200MB")
     for folder, size in found.corpora.items():
         say(f"Corpora, which are never pruned: {file_size(size)} in {folder}")
 

@@ -97,7 +97,10 @@ def _changed_options(names: Sequence[str], scenario: Scenario) -> tuple[tuple[st
             f"a network that goes on keeps its shape and its resources. Leave out {listing(settled)}, or train a new "
             f"model. These options can change: {', '.join(CHANGEABLE)}."
         )
-    return tuple(changed.items())
+    given = scenario.options.get(names[0], {})  # its default, too, may differ from what the model was trained with
+    return tuple(
+        (name, value) for name, value in values.items() if name in changed or name in given.keys() & CHANGEABLE
+    )
 
 
 def _network_for(task: Task, base: SavedModel, trainer: Predictor) -> str | None:

@@ -48,7 +48,7 @@ def can_add_xpos(pos: str, training_data: Dataset, notes: list[str]) -> bool:
         notes.append(f"The models predict UPOS and no XPOS, since {obstacle}.")
     elif gaps := sum(_words_without_xpos(corpus) for corpus in corpora):
         notes.append(
-            f"Learned with the XPOS of the words most like them, since they have none: {counted(gaps, 'word')}."
+            f"Without an XPOS: {counted(gaps, 'word')}. For training, each gets the one that is usual for such words."
         )
     return not obstacle
 

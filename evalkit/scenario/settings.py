@@ -36,7 +36,7 @@ class _Spelling(TypedDict, total=False):
 
 
 class _Seed(TypedDict, total=False):
-    seed: Annotated[int | None, Option("N", whole_number(0), "Seeds splits and training. [default: 0]", default=0)]
+    seed: Annotated[int | None, Option("N", whole_number(0), "Seeds all that is random. [default: 0]", default=0)]
 
 
 class PluginSettings(TypedDict, total=False):
@@ -75,7 +75,7 @@ class CheckSettings(_Spelling, ReadSettings, total=False):
 
 
 class _Data(TypedDict, total=False):
-    train: Annotated[Paths, _data("Training data. Of several, the last sets the conventions, unless --corpus does.")]
+    train: Annotated[Paths, _data("Training data. Give your own corpus last, since that sets the conventions.")]
     development: Annotated[Paths, _data("Data to choose on. No system learns from it.")]
     tasks: Annotated[
         Names, Option("A,B", names, "Of pos, joint, pipeline, lemma. [default: pos,joint,lemma]", scope="evaluation")
