@@ -8,8 +8,8 @@ from evalkit.corpora.copies import disagreements
 from evalkit.corpora.reading import Reading
 from evalkit.corpora.splits import sentence_types
 
-# Charters share formulas too, and their annotation has slips. So it takes a long text, most of it, and many conflicts.
-_LEAST_WORDS, _LEAST_SHARED, _LEAST_CONFLICTS = 300, 3 / 4, 1 / 100
+# Charters share formulas too, and their annotation has slips. So it takes a long text, half of it, and many conflicts.
+_LEAST_WORDS, _LEAST_SHARED, _LEAST_CONFLICTS = 300, 1 / 2, 1 / 100
 
 
 def conflicting_drafts(reading: Reading) -> Iterator[tuple[int, str]]:
