@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+from common import empty_store
 from domain_pairs import PAIRS, Pair, load, random_sample, write
 
 import evalkit
@@ -81,4 +82,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with empty_store():
+        main()

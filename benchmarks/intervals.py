@@ -4,12 +4,11 @@ The accuracy of all documents pools the words of each, tagged by a model that wa
 thirty documents, on the other nine tenths).
 """
 
-import os
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
+from common import empty_store
 
 import evalkit
 from evalkit.corpora.folders import list_sources
@@ -69,6 +68,5 @@ def main(path: Path, folder: Path) -> None:
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        with TemporaryDirectory() as home:
-            os.environ["EVALKIT_HOME"] = home
-            main(Path(name), Path(home))
+        with empty_store() as home:
+            main(Path(name), home)

@@ -5,13 +5,12 @@ imports, compiling and the tokenizer. The speed is that of a loaded model on the
 """
 
 import argparse
-import os
 import time
 import tomllib
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import tomli_w
+from common import accuracies, empty_store
 from joblib import Parallel, delayed
 from panel import PANEL
 
@@ -41,7 +40,7 @@ def measure(system: str, folder: Path, options: dict[str, dict[str, object]], sc
     speed = len(text) / (time.process_time() - started)
 
     evalkit.tag(scratch / "model", test, scratch / "tagged.conllu", trust=True)
-    scores = evalkit.score(test, scratch / "tagged.conllu").set_index("layer")["f1"]
+    scores = accuracies(test, scratch / "tagged.conllu")
     figures = " | ".join(f"{scores[layer]:.2f}" for layer in ("upos", "upos+feats", "lemma"))
     ending = " ".join(" ".join(model.readable_parts()).split()) if system in LIBRARIES else ""
     return f"| {folder.name} | {system} | {figures} | {seconds:.0f} | {speed:,.0f} | {ending} |"
@@ -58,10 +57,9 @@ def warm_up(system: str, scratch: Path) -> None:
 
 
 def row(system: str, folder: Path, options: dict[str, dict[str, object]]) -> str:
-    with TemporaryDirectory() as scratch:
-        os.environ["EVALKIT_HOME"] = scratch
-        warm_up(system, Path(scratch))
-        return measure(system, folder, options, Path(scratch))
+    with empty_store() as scratch:
+        warm_up(system, scratch)
+        return measure(system, folder, options, scratch)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,11 @@
 """What the recommended mix gains over a sample alone and over a plain join: python benchmarks/mixes.py CORPORA"""
 
 import argparse
-import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import domain_pairs
 import pandas as pd
+from common import empty_store
 from domain_pairs import Pair, random_sample, write
 
 from evalkit.artifacts.run import Run
@@ -76,10 +75,9 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for name in arguments.pairs:
         pair = domain_pairs.load(arguments.corpora, name, arguments.role)
-        with TemporaryDirectory() as home:
-            os.environ["EVALKIT_HOME"] = home
+        with empty_store() as home:
             scores = [
-                pd.DataFrame(measure(pair, seed, arguments.systems, arguments.tasks, Path(home)))
+                pd.DataFrame(measure(pair, seed, arguments.systems, arguments.tasks, home))
                 for seed in range(arguments.seeds)
             ]
         print(name, pd.concat(scores).groupby(level=0, sort=False).mean().round(2), sep="\n", flush=True)

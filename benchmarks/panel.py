@@ -5,13 +5,12 @@ It uses only the public interface, so with PYTHONPATH at another checkout it mea
 
 import argparse
 import gzip
-import os
 import time
 import tomllib
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import tomli_w
+from common import accuracies, empty_store
 
 import evalkit
 
@@ -21,7 +20,7 @@ PANEL = ["ta-ttb", "sme-giella", "ug-udt", "wo-wtb", "tr-imst", "el-gdt"]
 def parts(folder: Path, role: str, scratch: Path) -> tuple[Path, Path]:
     """The training and the test file. Without a development file, every tenth training sentence stands in."""
     train, test = folder / "train.conllu.gz", folder / f"{role}.conllu.gz"
-    if test.exists():
+    if test.exists() or role == "test":
         return train, test
     sentences = [sentence + b"\n\n" for sentence in gzip.decompress(train.read_bytes()).strip().split(b"\n\n")]
     (scratch / "held-out.conllu").write_bytes(b"".join(sentences[::10]))
@@ -31,7 +30,6 @@ def parts(folder: Path, role: str, scratch: Path) -> tuple[Path, Path]:
 
 
 def measure(folder: Path, arguments: argparse.Namespace, seed: int, scratch: Path) -> str:
-    os.environ["EVALKIT_HOME"] = str(scratch)
     train, test = parts(folder, arguments.on, scratch)
     options = {"threads": 1} | tomllib.loads("\n".join(arguments.option))
     (scratch / "options.toml").write_text(tomli_w.dumps({"options": {"lemmatag": options}}))
@@ -41,7 +39,7 @@ def measure(folder: Path, arguments: argparse.Namespace, seed: int, scratch: Pat
     trained = time.process_time()
     words = evalkit.tag(scratch / "model", test, scratch / "tagged.conllu").words
     speed = words / (time.process_time() - trained)
-    scores = evalkit.score(test, scratch / "tagged.conllu").set_index("layer")["f1"]
+    scores = accuracies(test, scratch / "tagged.conllu")
     pos = arguments.pos or "upos"
     figures = " | ".join(f"{scores.get(layer, float('nan')):.2f}" for layer in (pos, f"{pos}+feats", "lemma"))
     return f"| {folder.name} | {seed} | {figures} | {trained - started:.0f} | {speed:,.0f} |"
@@ -51,7 +49,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder that has a folder for each treebank")
     parser.add_argument("treebanks", nargs="*", default=PANEL)
-    parser.add_argument("--on", default="dev", help="the file to test on: dev or test")
+    parser.add_argument("--on", choices=["dev", "test"], default="dev", help="the file to test on")
     parser.add_argument("--pos")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--option", action="append", default=[], help="of the network, as in hidden=128")
@@ -59,5 +57,5 @@ if __name__ == "__main__":
     print("| Treebank | Seed | POS | Joint | Lemmas | Training, s | Words a second |\n|---|---|---|---|---|---|---|")
     for name in arguments.treebanks:
         for seed in arguments.seeds:
-            with TemporaryDirectory() as scratch:
-                print(measure(arguments.corpora / name, arguments, seed, Path(scratch)), flush=True)
+            with empty_store() as scratch:
+                print(measure(arguments.corpora / name, arguments, seed, scratch), flush=True)

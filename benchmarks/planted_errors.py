@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from common import empty_store
 
 import evalkit
 from evalkit.corpora.folders import list_sources
@@ -51,4 +52,5 @@ def main(corpus: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    with empty_store():
+        main(Path(sys.argv[1]))

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import click
 import domain_pairs
 import pandas as pd
+from common import empty_store
 
 from evalkit.adapters.self_training import SelfTrained
 from evalkit.contract import Task
@@ -54,6 +55,8 @@ def main(
     pool_only: bool,
     teacher: list[str],
 ) -> None:
+    if "evalatin-whole" in pairs and role != "test":
+        raise click.UsageError("evalatin-whole has only test data. Give --role test.")
     rows, teachers = [], tuple(registry.build(name, threads=1) for name in teacher)
     for name in pairs.split(","):
         pair = whole_evalatin(corpora) if name == "evalatin-whole" else domain_pairs.load(corpora, name, role)
@@ -73,4 +76,5 @@ def main(
 
 
 if __name__ == "__main__":
-    main()
+    with empty_store():
+        main()

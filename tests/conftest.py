@@ -28,11 +28,10 @@ def _own_home(tmp_path, monkeypatch):
 def real():
     """Where the folder is named, as in CI, a test that needs it fails without it."""
     named = os.environ.get("EVALKIT_TEST_CORPORA")
-    folder = Path(named or Path(__file__).parents[2] / "shared" / "corpora")
-    if named and not folder.is_dir():
-        pytest.fail(f"EVALKIT_TEST_CORPORA names {folder}, which is no folder")
-    if not folder.is_dir():
+    if not named:
         pytest.skip("needs the real corpora; name their folder in EVALKIT_TEST_CORPORA")
+    if not (folder := Path(named)).is_dir():
+        pytest.fail(f"EVALKIT_TEST_CORPORA names {folder}, which is no folder")
     return folder
 
 

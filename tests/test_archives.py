@@ -93,7 +93,7 @@ def test_members_are_named_in_options_and_errors():
     assert evalkit.check("mine").is_readable
 
 
-def test_a_zip_through_run_train_tag_and_score(cli, tmp_path):
+def test_a_zip_through_run_train_tag_and_score(cli):
     content = zipped({"../train.conllu": NEWS.read_text(), "/test.conllu": PROSE.read_text()})
     write("c.zip", content)
     finished = run(corpus="c.zip", tasks="pos")
@@ -101,7 +101,7 @@ def test_a_zip_through_run_train_tag_and_score(cli, tmp_path):
     scenario = next(file for file in Path("out").rglob("*.toml") if "c.zip/train.conllu" in file.read_text())
     cli("train", "lookup", "--scenario", scenario, "--out", "m")
     cli("tag", "m", "c.zip", "-o", "tagged", "--review", "review.csv")
-    assert sorted(map(str, tmp_path.parent.glob("train.conllu"))) == []
+    assert not Path("train.conllu").exists()
     assert sorted(file.name for file in Path("tagged").iterdir()) == ["test.conllu", "train.conllu"]
     assert "\ntest.conllu," in Path("review.csv").read_text()
     assert "pos" in cli("score", "c.zip", "tagged").stdout

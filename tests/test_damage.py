@@ -45,7 +45,9 @@ def test_any_damage_to_a_model_or_a_run_gives_one_error(cli, how):
         (["tag", "copy/models/pos", PROSE], Path("out/models/pos").glob("parts/*/[rs]*")),
         (["report", "copy"], Path("out/data").glob("*/*/state*")),
     ):
-        for file in sorted(files)[::3]:
+        some = sorted(files)[::3]
+        assert some
+        for file in some:
             shutil.rmtree("copy", ignore_errors=True), shutil.copytree("out", "copy")
             DAMAGE[how](Path("copy", *file.parts[1:]))
             assert "is damaged" in cli(*command, code=1).stderr

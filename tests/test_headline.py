@@ -68,7 +68,7 @@ def test_one_held_out_document_gets_no_interval():
 
 
 def test_on_perseus_the_interval_covers_the_figure_of_all_documents(real):
-    """Each of the ten documents, lemmatized by a model of the other nine, gives 76.31 (benchmarks/coverage.py)."""
+    """Each of the ten documents, lemmatized by a model of the other nine, gives 76.31 (benchmarks/intervals.py)."""
     covered = []
     for seed in range(10):
         finished = run(corpus=real / "la-perseus/train.conllu.gz", systems="lemmagen", tasks="lemma", seed=seed)

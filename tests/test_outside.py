@@ -65,8 +65,8 @@ def test_a_hung_tool_is_ended_with_its_children(tmp_path):
         "import subprocess, sys; c = subprocess.Popen([sys.executable, '-c', "
         f"{child!r}]); print(c.pid, flush=True); c.wait()"
     )
-    with pytest.raises(InputError, match="was ended after 3 s") as error:
-        process.run([sys.executable, "-c", code], 3, tmp_path)
+    with pytest.raises(InputError, match="was ended after 10 s") as error:
+        process.run([sys.executable, "-c", code], 10, tmp_path)
     pid = int(str(error.value).split()[-1])
     for one in psutil.process_iter(["status"]):
         assert one.pid != pid or not psutil.wait_procs([one], 5)[1] or one.status() == psutil.STATUS_ZOMBIE

@@ -154,7 +154,9 @@ def test_a_cell_leads_to_as_many_errors_as_it_counts(page, folder_of):
     for link, count in links:
         assert re.fullmatch(f"{count} wrong words?\\.", follow(page, link)), link
     words = evalkit.Run(folder_of(german)).summary.query("task == 'joint'")["words"].iloc[0]
-    for link, percent in counted_links(page, "#morphology")[:3]:
+    shares = counted_links(page, "#morphology")
+    assert shares
+    for link, percent in shares[:3]:
         assert f"{100 * int(follow(page, link).split()[0]) / words:.2f}" == percent
 
 
@@ -204,7 +206,9 @@ def test_an_error_names_its_own_file_and_line(page, folder_of):
     page.open(folder_of(german))
     for comparison, corpus in (("1-lemma", "news"), ("2-pos", "prose")):
         follow(page, f"#errors?comparison={comparison}")
-        for form, place in zip(page.texts("#error-list mark"), page.texts("#error-list .file"), strict=True):
+        forms = page.texts("#error-list mark")
+        assert forms
+        for form, place in zip(forms, page.texts("#error-list .file"), strict=True):
             file, line = place.split(" · ")[1].split(":")
             assert file == f"{corpus}/test.conllu"
             assert (folder_of(german).parent / file).read_text().split("\n")[int(line) - 1].split("\t")[1] == form

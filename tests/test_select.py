@@ -8,7 +8,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import NEWS, PROSE, demo, load, notes, read_in_small_batches, run, write
+from helpers import NEWS, PROSE, demo, load, notes, run, write
 
 import evalkit
 from evalkit import InputError
@@ -164,7 +164,7 @@ def test_a_random_sample_is_seeded_and_even_also_where_the_text_exceeds_the_pool
     write("texts.tsv", "form\n" + "".join(f"Satz\nA{number}\n.\n\n" for number in range(300)))
     whole = evalkit.select(model, "texts.tsv", output="a.conllu", words=60, random=True)
     monkeypatch.setattr(selection, "_POOL_WORDS", 1)
-    read_in_small_batches(monkeypatch, 100)
+    monkeypatch.setattr("evalkit.corpora.batch._WORDS", 50)
     samples = [
         numbers(evalkit.select(model, "texts.tsv", output="a.conllu", words=60, random=True, seed=seed))
         for seed in range(15)
