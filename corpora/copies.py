@@ -102,9 +102,9 @@ def disagreements(reading: Reading, one: Array, other: Array) -> Iterator[tuple[
 
 
 def _disagreement(reading: Reading, one: slice, other: slice) -> str | None:
-    for _, difference in disagreements(reading, np.r_[one], np.r_[other]):
-        return f"{reading.path_of(one.start)} and {reading.path_of(other.start)} hold the same text, but {difference}"
-    return None
+    files = f"{reading.path_of(one.start)} and {reading.path_of(other.start)}"
+    found = disagreements(reading, np.r_[one], np.r_[other])
+    return next((f"{files} hold the same text, but {difference}" for _, difference in found), None)
 
 
 def _merged(reading: Reading, copies: list[Copy]) -> Reading:

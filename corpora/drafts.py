@@ -7,6 +7,7 @@ import numpy as np
 from evalkit.corpora.copies import disagreements
 from evalkit.corpora.reading import Reading
 from evalkit.corpora.splits import sentence_types
+from evalkit.support.arrays import Array
 
 # Charters share formulas too, and their annotation has slips. So it takes a long text, half of it, and many conflicts.
 _LEAST_WORDS, _LEAST_SHARED, _LEAST_CONFLICTS = 300, 1 / 2, 1 / 100
@@ -17,9 +18,7 @@ def conflicting_drafts(reading: Reading) -> Iterator[tuple[int, str]]:
     if len(reading.sources) == 1:
         return
     corpus, file_of, n_files = reading.corpus, reading.source_of, len(reading.sources)
-    types = sentence_types(corpus)
-    first = np.unique(types, return_index=True)[1][types]  # for each sentence, where it first stands
-    repeats = np.flatnonzero(file_of[first] != file_of)
+    first, repeats = _repeats(reading)
     pairs, pair_of = np.unique(
         file_of[first[repeats]].astype(np.int64) * n_files + file_of[repeats], return_inverse=True
     )
@@ -33,3 +32,17 @@ def conflicting_drafts(reading: Reading) -> Iterator[tuple[int, str]]:
                 files = f"{reading.path_of(earlier[0])} and {reading.path_of(later[0])}"
                 yield int(later[0]), f"{files} hold mostly the same sentences, but {difference}"
                 break
+
+
+def conflicting_sentences(reading: Reading) -> str | None:
+    """A message if any sentence stands in two files, with other annotation."""
+    first, repeats = _repeats(reading)
+    found = disagreements(reading, reading.corpus.words_of(first[repeats]), reading.corpus.words_of(repeats))
+    return next((f"Two files hold the same sentence, but {difference}" for _, difference in found), None)
+
+
+def _repeats(reading: Reading) -> tuple[Array, Array]:
+    """For each sentence, the first with its forms; and those sentences whose first is in another file."""
+    types = sentence_types(reading.corpus)
+    first = np.unique(types, return_index=True)[1][types]
+    return first, np.flatnonzero(reading.source_of[first] != reading.source_of)

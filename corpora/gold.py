@@ -30,8 +30,8 @@ def read_gold(listing: Listing) -> Reading:
     reading = read(listing.sources)
     reading = replace(reading, notes=(*listing.notes, *reading.notes))
     reading = without_copies(without_unfinished_features(_without_withheld_text(reading)))
-    for _, conflict in conflicting_drafts(reading):
-        raise InputError(f"{conflict} {KEEP_ONE}")
+    if conflicts := [message for _, message in conflicting_drafts(reading)]:
+        raise InputError(f"{conflicts[0]} {KEEP_ONE}")
     return reading
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Unpack
@@ -132,7 +133,7 @@ def train(
     *,
     out: str | Path,
     scenario: str | Path | None = None,
-    from_model: str | Path | None = None,
+    from_model: str | os.PathLike[str] | None = None,
     calibrate: bool = True,
     progress: Progress = _quiet,
     **settings: Unpack[TrainSettings],
@@ -165,7 +166,7 @@ def train(
 
 
 def tag(
-    model: str | Path,
+    model: str | os.PathLike[str],
     path: str | Path,
     output: str | Path | IO[bytes],
     *,
@@ -202,7 +203,8 @@ def tag(
     given = parse_settings(TagSettings, settings)
     plugins, found = [Path(file) for file in given["plugins"]], locate(path)
     options = read_options(given, [path, *_as_list(corrected)])
-    gold = Listing.join(list_gold(one, options) for one in _as_list(corrected))
+    for_gold = replace(options, format=None, columns=None)  # without a path, those two speak of the texts
+    gold = Listing.join(list_gold(one, for_gold) for one in _as_list(corrected))
     corrections = Corrections.read(gold) if gold.sources else None
     if isinstance(output, str) and output.endswith(("/", os.sep)) and not Path(output).exists():
         Path(output).mkdir(parents=True)
@@ -229,7 +231,7 @@ def tag(
 
 
 def select(
-    model: str | Path,
+    model: str | os.PathLike[str],
     *texts: str | Path,
     output: str | Path | IO[bytes],
     words: int = 2000,
@@ -273,7 +275,7 @@ def select(
     return selection.select(opened, pool, done, target, format, writer, words=words, random=random, seed=seed)
 
 
-def explain(model: str | Path) -> str:
+def explain(model: str | os.PathLike[str]) -> str:
     """A model's card: its systems, tagsets, training files, licences, accuracy and versions. The rules of an `rdr`
     model follow, or what `auto` tried and why it chose."""
     from evalkit.artifacts.saved_model import SavedModel

@@ -34,7 +34,7 @@ def test_a_corrected_sentence_overrules_the_model_in_the_layers_that_it_has(mode
     printed = cli(
         "tag", model, "text.txt", "-o", "a.conllu", "--confidence", "--corrected", corrections("Der Zug hält .")
     )
-    assert starred("a.conllu") == ["Der", "Zug", "hält", "."] and "annotation of 4 words" in printed.output
+    assert starred("a.conllu") == ["Der", "Zug", "hält", "."] and "corrected files: 4 words" in printed.output
     assert load("a.conllu")["upos"].strings() == load("plain.conllu")["upos"].strings()
     first = Path("a.conllu").read_text().split("\n\n")[0]
     assert first.count("LemmaConfidence=1.000") == 4 > first.count("TagConfidence=1.000")
@@ -43,7 +43,7 @@ def test_a_corrected_sentence_overrules_the_model_in_the_layers_that_it_has(mode
 def test_a_passage_is_found_where_tokens_or_sentence_ends_were_mended(model):
     write("edition.xml", f"<TEI><text><body><p>Zuerst. {LONG} zuhause. Der alte Mann schlief.</p></body></text></TEI>")
     tagged = evalkit.tag(model, "edition.xml", "out.xml", corrected=corrections(f"{LONG} zu Hause ."))
-    assert starred("out.xml") == LONG.split() and tagged.corrected == len(LONG.split())
+    assert starred("out.xml") == [*LONG.split(), "."] and tagged.corrected == len(LONG.split()) + 1
 
 
 def test_a_folder_is_tagged_again_when_the_corrections_change(model):
@@ -58,3 +58,35 @@ def test_the_corrections_are_never_replaced(model):
     with pytest.raises(InputError, match="input"):
         evalkit.tag(model, write("text.txt", "Wer kommt ?\n"), "mine.conllu", corrected=corrections("Wer kommt ?"))
     assert starred("mine.conllu") == ["Wer", "kommt", "?"]
+
+
+def test_a_format_without_a_path_is_that_of_the_texts(model):
+    evalkit.tag(model, write("a.txt", "Wer kommt?"), "a.conllu", corrected=corrections("Wer kommt ?"), format="text")
+    assert starred("a.conllu") == ["Wer", "kommt", "?"]
+
+
+def test_corrections_without_annotation_are_refused(model):
+    with pytest.raises(InputError, match="corrected files have none of"):
+        evalkit.tag(model, write("a.txt", "Wer?"), "a.conllu", corrected=write("bare.conllu", conllu([["Wer"]])))
+
+
+def test_a_short_sentence_is_found_with_a_word_mended_and_one_that_is_not_is_named(model):
+    write("a.txt", "Das sagt Dr . Weber heute .\nDas sagt sie nie .\n")
+    mine = corrections("Das sagt Dr. Weber heute .", "Es regnet .")
+    tagged = evalkit.tag(evalkit.SavedModel.open(model), "a.txt", "a.conllu", corrected=mine, format="tokens")
+    assert starred("a.conllu") == ["Das", "sagt", "Weber", "heute", "."]
+    assert f"Not found in this input: 1 corrected sentence, at {mine}:8." in tagged.notes
+
+
+def test_a_layer_that_was_not_corrected_agrees_with_those_that_were(model):
+    write("a.txt", "Der Zug .\n")
+    mine = write("mine.conllu", conllu([["Der", "der", "DET"], ["Zug", "ziehen", "ADV"], [".", ".", "PUNCT"]]))
+    evalkit.tag(model, "a.txt", "a.conllu", corrected=mine)
+    assert load("a.conllu")["xpos"].strings() == ["ART", "ADV", "$."]
+
+
+def test_an_older_draft_of_a_single_sentence_is_refused(model):
+    write("mine/new.conllu", conllu([["Wer", "wer"], ["?", "?"]], [["Ja", "ja"]]))
+    write("mine/old.conllu", conllu([["Wer", "was"], ["?", "?"]]))
+    with pytest.raises(InputError, match=r"new.conllu:1 has wer, and mine/old.conllu:1 has was"):
+        evalkit.tag(model, write("a.txt", "Wer?"), "a.conllu", corrected="mine")

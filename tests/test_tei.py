@@ -407,3 +407,26 @@ def test_a_longer_text_in_another_language_is_read_unless_it_is_a_translation(ki
 def test_marked_words_are_read_in_any_language():
     body = f'<p xml:lang="la">{marked(LATIN)}</p><p xml:lang="grc"><w>λόγος</w> καί</p>'
     assert [word[0] for word in words(tei(body))] == [*LATIN.split(), "λόγος"]
+
+
+ENGLISH = "in the name of the lord " * 10
+
+
+@pytest.mark.parametrize(
+    ("root", "body"),
+    [
+        ("", '<div type="edition" xml:lang="la"><p>{0}</p></div><div type="history" xml:lang="en"><p>{1}</p></div>'),
+        ("", '<div xml:lang="la"><p>{0}</p></div><div type="Commentary" xml:lang="en"><p>{1}</p></div>'),
+        ("en", '<head>A long title</head><div xml:lang="la"><p>{0}</p></div><div type="transl"><p>{1}</p></div>'),
+        ("en", '<div type="edition"><p>{0}</p></div><div type="translation" xml:lang="en"><p>{1}</p></div>'),
+        ("", '<div xml:lang="la"><p>{0}</p><quote xml:lang="grc"><p>λόγος</p></quote></div>'),
+    ],
+)
+def test_only_the_edition_is_read(root, body):
+    document = f'<teiCorpus xml:lang="{root}">{tei(body.format(LATIN, ENGLISH))}</teiCorpus>'
+    assert [word[0] for word in words(document)] == LATIN.split()
+
+
+def test_a_marked_passage_is_read_where_the_main_texts_language_is_not_known():
+    document = tei(f'<p>{LATIN * 5}</p><p xml:lang="la">amen</p>').replace("<TEI ", '<TEI xml:lang="en" ')
+    assert len(words(document)) == 7 * 5 + 1

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from unicodedata import normalize
@@ -78,7 +79,12 @@ class SavedModel:
 
     @classmethod
     def open(
-        cls, folder: Path | str, *, trust: bool = False, plugins: Sequence[Path | str] = (), device: Device = "auto"
+        cls,
+        folder: PathLike[str] | str,
+        *,
+        trust: bool = False,
+        plugins: Sequence[Path | str] = (),
+        device: Device = "auto",
     ) -> "SavedModel":
         """Open a folder or a zip file. `trust` lets an outside program read its own model file. `plugins` are the
         files of its systems. `device` is where its networks run, as in `evalkit.tag`."""
@@ -122,6 +128,10 @@ class SavedModel:
         described = {"system": self.system, "pos": self.pos, "keys": self.keys, "fields": self.fields}
         extras = {"tokenizer": self.tokenizer_key, "analyses": self.analyses_key, "sentences": self.sentences_key}
         return json.dumps({"format": self.format, **described, **extras, "card": self.card, "forms": self.forms})
+
+    def __fspath__(self) -> str:
+        """So that it can be given wherever a model's path is."""
+        return str(self.path)
 
     def __reduce__(self) -> tuple[Callable[..., "SavedModel"], tuple[object, ...]]:
         """A pickle only says where the model is, so sending it along with each item of work is cheap."""

@@ -107,7 +107,7 @@ def _summary_lines(tagged: "Summary", *, has_corrections: bool) -> Iterator[str]
     oov = f"{tagged.oov_words / max(tagged.words, 1):.1%}"
     yield f"Tagged {counted(tagged.words, 'word')} with {', '.join(tagged.predicted)}. OOV rate: {oov}."
     if has_corrections:
-        yield f"Took the annotation of {counted(tagged.corrected, 'word')} from the corrected files."
+        yield f"Found in the corrected files: {counted(tagged.corrected, 'word')}."
     if tagged.replaced:
         replaced = counted(tagged.replaced.total(), "annotation")
         yield f"Replaced {replaced} of the input ({_by_field(tagged.replaced)}). --keep leaves them."
@@ -153,7 +153,7 @@ def select(model: str, texts: tuple[str, ...], output: str, **settings: Any) -> 
         f"of {counted(chosen.words_read, 'word')}. Marked for a second look: {counted(chosen.words_to_check, 'word')}."
     )
     if output != "-":
-        use = "--corpus" if settings["random"] else "the last --train"
+        use = "--corpus" if settings["random"] else "the last --train, in a folder with your other corrected files"
         options.progress(
             f"Correct {output}, also where nothing is marked. Delete any column or sentence that you do not correct. "
             f"Then give it as {use}."

@@ -68,7 +68,9 @@ class Tagged:
     kept: Counter[str] = field(default_factory=Counter)
     """With `keep`: by field, the input's annotations."""
     corrected: int = 0
-    """The words that got their annotation from the files of `corrected`."""
+    """The words that were found in the files of `corrected`."""
+    corrected_sentences: set[int] = field(default_factory=set)
+    """The sentences of those files that they stand in."""
     left_empty: int = 0
     """With `keep`: the words for which nothing was found that agrees with their annotation."""
     notes: list[str] = field(default_factory=list)
@@ -130,8 +132,14 @@ class Annotator:
     ) -> None:
         if (writes_confidence or reviews) and not model.is_calibrated:
             raise InputError(f"{model.path} has no calibrated confidence. Train it again, or let its run finish.")
+        if corrections and not any(name in corrections.corpus for name in model.fields):
+            raise InputError(
+                f"the corrected files have none of what {model.path} predicts: {', '.join(model.fields)}. "
+                "See how they are read with evalkit check."
+            )
         self.jobs, self.writes_confidence, self.reviews = jobs, writes_confidence, reviews
-        self._completer, self._corrections = Completer(model.analyses) if keeps else None, corrections
+        self._keeps, self._corrections = keeps, corrections
+        self._completer = Completer(model.analyses if keeps or corrections else None)
         self.model, self._unseen_classes = model, _unseen_classes(model)
         self._fields_to_read = FIELDS if keeps else ("form", *model.fields)
         self.tagged, self._root = Tagged(list(model.fields)), path if path.is_dir() else path.parent
@@ -186,12 +194,13 @@ class Annotator:
         if not annotation.fields:
             return {}
         if self._corrections:
-            annotation, n_words = self._corrections.applied(chunk.given, annotation)
-            self.tagged.corrected += n_words
+            annotation, found = self._corrections.applied(chunk.given, annotation, self._completer)
+            self.tagged.corrected += len(found)
+            self.tagged.corrected_sentences.update(found.tolist())
         fields, confidence = dict(annotation.fields), annotation.confidence
-        if self._completer:
+        if self._keeps:
             values = {name: column.strings() for name, column in fields.items()}
-            confidence = self._complete(self._completer, chunk, values, confidence)
+            confidence = self._complete(chunk, values, confidence)
             fields = {name: Column.of(completed) for name, completed in values.items()}
         else:
             if has_guessed_columns:
@@ -214,16 +223,14 @@ class Annotator:
             given = chunk.stated_features() if name == "feats" else chunk.given.get(name)
             self.tagged.replaced += Counter({name: int(np.count_nonzero(given.annotated & ~given.equals(predicted)))})
 
-    def _complete(
-        self, completer: Completer, chunk: _Chunk, fields: dict[str, list[str]], confidence: dict[str, Array]
-    ) -> dict[str, Array]:
+    def _complete(self, chunk: _Chunk, fields: dict[str, list[str]], confidence: dict[str, Array]) -> dict[str, Array]:
         """Change `fields` so that they add to what the words have, and return the confidence in the result."""
         confidence = {layer: values.copy() for layer, values in confidence.items()}
         forms, complete = (
             chunk.given.forms.strings(),
-            cache(lambda form, given, predicted: completer.complete(form, dict(given), dict(predicted))),
+            cache(lambda form, given, predicted: self._completer.complete(form, dict(given), dict(predicted))),
         )
-        for word, given in enumerate(chunk.annotation_by_word(completer)):
+        for word, given in enumerate(chunk.annotation_by_word(self._completer)):
             if not given:
                 continue
             predicted = tuple((name, values[word]) for name, values in fields.items())

@@ -1,17 +1,18 @@
 """Carries the annotation of corrected sentences over to the texts that they were taken from."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
 from evalkit.artifacts.saved_model import Annotation
-from evalkit.corpora.corpus import Corpus
+from evalkit.completion.completer import Completer
+from evalkit.corpora.corpus import MISSING, Column, Corpus
 from evalkit.corpora.folders import Listing
+from evalkit.corpora.passages import NOWHERE, Passages
 from evalkit.support.arrays import Array
-
-_RUN = 8  # so many words in a row are the same passage, even if the corrector has mended the tokens around them
+from evalkit.support.errors import InputError
+from evalkit.support.wording import counted, first_few
 
 
 @dataclass(frozen=True)
@@ -19,50 +20,48 @@ class Corrections:
     """Sentences whose annotation overrules a model's."""
 
     corpus: Corpus
+    passages: Passages
+    places: list[str]
+    """The file and line of each sentence."""
+    notes: tuple[str, ...]
+    """What was left out in reading them."""
 
     @classmethod
     def read(cls, files: Listing) -> "Corrections":
-        """As any gold is read."""
-        from evalkit.corpora.gold import read_gold  # most tagging does without it
+        """As any gold is read. Two files must also agree on each sentence that both have."""
+        # Most tagging does without these.
+        from evalkit.corpora.drafts import conflicting_sentences
+        from evalkit.corpora.gold import read_gold
 
-        return cls(read_gold(files).corpus)
+        reading = read_gold(files)
+        if conflict := conflicting_sentences(reading):
+            raise InputError(f"{conflict} Make them agree, or move the older file out.")
+        places = [reading.location(word) for word in reading.corpus.offsets[:-1].tolist()]
+        return cls(reading.corpus, Passages(reading.corpus), places, reading.notes)
 
-    def applied(self, text: Corpus, annotation: Annotation) -> tuple[Annotation, int]:
-        """A model's annotation of the text with these corrections, and the number of words that got any."""
-        origins = self._origins(text)
-        words = np.flatnonzero(origins >= 0)
-        fields, confidence = dict(annotation.fields), {name: one.copy() for name, one in annotation.confidence.items()}
-        taken = {}  # by field, which of these words have it annotated
-        for name in fields:
-            values = self.corpus.get(name).take(origins[words])
-            taken[name] = values.annotated
-            fields[name] = fields[name].put(words[taken[name]], values.take(np.flatnonzero(taken[name])))
-        for layer, probabilities in confidence.items():
-            is_certain = np.all([taken[name] for name in fields if (name == "lemma") == (layer == "lemma")], axis=0)
-            probabilities[words[is_certain]] = 1
-        return Annotation(fields, confidence), int(np.any(list(taken.values()), axis=0).sum())
+    def applied(self, text: Corpus, annotation: Annotation, completer: Completer) -> tuple[Annotation, Array]:
+        """A model's annotation of the text with these corrections, and for each word that got any, its corrected
+        sentence. A layer that was not corrected is made to agree with those that were."""
+        origins = self.passages.origins(text)
+        words = np.flatnonzero(origins != NOWHERE)
+        fields = {name: column.strings() for name, column in annotation.fields.items()}
+        confidence = {layer: values.copy() for layer, values in annotation.confidence.items()}
+        corrected = {name: self.corpus.get(name) for name in fields}
+        # An XPOS beside the UPOS follows from the rest, so it leaves no doubt.
+        tag_fields = fields.keys() - ({"lemma", "xpos"} if "upos" in fields else {"lemma"})
+        for word, origin in zip(words.tolist(), origins[words].tolist(), strict=True):
+            given = {name: column[origin] for name, column in corrected.items() if column[origin] != MISSING}
+            predicted = {name: values[word] for name, values in fields.items()}
+            added, probabilities = completer.complete(text.forms[word], given, predicted)
+            for name, value in {**added, **given}.items():
+                fields[name][word] = value
+            for layer, values in confidence.items():
+                own = {"lemma"} if layer == "lemma" else tag_fields
+                values[word] = 1 if own <= given.keys() else probabilities.get(layer, values[word])
+        columns = {name: Column.of(values) for name, values in fields.items()}
+        return Annotation(columns, confidence), self.corpus.sentence_of[origins[words]]
 
-    def _origins(self, text: Corpus) -> Array:
-        """For each word of a text, its index in the corrected sentences, or -1."""
-        origins, forms = np.full(len(text), -1), text.forms.codes_in(self.corpus.forms.vocabulary).astype(np.int32)
-        unknown = np.flatnonzero(forms == len(self.corpus.forms.vocabulary))
-        starts = np.arange(len(forms) - _RUN + 1)
-        for start in starts[unknown.searchsorted(starts) == unknown.searchsorted(starts + _RUN)].tolist():
-            if (origin := self._runs.get(forms[start : start + _RUN].tobytes())) is not None:
-                origins[start : start + _RUN] = range(origin, origin + _RUN)
-        for start, end in pairwise(
-            text.offsets.tolist()
-        ):  # a whole sentence says more than a formula that others have too
-            if (origin := self._sentences.get(forms[start:end].tobytes())) is not None:
-                origins[start:end] = range(origin, origin + end - start)
-        return origins
-
-    @cached_property
-    def _sentences(self) -> dict[bytes, int]:
-        forms = self.corpus.forms.codes
-        return {forms[start:end].tobytes(): start for start, end in pairwise(self.corpus.offsets.tolist())}
-
-    @cached_property
-    def _runs(self) -> dict[bytes, int]:
-        forms = self.corpus.forms.codes
-        return {forms[start : start + _RUN].tobytes(): start for start in range(len(forms) - _RUN + 1)}
+    def notes_on_missing(self, found: Collection[int]) -> Iterator[str]:
+        """If some of the sentences are not among these, a note that names them."""
+        if missing := [place for sentence, place in enumerate(self.places) if sentence not in found]:
+            yield f"Not found in this input: {counted(len(missing), 'corrected sentence')}, at {first_few(missing)}."

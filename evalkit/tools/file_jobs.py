@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache
+from os import PathLike
 from pathlib import Path
 from typing import IO
 
@@ -33,7 +34,7 @@ class AnnotatorSettings:
     trust: bool
     corrections: Corrections | None
 
-    def open(self, model: Path | str, plugins: Sequence[Path], path: Path) -> Annotator:
+    def open(self, model: PathLike[str] | str, plugins: Sequence[Path], path: Path) -> Annotator:
         """An annotator for the sources below `path`."""
         opened = SavedModel.open(model, trust=self.trust, plugins=plugins, device=self.device)
         return Annotator(

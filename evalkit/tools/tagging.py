@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import IO
 
@@ -45,6 +46,7 @@ class Summary(Tagged):
         self.replaced += other.replaced
         self.kept += other.kept
         self.corrected += other.corrected
+        self.corrected_sentences |= other.corrected_sentences
         self.left_empty += other.left_empty
 
 
@@ -53,7 +55,7 @@ class Tagging:
 
     def __init__(
         self,
-        model: Path | str,
+        model: PathLike[str] | str,
         plugins: Sequence[Path],
         path: Path,
         settings: AnnotatorSettings,
@@ -79,7 +81,6 @@ class Tagging:
         """A file into a file or a stream, or a folder into a folder. `corrected` lists the files of the corrections."""
         jobs = self._jobs(output if isinstance(output, Path) else None, options, to)
         sources = [*(job.source for job in jobs), *corrected.sources]
-        self._summary.notes += corrected.notes
         inputs = [*(source.path for source in sources), *self._annotator.model.files, *self._plugins]
         files = Destinations(door := Output(inputs, force=force))
         if not isinstance(output, Path):
@@ -99,6 +100,10 @@ class Tagging:
         if review:
             with files.writing(Destination(review, is_derived=True)) as file:
                 write_review(rows, file)
+        if corrections := self._settings.corrections:
+            self._summary.notes += corrections.notes
+            if not self._summary.skipped:  # their sentences were not looked for
+                self._summary.notes += corrections.notes_on_missing(self._summary.corrected_sentences)
         return self._summary
 
     def _jobs(self, output: Path | None, options: ReadOptions, to: str | None) -> list[FileJob]:

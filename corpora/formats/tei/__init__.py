@@ -80,8 +80,9 @@ class Tei(Format):
             remedy = "tag tokenizes them" + (" with --format tei-text" if survey.is_tokenized else "")
             notes.append(f"{counted(survey.unmarked_words, 'word')} of text outside <w> ({remedy})")
         if survey.words_in_other_languages:
-            words, languages = counted(survey.words_in_other_languages, "word"), listing(sorted(survey.other_languages))
-            notes.append(f"{words} whose xml:lang is {languages} (tag tokenizes them with --format tei-text)")
+            words, codes = survey.words_in_other_languages, sorted({one.code for one in survey.other_languages})
+            remedy = "tag tokenizes them with --format tei-text"
+            notes.append(f"about {counted(words, 'word')} whose xml:lang is {listing(codes)} ({remedy})")
         if survey.unmarkable_words:
             notes.append(f"{counted(survey.unmarkable_words, 'word')} in elements where TEI allows no <w>")
         if survey.skipped_words:

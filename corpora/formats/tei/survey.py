@@ -7,7 +7,7 @@ from pathlib import Path
 from evalkit.corpora.formats.sentence_ends import is_final_punctuation
 from evalkit.corpora.formats.tei.attributes import TAGS_IN_MSD, is_annotated
 from evalkit.corpora.formats.tei.encoding import as_utf8
-from evalkit.corpora.formats.tei.languages import Languages
+from evalkit.corpora.formats.tei.languages import Language, Languages
 from evalkit.corpora.formats.tei.parsing import Parser
 from evalkit.corpora.formats.tei.passage import BORDER, Mark
 from evalkit.corpora.formats.tei.tokens import MarkedWord, TeiToken
@@ -37,7 +37,7 @@ class Survey:
     unmarkable_words: int = 0
     """In elements that cannot hold a `w`."""
     includes: int = 0
-    other_languages: frozenset[str] = frozenset()
+    other_languages: frozenset[Language] = frozenset()
     """Those of notes, prefaces and translations, whose text is not tokenized."""
     words_in_other_languages: int = 0
 

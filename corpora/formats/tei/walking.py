@@ -118,9 +118,11 @@ class Walker:
         parent = self.open[-1]
         if not _is_read(text, parent):
             return
-        if not text.text.isspace() and self.languages.leaves_alone(text.text):
-            self.passage.add_border(text.start)
-            return
+        if not text.text.isspace():
+            self.languages.count(len(text.text.split()), are_marked=False)
+            if self.languages.is_left_alone:
+                self.passage.add_border(text.start)
+                return
         if self.letter:
             whole = self.letter
             while whole.parent and whole.parent.name == "choice":
@@ -166,7 +168,7 @@ class Walker:
         else:
             word, self.unfinished[-1] = MarkedWord(element), None
             self._mark(word, element.start)
-            self.languages.count(1)
+            self.languages.count(1, are_marked=True)
         self.unfinished[-1] = word if part in ("I", "M") else None
         self._gather(word, element)
 
