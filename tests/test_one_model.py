@@ -101,7 +101,7 @@ def test_a_runs_best_model_has_every_layer_and_the_figures_that_score_gives():
     for layer in ("tokens", "words", "sentences", "pos", "xpos", "joint", "lemma"):
         assert figures.loc[layer, "running_text"] == pytest.approx(scores[layer])
     page = Path("out/report.html").read_text()
-    assert f"{figures.loc['all', 'gold_tokens']:.2f}%</dd>" in page and "models/best</span>" in page
+    assert f"{figures.loc['joint', 'gold_tokens']:.2f}%</dd>" in page and "models/best</span>" in page
 
 
 @pytest.mark.parametrize("settings", [{}, {"tasks": "pos,lemma"}, {"systems": "vote"}, {"pos": "xpos"}])
