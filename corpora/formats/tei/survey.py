@@ -47,7 +47,9 @@ def survey_of(path: Path, *, in_all_languages: bool) -> Survey:
     languages = Languages()
     survey = _survey(path, languages)
     others = frozenset() if in_all_languages else languages.others()
-    return _survey(path, Languages(others)) if others and survey.unmarked_words else survey
+    if not others or survey.is_tokenized:  # then no text in those languages would be tokenized anyway
+        return survey
+    return _survey(path, Languages(others))
 
 
 def _survey(path: Path, languages: Languages) -> Survey:
