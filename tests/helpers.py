@@ -3,7 +3,9 @@ from pathlib import Path
 from string import ascii_lowercase
 
 import numpy as np
+import pytest
 
+import evalkit
 from evalkit.corpora.catalogue import locate, read_options
 from evalkit.corpora.corpus import MISSING, Column
 from evalkit.corpora.folders import list_sources
@@ -94,6 +96,13 @@ def run(scenario=None, out="out", jobs=1, scheduler=None, draw=lambda run: None,
     """A run without its report."""
     planned = make_plan(Scenario.load(scenario, **{"systems": None if scenario else "lookup"} | settings))
     return execute(planned, Path(out), Output(planned.inputs, force=force), jobs, scheduler, Observer(), draw, ())
+
+
+def shared_model(folder, system, **settings):
+    """For a module's fixture, which is made before any test has a home of its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EVALKIT_HOME", str(folder / "home"))
+        return evalkit.train(system, **{"train": NEWS, "out": folder / "model"} | settings)
 
 
 def untrained_encoder(folder):

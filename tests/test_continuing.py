@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import tomli_w
 import torch
-from helpers import NEWS, PROSE, TINY_NETWORK, demo, documents, with_column, write
+from helpers import NEWS, PROSE, TINY_NETWORK, demo, documents, shared_model, with_column, write
 
 import evalkit
 from evalkit.adapters.networks import LemmaTag, LemmaTagPaper
@@ -38,9 +38,7 @@ def base(tmp_path_factory):
     folder = tmp_path_factory.mktemp("base")
     small = {"hidden": 48, "epochs": 6, "threads": 1, "device": "cpu", "learning_rate": 0.02}
     (folder / "options.toml").write_text(tomli_w.dumps({"options": {"lemmatag": small}}))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("EVALKIT_HOME", str(folder))
-        return evalkit.train("lemmatag", train=NEWS, scenario=folder / "options.toml", out=folder / "model").folder
+    return shared_model(folder, "lemmatag", scenario=folder / "options.toml").folder
 
 
 def test_a_model_learns_new_words_tags_and_lemmas_and_keeps_the_old(base, cli):

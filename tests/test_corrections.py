@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from helpers import NEWS, conllu, load, write
+from helpers import conllu, load, shared_model, write
 
 import evalkit
 from evalkit import InputError
@@ -13,10 +13,7 @@ LONG = "Am frühen Morgen ging der alte Mann mit seinem Hund über die Brücke"
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("corrections")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("EVALKIT_HOME", str(folder / "home"))
-        return evalkit.train("lookup", train=NEWS, out=folder / "model").folder
+    return shared_model(tmp_path_factory.mktemp("corrections"), "lookup").folder
 
 
 def corrections(*sentences):

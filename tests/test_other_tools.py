@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from helpers import NEWS, ROOT, TINY_NETWORK, conllu, write
+from helpers import NEWS, ROOT, TINY_NETWORK, conllu, shared_model, write
 from joblib import Parallel, delayed
 from test_docs import blocks
 
@@ -33,11 +33,7 @@ class Constant(evalkit.SimpleTagger):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("EVALKIT_HOME", str(folder / "home"))
-        evalkit.train("tnt,lemmagen", train=NEWS, out=folder / "model", calibrate=False)
-    return folder / "model"
+    return shared_model(tmp_path_factory.mktemp("trained"), "tnt,lemmagen", calibrate=False).folder
 
 
 @pytest.fixture

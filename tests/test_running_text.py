@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import NEWS, PROSE, write
+from helpers import NEWS, PROSE, shared_model, write
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -39,9 +39,7 @@ TEXT = st.lists(
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     corpus = write(folder / "train.conllu", "".join(ZUM.format(noun=noun) for noun in ("kemm", "lod", "norm", "pel")))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("EVALKIT_HOME", str(folder / "home"))
-        return evalkit.train("lookup", train=corpus, out=folder / "m")
+    return shared_model(folder, "lookup", train=corpus, out=folder / "m")
 
 
 def tagged(model, text, name="a.txt", **options):

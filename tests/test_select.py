@@ -8,7 +8,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import NEWS, PROSE, demo, load, notes, run, write
+from helpers import NEWS, PROSE, demo, load, notes, run, shared_model, write
 
 import evalkit
 from evalkit import InputError
@@ -22,10 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::evalkit.UnreliableConfidence")
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("select")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("EVALKIT_HOME", str(folder / "home"))
-        return evalkit.train("crf,lat", train=NEWS, out=folder / "model").folder
+    return shared_model(tmp_path_factory.mktemp("select"), "crf,lat").folder
 
 
 def texts_in(path):

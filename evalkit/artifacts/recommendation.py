@@ -18,6 +18,8 @@ from evalkit.support.wording import listing
 if TYPE_CHECKING:
     from evalkit.artifacts.run import Run
 
+TAG_AND_LEMMA = "tag and lemma"
+"""What a recommendation's figure `all` is called."""
 _FAST = 1 / 3  # of the recommended model's time
 
 
@@ -64,9 +66,10 @@ def recommend(run: "Run") -> Recommendation | None:
         scores = {layer: score.recall for layer, score in model.on_gold_tokens.items() if score.gold}
         if scores.keys() >= recommended.accuracy.keys() and (len(systems) > 1 or "xpos" in scores):
             # Its own figure for all layers counts the XPOS, and could not be compared with that of other systems.
-            layers = {layer: score for layer, score in scores.items() if layer != ALL_LAYERS}
-            both = {layer: score for layer, score in recommended.accuracy.items() if layer == ALL_LAYERS}
-            return replace(recommended, accuracy=layers | both)
+            scores.pop(ALL_LAYERS, None)
+            if ALL_LAYERS in recommended.accuracy:
+                scores[ALL_LAYERS] = recommended.accuracy[ALL_LAYERS]
+            return replace(recommended, accuracy=scores)
     return recommended
 
 

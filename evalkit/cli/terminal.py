@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn,
 from rich.text import Text
 
 from evalkit.artifacts.manifest import ALL_LAYERS
-from evalkit.artifacts.recommendation import Recommendation
+from evalkit.artifacts.recommendation import TAG_AND_LEMMA, Recommendation
 from evalkit.artifacts.run import Run
 from evalkit.cli.printing import console, print_table, printable, say
 from evalkit.runner.estimates import seconds_left
@@ -145,7 +145,7 @@ def print_run(run: Run) -> None:
 
 
 def _summary(run: Run, model: Recommendation) -> str:
-    names = {ALL_LAYERS: "tag and lemma"}
+    names = {ALL_LAYERS: TAG_AND_LEMMA}
     scores = ", ".join(f"{names.get(layer, layer)} {accuracy:.2f}%" for layer, accuracy in model.accuracy.items())
     summary = f"{model.name}. On {run.manifest.evaluations[model.evaluation].name}: {scores}."
     has_two_figures = "pos" in run.best and any(task.has_features for task in model.systems)

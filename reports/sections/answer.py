@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import isnan
 
 from evalkit.artifacts.manifest import ALL_LAYERS, FAST_SCENARIO
-from evalkit.artifacts.recommendation import Recommendation, what_it_adds
+from evalkit.artifacts.recommendation import TAG_AND_LEMMA, Recommendation, what_it_adds
 from evalkit.artifacts.run import Run
 from evalkit.reports.advice import advice
 from evalkit.reports.blocks import Block, Card, Cards, Command, Paragraph
@@ -56,7 +56,7 @@ def _model_to_use(run: Run, model: Recommendation, comparisons: Sequence[Compari
 
 
 def _scores(run: Run, model: Recommendation) -> list[tuple[str, str]]:
-    names = {"joint": "with features", ALL_LAYERS: "tag and lemma"}
+    names = {"joint": "with features", ALL_LAYERS: TAG_AND_LEMMA}
     return [(names.get(layer) or layer_name(run, layer), f"{score:.2f}%") for layer, score in model.accuracy.items()]
 
 
