@@ -30,9 +30,11 @@ class Component:
         self._path, self._device = Path(path).expanduser().absolute() if path else None, device
 
     @cached_property
-    def model(self) -> "evalkit.SavedModel":
+    def saved_model(self) -> "evalkit.SavedModel":
         """It is opened on first use, since a pipeline that is loaded from disk brings its own copy. Assign a model
-        that needs trust or plug-ins: a pipeline's configuration may come from anyone, and so grants neither."""
+        that needs trust or plug-ins: a pipeline's configuration may come from anyone, and so grants neither.
+
+        The name `model` is taken: spaCy reads that attribute of any component, and expects a Thinc network."""
         if not self._path:
             raise evalkit.InputError('the component has no model. Add it with config={"model": PATH}.')
         return evalkit.SavedModel.open(self._path, device=self._device)
@@ -48,17 +50,17 @@ class Component:
             yield from batch
 
     def to_disk(self, path: Path | str, *, exclude: Collection[str] = ()) -> None:
-        self.model.copy_to(Path(path))
+        self.saved_model.copy_to(Path(path))
 
     def from_disk(self, path: Path | str, *, exclude: Collection[str] = ()) -> Self:
         self._path = Path(path).absolute()
-        self.model = evalkit.SavedModel.open(self._path, device=self._device)
+        self.saved_model = evalkit.SavedModel.open(self._path, device=self._device)
         return self
 
     def _annotate(self, docs: list[Doc]) -> None:
         from evalkit.corpora.corpus import Corpus
 
-        fields = self.model.fields
+        fields = self.saved_model.fields
         for token in (token for doc in docs for token in doc if token.is_space):
             _mark_as_space(token, fields)
         sentences = [words for doc in docs for words in _sentences(doc) if words]
@@ -66,12 +68,13 @@ class Component:
             return
         # A token that was merged from several may hold a line break.
         forms = [[normalize("NFC", " ".join(token.text.split())) for token in words] for words in sentences]
-        tokens, multiwords = list(chain.from_iterable(sentences)), self.model.tokenizer.split_multiwords(forms)
+        tokens = list(chain.from_iterable(sentences))
+        multiwords = self.saved_model.tokenizer.split_multiwords(forms)
         words = [multiwords.get(index) or [form] for index, form in enumerate(chain.from_iterable(forms))]
         bounds = pairwise(accumulate(map(len, sentences), initial=0))
         text = Corpus.of([list(chain.from_iterable(words[start:end])) for start, end in bounds])
         spans = list(pairwise(accumulate(map(len, words), initial=0)))
-        for name, column in self.model.annotate(text, with_confidence=False).fields.items():
+        for name, column in self.saved_model.annotate(text, with_confidence=False).fields.items():
             values = column.strings()
             for token, (start, end) in zip(tokens, spans, strict=True):
                 value = values[start] if end - start == 1 else _merged(name, values[start:end])

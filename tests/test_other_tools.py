@@ -157,6 +157,26 @@ def test_a_missing_model_is_named(spacy, config, message):
         nlp("Zug")
 
 
+def test_spacy_may_look_for_its_own_attributes_before_there_is_a_model(spacy):
+    """It does so in `add_pipe`, but on Python 3.11 in an order that differs from one process to the next."""
+    component = spacy.blank("de").add_pipe("evalkit")
+    names = spacy.ty.ListenedToComponent.__annotations__ | spacy.ty.TrainableComponent.__annotations__
+    assert "model" in names and not any(hasattr(component, name) for name in names)
+
+
+def test_a_model_that_needs_a_plug_in_is_assigned_also_after_loading(spacy, monkeypatch):
+    monkeypatch.setattr(registry, "_registered", {})
+    plugins = [write("constant.py", PLUGIN)]
+    evalkit.train("constant", train=NEWS, tasks="pos", out="m", calibrate=False, plugins=plugins)
+    nlp = spacy.blank("de")
+    nlp.add_pipe("evalkit").saved_model = SavedModel.open("m", plugins=plugins)
+    nlp.to_disk("saved")
+    monkeypatch.setattr(registry, "_registered", {})
+    loaded = spacy.load("saved")
+    loaded.get_pipe("evalkit").saved_model = SavedModel.open("m", plugins=plugins)
+    assert [token.pos_ for token in loaded("Zug")] == [token.pos_ for token in nlp("Zug")] == ["DET"]
+
+
 def test_spacy_finds_the_entry_point_and_imports_little_through_it(spacy, folder):
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["entry-points"]["spacy_factories"]
     write("checkout-0.dist-info/METADATA", "Name: checkout\nVersion: 0\n")  # the tests also run without installing
