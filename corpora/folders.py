@@ -25,7 +25,7 @@ _MAYBE_CORPORA = {".txt", ".xml", ".json", ".tab", ".tt", ".tagged", ".text", ".
 _CORPORA = {suffix for format in FORMATS for suffix in format.suffixes} - _MAYBE_CORPORA
 _ABOUT_THE_CORPUS = re.compile(r"(readme|licen[cs]e|copying|changelog|contributing|citation)\b", re.IGNORECASE)
 _HIDDEN = (".", "~$", "__MACOSX", "not-to-release")
-_UNCORRECTED = "Not corrected yet, so a model's errors count as right, and scores on it mean nothing"
+NOT_CORRECTED = "Not corrected yet, so a model's errors count as right, and scores on it mean nothing"
 
 
 @dataclass
@@ -65,7 +65,7 @@ class Listing:
             if source.format.note:
                 by_note.setdefault(source.format.note, []).append(str(source.path))
         if self.uncorrected:
-            by_note[_UNCORRECTED] = list(map(str, self.uncorrected))
+            by_note[NOT_CORRECTED] = list(map(str, self.uncorrected))
         return passed_over + [f"{note}: {first_few(files)}." for note, files in by_note.items()]
 
 

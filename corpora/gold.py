@@ -13,6 +13,7 @@ from evalkit.corpora.folders import Listing
 from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.table.converting import FileOfTables
 from evalkit.corpora.reading import Reading, read, read_output
+from evalkit.corpora.uncorrected import without_uncorrected
 from evalkit.corpora.unfinished import without_unfinished_features
 from evalkit.support.errors import InputError
 from evalkit.support.wording import counted
@@ -24,12 +25,12 @@ SORTED = (
 
 
 def read_gold(listing: Listing) -> Reading:
-    """The corpus with each text once, and with unfinished features not annotated. Its notes say what was done."""
+    """The corpus with each text once, and without what is unfinished or uncorrected. Its notes say what was done."""
     if torn := [f"{path}:{row}: {SORTED}" for path, row in sorted_tables(listing.sources)]:
         raise InputError("\n".join(torn))
     reading = read(listing.sources)
     reading = replace(reading, notes=(*listing.notes, *reading.notes))
-    reading = without_copies(without_unfinished_features(_without_withheld_text(reading)))
+    reading = without_copies(without_uncorrected(without_unfinished_features(_without_withheld_text(reading))))
     if conflicts := [message for _, message in conflicting_drafts(reading)]:
         raise InputError(f"{conflicts[0]} {KEEP_ONE}")
     return reading

@@ -19,6 +19,7 @@ from evalkit.corpora.gold import SORTED, sorted_tables
 from evalkit.corpora.reading import Reading, read
 from evalkit.corpora.shapes import is_numeral
 from evalkit.corpora.tags import UPOS, category_of, split_features
+from evalkit.corpora.uncorrected import without_uncorrected
 from evalkit.corpora.unfinished import without_unfinished_features
 from evalkit.support.errors import InputError, MalformedLine, PastLimit
 from evalkit.support.garbage import collecting_rarely
@@ -90,11 +91,13 @@ def check(corpora: Mapping[str, Listing], lexicons: Mapping[str, "Lexicon"]) -> 
     problems: list[_Problem] = []
     readings = {}
     for name, listing in corpora.items():
-        reading = readings[name] = without_unfinished_features(_read_all_that_can_be(listing.sources, problems))
+        reading = _read_all_that_can_be(listing.sources, problems)
+        reading = replace(reading, notes=(*listing.notes, *reading.notes))
+        reading = readings[name] = without_uncorrected(without_unfinished_features(reading))
         problems += [(str(path), row, "sorted table", SORTED) for path, row in sorted_tables(listing.sources)]
         problems += [*_suspect_columns(reading), *_copies(reading), *_strays(reading)]
         problems += [*_stray_features(reading), *_repeats(reading)]
-    notes = [note for name, reading in readings.items() for note in (*corpora[name].notes, *reading.notes)]
+    notes = [note for reading in readings.values() for note in reading.notes]
     files = [(name, *row) for name, reading in readings.items() for row in _files(reading)]
     layers = [
         (name, *_layer(layer, column)) for name, r in readings.items() for layer, column in r.corpus.columns.items()
