@@ -23,6 +23,7 @@ from evalkit.corpora.tags import (
 
 _MOST_EXAMPLES = 3000
 _STRENGTH = 1.0
+_FAR_RARER = 1 / 10
 _parts_of = lru_cache(2**14)(parts_of)
 
 
@@ -103,10 +104,13 @@ def _examples_and_cases(
         confirmed = set(takewhile(their_tags.__contains__, map(tag_of, owns)))
         unconfirmed = [other for other in others if tag_of(other) not in confirmed]
         cases += unconfirmed
+        their_words, my_words = sum(theirs.counts[one] for one in others), sum(mine.counts[one] for one in owns)
         for own in owns:
             if candidates := [other for other in others if tag_of(other) == tag_of(own)] or unconfirmed:
-                evidence = min(mine.counts[own], sum(theirs.counts[other] for other in others))
-                examples.append(_Example(_nearest(own, candidates), own, evidence**0.5))
+                # However alike it is, a stray analysis does not stand for what the user gives the form again and again.
+                least = _FAR_RARER * their_words * mine.counts[own] / my_words if mine.counts[own] > 1 else 0
+                candidates = [other for other in candidates if theirs.counts[other] >= least] or candidates
+                examples.append(_Example(_nearest(own, candidates), own, min(mine.counts[own], their_words) ** 0.5))
     return nlargest(_MOST_EXAMPLES, examples, key=attrgetter("weight")), cases
 
 
