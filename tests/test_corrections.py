@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from helpers import conllu, load, shared_model, write
+from helpers import NEWS, conllu, load, shared_model, write
 
 import evalkit
 from evalkit import InputError
@@ -87,3 +87,16 @@ def test_an_older_draft_of_a_single_sentence_is_refused(model):
     write("mine/old.conllu", conllu([["Wer", "was"], ["?", "?"]]))
     with pytest.raises(InputError, match=r"new.conllu:1 has wer, and mine/old.conllu:1 has was"):
         evalkit.tag(model, write("a.txt", "Wer?"), "a.conllu", corrected="mine")
+
+
+def test_sentences_without_annotation_are_no_corrections(model):
+    mine = write("mine.conllu", conllu([["Wer", "was"], ["?", "?"]], [["Ja"], ["!"]], [["Nie"]]))
+    tagged = evalkit.tag(model, write("a.txt", "Wer ?\nJa !\n"), "a.conllu", corrected=mine, format="tokens")
+    assert tagged.corrected == 2 and not any("Not found" in note for note in tagged.notes)
+
+
+def test_a_corrected_layer_that_the_model_lacks_is_named():
+    model = evalkit.train("lookup", train=NEWS, tasks="lemma", out="lemmas", calibrate=False)
+    mine = write("mine.conllu", conllu([["Wer", "was", "PRON"], ["?", "?", "PUNCT"]]))
+    tagged = evalkit.tag(model, write("a.txt", "Wer?"), "a.conllu", corrected=mine)
+    assert "Not taken from the corrected files, since the model does not predict it: upos." in tagged.notes

@@ -23,6 +23,7 @@ from evalkit.corpora.corpus import MISSING, Corpus
 from evalkit.corpora.layers import to_layers
 from evalkit.corpora.relabelling import describe_changes, in_own_conventions
 from evalkit.corpora.relabelling.lemmas import relabel_lemmas
+from evalkit.corpora.relabelling.tags import relabel_tags
 from evalkit.corpora.splits import repeated_in, sample, with_development
 from evalkit.reports import sections_of
 from evalkit.reports.methods import methods_of
@@ -96,6 +97,33 @@ def test_another_corpus_is_relabelled_and_the_users_own_is_left_alone():
     assert truth["lemma"].equals(relabelled["lemma"])[is_new].mean() > 0.95
     assert not any("Style" in tag for tag in mixed["joint"].vocabulary)
     assert "mostly PDS → ART" in describe_changes(as_read, mixed, 1)
+
+
+def test_a_stray_analysis_does_not_take_the_place_of_the_usual_one():
+    """Perseus has `non` as a particle, a few times with its polarity. PROIEL has an adverb, but in `non nullis` an
+    adjective."""
+
+    def words(*groups):
+        rows = [(form, joint.split("\t")[0], joint) for form, joint, count in groups for _ in range(count)]
+        forms, pos, joint = zip(*rows, strict=True)
+        return Corpus.of([forms], pos=[pos], joint=[joint])
+
+    pronouns = ["meus", "tuus", "suus", "noster"]  # so that a change to ADJ is known
+    theirs = words(
+        ("non", "PART\t_", 169), ("non", "PART\tPolarity=Neg", 3), *((form, "DET\t_", 5) for form in pronouns)
+    )
+    mine = words(
+        ("non", "ADV\tPolarity=Neg", 12), ("non", "ADJ\tCase=Abl", 1), *((form, "ADJ\t_", 2) for form in pronouns)
+    )
+    assert relabel_tags(theirs, mine)["pos"].strings() == ["ADV"] * 172 + ["ADJ"] * 20
+
+
+def test_a_corpus_with_only_lemmas_costs_the_model_no_pos_column():
+    text = PROSE.read_text()
+    for column in ("upos", "xpos", "feats"):
+        text = with_column(text, column, "_")
+    model = evalkit.train("tnt,lookup", train=[NEWS, write("lemmas.conllu", text)], out="model", calibrate=False)
+    assert model.tag([["Der", "Zug"]])[["upos", "xpos"]].to_numpy().tolist() == [["DET", "ART"], ["NOUN", "NN"]]
 
 
 YOU = {

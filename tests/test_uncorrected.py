@@ -79,6 +79,38 @@ def test_sentences_that_were_not_reached_are_not_scored(model):
     assert scores.set_index("layer")["f1"].to_dict() == expected.set_index("layer")["f1"].to_dict()
 
 
+def test_each_column_ends_where_its_corrections_do(model):
+    gold = select(model)
+    half = gold.n_sentences // 2
+    write("todo.conllu", conllu(*corrected(gold, ("lemma", "upos"))))
+    corpus = as_gold(write("done.conllu", conllu(*corrected(gold, ("feats",), sentences=half)))).corpus
+    assert contents(corpus.only("lemma", "upos")) == contents(gold.only("lemma", "upos")) and "xpos" not in corpus
+    assert corpus["feats"].annotated.tolist() == (gold.sentence_of < half).tolist()
+
+
+def test_a_column_that_was_only_touched_in_passing_is_kept_and_named(model):
+    text = conllu(*corrected(select(model), ("lemma", "xpos", "feats")))
+    reading = as_gold(write("done.conllu", "PROPN".join(text.rsplit("NOUN", 1))))
+    [note] = reading.notes
+    assert "far fewer corrections of the upos than" in note and reading.corpus["upos"].annotated.all()
+
+
+def test_correcting_only_the_end_is_named(model):
+    gold = select(model)
+    skipped = gold.n_sentences * 2 // 3
+    done = write("done.conllu", conllu(*corrected(gold, fields=())[:skipped], *corrected(gold)[skipped:]))
+    assert "far fewer corrections" in as_gold(done).notes[0]
+
+
+def test_correcting_only_the_marked_words_is_named(model):
+    gold = select(model)
+    rows = [line.split("\t") for line in Path("todo.conllu").read_text().split("\n")]
+    for word, cells in enumerate(cells for cells in rows if cells[0].isdigit()):
+        if "Check=" in cells[9]:
+            cells[2:6] = [gold[name][word] for name in FIELDS]
+    assert "also those not marked" in as_gold(write("done.conllu", "\n".join(map("\t".join, rows)))).notes[-1]
+
+
 def test_mended_tokens_and_deleted_sentences_do_not_hide_a_skipped_column(model):
     sentences = corrected(select(model), ("lemma", "upos"))[::-1][10:]
     sentences[0] = [("Zwirbel", "Zwirbel", "NOUN", "NN", "Case=Nom"), *sentences[0][2:]]

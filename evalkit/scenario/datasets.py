@@ -101,6 +101,11 @@ class Dataset:
         """The corpora that are not the user's own."""
         return Dataset(tuple(corpus for corpus in self.corpora if corpus.origin))
 
+    @property
+    def tagged(self) -> "Dataset":
+        """The corpora that have POS tags of either kind."""
+        return Dataset(tuple(one for one in self.corpora if {"upos", "xpos"} & one.reading.corpus.columns.keys()))
+
     def __add__(self, other: "Dataset") -> "Dataset":
         return Dataset(self.corpora + other.corpora)
 

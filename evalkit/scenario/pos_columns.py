@@ -13,10 +13,10 @@ from evalkit.support.wording import counted
 
 
 def choose_pos(wanted: str | None, corpora: Dataset, maps: Sequence[TagMap]) -> str:
-    """UPOS where every corpus has it, else XPOS; but a map that is written for one of them decides."""
+    """UPOS where every tagged corpus has it, else XPOS; but a map that is written for one of them decides."""
     maps = [*maps, *(tag_map for corpus in corpora.corpora for tag_map in corpus.maps)]
     pos = wanted or next((tag_map.layer for tag_map in maps if tag_map.layer), None)
-    pos = pos or ("upos" if corpora.has_column("upos") else "xpos")
+    pos = pos or ("upos" if corpora.tagged.has_column("upos") else "xpos")
     for tag_map in maps:
         if tag_map.layer not in (None, pos) and tag_map.pos:
             raise InputError(
@@ -36,10 +36,10 @@ def can_carry_xpos(system: Adapter, task: Task) -> bool:
 def can_add_xpos(pos: str, training_data: Dataset, notes: list[str]) -> bool:
     """Whether a model for this POS column can learn the XPOS beside it. `notes` gets the reason if there is
     some that it cannot learn, and the number of any gaps."""
-    corpora = training_data.corpora
+    corpora = training_data.tagged.corpora
     if (
         pos != "upos"
-        or not training_data.has_column("upos")
+        or not training_data.tagged.has_column("upos")
         or all("xpos" not in one.reading.corpus for one in corpora)
     ):
         return False

@@ -12,7 +12,7 @@ from evalkit.corpora.folders import Listing
 from evalkit.corpora.passages import NOWHERE, Passages
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError
-from evalkit.support.wording import counted, first_few
+from evalkit.support.wording import counted, first_few, listing
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Corrections:
         reading = read_gold(files)
         if conflict := conflicting_sentences(reading):
             raise InputError(f"{conflict} Make them agree, or move the older file out.")
+        if layers := [column.annotated for name, column in reading.corpus.columns.items() if name != "form"]:
+            reading = reading.take(np.unique(reading.corpus.sentence_of[np.any(layers, axis=0)]))
         places = [reading.location(word) for word in reading.corpus.offsets[:-1].tolist()]
         return cls(reading.corpus, Passages(reading.corpus), places, reading.notes)
 
@@ -65,3 +67,8 @@ class Corrections:
         """If some of the sentences are not among these, a note that names them."""
         if missing := [place for sentence, place in enumerate(self.places) if sentence not in found]:
             yield f"Not found in this input: {counted(len(missing), 'corrected sentence')}, at {first_few(missing)}."
+
+    def notes_on_unwritten(self, predicted: Collection[str]) -> Iterator[str]:
+        """If the output has no place for some of the corrected fields, a note that names them."""
+        if fields := [name for name in self.corpus.columns if name != "form" and name not in predicted]:
+            yield f"Not taken from the corrected files, since the model does not predict it: {listing(fields)}."

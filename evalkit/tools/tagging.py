@@ -101,7 +101,7 @@ class Tagging:
             with files.writing(Destination(review, is_derived=True)) as file:
                 write_review(rows, file)
         if corrections := self._settings.corrections:
-            self._summary.notes += corrections.notes
+            self._summary.notes += [*corrections.notes, *corrections.notes_on_unwritten(self._summary.predicted)]
             if not self._summary.skipped:  # their sentences were not looked for
                 self._summary.notes += corrections.notes_on_missing(self._summary.corrected_sentences)
         return self._summary

@@ -15,7 +15,7 @@ from evalkit.corpora.formats import Source
 from evalkit.corpora.formats.base import Format
 from evalkit.corpora.overlap import letter_keys, mostly_repeated_sentences
 from evalkit.corpora.reading import read
-from evalkit.corpora.uncorrected import Sample
+from evalkit.corpora.uncorrected.samples import Sample
 from evalkit.support.arrays import Array
 from evalkit.support.errors import InputError
 from evalkit.support.garbage import collecting_rarely
@@ -74,8 +74,11 @@ def select(
             note_as_uncorrected(output)
     else:
         format.write(todo, output)
-    Sample(text_of(chosen).with_columns(**annotation.fields), annotation.confidence).remember()
-    to_check = int(doubtful_layers(annotation.confidence).annotated.sum()) if annotation.confidence else 0
+    to_check = 0
+    if annotation.confidence:
+        is_marked = doubtful_layers(annotation.confidence).annotated
+        Sample(text_of(chosen).with_columns(**annotation.fields), annotation.confidence, is_marked).remember()
+        to_check = int(is_marked.sum())
     n_words = sum(len(candidate.sentence.words) for candidate in chosen)
     return Selection([candidate.place for candidate in chosen], n_words, to_check, pool.words_read, notes)
 
