@@ -20,7 +20,7 @@ def without_uncorrected(reading: Reading) -> Reading:
     corpus, comparisons = reading.corpus, _comparisons(reading)
     notes: list[str] = []
     for (start, end), comparison in comparisons.items():
-        for name, stop in comparison.stops().items():
+        for name, stop in comparison.stops.items():
             words = np.zeros(len(corpus), bool)
             words[start + stop : end] = True
             corpus = corpus.blanked(name, words) if name in corpus else corpus
@@ -33,7 +33,7 @@ def without_uncorrected(reading: Reading) -> Reading:
 
 
 def _notes_on(comparison: Comparison, reading: Reading, start: int, end: int) -> Iterator[str]:
-    stops, path = comparison.stops(), reading.path_of(start)
+    stops, path = comparison.stops, reading.path_of(start)
     for stop in sorted(set(stops.values())):
         fields = listing([name for name in stops if stops[name] == stop])
         place = f"from {reading.location(start + stop)} on" if stop else f"in {path}"

@@ -3,6 +3,8 @@
 A part without changes may just be right. So it counts as uncorrected only if the model expected many errors there.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from evalkit.corpora.corpus import Corpus
@@ -31,12 +33,14 @@ class Comparison:
             if name in file and name in sample.corpus and confidence is not None:
                 self._is_changed[name] = self.is_found & ~file[name].equals(sample.corpus[name].take(origins))
                 self._doubts[name] = self.is_found * (1 - confidence[origins])
+        # The doubt is about the joint tag. If someone has worked on that, the POS alone may well need no change.
         pos = "upos" if "upos" in self._doubts else "xpos"
         has_tag_changes = any(np.any(self._is_changed.get(name, False)) for name in (pos, "feats"))
         if pos in self._doubts and "feats" in sample.corpus and has_tag_changes:
             self._doubts[pos] *= _POS_SHARE
         self.n_changed = int(np.any(list(self._is_changed.values()), axis=0).sum())
 
+    @cached_property
     def stops(self) -> dict[str, int]:
         """For each field that is not corrected to the end, the word from which it is not."""
         if 0 < self.n_changed < _LEAST_CHANGES:
@@ -49,9 +53,9 @@ class Comparison:
 
     def hardly_corrected(self) -> list[str]:
         """The fields that have far too few changes before their stop: in one half, or among the unmarked words."""
-        stops, words, fields = self.stops(), np.arange(len(self._file)), []
+        words, fields = np.arange(len(self._file)), []
         for name in self._is_changed:
-            end = stops.get(name, len(words))
+            end = self.stops.get(name, len(words))
             groups = (2 * words < end, 2 * words >= end, ~self._is_marked)
             if any(self._has_too_few_changes(name, group & (words < end)) for group in groups):
                 fields.append(name)
