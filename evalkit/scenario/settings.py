@@ -85,7 +85,7 @@ class _Data(TypedDict, total=False):
         Option(
             "upos|xpos",
             one_of("POS column", ("upos", "xpos")),
-            "Only this POS column. [default: score upos if every corpus has it, and predict xpos too]",
+            "Only this POS column. [default: score upos if every tagged corpus has it, and predict xpos too]",
         ),
     ]
     features: Annotated[Names, Option("A,B", names, "Only these feature categories.", scope="evaluation")]
