@@ -204,6 +204,14 @@ class Corpus:
         return np.repeat(np.arange(self.n_sentences, dtype=np.int32), self.lengths)
 
     @property
+    def annotated(self) -> Array:
+        """For each word, whether it has annotation in any layer."""
+        words = np.zeros(len(self), bool)
+        for name in self.columns.keys() - {"form"}:
+            words |= self[name].annotated
+        return words
+
+    @property
     def is_own(self) -> Array:
         """For each sentence, whether it is of the user's own corpus."""
         return np.ones(self.n_sentences, bool) if self.origins is None else self.origins == 0

@@ -1,7 +1,6 @@
 """Reads annotation that is to be learned from or scored against."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +27,7 @@ def read_gold(listing: Listing) -> Reading:
     """The corpus with each text once, and without what is unfinished or uncorrected. Its notes say what was done."""
     if torn := [f"{path}:{row}: {SORTED}" for path, row in sorted_tables(listing.sources)]:
         raise InputError("\n".join(torn))
-    reading = read(listing.sources)
-    reading = replace(reading, notes=(*listing.notes, *reading.notes))
+    reading = read(listing.sources).after_notes(listing.notes)
     reading = without_copies(without_uncorrected(without_unfinished_features(_without_withheld_text(reading))))
     if conflicts := [message for _, message in conflicting_drafts(reading)]:
         raise InputError(f"{conflicts[0]} {KEEP_ONE}")
@@ -38,8 +36,8 @@ def read_gold(listing: Listing) -> Reading:
 
 def read_predicted(listing: Listing) -> Reading:
     """A tool's output for a gold corpus, with the same sentences left out."""
-    reading = read_output(listing.sources)
-    return without_copies(_without_withheld_text(replace(reading, notes=(*listing.notes, *reading.notes))))
+    reading = read_output(listing.sources).after_notes(listing.notes)
+    return without_copies(_without_withheld_text(reading))
 
 
 def sorted_tables(sources: Sequence[Source]) -> Iterator[tuple[Path, int]]:

@@ -80,6 +80,10 @@ class Reading:
         """The same reading with one more note."""
         return replace(self, notes=(*self.notes, note))
 
+    def after_notes(self, notes: Sequence[str]) -> "Reading":
+        """The same reading with these notes before its own."""
+        return replace(self, notes=(*notes, *self.notes))
+
     def path_of(self, word: int) -> Path:
         """The file that a word stands in."""
         return self.sources[self.source_of[self.corpus.sentence_of[word]]].path

@@ -122,8 +122,7 @@ def known_words(forms: Sequence[str]) -> Callable[[Corpus], Array]:
 
 def annotated_words(corpus: Corpus) -> Corpus:
     """The forms that a model learns from: those with annotation in any layer."""
-    layers = [column.annotated for name, column in corpus.columns.items() if name != "form"]
-    is_annotated = np.any(layers, 0)
+    is_annotated = corpus.annotated
     if is_annotated.all() or not is_annotated.any():
         return corpus.only()
     words = np.flatnonzero(is_annotated)

@@ -91,8 +91,7 @@ def check(corpora: Mapping[str, Listing], lexicons: Mapping[str, "Lexicon"]) -> 
     problems: list[_Problem] = []
     readings = {}
     for name, listing in corpora.items():
-        reading = _read_all_that_can_be(listing.sources, problems)
-        reading = replace(reading, notes=(*listing.notes, *reading.notes))
+        reading = _read_all_that_can_be(listing.sources, problems).after_notes(listing.notes)
         reading = readings[name] = without_uncorrected(without_unfinished_features(reading))
         problems += [(str(path), row, "sorted table", SORTED) for path, row in sorted_tables(listing.sources)]
         problems += [*_suspect_columns(reading), *_copies(reading), *_strays(reading)]

@@ -36,8 +36,8 @@ class Corrections:
         reading = read_gold(files)
         if conflict := conflicting_sentences(reading):
             raise InputError(f"{conflict} Make them agree, or move the older file out.")
-        if layers := [column.annotated for name, column in reading.corpus.columns.items() if name != "form"]:
-            reading = reading.take(np.unique(reading.corpus.sentence_of[np.any(layers, axis=0)]))
+        if len(annotated := reading.corpus.sentence_of[reading.corpus.annotated]):
+            reading = reading.take(np.unique(annotated))
         places = [reading.location(word) for word in reading.corpus.offsets[:-1].tolist()]
         return cls(reading.corpus, Passages(reading.corpus), places, reading.notes)
 

@@ -37,5 +37,4 @@ def load_sentences(key: str, trainer: Trainer) -> Array:
 
 def _is_annotated(corpus: Corpus) -> Array:
     """For each sentence, whether most of its words have annotation in some layer."""
-    words = np.any([column.annotated for name, column in corpus.columns.items() if name != "form"], axis=0)
-    return 2 * np.bincount(corpus.sentence_of, np.broadcast_to(words, len(corpus))) > corpus.lengths
+    return 2 * np.bincount(corpus.sentence_of, corpus.annotated) > corpus.lengths
